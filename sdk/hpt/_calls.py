@@ -1,0 +1,80 @@
+"""The functions that a script calls. Each checks its arguments, in or out of a study."""
+
+from __future__ import annotations
+
+import os
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Mapping, SupportsFloat, SupportsIndex
+
+from hpt._arguments import as_name, as_step, as_value
+from hpt._types import Trial
+
+if TYPE_CHECKING:
+    from hpt._reporter import Reporter
+
+
+def _join_trial() -> Reporter | None:
+    if not os.environ.get("HPT_TRIAL"):
+        return None
+    from hpt._environment import TrialEnvironment
+    from hpt._reporter import Reporter
+
+    try:
+        environment = TrialEnvironment.decode(os.environ["HPT_TRIAL"])
+    except ValueError as error:
+        print(f"hpt: {error} Running as if outside a study.", file=sys.stderr)
+        return None
+    return Reporter(environment)
+
+
+# Joining at import hides the relay's start-up behind the script's own.
+_reporter = _join_trial()
+
+
+def report_metric(name: str, value: SupportsFloat, step: SupportsIndex | None = None) -> None:
+    """Report one number. With no step, a metric's reports count 1, 2, 3.
+
+    Raises TrialPruned if the study gives up on this trial and the process can leave safely.
+    """
+    checked = ((as_name(name), as_value(name, value)),)
+    step = as_step(step)
+    if _reporter is not None:
+        _reporter.report(checked, step)
+
+
+def report_metrics(metrics: Mapping[str, SupportsFloat], step: SupportsIndex | None = None) -> None:
+    """Report several numbers at one step. All are stored, even if the step is pruned."""
+    if not hasattr(metrics, "items"):
+        raise TypeError(
+            f"hpt.report_metrics takes a dict of names and numbers, not {type(metrics).__name__}. "
+            "For one number, call hpt.report_metric(name, value)."
+        )
+    checked = [(as_name(name), as_value(name, value)) for name, value in metrics.items()]
+    step = as_step(step)
+    if _reporter is not None and checked:
+        _reporter.report(checked, step)
+
+
+def params(**defaults: Any) -> dict[str, Any]:
+    """Return the trial's parameters over these defaults, as a new plain dict."""
+    if _reporter is None:
+        return defaults
+    return {**defaults, **_reporter.read_params(list(defaults))}
+
+
+def should_stop() -> bool:
+    """Return whether this trial was pruned.
+
+    Under an initialised torch.distributed this is a collective: every rank must call it at the
+    same place, and all get the same answer.
+    """
+    return _reporter is not None and _reporter.should_stop()
+
+
+def trial() -> Trial | None:
+    """Return the current trial, or None outside a study."""
+    if _reporter is None:
+        return None
+    found = _reporter.environment
+    return Trial(found.study, found.number, found.attempt, Path(found.checkpoint_dir))

@@ -1,0 +1,63 @@
+"""Which rank this process is, however it was launched. It never imports torch itself."""
+
+from __future__ import annotations
+
+import os
+import sys
+from typing import Any
+
+# (rank, size) as torchrun, Open MPI, MPICH and srun set them.
+_LAUNCHERS = (
+    ("RANK", "WORLD_SIZE"),
+    ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
+    ("PMI_RANK", "PMI_SIZE"),
+    ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS"),
+)
+# Lightning's own launcher sets no RANK, but a process is rank 0 only if both of these are 0.
+_PARTIAL_RANKS = ("LOCAL_RANK", "NODE_RANK")
+
+VARIABLES = (*(name for pair in _LAUNCHERS for name in pair), *_PARTIAL_RANKS)
+
+
+def _number(variable: str) -> int:
+    text = os.environ.get(variable, "")
+    return int(text) if text.isdecimal() else 0
+
+
+def _distributed() -> Any:
+    """Return torch.distributed if it has a process group."""
+    module = sys.modules.get("torch.distributed")
+    return module if getattr(module, "is_initialized", bool)() else None
+
+
+class Ranks:
+    def __init__(self) -> None:
+        self._grouped = False
+        self._read_environment()
+
+    def _read_environment(self) -> None:
+        rank = next((rank for rank, _ in _LAUNCHERS if rank in os.environ), "")
+        self.first = not any(_number(name) for name in (rank, *_PARTIAL_RANKS))
+        self.several = not self.first or any(_number(size) > 1 for _, size in _LAUNCHERS)
+
+    def refresh(self, thorough: bool) -> None:
+        """Look again: a script may become a rank long after its imports."""
+        distributed = _distributed()
+        if distributed is not None:
+            # Remembered, for reports that follow destroy_process_group().
+            self._grouped = True
+            self.first = distributed.get_rank() == 0
+            self.several = distributed.get_world_size() > 1
+        elif thorough and not self._grouped:
+            self._read_environment()
+
+    def any_rank(self, flag: bool) -> bool:
+        """Return whether any rank has the flag. Under torch.distributed this is a collective."""
+        distributed = _distributed()
+        if distributed is None or distributed.get_world_size() == 1:
+            return flag
+        torch = sys.modules["torch"]
+        device = "cuda" if distributed.get_backend() == "nccl" else "cpu"
+        flags = torch.tensor([int(flag)], device=device)
+        distributed.all_reduce(flags, op=distributed.ReduceOp.MAX)
+        return bool(flags.item())

@@ -1,0 +1,96 @@
+"""The lines that a trial writes to its spool, or marks in its log. See docs/trial-protocol.md.
+
+A line is a JSON array, so one that was cut short does not parse. Each write begins with a
+newline, so a cut line or a progress bar before it cannot spoil the next one.
+"""
+
+from __future__ import annotations
+
+import functools
+import json
+import math
+from typing import Iterator, NamedTuple, Sequence, Union
+
+from hpt._arguments import as_name, as_step
+
+MARK = b"#hpt1 "
+
+READS_PARAMS = "params"
+"""The script called hpt.params() with these names; with none, it takes them all."""
+COOPERATES = "cooperates"
+"""The script will leave by itself when it is pruned."""
+OTHER_RANK = "other_rank"
+"""A rank other than 0 reported these names, and they were not kept."""
+
+
+class ReportRecord(NamedTuple):
+    writer: str
+    sequence: int
+    time: float
+    name: str
+    step: int | None
+    value: float
+
+
+class NoteRecord(NamedTuple):
+    kind: str
+    names: Sequence[str] = ()
+
+
+Record = Union[ReportRecord, NoteRecord]
+
+_quoted = functools.lru_cache(maxsize=1024)(json.dumps)
+
+
+def report_line(
+    writer: str, sequence: int, time: float, name: str, step: int | None, value: float
+) -> bytes:
+    # Formatted by hand: json.dumps would double the cost of a report.
+    number = repr(value) if math.isfinite(value) else f'"{value}"'
+    at = "null" if step is None else step
+    return f'\n#hpt1 ["r","{writer}",{sequence},{time:.3f},{_quoted(name)},{at},{number}]\n'.encode()
+
+
+def note_line(kind: str, names: Sequence[str]) -> bytes:
+    return b"\n" + MARK + json.dumps(["n", kind, list(names)]).encode() + b"\n"
+
+
+def checked_report(record: ReportRecord) -> ReportRecord:
+    """Return the record if it can be stored; raise ValueError or TypeError if not."""
+    if not (record.writer.isalnum() and len(record.writer) <= 32):
+        raise ValueError("writer must be 1 to 32 letters and digits.")
+    if not 1 <= record.sequence < 2**62:
+        raise ValueError("sequence must count from 1.")
+    if not 0 <= record.time < 1e11:
+        raise ValueError("time must be in seconds since 1970.")
+    as_name(record.name)
+    as_step(record.step)
+    return record
+
+
+def parse(data: bytes) -> Iterator[Record]:
+    """Yield the records in these lines. Other text, and kinds from later versions, are passed."""
+    for line in data.split(b"\n"):
+        # A launcher may put its own prefix, such as the rank, before the mark.
+        _, mark, body = line.partition(MARK)
+        record = _parse_body(body) if mark else None
+        if record is not None:
+            yield record
+
+
+def _parse_body(body: bytes) -> Record | None:
+    try:
+        kind, *fields = json.loads(body)
+        if kind == "r":
+            writer, sequence, time, name, step, value = fields[:6]
+            return checked_report(
+                ReportRecord(
+                    str(writer), int(sequence), float(time), name, as_step(step), float(value)
+                )
+            )
+        if kind == "n":
+            return NoteRecord(as_name(fields[0]), tuple(as_name(name) for name in fields[1]))
+    except (ValueError, TypeError, IndexError, OverflowError, RecursionError):
+        # A damaged report shows as a gap in its writer's sequence numbers.
+        return None
+    return None

@@ -1,0 +1,154 @@
+"""What a process inside a trial does with a report: write it, wait if that pays, obey the verdict.
+
+There is no lock and no thread here. A sequence number comes from an atomic counter and a record
+is one append, so threads, forks and signal handlers cannot block one another.
+"""
+
+from __future__ import annotations
+
+import atexit
+import contextlib
+import copy
+import itertools
+import os
+import sys
+import threading
+import time
+from typing import Any, Sequence
+
+from hpt import _records, _spool
+from hpt._environment import TrialEnvironment
+from hpt._log_road import LogRoad
+from hpt._ranks import Ranks
+from hpt._spool_writer import open_spool
+from hpt._types import TrialPruned
+
+# A step shorter than this costs less to waste than its verdict costs to wait for.
+_SLOW_STEP_SECONDS = 0.25
+_VERDICT_WAIT_SECONDS = 1.0
+
+
+def _process_age() -> float:
+    if sys.platform == "linux":
+        with contextlib.suppress(OSError, ValueError), open("/proc/self/stat", "rb") as stat:
+            started = int(stat.read().rpartition(b")")[2].split()[19]) / os.sysconf("SC_CLK_TCK")
+            return time.clock_gettime(time.CLOCK_BOOTTIME) - started
+    return time.process_time()
+
+
+def _is_multiprocessing_child() -> bool:
+    module = sys.modules.get("multiprocessing")
+    return module is not None and module.parent_process() is not None
+
+
+class Reporter:
+    def __init__(self, environment: TrialEnvironment) -> None:
+        self.environment = environment
+        self._objectives = frozenset(environment.objectives)
+        self._ranks = Ranks()
+        self._spool = open_spool(environment)
+        self._log = LogRoad(self._spool)
+        self._spool_is_seen = bool(environment.spool_dir)
+        self._noted: set[tuple[str, ...]] = set()
+        self._forked = False
+        self._raised = False
+        self._objective_step = 0
+        self._objective_time = time.monotonic() - _process_age()
+        self._unanswered = 0
+        self._become_writer()
+        os.register_at_fork(after_in_child=self._after_fork)
+        if not self._spool_is_seen:
+            atexit.register(self._at_exit)
+
+    def report(self, metrics: Sequence[tuple[str, float]], step: int | None) -> None:
+        objective = any(name in self._objectives for name, _ in metrics)
+        judged = objective and self.environment.judged
+        self._ranks.refresh(thorough=not self._has_reported)
+        self._has_reported = True
+        if not self._ranks.first:
+            for name, _ in metrics:
+                self._note(_records.OTHER_RANK, name)
+            return
+        if judged and (_records.COOPERATES,) not in self._noted and self._may_raise():
+            self._note(_records.COOPERATES)
+
+        stamp = time.time()
+        lines = [
+            _records.report_line(self._writer, next(self._sequence), stamp, name, step, value)
+            for name, value in metrics
+        ]
+        if not self._write(b"".join(lines), objective) and self._spool is not None:
+            self._spool.control[_spool.UNWRITTEN] += len(lines)
+        if judged:
+            self._objective_step = self._objective_step + 1 if step is None else step
+            self._await_verdict()
+        if self.environment.judged and not self._raised and self._pruned() and self._may_raise():
+            # Only once, so that a `finally` block can still report.
+            self._raised = True
+            raise TrialPruned
+
+    def should_stop(self) -> bool:
+        self._ranks.refresh(thorough=False)
+        self._note(_records.COOPERATES)
+        return self._ranks.any_rank(self._ranks.first and self._pruned())
+
+    def read_params(self, names: Sequence[str]) -> dict[str, Any]:
+        self._note(_records.READS_PARAMS, *names)
+        return copy.deepcopy(self.environment.params)
+
+    def _become_writer(self) -> None:
+        self._writer = os.urandom(8).hex()
+        self._sequence = itertools.count(1)
+        self._has_reported = False
+
+    def _after_fork(self) -> None:
+        self._forked = True
+        self._become_writer()
+
+    def _at_exit(self) -> None:
+        if self._has_reported and self._ranks.first:
+            self._log.finish()
+
+    def _note(self, kind: str, *names: str) -> None:
+        if (kind, *names) not in self._noted:
+            self._noted.add((kind, *names))
+            self._write(_records.note_line(kind, names), essential=False)
+
+    def _write(self, lines: bytes, essential: bool) -> bool:
+        spool = self._spool
+        if spool is None or not spool.append(lines):
+            return self._log.print(lines)
+        spool.keep_relay(time.monotonic())
+        if self._spool_is_seen:
+            return True
+        if spool.control[_spool.RELAY_FAILING]:
+            self._log.print_unacknowledged()
+        elif essential:
+            # A kill would take the spool along, and a missing last value looks like a right score.
+            self._log.print(lines)
+        return True
+
+    def _await_verdict(self) -> None:
+        spool = self._spool
+        slow = time.monotonic() - self._objective_time >= _SLOW_STEP_SECONDS
+        if spool is not None and slow and spool.control.acknowledged() >= self._unanswered:
+            offset = spool.size()
+            if not spool.wait_until_acknowledged(offset, _VERDICT_WAIT_SECONDS):
+                self._unanswered = offset
+        self._objective_time = time.monotonic()
+
+    def _pruned(self) -> bool:
+        if self._spool is None or self._spool.control[_spool.VERDICT] == _spool.CONTINUE:
+            return False
+        # A verdict may come late. A script that has trained to the end gets to save its model.
+        return not 0 < self._spool.control[_spool.MAX_STEP] <= self._objective_step
+
+    def _may_raise(self) -> bool:
+        """Return whether raising would end the whole script, and not strand a peer or a parent."""
+        self._ranks.refresh(thorough=True)
+        return not (
+            self._ranks.several
+            or self._forked
+            or _is_multiprocessing_child()
+            or threading.current_thread() is not threading.main_thread()
+        )
