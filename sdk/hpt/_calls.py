@@ -28,6 +28,18 @@ def _join_trial() -> Reporter | None:
     return Reporter(environment)
 
 
+def _replayed_params() -> dict[str, Any]:
+    text = os.environ.get("HPT_PARAMS")
+    if not text:
+        return {}
+    import json
+
+    try:
+        return {**json.loads(text)}
+    except (ValueError, TypeError):
+        raise ValueError('HPT_PARAMS must be a JSON object, such as {"lr": 0.01}.') from None
+
+
 # Joining at import hides the relay's start-up behind the script's own.
 _reporter = _join_trial()
 
@@ -57,9 +69,13 @@ def report_metrics(metrics: Mapping[str, SupportsFloat], step: SupportsIndex | N
 
 
 def params(**defaults: Any) -> dict[str, Any]:
-    """Return the trial's parameters over these defaults, as a new plain dict."""
+    """Return the trial's parameters over these defaults, as a new plain dict.
+
+    Outside a study the parameters are those in HPT_PARAMS, if it is set. That is how the command
+    from `hpt best` trains a point again.
+    """
     if _reporter is None:
-        return defaults
+        return {**defaults, **_replayed_params()}
     return {**defaults, **_reporter.read_params(list(defaults))}
 
 

@@ -48,7 +48,9 @@ def report_line(
     # Formatted by hand: json.dumps would double the cost of a report.
     number = repr(value) if math.isfinite(value) else f'"{value}"'
     at = "null" if step is None else step
-    return f'\n#hpt1 ["r","{writer}",{sequence},{time:.3f},{_quoted(name)},{at},{number}]\n'.encode()
+    return (
+        f'\n#hpt1 ["r","{writer}",{sequence},{time:.3f},{_quoted(name)},{at},{number}]\n'.encode()
+    )
 
 
 def note_line(kind: str, names: Sequence[str]) -> bytes:
@@ -66,6 +68,10 @@ def checked_report(record: ReportRecord) -> ReportRecord:
     as_name(record.name)
     as_step(record.step)
     return record
+
+
+def checked_note(record: NoteRecord) -> NoteRecord:
+    return NoteRecord(as_name(record.kind), tuple(as_name(name) for name in record.names))
 
 
 def parse(data: bytes) -> Iterator[Record]:
@@ -89,7 +95,7 @@ def _parse_body(body: bytes) -> Record | None:
                 )
             )
         if kind == "n":
-            return NoteRecord(as_name(fields[0]), tuple(as_name(name) for name in fields[1]))
+            return checked_note(NoteRecord(fields[0], fields[1]))
     except (ValueError, TypeError, IndexError, OverflowError, RecursionError):
         # A damaged report shows as a gap in its writer's sequence numbers.
         return None

@@ -99,7 +99,7 @@ class Reporter:
     def _become_writer(self) -> None:
         self._writer = os.urandom(8).hex()
         self._sequence = itertools.count(1)
-        self._has_reported = False
+        self._has_reported: bool = False
 
     def _after_fork(self) -> None:
         self._forked = True

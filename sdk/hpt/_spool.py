@@ -30,7 +30,7 @@ _CONTROL_SIZE = 128
 CONTINUE = 0
 PRUNE = 1
 
-_FIELD = struct.Struct("<q")
+FIELD = struct.Struct("<q")
 _READ_SIZE = 1 << 18
 
 
@@ -53,10 +53,10 @@ class Control:
             os.close(descriptor)
 
     def __getitem__(self, field: int) -> int:
-        return int(_FIELD.unpack_from(self._map, field)[0])
+        return int(FIELD.unpack_from(self._map, field)[0])
 
     def __setitem__(self, field: int, value: int) -> None:
-        self._map[field : field + _FIELD.size] = _FIELD.pack(value)
+        self._map[field : field + FIELD.size] = FIELD.pack(value)
 
     def acknowledged(self) -> int:
         """Return how many bytes of the records are stored and judged."""

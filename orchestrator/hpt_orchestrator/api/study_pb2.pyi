@@ -118,7 +118,7 @@ class Study(_message.Message):
     def __init__(self, name: _Optional[str] = ..., state: _Optional[_Union[StudyState, str]] = ..., reason: _Optional[_Union[Reason, _Mapping]] = ..., spec_json: _Optional[str] = ..., objectives: _Optional[_Iterable[_Union[Objective, _Mapping]]] = ..., planned_trials: _Optional[int] = ..., parallel: _Optional[int] = ..., trial_counts: _Optional[_Mapping[str, int]] = ..., best_trial: _Optional[_Union[Trial, _Mapping]] = ..., max_step: _Optional[int] = ..., address: _Optional[str] = ..., create_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., end_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
 
 class Trial(_message.Message):
-    __slots__ = ("number", "point", "state", "params", "values", "metrics", "last_step", "best_step", "reason", "attempts", "checkpoint_dir", "command", "lost_reports")
+    __slots__ = ("number", "point", "state", "params", "values", "metrics", "last_step", "best_step", "reason", "attempts", "checkpoint_dir", "command", "lost_reports", "steps_run")
     class MetricsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -139,6 +139,7 @@ class Trial(_message.Message):
     CHECKPOINT_DIR_FIELD_NUMBER: _ClassVar[int]
     COMMAND_FIELD_NUMBER: _ClassVar[int]
     LOST_REPORTS_FIELD_NUMBER: _ClassVar[int]
+    STEPS_RUN_FIELD_NUMBER: _ClassVar[int]
     number: int
     point: int
     state: TrialState
@@ -152,7 +153,8 @@ class Trial(_message.Message):
     checkpoint_dir: str
     command: str
     lost_reports: int
-    def __init__(self, number: _Optional[int] = ..., point: _Optional[int] = ..., state: _Optional[_Union[TrialState, str]] = ..., params: _Optional[_Iterable[_Union[Parameter, _Mapping]]] = ..., values: _Optional[_Iterable[float]] = ..., metrics: _Optional[_Mapping[str, float]] = ..., last_step: _Optional[int] = ..., best_step: _Optional[int] = ..., reason: _Optional[_Union[Reason, _Mapping]] = ..., attempts: _Optional[_Iterable[_Union[Attempt, _Mapping]]] = ..., checkpoint_dir: _Optional[str] = ..., command: _Optional[str] = ..., lost_reports: _Optional[int] = ...) -> None: ...
+    steps_run: int
+    def __init__(self, number: _Optional[int] = ..., point: _Optional[int] = ..., state: _Optional[_Union[TrialState, str]] = ..., params: _Optional[_Iterable[_Union[Parameter, _Mapping]]] = ..., values: _Optional[_Iterable[float]] = ..., metrics: _Optional[_Mapping[str, float]] = ..., last_step: _Optional[int] = ..., best_step: _Optional[int] = ..., reason: _Optional[_Union[Reason, _Mapping]] = ..., attempts: _Optional[_Iterable[_Union[Attempt, _Mapping]]] = ..., checkpoint_dir: _Optional[str] = ..., command: _Optional[str] = ..., lost_reports: _Optional[int] = ..., steps_run: _Optional[int] = ...) -> None: ...
 
 class Attempt(_message.Message):
     __slots__ = ("number", "job", "command", "git_commit", "place", "start_time", "end_time", "exit_code", "reason")
@@ -201,10 +203,12 @@ class Event(_message.Message):
     def __init__(self, time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., level: _Optional[str] = ..., message: _Optional[str] = ...) -> None: ...
 
 class SubmitStudyRequest(_message.Message):
-    __slots__ = ("spec",)
+    __slots__ = ("spec", "dir")
     SPEC_FIELD_NUMBER: _ClassVar[int]
+    DIR_FIELD_NUMBER: _ClassVar[int]
     spec: str
-    def __init__(self, spec: _Optional[str] = ...) -> None: ...
+    dir: str
+    def __init__(self, spec: _Optional[str] = ..., dir: _Optional[str] = ...) -> None: ...
 
 class SubmitStudyResponse(_message.Message):
     __slots__ = ("study",)
@@ -279,6 +283,18 @@ class DeleteStudyRequest(_message.Message):
 class DeleteStudyResponse(_message.Message):
     __slots__ = ()
     def __init__(self) -> None: ...
+
+class RetryStudyRequest(_message.Message):
+    __slots__ = ("name",)
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    def __init__(self, name: _Optional[str] = ...) -> None: ...
+
+class RetryStudyResponse(_message.Message):
+    __slots__ = ("trials",)
+    TRIALS_FIELD_NUMBER: _ClassVar[int]
+    trials: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, trials: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class GetTrialRequest(_message.Message):
     __slots__ = ("study", "number")

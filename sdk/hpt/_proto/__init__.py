@@ -16,8 +16,8 @@ POOL = descriptor_pool.DescriptorPool()
 
 def load(serialized_file: bytes, name: str) -> dict[str, Any]:
     """Add a file to the pool, and return the names that protoc's module for it would have."""
-    POOL.AddSerializedFile(serialized_file)  # type: ignore[no-untyped-call]
-    file = POOL.FindFileByName(name)  # type: ignore[no-untyped-call]
+    POOL.AddSerializedFile(serialized_file)
+    file = POOL.FindFileByName(name)
     factory: Any = message_factory
     message_class = (
         getattr(factory, "GetMessageClass", None) or factory.MessageFactory(POOL).GetPrototype

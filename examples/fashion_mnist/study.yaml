@@ -1,0 +1,17 @@
+# Needs torch and torchvision. Set FASHION_MNIST_DIR to a folder that has the images, or let the
+# first trial download them.
+#
+# On GPUs, four trials to a card:   --set resources.gpus=0.25 --set parallel=null
+# With DDP:                         -- torchrun --nproc_per_node=2 train.py {{args}}
+name: fashion
+command: python train.py {{args}}
+parameters:
+  lr: {min: 1e-4, max: 1e-1, log: true}
+  batch_size: [64, 128, 256]
+  optimizer: [sgd, adam, rmsprop]
+  epochs: 9
+objective: {metric: val_accuracy, goal: maximize}
+trials: 16
+parallel: 2
+seed: 1
+pruner: {name: asha, max_step: 9}

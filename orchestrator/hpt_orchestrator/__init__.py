@@ -1,0 +1,1 @@
+"""The orchestrator and the `hpt` command. docs/architecture.md maps the layers."""

@@ -1,0 +1,101 @@
+"""Binds the services to gRPC. Every handler is made here, so none can lack its token check."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator, Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import grpc
+
+from hpt._proto import report_pb2
+from hpt_orchestrator.api import report_service, statuses, study_pb2
+from hpt_orchestrator.api.study_service import IDLE_SECONDS, StudyService
+from hpt_orchestrator.api.tokens import Tokens
+from hpt_orchestrator.engine.orchestrator import Orchestrator
+from hpt_orchestrator.model.errors import HptError
+
+Context = grpc.aio.ServicerContext[Any, Any]
+
+REPORT_SERVICE = report_pb2.DESCRIPTOR.services_by_name["ReportService"]
+STUDY_SERVICE = study_pb2.DESCRIPTOR.services_by_name["StudyService"]
+_LONGEST_DETAILS = 2000  # A status travels in a header, and clients refuse large ones.
+_END = object()
+
+
+def _token(context: Context) -> str:
+    metadata: Any = context.invocation_metadata() or ()
+    header = next((value for key, value in metadata if key == "authorization"), "")
+    scheme, _, token = str(header).partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else ""
+
+
+@contextlib.asynccontextmanager
+async def _errors_as_statuses(context: Context) -> AsyncIterator[None]:
+    try:
+        yield
+    except HptError as error:
+        await context.abort(statuses.code_of(error), str(error)[:_LONGEST_DETAILS])
+
+
+class Handlers:
+    def __init__(self, orchestrator: Orchestrator, tokens: Tokens) -> None:
+        site = orchestrator.site
+        self._orchestrator = orchestrator
+        self._studies = StudyService(site.home, site.store, lambda: orchestrator)
+        self._tokens = tokens
+        self._threads = ThreadPoolExecutor(32, "api")
+
+    def build(self) -> list[grpc.GenericRpcHandler]:
+        send = _handler(report_pb2, REPORT_SERVICE.methods[0], self._send_reports)
+        studies = {}
+        for method in STUDY_SERVICE.methods:
+            wrap = self._stream if method.server_streaming else self._unary
+            studies[method.name] = _handler(
+                study_pb2, method, wrap(getattr(self._studies, method.name))
+            )
+        return [
+            grpc.method_handlers_generic_handler(REPORT_SERVICE.full_name, {"SendReports": send}),
+            grpc.method_handlers_generic_handler(STUDY_SERVICE.full_name, studies),
+        ]
+
+    async def _send_reports(self, request: Any, context: Context) -> Any:
+        async with _errors_as_statuses(context):
+            reporter = self._tokens.require_reporter(_token(context))
+            return await report_service.send_reports(self._orchestrator, reporter, request)
+
+    def _unary(self, call: Callable[[Any], Any]) -> Callable[..., Any]:
+        async def handle(request: Any, context: Context) -> Any:
+            async with _errors_as_statuses(context):
+                self._tokens.require_admin(_token(context))
+                return await asyncio.wrap_future(self._threads.submit(call, request))
+
+        return handle
+
+    def _stream(self, call: Callable[[Any], Iterator[Any]]) -> Callable[..., Any]:
+        async def handle(request: Any, context: Context) -> None:
+            async with _errors_as_statuses(context):
+                self._tokens.require_admin(_token(context))
+                responses = call(request)
+                while True:
+                    response = await asyncio.wrap_future(
+                        self._threads.submit(next, responses, _END)
+                    )
+                    if response is _END:
+                        return
+                    await (context.write(response) if response else asyncio.sleep(IDLE_SECONDS))
+
+        return handle
+
+
+def _handler(module: Any, method: Any, behaviour: Callable[..., Any]) -> Any:
+    make = (
+        grpc.unary_stream_rpc_method_handler
+        if method.server_streaming
+        else grpc.unary_unary_rpc_method_handler
+    )
+    return make(
+        behaviour,
+        request_deserializer=getattr(module, method.input_type.name).FromString,
+        response_serializer=getattr(module, method.output_type.name).SerializeToString,
+    )

@@ -1,0 +1,35 @@
+"""ReportService: checks a batch, hands it to its study, and answers once it is stored."""
+
+import asyncio
+
+from hpt._proto import report_pb2 as pb
+from hpt._records import NoteRecord, Record, ReportRecord, checked_note, checked_report
+from hpt_orchestrator.api.tokens import Reporter
+from hpt_orchestrator.engine.intake import Batch
+from hpt_orchestrator.engine.orchestrator import Orchestrator
+from hpt_orchestrator.model.errors import InputError
+
+
+def _records(request: pb.SendReportsRequest) -> list[Record]:
+    # Notes go first: they say how the script is to be treated if one of these reports prunes it.
+    try:
+        records: list[Record] = [checked_note(NoteRecord(n.kind, n.names)) for n in request.notes]
+        for report in request.reports:
+            step = report.step if report.HasField("step") else None
+            record = ReportRecord(
+                report.writer, report.sequence, report.time, report.name, step, report.value
+            )
+            records.append(checked_report(record))
+    except ValueError as error:
+        raise InputError(str(error)) from None
+    return records
+
+
+async def send_reports(
+    orchestrator: Orchestrator, reporter: Reporter, request: pb.SendReportsRequest
+) -> pb.SendReportsResponse:
+    batch = Batch(reporter.trial, reporter.attempt, _records(request))
+    answer = await asyncio.wrap_future(orchestrator.take_reports(reporter.study_uid, batch))
+    return pb.SendReportsResponse(
+        verdict=pb.VERDICT_PRUNE if answer.prune else pb.VERDICT_CONTINUE, max_step=answer.max_step
+    )

@@ -1,0 +1,180 @@
+"""StudyService, as plain calls from request to response. The server and the client both use it.
+
+Methods have the names of their RPCs. A stream yields None when it has nothing for now, and
+whoever drives it waits a moment, so that no thread is held by an idle stream.
+"""
+
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from hpt_orchestrator.api import messages, paging
+from hpt_orchestrator.api import study_pb2 as pb
+from hpt_orchestrator.backends.interface import LOG
+from hpt_orchestrator.engine import logs, ownership
+from hpt_orchestrator.engine.home import Home
+from hpt_orchestrator.formats import reading
+from hpt_orchestrator.model.errors import ConflictError, NotFoundError
+from hpt_orchestrator.model.records import AttemptState, StoredStudy, StudyState, Trial
+from hpt_orchestrator.store.snapshot import Snapshot
+from hpt_orchestrator.store.store import Store
+
+if TYPE_CHECKING:
+    from hpt_orchestrator.engine.orchestrator import Orchestrator
+
+IDLE_SECONDS = 0.1
+_WATCH_BATCH = 200
+
+_spec = functools.lru_cache(maxsize=64)(reading.read_stored)
+
+
+def _trials(snapshot: Snapshot, stored: StoredStudy, trials: Sequence[Trial]) -> list[pb.Trial]:
+    attempts = snapshot.attempts(stored.id, trials)
+    return [messages.trial(trial, attempts[trial.number]) for trial in trials]
+
+
+def _study(snapshot: Snapshot, stored: StoredStudy) -> pb.Study:
+    spec = _spec(stored.record.spec, stored.record.dir)
+    best = snapshot.best_trial(stored.id, spec.objective.goal) if spec.objective else None
+    shown = _trials(snapshot, stored, [best])[0] if best else None
+    return messages.study(stored, spec, snapshot.trial_counts(stored.id), shown)
+
+
+class StudyService:
+    def __init__(
+        self, home: Home, store: Store, orchestrator: Callable[[], "Orchestrator"]
+    ) -> None:
+        """The orchestrator is made only if needed: reading a study should not import Optuna."""
+        self._home = home
+        self._store = store
+        self._orchestrator = orchestrator
+
+    def SubmitStudy(self, request: pb.SubmitStudyRequest) -> pb.SubmitStudyResponse:
+        if not self._orchestrator().serving:
+            raise ConflictError("This orchestrator runs one study only. Start `hpt serve`.")
+        study = reading.read_submitted(request.spec, request.dir)
+        self._orchestrator().submit(study)
+        return pb.SubmitStudyResponse(study=self._read_study(study.name))
+
+    def GetStudy(self, request: pb.GetStudyRequest) -> pb.GetStudyResponse:
+        with self._store.snapshot() as snapshot:
+            stored = snapshot.study(request.name)
+            warnings = map(messages.event, snapshot.events(stored.id, level="warning"))
+            return pb.GetStudyResponse(study=_study(snapshot, stored), warnings=warnings)
+
+    def ListStudies(self, request: pb.ListStudiesRequest) -> pb.ListStudiesResponse:
+        size, after = paging.size(request.page_size), paging.key(request.page_token, str)
+        with self._store.snapshot() as snapshot:
+            found = snapshot.studies(after[0] if after else "", size + 1)
+            return pb.ListStudiesResponse(
+                studies=[_study(snapshot, stored) for stored in found[:size]],
+                next_page_token=paging.token([found[size - 1].record.name]) if found[size:] else "",
+            )
+
+    def WatchStudy(self, request: pb.WatchStudyRequest) -> Iterator[pb.WatchStudyResponse | None]:
+        revision, running = -1, True
+        while running:
+            with self._store.snapshot() as snapshot:
+                stored = snapshot.study(request.name)
+                running = ownership.shown_state(stored) is StudyState.RUNNING
+                responses = []
+                if stored.revision != revision or not running:
+                    responses = self._changes(snapshot, stored, revision)
+                revision = stored.revision
+            for response in responses:
+                # The owner may have died since we looked, and that state must be the last one.
+                running = response.study.state == pb.STUDY_STATE_RUNNING
+                yield response
+            if running:
+                yield None
+
+    def StopStudy(self, request: pb.StopStudyRequest) -> pb.StopStudyResponse:
+        self._orchestrator().stop_study(request.name)
+        return pb.StopStudyResponse(study=self._read_study(request.name))
+
+    def DeleteStudy(self, request: pb.DeleteStudyRequest) -> pb.DeleteStudyResponse:
+        self._orchestrator().delete_study(request.name)
+        return pb.DeleteStudyResponse()
+
+    def RetryStudy(self, request: pb.RetryStudyRequest) -> pb.RetryStudyResponse:
+        return pb.RetryStudyResponse(trials=self._orchestrator().retry(request.name))
+
+    def GetTrial(self, request: pb.GetTrialRequest) -> pb.GetTrialResponse:
+        return pb.GetTrialResponse(trial=self._read_trial(request.study, request.number))
+
+    def ListTrials(self, request: pb.ListTrialsRequest) -> pb.ListTrialsResponse:
+        size, start = paging.size(request.page_size), paging.key(request.page_token, int)
+        with self._store.snapshot() as snapshot:
+            stored = snapshot.study(request.study)
+            found = snapshot.trials(stored.id, start[0] if start else 0, size + 1)
+            return pb.ListTrialsResponse(
+                trials=_trials(snapshot, stored, found[:size]),
+                next_page_token=paging.token([found[size].number]) if found[size:] else "",
+            )
+
+    def StopTrial(self, request: pb.StopTrialRequest) -> pb.StopTrialResponse:
+        self._orchestrator().stop_trial(request.study, request.number)
+        return pb.StopTrialResponse(trial=self._read_trial(request.study, request.number))
+
+    def ListMetrics(self, request: pb.ListMetricsRequest) -> pb.ListMetricsResponse:
+        size = paging.size(request.page_size)
+        after = paging.key(request.page_token, int, int, str, int)
+        with self._store.snapshot() as snapshot:
+            stored = snapshot.study(request.study)
+            trial = (
+                snapshot.trial(stored, request.trial).number if request.HasField("trial") else None
+            )
+            found = snapshot.metrics(stored.id, trial, request.name, after, size + 1)
+        return pb.ListMetricsResponse(
+            metrics=[metric._asdict() for metric in found[:size]],
+            next_page_token=paging.token(found[size - 1][:4]) if found[size:] else "",
+        )
+
+    def ReadLog(self, request: pb.ReadLogRequest) -> Iterator[pb.ReadLogResponse | None]:
+        offsets: dict[int, int] = {}
+        while True:
+            # The state is read before the log, so that the last lines cannot be missed.
+            with self._store.snapshot() as snapshot:
+                stored = snapshot.study(request.study)
+                trial = snapshot.trial(stored, request.trial)
+                attempts = snapshot.attempts(stored.id, [trial])[trial.number]
+            chosen = [attempt for attempt in attempts if request.attempt in (0, attempt.number)]
+            if request.attempt and not chosen:
+                raise NotFoundError(f"Trial {trial.number} has no attempt {request.attempt}.")
+            for attempt in chosen:
+                log = self._home.attempt_folder(stored.record, attempt) / LOG
+                while True:
+                    offset = offsets.get(attempt.number, 0)
+                    data, offsets[attempt.number] = logs.read(log, offset)
+                    if offsets[attempt.number] == offset:
+                        break
+                    yield pb.ReadLogResponse(attempt=attempt.number, data=data)
+            done = chosen[0].state is AttemptState.ENDED if request.attempt else trial.state.ended
+            if not request.follow or done or not ownership.has_live_owner(stored):
+                return
+            yield None
+
+    def _read_study(self, name: str) -> pb.Study:
+        with self._store.snapshot() as snapshot:
+            return _study(snapshot, snapshot.study(name))
+
+    def _read_trial(self, study: str, number: int) -> pb.Trial:
+        with self._store.snapshot() as snapshot:
+            stored = snapshot.study(study)
+            return _trials(snapshot, stored, [snapshot.trial(stored, number)])[0]
+
+    def _changes(
+        self, snapshot: Snapshot, stored: StoredStudy, revision: int
+    ) -> list[pb.WatchStudyResponse]:
+        """Return what changed after a revision, in messages of a size that any client takes."""
+        study = _study(snapshot, stored)
+        trials = _trials(snapshot, stored, snapshot.trials(stored.id, changed_after=revision))
+        events = [messages.event(event) for event in snapshot.events(stored.id, revision)]
+        return [
+            pb.WatchStudyResponse(
+                study=study,
+                trials=trials[at : at + _WATCH_BATCH],
+                events=events[at : at + _WATCH_BATCH],
+            )
+            for at in range(0, max(len(trials), len(events), 1), _WATCH_BATCH)
+        ]

@@ -1,0 +1,81 @@
+"""Tokens. All derive from one key, so none is stored and all survive a restart."""
+
+import hashlib
+import hmac
+import os
+import secrets
+import tempfile
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from hpt_orchestrator.engine.home import Home
+from hpt_orchestrator.model.errors import ForbiddenError, InputError, TokenError
+
+_KEY_FILE = "token-key"
+_SHORTEST_KEY = 16
+
+
+@dataclass(frozen=True)
+class Reporter:
+    """The attempt that a trial's token belongs to."""
+
+    study_uid: str
+    trial: int
+    attempt: int
+
+
+@dataclass(frozen=True)
+class Tokens:
+    key: bytes = field(repr=False)
+
+    @classmethod
+    def of(cls, home: Home) -> "Tokens":
+        path = home.path / _KEY_FILE
+        try:
+            if not path.exists():
+                home.create()
+                # Linked into place, so that a process starting beside us sees all of it or none.
+                with tempfile.NamedTemporaryFile("w", dir=home.path) as draft:
+                    print(secrets.token_hex(32), file=draft, flush=True)
+                    os.fsync(draft.fileno())
+                    with suppress(FileExistsError):
+                        os.link(draft.name, path)
+            key = path.read_bytes().strip()
+        except OSError as error:
+            raise InputError(f"Cannot use the token key {path}: {error.strerror}.") from None
+        if len(key) < _SHORTEST_KEY:
+            raise InputError(f"The token key {path} is too short. Delete it to get a new one.")
+        return cls(key)
+
+    @property
+    def admin(self) -> str:
+        return self._sign("admin")
+
+    def for_attempt(self, study_uid: str, trial: int, attempt: int) -> str:
+        claim = f"{study_uid}.{trial}.{attempt}"
+        return f"{claim}.{self._sign(claim)}"
+
+    def require_admin(self, token: str) -> None:
+        if self._identify(token) is not None:
+            raise ForbiddenError("A trial's token can only send that trial's reports.")
+
+    def require_reporter(self, token: str) -> Reporter:
+        reporter = self._identify(token)
+        if reporter is None:
+            raise ForbiddenError("Reports need the trial's own token, from HPT_TRIAL_TOKEN.")
+        return reporter
+
+    def _identify(self, token: str) -> Reporter | None:
+        claim, _, signature = token.rpartition(".")
+        if not hmac.compare_digest(signature.encode(), self._sign(claim or "admin").encode()):
+            raise TokenError(
+                f"The token is {'wrong' if token else 'missing'}. `hpt token` prints it where the "
+                "orchestrator runs. Set HPT_TOKEN to it, or send `authorization: Bearer TOKEN`."
+            )
+        if claim.count(".") != 2:
+            return None
+        study_uid, trial, attempt = claim.split(".")
+        return Reporter(study_uid, int(trial), int(attempt))
+
+    def _sign(self, claim: str) -> str:
+        return hmac.new(self.key, claim.encode(), hashlib.sha256).hexdigest()[:40]

@@ -1,0 +1,1 @@
+"""Where jobs run. Each back end sits behind the interface in `interface`."""

@@ -1,0 +1,105 @@
+"""What the engine asks of a back end. tests/backends/contract.py holds every one to it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from pathlib import Path
+from typing import Protocol
+
+from hpt_orchestrator.model.placeholders import Values
+from hpt_orchestrator.model.reasons import Reason
+from hpt_orchestrator.model.records import Attempt, Placement
+
+LOG = "log"
+"""The file in a job's folder where its back end puts what it printed."""
+
+
+@dataclass(frozen=True)
+class Job:
+    """An attempt, as a back end needs to know it."""
+
+    attempt: Attempt
+    folder: Path
+    """The attempt's own folder, on the orchestrator's disk."""
+    values: Values
+    trial_variable: str
+    """The value of HPT_TRIAL."""
+    token: str = field(repr=False)
+
+    @property
+    def name(self) -> str:
+        return self.attempt.job
+
+
+class Phase(Enum):
+    WAITING = auto()
+    RUNNING = auto()
+    ENDED = auto()
+    """Nothing of the job runs any more, and its log is complete."""
+
+
+@dataclass(frozen=True)
+class JobStatus:
+    phase: Phase
+    reason: Reason | None = None
+    """What it waits for, or why it ended if the back end knows more than an exit code."""
+    exit_code: int | None = None
+    """Negative for a signal."""
+    start_time: float | None = None
+    end_time: float | None = None
+    place: str = ""
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a back end is told of its study, beyond the study file."""
+
+    slug: str
+    folder: Path
+    wake: Callable[[], None]
+    """Tells the engine that some job has changed. It may be called from any thread."""
+
+
+class Backend(Protocol):
+    """Only `spool_dir` is called from more than one thread."""
+
+    def check(self) -> list[str]:
+        """Raise InputError if no job of this study could ever run; return warnings."""
+
+    def default_parallel(self) -> int: ...
+
+    def checkpoint_dir(self, trial: int) -> str:
+        """Return a trial's lasting folder, as its jobs see it."""
+
+    def spool_dir(self, folder: Path) -> Path | None:
+        """Return where a job spools its reports, if the orchestrator can read them there."""
+
+    def adopt(self, jobs: Sequence[Job]) -> None:
+        """Learn of the jobs that an earlier orchestrator left."""
+
+    def reserve(self, name: str) -> Placement | Reason:
+        """Set aside what the named job needs, or say what it waits for."""
+
+    def describe(self, job: Job) -> str:
+        """Return exactly what `launch` would start, and start nothing."""
+
+    def launch(self, job: Job) -> None:
+        """Start the job, unless it exists. A refusal shows in its status."""
+
+    def status(self, job: Job) -> JobStatus | None:
+        """Return how the job stands, or None if it does not exist. This must be cheap."""
+
+    def stop(self, job: Job, grace: float) -> None:
+        """Send SIGTERM to all of the job now, and SIGKILL after `grace` seconds.
+
+        A job that does not exist yet is kept from starting.
+        """
+
+    def release(self, job: Job) -> None:
+        """Free what an ended job held. Its result is stored by now."""
+
+    def remove_all(self) -> None:
+        """Remove what a stopped study has left outside its folder, as it is being deleted."""
+
+    def close(self) -> None:
+        """Stop watching. Jobs go on."""

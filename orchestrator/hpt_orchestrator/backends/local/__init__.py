@@ -1,0 +1,1 @@
+"""Jobs as processes on this machine, each under a keeper that outlives the orchestrator."""

@@ -1,0 +1,206 @@
+"""The local back end."""
+
+import contextlib
+import json
+import os
+import random
+import shlex
+import socket
+import subprocess
+import sys
+import threading
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+from hpt._environment import TOKEN_VARIABLE, TRIAL_VARIABLE
+from hpt_orchestrator.backends.interface import LOG, Context, Job, JobStatus, Phase
+from hpt_orchestrator.backends.local import environment, folder, gpus, keeper
+from hpt_orchestrator.model import placeholders
+from hpt_orchestrator.model.errors import InputError
+from hpt_orchestrator.model.reasons import Cause, Reason
+from hpt_orchestrator.model.records import Placement
+from hpt_orchestrator.model.study import Study
+from hpt_orchestrator.model.wording import count
+
+# Below the ports that the kernel hands to outgoing connections, so that a free one stays free.
+_PORTS = range(20000, 32000)
+
+
+class LocalBackend:
+    def __init__(self, study: Study, context: Context, ledger: gpus.GpuLedger) -> None:
+        self._study = study
+        self._context = context
+        self._ledger = ledger
+        asked = study.resources.gpus
+        self._gpus = (1 if study.local.devices else 0) if asked is None else asked
+        self._held: set[str] = set()
+        self._keepers: dict[str, subprocess.Popen[bytes]] = {}
+        self._refused: dict[str, Reason] = {}
+
+    @cached_property
+    def _cards(self) -> list[gpus.Card]:
+        return gpus.ask_driver()
+
+    @cached_property
+    def _devices(self) -> list[str]:
+        if self._study.local.devices:
+            return list(self._study.local.devices)
+        if "CUDA_VISIBLE_DEVICES" in os.environ:
+            listed = (device.strip() for device in os.environ["CUDA_VISIBLE_DEVICES"].split(","))
+            hidden = ("", "-1", "NoDevFiles")
+            return list(dict.fromkeys(device for device in listed if device not in hidden))
+        return [card.index for card in self._cards]
+
+    @cached_property
+    def _busy(self) -> dict[str, gpus.Card]:
+        return {
+            device: card
+            for device in self._devices
+            for card in self._cards
+            if card.is_called(device) and card.busy and not self._ledger.load(device)
+        }
+
+    def check(self) -> list[str]:
+        workdir = Path(self._study.dir, self._study.workdir)
+        if not placeholders.names_in([self._study.workdir]) and not workdir.is_dir():
+            raise InputError(f"workdir: there is no folder {workdir}. Create it, or name another.")
+        if not self._gpus:
+            return []
+        if self._gpus > len(self._devices):
+            raise InputError(
+                f"resources.gpus: a trial needs {self._gpus}, but hpt finds "
+                f"{count(len(self._devices), 'GPU')} here. It looks at local.devices, then "
+                "CUDA_VISIBLE_DEVICES, then nvidia-smi. Name the cards in local.devices, or lower "
+                "it; --set resources.gpus=0 trains on the CPU."
+            )
+        if "CUDA_VISIBLE_DEVICES" in self._study.env:
+            raise InputError(
+                "env.CUDA_VISIBLE_DEVICES would give every trial the same GPUs. "
+                "Remove it, and list the cards in local.devices."
+            )
+        return [
+            f"GPU {device} is already in use ({card.used_mebibytes:,} MiB, {card.busy_percent}% "
+            "busy). To leave it alone, list the others in local.devices."
+            for device, card in self._busy.items()
+        ]
+
+    def default_parallel(self) -> int:
+        return max(gpus.jobs_that_fit(len(self._devices), self._gpus), 1) if self._gpus else 1
+
+    def checkpoint_dir(self, trial: int) -> str:
+        if self._study.checkpoints_dir is None:
+            return str(self._context.folder / f"trial-{trial}" / "checkpoints")
+        root = Path(self._study.dir, os.path.expanduser(self._study.checkpoints_dir))
+        return os.path.abspath(root / self._context.slug / f"trial-{trial}")
+
+    def spool_dir(self, folder: Path) -> Path:
+        return folder / "spool"
+
+    def adopt(self, jobs: Sequence[Job]) -> None:
+        for job in jobs:
+            self._held.add(job.name)
+            self._ledger.hold(job.name, job.attempt.placement)
+
+    def reserve(self, name: str) -> Placement | Reason:
+        placement = Placement(self._free_port())
+        if not self._gpus:
+            self._ledger.hold(name, placement)
+        elif taken := self._ledger.take(
+            name, placement.port, self._devices, self._gpus, self._busy
+        ):
+            placement = taken
+        else:
+            return Reason(
+                Cause.UNSCHEDULABLE,
+                f"It needs {self._gpus} GPU, and other trials hold {', '.join(self._devices)}.",
+            )
+        self._held.add(name)
+        return placement
+
+    def describe(self, job: Job) -> str:
+        launch = job.attempt.launch
+        exports = [f"export {k}={shlex.quote(v)}" for k, v in self._variables(job).items()]
+        return "\n".join([f"cd {shlex.quote(launch.workdir)}", *exports, launch.display])
+
+    def launch(self, job: Job) -> None:
+        if job.name in self._keepers:
+            return
+        launch = job.attempt.launch
+        spec = {"argv": launch.argv, "workdir": launch.workdir, "grace": self._study.stop_grace}
+        own = {TOKEN_VARIABLE: job.token, folder.MARKER: job.name}
+        try:
+            job.folder.mkdir(parents=True, exist_ok=True)
+            os.makedirs(job.values.checkpoint_dir, exist_ok=True)
+            if placeholders.names_in([self._study.workdir]):
+                os.makedirs(launch.workdir, exist_ok=True)
+            keeper.write_atomically(str(job.folder / keeper.JOB), json.dumps(spec))
+            with (job.folder / LOG).open("ab") as log:
+                process = subprocess.Popen(
+                    [sys.executable, "-S", "-I", keeper.__file__, str(job.folder)],
+                    env={**environment.inherited(), **self._variables(job), **own},
+                    stdin=subprocess.DEVNULL,
+                    stdout=log,
+                    stderr=log,
+                    start_new_session=True,
+                )
+        except OSError as error:
+            self._refused[job.name] = Reason(Cause.LAUNCH_REJECTED, f"It could not start: {error}.")
+            return
+        self._keepers[job.name] = process
+        threading.Thread(target=self._await, args=(process,), daemon=True).start()
+
+    def status(self, job: Job) -> JobStatus | None:
+        process = self._keepers.get(job.name)
+        starting = process is not None and process.returncode is None
+        status = folder.read_status(job.folder, job.name)
+        if status is None and job.name in self._refused:
+            return JobStatus(Phase.ENDED, self._refused[job.name])
+        if status is None and process is not None:
+            lost = Reason(Cause.LOST, "Its keeper process died before it could start the job.")
+            status = JobStatus(Phase.RUNNING) if starting else JobStatus(Phase.ENDED, lost)
+        devices = job.attempt.placement.devices
+        return replace(status, place=f"GPU {','.join(devices)}") if status and devices else status
+
+    def stop(self, job: Job, grace: float) -> None:
+        folder.stop(job.folder, grace)
+
+    def release(self, job: Job) -> None:
+        self._ledger.release(job.name)
+        self._held.discard(job.name)
+        self._keepers.pop(job.name, None)
+        self._refused.pop(job.name, None)
+
+    def remove_all(self) -> None:
+        """Everything of a local job is in the study's folder."""
+
+    def close(self) -> None:
+        for name in self._held:
+            self._ledger.release(name)
+
+    def _await(self, process: subprocess.Popen[bytes]) -> None:
+        process.wait()
+        self._context.wake()
+
+    def _variables(self, job: Job) -> dict[str, str]:
+        study, attempt = self._study, job.attempt
+        parallel = min(study.parallel or self.default_parallel(), study.planned_trials)
+        variables = environment.for_job(
+            study.resources, parallel, attempt.placement, attempt.launch.env
+        )
+        if attempt.placement.devices and not {"CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER"} & set(
+            os.environ
+        ):
+            # By default CUDA numbers cards fastest first, which is not how nvidia-smi does.
+            variables.setdefault("CUDA_DEVICE_ORDER", "PCI_BUS_ID")
+        return {**variables, TRIAL_VARIABLE: job.trial_variable}
+
+    def _free_port(self) -> int:
+        taken = self._ledger.ports()
+        for port in random.sample(_PORTS, 100):
+            with socket.socket() as probe, contextlib.suppress(OSError):
+                probe.bind(("127.0.0.1", port))
+                if port not in taken:
+                    break
+        return port

@@ -1,0 +1,57 @@
+"""The variables that a local job starts with."""
+
+import math
+import os
+import sys
+from collections.abc import Mapping
+
+from hpt import _ranks
+from hpt_orchestrator.model.records import Placement
+from hpt_orchestrator.model.study import Resources
+
+_THREADS = (
+    "OMP_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "NUMEXPR_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+)
+# A trial has a token of its own, and is not a rank of whatever launched the orchestrator.
+_WITHHELD = ("HPT_TOKEN", "HPT_DB", *_ranks.VARIABLES)
+
+
+def inherited() -> dict[str, str]:
+    variables = {name: value for name, value in os.environ.items() if name not in _WITHHELD}
+    # Last, so that `python` is found when hpt's environment was never activated, but the user's
+    # own choice still wins.
+    path = variables.get("PATH", os.defpath).split(os.pathsep)
+    variables["PATH"] = os.pathsep.join(dict.fromkeys([*path, os.path.dirname(sys.executable)]))
+    return variables
+
+
+def _cores() -> int:
+    if sys.platform == "linux":
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def for_job(
+    resources: Resources, parallel: int, placement: Placement, chosen: Mapping[str, str]
+) -> dict[str, str]:
+    """Return what hpt sets for a job. `chosen` is the study's own `env`, which wins."""
+    variables = {
+        "PYTHONUNBUFFERED": "1",
+        # Each trial has its own rendezvous, so parallel torchruns do not meet.
+        "MASTER_PORT": str(placement.port),
+        "PET_MASTER_PORT": str(placement.port),
+        "PET_NNODES": "1",
+    }
+    processes = max(len(placement.devices), 1)
+    if placement.devices or resources.gpus == 0:
+        variables["CUDA_VISIBLE_DEVICES"] = ",".join(placement.devices)
+        variables["PET_NPROC_PER_NODE"] = str(processes)
+    user_set_threads = _THREADS[0] in chosen or (_THREADS[0] in os.environ and not resources.cpus)
+    if (resources.cpus or parallel > 1) and not user_set_threads:
+        cores = math.ceil(resources.cpus) if resources.cpus else _cores() // parallel
+        variables.update(dict.fromkeys(_THREADS, str(max(cores // processes, 1))))
+    return {**variables, **chosen}

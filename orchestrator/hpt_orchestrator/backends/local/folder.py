@@ -1,0 +1,87 @@
+"""The orchestrator's view of a keeper's folder: what its files say, and how to end the job."""
+
+import contextlib
+import fcntl
+import json
+import os
+import signal
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from hpt_orchestrator.backends.interface import JobStatus, Phase
+from hpt_orchestrator.backends.local import keeper
+from hpt_orchestrator.model.reasons import Cause, Reason
+
+MARKER = "HPT_JOB"
+"""Names the job in its processes' environment, to find them when no keeper can."""
+
+_LOST = Reason(
+    Cause.LOST,
+    "Its keeper process died before the job ended: it was killed, or the machine restarted.",
+)
+_PREEMPTED = Reason(Cause.PREEMPTED, "Something other than hpt sent SIGTERM to its job.")
+
+
+def _read(path: Path) -> Any:
+    try:
+        return json.loads(path.read_bytes())
+    except (FileNotFoundError, ValueError):
+        return {}
+
+
+def _keeper_lives(folder: Path) -> bool:
+    try:
+        with (folder / keeper.LOCK).open("rb") as lock:
+            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    except FileNotFoundError:
+        return False
+    return False
+
+
+def kill_strays(name: str) -> bool:
+    """Kill the job's processes that no keeper is left to end. Return whether there were any."""
+    found = False
+    for process in psutil.process_iter():
+        with contextlib.suppress(psutil.Error, OSError):
+            if process.environ().get(MARKER) == name and process.status() != psutil.STATUS_ZOMBIE:
+                process.kill()
+                found = True
+    return found
+
+
+def read_status(folder: Path, name: str) -> JobStatus | None:
+    if not (folder / keeper.CLAIM).exists():
+        return None
+    # In this order: the keeper writes its result, then dies.
+    alive = _keeper_lives(folder)
+    result = _read(folder / keeper.EXIT)
+    started = _read(folder / keeper.CLAIM).get("time")
+    if alive and not result:
+        return JobStatus(Phase.RUNNING, start_time=started)
+    # Only on Linux can a keeper be sure that it has seen every descendant end.
+    if (not result or sys.platform != "linux") and kill_strays(name):
+        return JobStatus(Phase.RUNNING, start_time=started)
+    if not result:
+        return JobStatus(Phase.ENDED, _LOST, start_time=started)
+    reason = _PREEMPTED if result["preempted"] else None
+    return JobStatus(Phase.ENDED, reason, result["exit_code"], started, result["time"])
+
+
+def stop(folder: Path, grace: float) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    if keeper.claim(str(folder), 0):
+        return  # No keeper had it, and now none can.
+    with contextlib.suppress(OSError):  # On a full disk the signal alone gives the usual grace.
+        keeper.write_atomically(str(folder / keeper.STOP), str(time.time() + grace))
+    pid = _read(folder / keeper.CLAIM).get("pid")
+    if pid and _keeper_lives(folder):
+        # On a shared disk the pid may be another host's. That keeper finds the file by itself.
+        with contextlib.suppress(psutil.Error, OSError):
+            if str(folder) in psutil.Process(pid).cmdline():
+                os.kill(pid, signal.SIGTERM)

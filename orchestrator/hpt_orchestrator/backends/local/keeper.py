@@ -1,0 +1,163 @@
+"""The keeper: runs one job, ends every process that it started, and records how it ended.
+
+It is run as `python -S -I keeper.py FOLDER`, so it may import the standard library only. The
+files in FOLDER are all that it shares with an orchestrator, which may be a later version:
+
+    job.json   what to run
+    lock       locked for as long as the keeper lives; a pid could be reused
+    claim      created exclusively, so that of any number of launches one runs
+    stop       the time at which to send SIGKILL; SIGTERM to the keeper makes it look
+    exit.json  written last, when no process is left that could still report
+"""
+
+import contextlib
+import fcntl
+import json
+import os
+import select
+import signal
+import sys
+import time
+
+JOB = "job.json"
+LOCK = "lock"
+CLAIM = "claim"
+STOP = "stop"
+EXIT = "exit.json"
+
+_PR_SET_CHILD_SUBREAPER = 36
+
+
+def write_atomically(path: str, text: str) -> None:
+    draft = f"{path}.{os.getpid()}"
+    with open(draft, "w") as stream:
+        stream.write(text)
+    os.replace(draft, path)
+
+
+def claim(folder: str, pid: int) -> bool:
+    """Return whether this call is the first to claim the job."""
+    try:
+        descriptor = os.open(
+            os.path.join(folder, CLAIM), os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o644
+        )
+    except FileExistsError:
+        return False
+    with contextlib.suppress(OSError):  # On a full disk the empty file is still a claim.
+        os.write(descriptor, json.dumps({"pid": pid, "time": time.time()}).encode())
+    os.close(descriptor)
+    return True
+
+
+def _parents() -> dict[int, int]:
+    if not os.path.exists("/proc/self/stat"):
+        with os.popen("ps -axo pid=,ppid=") as table:
+            return {int(pid): int(parent) for pid, parent in map(str.split, table)}
+    parents = {}
+    for entry in filter(str.isdigit, os.listdir("/proc")):
+        with contextlib.suppress(OSError, IndexError), open(f"/proc/{entry}/stat", "rb") as stat:
+            parents[int(entry)] = int(stat.read().rpartition(b")")[2].split()[1])
+    return parents
+
+
+def _signal_descendants(number: int) -> None:
+    parents = _parents()
+    family = [os.getpid()]
+    for member in family:
+        family += [pid for pid, parent in parents.items() if parent == member]
+    for pid in family[1:]:
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.kill(pid, number)
+
+
+def _adopt_orphans() -> None:
+    """Become the parent of any descendant whose own parent dies, so that none can slip away."""
+    if sys.platform == "linux":
+        import ctypes
+
+        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def _start(argv: list[str], workdir: str) -> int:
+    pid = os.fork()
+    if pid == 0:
+        _become(argv, workdir)
+    return pid
+
+
+def _become(argv: list[str], workdir: str) -> None:
+    try:
+        os.setpgid(0, 0)  # So that a script's `kill 0` does not reach the keeper.
+        signal.set_wakeup_fd(-1)
+        for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGPIPE", "SIGXFSZ", "SIGCHLD"):
+            signal.signal(getattr(signal, name), signal.SIG_DFL)
+        signal.pthread_sigmask(signal.SIG_SETMASK, [])
+        os.chdir(workdir)
+        os.environ["PWD"] = workdir
+        os.execvp(argv[0], argv)
+    except OSError as error:
+        missing = isinstance(error, FileNotFoundError)
+        culprit = argv[0] if os.path.isdir(workdir) else workdir
+        os.write(2, f"hpt: {culprit}: {'not found' if missing else error.strerror}\n".encode())
+        os._exit(127 if missing else 126)  # As a shell would.
+    finally:
+        os._exit(126)
+
+
+def _ordered_kill_time(folder: str) -> float | None:
+    try:
+        with open(os.path.join(folder, STOP)) as stream:
+            return float(stream.read())
+    except (OSError, ValueError):
+        return None
+
+
+def keep(folder: str) -> None:
+    wake, waker = os.pipe()
+    os.set_blocking(waker, False)
+    signal.set_wakeup_fd(waker, warn_on_full_buffer=False)
+    for number in (signal.SIGCHLD, signal.SIGTERM):
+        signal.signal(number, lambda *_: None)
+    for number in (signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, signal.SIG_IGN)
+
+    with open(os.path.join(folder, JOB)) as stream:
+        job = json.load(stream)
+    if os.path.exists(os.path.join(folder, CLAIM)):
+        return None
+    fcntl.flock(os.open(os.path.join(folder, LOCK), os.O_RDWR | os.O_CREAT, 0o644), fcntl.LOCK_EX)
+    if not claim(folder, os.getpid()):
+        return None
+    _adopt_orphans()
+    main = _start(job["argv"], job["workdir"])
+
+    exit_code: int | None = None
+    kill_time: float | None = None
+    terminated = preempted = False
+    while True:
+        try:
+            while (child := os.waitpid(-1, os.WNOHANG))[0]:
+                if child[0] == main:
+                    exit_code = os.waitstatus_to_exitcode(child[1])
+        except ChildProcessError:
+            break
+        ordered = _ordered_kill_time(folder)
+        if kill_time is None and (terminated or ordered is not None or exit_code is not None):
+            preempted = ordered is None and exit_code is None
+            kill_time = time.time() + job["grace"]
+            _signal_descendants(signal.SIGTERM)
+        if kill_time is not None and time.time() >= min(kill_time, ordered or kill_time):
+            _signal_descendants(signal.SIGKILL)
+        if select.select([wake], [], [], 1.0 if kill_time is None else 0.05)[0]:
+            terminated |= signal.SIGTERM in os.read(wake, 4096)
+
+    result = json.dumps({"exit_code": exit_code, "preempted": preempted, "time": time.time()})
+    while os.path.isdir(folder):
+        try:
+            return write_atomically(os.path.join(folder, EXIT), result)
+        except OSError:
+            time.sleep(0.5)  # The disk is full. The result is worth waiting for room.
+
+
+if __name__ == "__main__":
+    keep(sys.argv[1])

@@ -1,0 +1,50 @@
+"""`hpt stop` and `hpt delete`."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from hpt_orchestrator.cli import options, output, summary
+from hpt_orchestrator.model.wording import count
+
+# Required here: a forgotten name should not end or delete anything.
+Study = Annotated[str, typer.Argument(metavar="STUDY")]
+
+
+def stop(
+    study: Study,
+    trial: options.TrialNumber = None,
+    server: options.Server = None,
+    db: options.Db = None,
+) -> None:
+    """Stop a study, or one trial, and wait until its jobs are gone."""
+    client = options.connect(server, db)
+    name = options.choose_study(client, study)
+    if trial is not None:
+        state = client.stop_trial(name, trial).state
+        output.say(
+            f"Trial {trial} {'stopped' if state == 'stopped' else f'had already ended: {state}'}."
+        )
+    else:
+        view = client.stop_study(name)
+        verb = "stopped" if view.state == "stopped" else f"had already {view.state}"
+        output.say(f"Study {name} {verb}: {summary.progress(view)}.")
+
+
+def delete(
+    study: Study,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask on a terminal.")] = False,
+    server: options.Server = None,
+    db: options.Db = None,
+) -> None:
+    """Stop a study, and remove it with its reports, logs and checkpoints."""
+    client = options.connect(server, db)
+    view = client.study(options.choose_study(client, study))
+    trials = count(sum(view.trial_counts.values()), "trial")
+    if not yes and sys.stdin.isatty() and sys.stdout.isatty():
+        typer.confirm(f"Delete {view.name}, with the logs and checkpoints of {trials}?", abort=True)
+    client.delete(view.name)
+    output.say(f"Deleted {view.name} and its {trials}.")
+    if folder := view.spec["checkpoints"]["dir"]:
+        output.say(f"Its checkpoints under {folder} were left alone.")

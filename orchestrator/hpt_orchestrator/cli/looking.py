@@ -1,0 +1,149 @@
+"""The commands that read: list, show, trials, metrics, best and logs."""
+
+import codecs
+import shlex
+import sys
+from collections.abc import Iterable
+from typing import Annotated
+
+import typer
+
+from hpt_orchestrator.cli import documents, options, output, summary, tables
+from hpt_orchestrator.model.errors import HptError, InputError
+from hpt_orchestrator.model.terminal import safe_log
+
+
+def list_studies(
+    as_json: options.Json = False, server: options.Server = None, db: options.Db = None
+) -> None:
+    """List the studies."""
+    studies = options.connect(server, db).studies()
+    if as_json:
+        output.print_json([documents.study(study) for study in studies])
+    elif studies:
+        output.show(tables.studies(studies))
+    else:
+        output.say("There are no studies here yet. `hpt init` writes one to start from.")
+
+
+def show(
+    study: options.StudyName = None,
+    trial: options.TrialNumber = None,
+    as_json: options.Json = False,
+    server: options.Server = None,
+    db: options.Db = None,
+) -> None:
+    """Show a study, or one trial with its attempts."""
+    client = options.connect(server, db)
+    name = options.choose_study(client, study)
+    if trial is not None:
+        found = client.trial(name, trial)
+        output.print_json(documents.trial_in_full(found)) if as_json else summary.print_trial(found)
+        return
+    view, warnings = client.study(name), [warning.message for warning in client.warnings(name)]
+    if as_json:
+        output.print_json({**documents.study(view), "warnings": warnings, "spec": view.spec})
+        return
+    all_trials = client.trials(name)
+    summary.print_result(view, all_trials)
+    for waiting in all_trials:
+        if waiting.state == "pending" and waiting.reason and view.state == "running":
+            output.say(f"\nTrial {waiting.number} waits: {waiting.reason.message}", "yellow")
+    for warning in warnings:
+        output.say(f"\nWarning: {warning}", "yellow")
+    if view.address:
+        output.say(f"\nIts orchestrator listens on {view.address}.")
+
+
+def trials(
+    study: options.StudyName = None,
+    as_json: options.Json = False,
+    server: options.Server = None,
+    db: options.Db = None,
+) -> None:
+    """List a study's trials."""
+    client = options.connect(server, db)
+    name = options.choose_study(client, study)
+    found = client.trials(name)
+    if as_json:
+        output.print_json([documents.trial(trial) for trial in found])
+    else:
+        output.show(tables.trials(client.study(name), found))
+
+
+def metrics(
+    study: options.StudyName = None,
+    trial: options.TrialNumber = None,
+    metric: Annotated[str, typer.Option(metavar="NAME", help="Only this metric.")] = "",
+    as_json: options.Json = False,
+    server: options.Server = None,
+    db: options.Db = None,
+) -> None:
+    """List what a study's trials reported."""
+    client = options.connect(server, db)
+    found = client.metrics(options.choose_study(client, study), trial, metric)
+    if as_json:
+        output.print_json([report._asdict() for report in found])
+        return
+    # Not a Rich table, which would take minutes over a million rows.
+    print("trial  attempt        step  value           name")
+    for m in found:
+        print(f"{m.trial:5}  {m.attempt:7}  {m.step:10}  {m.value:<14.8g}  {m.name}")
+
+
+def best(
+    study: options.StudyName = None,
+    as_json: options.Json = False,
+    server: options.Server = None,
+    db: options.Db = None,
+) -> None:
+    """Show the best trial, and the command that reproduces it."""
+    client = options.connect(server, db)
+    view = client.study(options.choose_study(client, study))
+    if view.best is None:
+        why = "has no objective" if view.objective is None else "has no succeeded trial"
+        raise HptError(
+            f"Study {view.name} {why}, so none is best. "
+            f"`hpt trials {shlex.quote(view.name)}` shows them all."
+        )
+    output.print_json(documents.best(view.best)) if as_json else summary.print_best(view, view.best)
+
+
+def logs(
+    study: options.StudyName = None,
+    trial: options.TrialNumber = None,
+    follow: Annotated[bool, typer.Option("--follow", "-f", help="Go on until it ends.")] = False,
+    attempt: options.Attempt = 0,
+    raw: Annotated[bool, typer.Option("--raw", help="Keep control characters.")] = False,
+    server: options.Server = None,
+    db: options.Db = None,
+) -> None:
+    """Print what a trial printed. With no number, every trial's log in turn."""
+    client = options.connect(server, db)
+    name = options.choose_study(client, study)
+    if trial is not None:
+        _print_log(client.log(name, trial, attempt, follow), raw)
+        return
+    if attempt:
+        raise InputError("--attempt needs a trial's number too.")
+    listings = (u.trials for u in client.watch(name)) if follow else [client.trials(name)]
+    shown: set[int] = set()
+    for number in (found.number for listed in listings for found in listed):
+        if number not in shown:
+            shown.add(number)
+            output.say(f"==> trial {number} <==", "bold")
+            _print_log(client.log(name, number, 0, follow), raw)
+
+
+def _print_log(pieces: Iterable[tuple[int, bytes]], raw: bool) -> None:
+    decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
+    shown = None
+    for attempt, data in pieces:
+        if raw:
+            sys.stdout.buffer.write(data)
+        else:
+            if shown not in (None, attempt):
+                output.say(f"\n--- attempt {attempt} ---", "bold")
+            sys.stdout.write(safe_log(decoder.decode(data), colours=sys.stdout.isatty()))
+        shown = attempt
+        sys.stdout.flush()

@@ -1,0 +1,94 @@
+"""Arguments and flags that several commands share."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from hpt_orchestrator.model.errors import InputError
+from hpt_orchestrator.model.wording import listing
+
+if TYPE_CHECKING:
+    from hpt_orchestrator.client.client import Client
+    from hpt_orchestrator.model.study import Study
+
+_LARGEST_NUMBER = 2**31 - 1
+
+File = Annotated[Path, typer.Argument(metavar="FILE", help="The study file.")]
+Command = Annotated[
+    list[str] | None,
+    typer.Argument(metavar="[-- COMMAND]", help="Replaces the file's command, and runs here."),
+]
+Name = Annotated[str | None, typer.Option(help="Replaces the study's name.")]
+Backend = Annotated[str | None, typer.Option(help="Where trials run.")]
+Trials = Annotated[int | None, typer.Option(help="How many trials to have in all.")]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Replaces a key, as in resources.gpus=0.5."),
+]
+Listen = Annotated[str | None, typer.Option(metavar="ADDR", help="HOST:PORT to listen on.")]
+Advertise = Annotated[
+    str | None, typer.Option(metavar="ADDR", help="HOST[:PORT] that trials call, if it differs.")
+]
+StudyName = Annotated[
+    str | None, typer.Argument(metavar="STUDY", help="May be left out if there is only one.")
+]
+TrialNumber = Annotated[
+    int | None, typer.Argument(metavar="[TRIAL]", min=0, max=_LARGEST_NUMBER, help="Its number.")
+]
+Attempt = Annotated[int, typer.Option(min=0, max=_LARGEST_NUMBER, help="Only this attempt.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON and nothing else.")]
+Server = Annotated[
+    str | None, typer.Option(metavar="ADDR", envvar="HPT_SERVER", help="A running `hpt serve`.")
+]
+Db = Annotated[
+    str | None, typer.Option(metavar="URL", envvar="HPT_DB", help="The store, if not in .hpt.")
+]
+
+
+def read_study(
+    file: Path,
+    name: str | None,
+    backend: str | None,
+    trials: int | None,
+    settings: list[str] | None,
+    command: list[str] | None,
+) -> "Study":
+    from hpt_orchestrator.cli import output
+    from hpt_orchestrator.formats.reading import Overrides, read_file
+
+    if command and "--" not in sys.argv:
+        raise InputError(f"{command[0]}: one study file is enough. A command goes after --.")
+    study = read_file(file, Overrides(name, backend, trials, settings or (), command or ()))
+    for warning in study.warnings:
+        output.warning(warning)
+    return study
+
+
+def connect(server: str | None, db: str | None) -> "Client":
+    from hpt_orchestrator.client import connecting
+    from hpt_orchestrator.engine.home import Home
+
+    return connecting.connect(Home.find(db), server)
+
+
+def choose_study(client: "Client", name: str | None) -> str:
+    if name is not None:
+        if not name.isprintable():
+            raise InputError(f"{name!r} cannot be a study's name. `hpt list` shows the studies.")
+        return name
+    names = [study.name for study in client.studies()]
+    if len(names) != 1:
+        raise InputError(
+            f"Name a study: {listing(names, 'or')}." if names else "There are no studies here yet."
+        )
+    return names[0]
+
+
+def require_posix(command: str) -> None:
+    if sys.platform == "win32":
+        raise InputError(
+            f"`hpt {command}` needs Linux or macOS. On Windows run it inside WSL, "
+            "or send the study to a service with `hpt submit --server`."
+        )

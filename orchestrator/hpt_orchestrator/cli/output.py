@@ -1,0 +1,66 @@
+"""Printing. Whatever a user or a script wrote passes through `text`, so it stays text."""
+
+import functools
+import json
+import math
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+from rich.console import Console, RenderableType
+from rich.text import Text
+
+from hpt_orchestrator.model.terminal import visible
+
+STATE_STYLES = {
+    "running": "cyan",
+    "succeeded": "green",
+    "failed": "red",
+    "pruned": "dim",
+    "pending": "yellow",
+    "interrupted": "yellow",
+}
+
+
+@functools.cache
+def console(stderr: bool = False) -> Console:
+    # A file or a pipe has no width, so nothing is wrapped or cut there.
+    width = None if (sys.stderr if stderr else sys.stdout).isatty() else 100_000
+    return Console(stderr=stderr, width=width, markup=False, highlight=False, emoji=False)
+
+
+def text(value: object, style: str = "") -> Text:
+    return Text(visible(str(value)), style)
+
+
+def say(message: str = "", style: str = "") -> None:
+    # The terminal wraps the line, so that a command can be copied whole.
+    console().print(text(message, style), soft_wrap=True)
+
+
+def show(renderable: RenderableType) -> None:
+    with console().capture() as captured:
+        console().print(renderable)
+    print("\n".join(line.rstrip() for line in captured.get().splitlines()), flush=True)
+
+
+def warning(message: str) -> None:
+    console(stderr=True).print(text(f"Warning: {message}", "yellow"), soft_wrap=True)
+
+
+def error(message: str) -> None:
+    console(stderr=True).print(text(message, "red"), soft_wrap=True)
+
+
+def print_json(value: Any) -> None:
+    print(json.dumps(_strict(value), indent=2, allow_nan=False))
+
+
+def _strict(value: Any) -> Any:
+    if isinstance(value, float) and not math.isfinite(value):
+        return json.dumps(value)  # "NaN", "Infinity" or "-Infinity"
+    if isinstance(value, Mapping):
+        return {key: _strict(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_strict(item) for item in value]
+    return value

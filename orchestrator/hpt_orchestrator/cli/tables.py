@@ -1,0 +1,101 @@
+"""Studies and trials as tables."""
+
+from collections.abc import Iterable, Sequence
+
+from rich.table import Column, Table
+from rich.text import Text
+
+from hpt_orchestrator.cli.output import STATE_STYLES, console, text
+from hpt_orchestrator.client.views import StudyView, TrialView
+from hpt_orchestrator.model.wording import duration, short
+
+Cell = str | Text
+
+_GAP = 2
+
+
+def table(headers: Sequence[str], rows: Iterable[Sequence[Cell]], elastic: int = -1) -> Table:
+    """Only the `elastic` column gives way on a narrow terminal."""
+    columns = [Column(text(header), no_wrap=True) for header in headers]
+    columns[elastic].no_wrap, columns[elastic].overflow = False, "fold"
+    made = Table(*columns, box=None, pad_edge=False, header_style="bold")
+    for row in rows:
+        made.add_row(*(cell if isinstance(cell, Text) else _one_line(cell) for cell in row))
+    return made
+
+
+def _one_line(cell: str) -> Text:
+    return text(cell.replace("\n", "\\n").replace("\t", "\\t"))
+
+
+def state(name: str) -> Text:
+    return text(name, STATE_STYLES.get(name, ""))
+
+
+def number(value: float | None) -> str:
+    return "" if value is None else short(value, 6)
+
+
+def studies(views: Sequence[StudyView]) -> Table:
+    rows: Iterable[list[Cell]] = (
+        [
+            view.name,
+            state(view.state),
+            f"{view.ended_trials}/{view.planned_trials}",
+            str(view.objective or ""),
+            number(view.best.value if view.best else None),
+        ]
+        for view in views
+    )
+    return table(["study", "state", "trials", "objective", "best"], rows, elastic=0)
+
+
+def _result_columns(study: StudyView, views: Sequence[TrialView]) -> dict[str, list[str]]:
+    if study.objective is not None:
+        return {study.objective.metric: [number(view.value) for view in views]}
+    names = sorted({name for view in views for name in view.metrics})
+    return {name: [number(view.metrics.get(name)) for view in views] for name in names}
+
+
+def _parameter_columns(study: StudyView, views: Sequence[TrialView]) -> dict[str, list[str]]:
+    constants = {k for k, form in study.spec["parameters"].items() if form["type"] == "constant"}
+    constants -= {name for point in study.spec["points"] for name in point}
+    names = dict.fromkeys(name for view in views for name in view.params if name not in constants)
+    return {
+        name: [short(view.params[name]) if name in view.params else "" for view in views]
+        for name in names
+    }
+
+
+def trials(study: StudyView, views: Sequence[TrialView], one_line_each: bool = False) -> Table:
+    best = study.best.number if study.best else None
+    fixed: list[tuple[str, Sequence[Cell]]] = [
+        ("trial", [f"{view.number}{'*' if view.number == best else ''}" for view in views]),
+        ("state", [state(view.state) for view in views]),
+        ("step", ["" if view.last_step is None else str(view.last_step) for view in views]),
+        ("time", [duration(view.seconds) if view.seconds else "" for view in views]),
+    ]
+    reasons = [v.reason.code if v.reason and v.reason.code != v.state else "" for v in views]
+    if any(reasons):
+        fixed.append(("reason", reasons))
+    results = list(_result_columns(study, views).items())
+    parameters = list(_parameter_columns(study, views).items())
+    columns = [*fixed, *results, *parameters]
+    if _width(columns) > console().width:
+        # Too many for a column each: the rest share one, as name=value.
+        kept = [*fixed, *results[:1]]
+        rest = [*results[1:], *parameters]
+        pairs = [
+            " ".join(f"{name}={cells[row]}" for name, cells in rest if cells[row])
+            for row in range(len(views))
+        ]
+        columns = [*kept, ("", pairs)]
+    made = table([name for name, _ in columns], zip(*(cells for _, cells in columns), strict=True))
+    if one_line_each:
+        made.columns[-1].no_wrap, made.columns[-1].overflow = True, "ellipsis"
+        made.columns[-1].max_width = max(console().width - _width(columns[:-1]) - _GAP, 1)
+    return made
+
+
+def _width(columns: Sequence[tuple[str, Sequence[Cell]]]) -> int:
+    return sum(max([len(name), *map(len, cells)]) + _GAP for name, cells in columns) - _GAP

@@ -1,0 +1,98 @@
+"""The client. It speaks StudyService's messages, whatever carries them."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple, Protocol
+
+from hpt_orchestrator.api import paging
+from hpt_orchestrator.api import study_pb2 as pb
+from hpt_orchestrator.client import views
+from hpt_orchestrator.client.views import EventView, StudyView, TrialView, Update
+from hpt_orchestrator.model.study import Study
+
+
+class Transport(Protocol):
+    def call(self, method: str, request: Any) -> Any: ...
+
+    def stream(self, method: str, request: Any) -> Iterator[Any]: ...
+
+
+class MetricView(NamedTuple):
+    trial: int
+    attempt: int
+    name: str
+    step: int
+    value: float
+
+
+class Client:
+    def __init__(self, transport: Transport) -> None:
+        self._transport = transport
+
+    def submit(self, study: Study) -> StudyView:
+        request = pb.SubmitStudyRequest(spec=study.long_form, dir=study.dir)
+        return views.study(self._transport.call("SubmitStudy", request).study)
+
+    def studies(self) -> list[StudyView]:
+        request = pb.ListStudiesRequest()
+        return [
+            views.study(s) for page in self._pages("ListStudies", request) for s in page.studies
+        ]
+
+    def study(self, name: str) -> StudyView:
+        return views.study(self._transport.call("GetStudy", pb.GetStudyRequest(name=name)).study)
+
+    def warnings(self, name: str) -> list[EventView]:
+        response = self._transport.call("GetStudy", pb.GetStudyRequest(name=name))
+        return [views.event(warning) for warning in response.warnings]
+
+    def watch(self, name: str) -> Iterator[Update]:
+        """Yield the study's history, then its changes until it stops running."""
+        for response in self._transport.stream("WatchStudy", pb.WatchStudyRequest(name=name)):
+            trials, events = map(views.trial, response.trials), map(views.event, response.events)
+            yield Update(views.study(response.study), tuple(trials), tuple(events))
+
+    def trials(self, study: str) -> list[TrialView]:
+        request = pb.ListTrialsRequest(study=study, page_size=500)
+        return [views.trial(t) for page in self._pages("ListTrials", request) for t in page.trials]
+
+    def trial(self, study: str, number: int) -> TrialView:
+        request = pb.GetTrialRequest(study=study, number=number)
+        return views.trial(self._transport.call("GetTrial", request).trial)
+
+    def metrics(self, study: str, trial: int | None = None, name: str = "") -> Iterator[MetricView]:
+        request = pb.ListMetricsRequest(
+            study=study, trial=trial, name=name, page_size=paging.LARGEST_SIZE
+        )
+        for page in self._pages("ListMetrics", request):
+            yield from (
+                MetricView(m.trial, m.attempt, m.name, m.step, m.value) for m in page.metrics
+            )
+
+    def log(
+        self, study: str, trial: int, attempt: int = 0, follow: bool = False
+    ) -> Iterator[tuple[int, bytes]]:
+        """Yield pieces of the log, each with its attempt's number."""
+        request = pb.ReadLogRequest(study=study, trial=trial, attempt=attempt, follow=follow)
+        for response in self._transport.stream("ReadLog", request):
+            yield response.attempt, response.data
+
+    def stop_study(self, name: str) -> StudyView:
+        return views.study(self._transport.call("StopStudy", pb.StopStudyRequest(name=name)).study)
+
+    def stop_trial(self, study: str, number: int) -> TrialView:
+        request = pb.StopTrialRequest(study=study, number=number)
+        return views.trial(self._transport.call("StopTrial", request).trial)
+
+    def retry(self, name: str) -> list[int]:
+        return list(self._transport.call("RetryStudy", pb.RetryStudyRequest(name=name)).trials)
+
+    def delete(self, name: str) -> None:
+        self._transport.call("DeleteStudy", pb.DeleteStudyRequest(name=name))
+
+    def _pages(self, method: str, request: Any) -> Iterator[Any]:
+        while True:
+            page = self._transport.call(method, request)
+            yield page
+            if not page.next_page_token:
+                return
+            request.page_token = page.next_page_token

@@ -1,0 +1,66 @@
+"""An orchestrator inside this process, with a client for it."""
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from hpt_orchestrator.api import hosting
+from hpt_orchestrator.client.client import Client
+from hpt_orchestrator.client.connecting import SERVICE_FILE
+from hpt_orchestrator.client.local import LocalTransport
+from hpt_orchestrator.client.views import Update
+from hpt_orchestrator.engine.home import Home
+from hpt_orchestrator.engine.orchestrator import Orchestrator
+from hpt_orchestrator.engine.runner import Runner
+from hpt_orchestrator.formats.reading import read_stored
+from hpt_orchestrator.model.study import Study
+
+ANY_PORT = "127.0.0.1:0"
+
+
+@dataclass(frozen=True)
+class Embedded:
+    orchestrator: Orchestrator
+    client: Client
+    address: str
+
+    def watch(self, runner: Runner) -> Iterator[Update]:
+        """Follow a study for as long as we run it, even if we could not store that we left it."""
+        finished = False
+
+        def idle(seconds: float) -> bool:
+            nonlocal finished
+            looked_once_more, finished = finished, runner.wait(seconds)
+            return not looked_once_more
+
+        transport = LocalTransport(self.orchestrator.site.home, self.orchestrator.site.store, idle)
+        return Client(transport).watch(runner.record.name)
+
+
+def stored_study(home: Home, name: str) -> Study:
+    with contextlib.closing(home.open_store()) as store, store.snapshot() as snapshot:
+        record = snapshot.study(name).record
+    return read_stored(record.spec, record.dir)
+
+
+@contextlib.contextmanager
+def embed(
+    home: Home, listen: str | None, advertise: str | None, only_study: str | None = None
+) -> Iterator[Embedded]:
+    """Start an orchestrator for one study, or else as the folder's service."""
+    store = home.open_store()
+    with contextlib.ExitStack() as stack:
+        stack.callback(store.close)
+        candidates = [listen or ANY_PORT]
+        if only_study is not None and listen is None:
+            with store.snapshot() as snapshot:
+                stored = snapshot.find_study(only_study)
+            # Trials that outlived the last orchestrator still call its address.
+            if stored is not None and stored.address and not stored.record.served:
+                candidates.insert(0, stored.address)
+        serving = only_study is None
+        hosted = stack.enter_context(hosting.host(home, store, candidates, advertise, serving))
+        if serving:
+            (home.path / SERVICE_FILE).write_text(hosted.address)
+            stack.callback((home.path / SERVICE_FILE).unlink, missing_ok=True)
+        yield Embedded(hosted.orchestrator, Client(LocalTransport(home, store)), hosted.address)

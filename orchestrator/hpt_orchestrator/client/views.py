@@ -1,0 +1,185 @@
+"""Studies and trials as a client sees them, and how they are read from messages."""
+
+import json
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from hpt_orchestrator.api import study_pb2 as pb
+from hpt_orchestrator.model.study import Objective
+
+
+@dataclass(frozen=True)
+class ReasonView:
+    code: str
+    message: str
+    log_tail: str
+
+
+@dataclass(frozen=True)
+class AttemptView:
+    number: int
+    job: str
+    command: str
+    git_commit: str
+    place: str
+    start_time: float | None
+    end_time: float | None
+    exit_code: int | None
+    reason: ReasonView | None
+
+    @property
+    def seconds(self) -> float:
+        return max((self.end_time or time.time()) - self.start_time, 0) if self.start_time else 0
+
+
+@dataclass(frozen=True)
+class TrialView:
+    number: int
+    point: int
+    state: str
+    params: Mapping[str, Any]
+    values: tuple[float, ...]
+    metrics: Mapping[str, float]
+    last_step: int | None
+    best_step: int | None
+    steps_run: int | None
+    reason: ReasonView | None
+    attempts: tuple[AttemptView, ...]
+    checkpoint_dir: str
+    command: str
+    lost_reports: int
+
+    @property
+    def value(self) -> float | None:
+        return self.values[0] if self.values else None
+
+    @property
+    def seconds(self) -> float:
+        return sum(attempt.seconds for attempt in self.attempts)
+
+    @property
+    def ended(self) -> bool:
+        return self.state not in ("pending", "running")
+
+
+@dataclass(frozen=True)
+class StudyView:
+    name: str
+    state: str
+    reason: ReasonView | None
+    spec: Mapping[str, Any]
+    objective: Objective | None
+    planned_trials: int
+    parallel: int
+    trial_counts: Mapping[str, int]
+    best: TrialView | None
+    max_step: int | None
+    address: str
+    create_time: float | None
+    end_time: float | None
+
+    @property
+    def ended_trials(self) -> int:
+        return sum(
+            n for state, n in self.trial_counts.items() if state not in ("pending", "running")
+        )
+
+
+@dataclass(frozen=True)
+class EventView:
+    time: float
+    level: str
+    message: str
+
+
+@dataclass(frozen=True)
+class Update:
+    """The study as it stands, with what changed since the last update."""
+
+    study: StudyView
+    trials: tuple[TrialView, ...]
+    events: tuple[EventView, ...]
+
+
+def _optional(message: Any, field: str) -> Any:
+    return getattr(message, field) if message.HasField(field) else None
+
+
+def _time(message: Any, field: str) -> float | None:
+    stamp = _optional(message, field)
+    return None if stamp is None else stamp.seconds + stamp.nanos / 1e9
+
+
+def _state(message: Any) -> str:
+    known = message.DESCRIPTOR.fields_by_name["state"].enum_type.values_by_number
+    # A later orchestrator may have states that we have not heard of.
+    name: str = known[message.state].name if message.state in known else "unknown"
+    return name.rpartition("_")[2].lower()
+
+
+def _reason(message: Any) -> ReasonView | None:
+    reason = _optional(message, "reason")
+    return None if reason is None else ReasonView(reason.code, reason.message, reason.log_tail)
+
+
+def _value(parameter: pb.Parameter) -> Any:
+    kind = parameter.WhichOneof("value") or "json_value"
+    return json.loads(parameter.json_value) if kind == "json_value" else getattr(parameter, kind)
+
+
+def _attempt(message: pb.Attempt) -> AttemptView:
+    return AttemptView(
+        number=message.number,
+        job=message.job,
+        command=message.command,
+        git_commit=message.git_commit,
+        place=message.place,
+        start_time=_time(message, "start_time"),
+        end_time=_time(message, "end_time"),
+        exit_code=_optional(message, "exit_code"),
+        reason=_reason(message),
+    )
+
+
+def trial(message: pb.Trial) -> TrialView:
+    return TrialView(
+        number=message.number,
+        point=message.point,
+        state=_state(message),
+        params={parameter.name: _value(parameter) for parameter in message.params},
+        values=tuple(message.values),
+        metrics=dict(sorted(message.metrics.items())),
+        last_step=_optional(message, "last_step"),
+        best_step=_optional(message, "best_step"),
+        steps_run=_optional(message, "steps_run"),
+        reason=_reason(message),
+        attempts=tuple(map(_attempt, message.attempts)),
+        checkpoint_dir=message.checkpoint_dir,
+        command=message.command,
+        lost_reports=message.lost_reports,
+    )
+
+
+def study(message: pb.Study) -> StudyView:
+    first: Any = next(iter(message.objectives), None)
+    return StudyView(
+        name=message.name,
+        state=_state(message),
+        reason=_reason(message),
+        spec=json.loads(message.spec_json),
+        objective=first and Objective(first.metric, first.goal, first.use),
+        planned_trials=message.planned_trials,
+        parallel=message.parallel,
+        trial_counts=dict(sorted(message.trial_counts.items())),
+        best=trial(message.best_trial) if message.HasField("best_trial") else None,
+        max_step=message.max_step or None,
+        address=message.address,
+        create_time=_time(message, "create_time"),
+        end_time=_time(message, "end_time"),
+    )
+
+
+def event(message: pb.Event) -> EventView:
+    return EventView(_time(message, "time") or 0, message.level, message.message)

@@ -1,0 +1,1 @@
+"""Takes reports, brings jobs in line with stored attempts, and explains how they ended."""

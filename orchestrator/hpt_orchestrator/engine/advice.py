@@ -1,0 +1,69 @@
+"""Warnings about mistakes that would waste a whole study, given while its first trial runs."""
+
+from hpt import _records
+from hpt_orchestrator.engine.ledger import Ledger, Live
+from hpt_orchestrator.model import placeholders
+from hpt_orchestrator.model.records import Attempt, Code
+from hpt_orchestrator.model.wording import is_near_miss, nearest
+
+ALL_PARAMS = "*"
+"""Stands in a note for a call of hpt.params() with no names."""
+
+# A script may report val_acc_ema just before val_acc.
+_NEAR_MISS_PATIENCE_SECONDS = 0.5
+
+
+def warn_of_near_miss(ledger: Ledger, live: Live) -> None:
+    objective, counts = ledger.study.objective, live.progress.counts
+    if objective is None or objective.metric in counts:
+        return
+    if live.near_miss_time is None:
+        fresh = counts.keys() - live.checked_names
+        live.checked_names |= fresh
+        if any(is_near_miss(objective.metric, name) for name in fresh):
+            live.near_miss_time = ledger.clock()
+    elif ledger.clock() - live.near_miss_time >= _NEAR_MISS_PATIENCE_SECONDS:
+        live.near_miss_time = None
+        if all(objective.metric not in trial.summary.metrics for trial in ledger.trials.values()):
+            near = nearest(objective.metric, counts)
+            ledger.warn(
+                f"near_miss:{objective.metric}",
+                f'Trial {live.attempt.trial} reports "{near}", but so far not the objective, '
+                f'"{objective.metric}". Did you mean objective.metric: {near}?',
+            )
+
+
+def warn_of_unused_parameters(ledger: Ledger, attempt: Attempt) -> None:
+    """Call this once a script has reported or succeeded: it has read its parameters by then."""
+    study, read = ledger.study, attempt.notes.get(_records.READS_PARAMS, ())
+    if ALL_PARAMS in read or placeholders.ARGS in study.placeholders:
+        return
+    params = ledger.trials[attempt.trial].params
+    for name in study.space.searched_names:
+        if name in params and name not in study.placeholders and name not in read:
+            near = nearest(name, set(read) - set(study.space.names))
+            ledger.warn(
+                f"unused:{name}",
+                f"The parameter {name} is searched, but does not seem to reach the script: no "
+                "placeholder passes it and hpt.params() does not name it. "
+                + (
+                    f"The script asks for {near}; give both the same name."
+                    if near
+                    else f"Add {{{{{name}}}}} or {{{{args}}}} to the command, "
+                    f"or {name}=... to hpt.params()."
+                ),
+            )
+
+
+def warn_of_changed_code(ledger: Ledger, attempt: Attempt, before: Code | None) -> None:
+    code = attempt.code
+    if before is None or before == code:
+        return
+    change = "its files were edited"
+    if before.commit and code.commit and before.commit != code.commit:
+        change = f"git commit {before.commit[:10]} became {code.commit[:10]}"
+    ledger.warn(
+        f"code:{code.commit}:{code.digest}",
+        f"The code changed under this study, from trial {attempt.trial} on: {change}. "
+        "Earlier results may not be comparable; --name starts a separate study.",
+    )

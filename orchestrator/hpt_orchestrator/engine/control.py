@@ -1,0 +1,139 @@
+"""One pass over a study: look after its jobs, fill its free slots, and end it when it is done."""
+
+from dataclasses import dataclass, field
+from enum import IntEnum
+
+from hpt_orchestrator.engine import outcomes
+from hpt_orchestrator.engine.ledger import Ledger
+from hpt_orchestrator.engine.supervisor import Supervisor
+from hpt_orchestrator.model.reasons import Cause, Reason
+from hpt_orchestrator.model.records import StudyState, Trial, TrialState
+
+_BY_USER = Reason(Cause.STOPPED, "Someone ran `hpt stop`.")
+_INTERRUPTED = Reason(Cause.INTERRUPTED, "The study was interrupted.")
+
+
+class Leave(IntEnum):
+    """Ways to leave a study unfinished. A later one overrides an earlier one."""
+
+    NO = 0
+    ONCE_STOPPED = 1
+    """Start nothing, and detach when the trials that are to be stopped have ended."""
+    DETACH = 2
+    """Let its jobs run on."""
+    INTERRUPT = 3
+    """Stop its jobs, and return their trials to pending."""
+    KILL = 4
+    """The same, with no grace."""
+
+
+@dataclass
+class Requests:
+    """What users have asked for. Other threads set these."""
+
+    leave: Leave = Leave.NO
+    stop_study: bool = False
+    stop_trials: frozenset[int] = field(default_factory=frozenset)
+
+
+@dataclass(frozen=True)
+class _Ending:
+    state: StudyState
+    reason: Reason | None
+    trial_state: TrialState
+    trial_reason: Reason
+
+
+def _ending(state: StudyState, reason: Reason) -> _Ending:
+    cut_short = Reason(Cause.STUDY_ENDED, f"Its study {state} first.")
+    return _Ending(state, reason, TrialState.STOPPED, cut_short)
+
+
+class Control:
+    def __init__(self, ledger: Ledger, supervisor: Supervisor, requests: Requests) -> None:
+        self._ledger = ledger
+        self._supervisor = supervisor
+        self._requests = requests
+        self._exhausted = False
+        self._ended_when_checked = -1
+        self._failure: Reason | None = None
+        self.finished = False
+
+    def step(self) -> bool:
+        """Return whether there is more to do at once."""
+        ledger, requests = self._ledger, self._requests
+        # Jobs that have already ended get their true result before anything is stopped.
+        self._supervisor.tend()
+        stopping = requests.stop_trials & ledger.open
+        for number in stopping:
+            self._supervisor.stop(number, TrialState.STOPPED, _BY_USER)
+        ending = self._find_ending()
+        if ending is not None:
+            stopping = frozenset(ledger.open)
+            for number in sorted(stopping):
+                self._supervisor.stop(number, ending.trial_state, ending.trial_reason)
+        if stopping:
+            self._supervisor.tend(stopping, 0 if requests.leave is Leave.KILL else None)
+        if ending is None and requests.leave is Leave.NO:
+            return self._fill_slots()
+        if ending is None:
+            self.finished = requests.leave is Leave.ONCE_STOPPED and not stopping
+        elif not ledger.live:
+            self._close(ending)
+        return False
+
+    def _find_ending(self) -> _Ending | None:
+        ledger, requests = self._ledger, self._requests
+        ended = len(ledger.trials) - len(ledger.open)
+        if self._failure is None and ended != self._ended_when_checked:
+            self._ended_when_checked = ended
+            trials = list(ledger.trials.values())
+            self._failure = outcomes.too_many_failures(
+                ledger.study, trials, ledger.record.open_time
+            )
+        if self._failure is not None:
+            return _ending(StudyState.FAILED, self._failure)
+        if not ledger.open and not self._wants_more():
+            return _ending(StudyState.SUCCEEDED, outcomes.completion(ledger.study, ended))
+        if requests.stop_study:
+            return _ending(StudyState.STOPPED, _BY_USER)
+        if requests.leave >= Leave.INTERRUPT:
+            return _Ending(StudyState.RUNNING, None, TrialState.PENDING, _INTERRUPTED)
+        return None
+
+    def _wants_more(self) -> bool:
+        return not self._exhausted and len(self._ledger.trials) < self._ledger.study.planned_trials
+
+    def _fill_slots(self) -> bool:
+        ledger = self._ledger
+        parallel = ledger.record.parallel
+        # One at a time, as late as possible: a later point has more results to learn from.
+        proposing = len(ledger.open) < parallel and self._wants_more()
+        if proposing:
+            self._propose()
+        waiting = sorted(ledger.open - ledger.live.keys())
+        running = len(ledger.live)
+        for number in waiting[: max(parallel - running, 0)]:
+            self._supervisor.start(number)
+        return proposing or len(ledger.live) > running
+
+    def _propose(self) -> None:
+        ledger = self._ledger
+        point = ledger.search.propose()
+        if point is None:
+            self._exhausted = True
+            return
+        with ledger.transaction():
+            ledger.update_study(search_state=ledger.search.state())
+            ledger.put_point(point)
+            ledger.put_trial(Trial(len(ledger.trials), point.number, point.params))
+
+    def _close(self, ending: _Ending) -> None:
+        ledger = self._ledger
+        with ledger.transaction():
+            if ending.state is not StudyState.RUNNING:
+                ends = (trial.end_time or 0 for trial in ledger.trials.values())
+                end_time = max(ends, default=ledger.clock())
+                ledger.update_study(state=ending.state, reason=ending.reason, end_time=end_time)
+            ledger.release()
+        self.finished = True

@@ -1,0 +1,142 @@
+"""Writes the reason why a trial did not succeed: what happened, then what to do."""
+
+import re
+import signal
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from hpt_orchestrator.model.reasons import Cause, Reason
+from hpt_orchestrator.model.records import Report
+from hpt_orchestrator.model.study import Pruner
+from hpt_orchestrator.model.wording import count, listing, nearest
+
+_TAIL_LINES = 20
+_LONGEST_LINE = 400
+_RANK_PREFIX = re.compile(r"^\[\w*\d+\]: ?")
+_EXCEPTION = re.compile(r"[A-Za-z_][\w.]*(: .*)?")
+_UNTRACED = re.compile(r"(\w+Error: |\S+: error: |\S+: can't open file )")
+_RANK_SIGNAL = re.compile(r"exitcode\s*:\s*-(\d{1,2})\b")
+_LAUNCHER_ERRORS = ("ChildFailedError", "ProcessRaisedException", "SignalException")
+_PEER_GONE = re.compile(r"Connection (closed|reset) by peer|DistNetworkError")
+_GPU_MEMORY = re.compile(
+    r"(CUDA|HIP|MPS backend|CUDA error:) out of memory|CUBLAS_STATUS_ALLOC_FAILED"
+    r"|ResourceExhaustedError|RESOURCE_EXHAUSTED: Out of memory"
+)
+_HOST_MEMORY = re.compile(
+    r"MemoryError|can't allocate memory|Cannot allocate memory|std::bad_alloc"
+)
+_SIGNAL_ADVICE = {
+    "SIGKILL": "If nobody killed it, the kernel did, for lack of memory: dmesg would say so.",
+    "SIGSEGV": "Native code crashed. Set PYTHONFAULTHANDLER=1 in env to see where.",
+    "SIGABRT": "Native code gave up. Set PYTHONFAULTHANDLER=1 in env to see where.",
+    "SIGBUS": "With DataLoader workers, this usually means that /dev/shm is too small.",
+    "SIGILL": "A library was built for a newer processor than this one.",
+}
+
+
+def with_tail(reason: Reason, log: Sequence[str]) -> Reason:
+    return replace(reason, log_tail="\n".join(line[:_LONGEST_LINE] for line in log[-_TAIL_LINES:]))
+
+
+def pruned(pruner: Pruner, report: Report) -> Reason:
+    why = {
+        "median": "worse than the median of earlier trials",
+        "threshold": "outside the threshold",
+    }.get(pruner.name, f"not among the best 1 in {pruner.options.get('reduction_factor')} so far")
+    return Reason(
+        Cause.PRUNED, f"{report.name} was {report.value:.6g} at step {report.step}, {why}."
+    )
+
+
+def not_finite(metric: str, value: float, step: int | None) -> Reason:
+    return Reason(
+        Cause.NOT_FINITE,
+        f"{metric} was {value} at step {step}. Training diverged; "
+        "a lower learning rate or gradient clipping usually helps.",
+    )
+
+
+def metric_missing(metric: str, counts: Mapping[str, int], other_ranks: Sequence[str]) -> Reason:
+    message = f'It never reported "{metric}". '
+    if metric in other_ranks:
+        message += "Another rank did, but only global rank 0's reports count. Report it there."
+    elif not counts:
+        message += f'It reported nothing. Call hpt.report_metric("{metric}", value) in the script.'
+    else:
+        near = nearest(metric, counts, cutoff=0)
+        names = sorted(counts, key=lambda name: name != near)
+        reported = listing(f'"{name}" ({count(counts[name], "time")})' for name in names)
+        message += f"It reported {reported}. Did you mean objective.metric: {near}?"
+    return Reason(Cause.METRIC_MISSING, message)
+
+
+def crash(exit_code: int | None, log: Sequence[str]) -> Reason:
+    exception = find_exception(log)
+    last_words = exception or (log[-1].strip()[:_LONGEST_LINE] if log else "")
+    killer = _signal_name(exit_code, log, exception)
+    ending = f"It exited with code {exit_code}"
+    if _GPU_MEMORY.search(last_words):
+        return Reason(
+            Cause.OUT_OF_MEMORY,
+            f"It ran out of GPU memory. Lower the batch size, or run fewer trials on a card. "
+            f"{ending}: {last_words}",
+        )
+    if _HOST_MEMORY.search(last_words):
+        return Reason(
+            Cause.OUT_OF_MEMORY,
+            f"It ran out of memory. Lower the batch size or `parallel`. {ending}: {last_words}",
+        )
+    if killer:
+        advice = _SIGNAL_ADVICE.get(killer, "hpt did not send it.")
+        return Reason(Cause.SIGNAL, f"It was killed by {killer}. {advice}")
+    if not last_words:
+        return Reason(Cause.EXIT_CODE, f"{ending} and printed nothing.")
+    said = f"{ending}: {last_words}" if exception else f"{ending}. Its last line was: {last_words}"
+    advice = _advice(exit_code, last_words)
+    return Reason(Cause.EXIT_CODE, f"{said.rstrip('.')}. {advice}" if advice else said)
+
+
+def find_exception(log: Sequence[str]) -> str | None:
+    """Return the line that names the script's own error, not its launcher's or a peer's."""
+    found: list[str] = []
+    tracing: set[str] = set()
+    for raw in log:
+        line = _RANK_PREFIX.sub("", raw)
+        rank = raw.removesuffix(line)
+        if line.startswith("Traceback (most recent call last)"):
+            tracing.add(rank)
+        elif (rank in tracing and _EXCEPTION.fullmatch(line)) or _UNTRACED.match(line):
+            tracing.discard(rank)
+            found.append(line.strip()[:_LONGEST_LINE])
+    own = [line for line in found if not line.partition(":")[0].endswith(_LAUNCHER_ERRORS)]
+    own = [line for line in own if not _PEER_GONE.search(line)] or own
+    return own[-1] if own else None
+
+
+def _signal_name(exit_code: int | None, log: Sequence[str], exception: str | None) -> str | None:
+    number = 0
+    if exit_code is not None and (exit_code < 0 or exit_code > 128):
+        number = -exit_code if exit_code < 0 else exit_code - 128  # A shell adds 128.
+    elif exception is None or _PEER_GONE.search(exception):
+        # torchrun exits 1 whatever happened, and prints the first failure last.
+        number = int(([0, *_RANK_SIGNAL.findall("\n".join(log))])[-1])
+    return signal.Signals(number).name if number in list(signal.Signals) else None
+
+
+def _advice(exit_code: int | None, last_words: str) -> str:
+    if "No module named 'hpt'" in last_words:
+        return (
+            "The Python that runs the script lacks the SDK. "
+            "Activate the environment that has hpt, or install hpt-sdk in the script's own."
+        )
+    if last_words.startswith(("ModuleNotFoundError", "ImportError")):
+        return "Install it for the Python that `command` runs."
+    if "unrecognized arguments" in last_words:
+        return "Make the parameters' names match the script's flags, or pass each by placeholder."
+    if "can't open file" in last_words:
+        return "Paths start from the study file's folder, or from `workdir`."
+    if exit_code == 127:
+        return "The command was not found. Check its spelling, and PATH."
+    if exit_code == 126:
+        return "The command could not be run. Make it executable, or name its interpreter."
+    return ""

@@ -1,0 +1,60 @@
+"""The state folder: where the store, logs and checkpoints are by default."""
+
+import os
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from hpt_orchestrator.model.errors import InputError
+from hpt_orchestrator.model.records import Attempt, StudyRecord
+from hpt_orchestrator.store import database
+from hpt_orchestrator.store.store import Store
+
+
+@dataclass(frozen=True)
+class Home:
+    path: Path
+    db: str | None = None
+
+    @classmethod
+    def find(cls, db: str | None = None) -> "Home":
+        path = os.path.expanduser(os.environ.get("HPT_HOME") or ".hpt")
+        return cls(Path(os.path.abspath(path)), db)
+
+    @property
+    def url(self) -> str:
+        return self.db or str(self.path / "hpt.db")
+
+    def has_store(self) -> bool:
+        return not database.is_missing(self.url)
+
+    def create(self) -> None:
+        try:
+            if not self.path.exists():
+                self.path.mkdir(parents=True, exist_ok=True)
+                (self.path / ".gitignore").write_text("*\n")
+        except OSError as error:
+            raise InputError(
+                f"Cannot create {self.path}: {error.strerror}. Set HPT_HOME to another folder."
+            ) from None
+
+    def open_store(self) -> Store:
+        if self.db is None:
+            self.create()
+        return Store(self.url)
+
+    def study_folder(self, study: StudyRecord) -> Path:
+        return self.path / "studies" / study.slug
+
+    def attempt_folder(self, study: StudyRecord, attempt: Attempt) -> Path:
+        return self.study_folder(study) / f"trial-{attempt.trial}" / f"attempt-{attempt.number}"
+
+    def remove_study_folder(self, study: StudyRecord) -> None:
+        folder = self.study_folder(study)
+        try:
+            if folder.exists():
+                shutil.rmtree(folder)
+        except OSError as error:
+            raise InputError(
+                f"The study is deleted, but not all of {folder}: {error}. Remove it by hand."
+            ) from None

@@ -1,0 +1,104 @@
+"""Turns a trial into an attempt, and an attempt into the job that a back end is given."""
+
+import json
+import re
+import shlex
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from hpt import _records
+from hpt._environment import TrialEnvironment
+from hpt_orchestrator.backends.interface import LOG, Backend, Job
+from hpt_orchestrator.engine.home import Home
+from hpt_orchestrator.engine.roads import LogRoad, Road, SpoolRoad
+from hpt_orchestrator.model.addresses import is_loopback
+from hpt_orchestrator.model.placeholders import Values, launch_for
+from hpt_orchestrator.model.records import Attempt, Code, Placement, StudyRecord, Trial
+from hpt_orchestrator.model.study import Study
+
+
+@dataclass(frozen=True)
+class Contact:
+    """How a trial reaches this orchestrator."""
+
+    address: str | None = None
+    ca: str | None = None
+    mint: Callable[[str, int, int], str] = lambda study_uid, trial, attempt: ""
+    """Returns an attempt's token."""
+
+
+@dataclass(frozen=True)
+class Jobs:
+    study: Study
+    record: StudyRecord
+    home: Home
+    contact: Contact
+    backend: Backend
+
+    def name(self, trial: int, attempt: int) -> str:
+        # It comes from the attempt, so a repeated launch finds the job instead of doubling it.
+        return f"{self.record.slug}-{trial}-{attempt}"
+
+    def attempt(
+        self, trial: Trial, number: int, placement: Placement, code: Code, now: float
+    ) -> Attempt:
+        return Attempt(
+            trial=trial.number,
+            number=number,
+            job=self.name(trial.number, number),
+            backend=self.study.backend,
+            launch=launch_for(self.study, self._values(trial, placement)),
+            placement=placement,
+            code=code,
+            create_time=now,
+        )
+
+    def job(self, trial: Trial, attempt: Attempt) -> Job:
+        study, address = self.study, self.contact.address
+        folder = self.home.attempt_folder(self.record, attempt)
+        spool = self.backend.spool_dir(folder)
+        if spool is None and address and is_loopback(address):
+            address = None  # On another machine, that address would be the job's own.
+        environment = TrialEnvironment(
+            study=study.name,
+            number=trial.number,
+            attempt=attempt.number,
+            job=attempt.job,
+            params=dict(trial.params),
+            checkpoint_dir=trial.checkpoint_dir,
+            objectives=[study.objective.metric] if study.objective else [],
+            judged=study.pruner is not None,
+            address=address,
+            spool_dir=None if spool is None else str(spool),
+            ca=self.contact.ca,
+        )
+        token = self.contact.mint(self.record.uid, trial.number, attempt.number)
+        values = self._values(trial, attempt.placement)
+        return Job(attempt, folder, values, environment.encode(), token)
+
+    def roads(self, attempt: Attempt) -> Sequence[Road]:
+        folder = self.home.attempt_folder(self.record, attempt)
+        spool = self.backend.spool_dir(folder)
+        # The log is read in any case: a script that cannot write its spool prints instead.
+        return [*([SpoolRoad(spool)] if spool else []), LogRoad(folder / LOG)]
+
+    def _values(self, trial: Trial, placement: Placement) -> Values:
+        return Values(
+            trial.params, trial.number, trial.checkpoint_dir, placement.port, self.study.dir
+        )
+
+
+def command_to_reproduce(trial: Trial, attempt: Attempt) -> str:
+    """Return one line for a shell that trains the trial's point outside the study."""
+    launch = attempt.launch
+    variables = dict(launch.env)
+    if _records.READS_PARAMS in attempt.notes:
+        variables["HPT_PARAMS"] = json.dumps(trial.params)
+    command = launch.display
+    if launch.argv[-1] == command and len(launch.argv) > 1 and re.search(r"[;&|\n$`(]", command):
+        command = shlex.join(["sh", "-c", command])
+    settings = [f"{name}={shlex.quote(value)}" for name, value in variables.items()]
+    if not all(name.isidentifier() for name in variables):
+        settings.insert(0, "env")
+    line = " ".join([*settings, command])
+    return f"cd {shlex.quote(launch.workdir)} && {line}" if attempt.backend == "local" else line

@@ -1,0 +1,170 @@
+"""A running study's records in memory, and the changes that the store has yet to get.
+
+The intake and control threads share a Ledger. Each changes it only inside `transaction`, which
+commits before it lets go, so neither ever sees or acts on something that is not stored. If a
+commit fails the Ledger is spent, and a new one is read from the store.
+"""
+
+import contextlib
+import logging
+import threading
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from hpt_orchestrator.engine.progress import Progress
+from hpt_orchestrator.formats.reading import read_stored
+from hpt_orchestrator.model.records import (
+    Attempt,
+    AttemptState,
+    Event,
+    Lease,
+    Point,
+    Report,
+    Trial,
+)
+from hpt_orchestrator.search.search import Search
+from hpt_orchestrator.store.store import Changes, Store
+
+logger = logging.getLogger("hpt_events")  # Apart from the rest: `hpt run` shows these itself.
+
+
+@dataclass
+class Live:
+    """An attempt that has not ended."""
+
+    attempt: Attempt
+    progress: Progress
+    last_report_time: float | None = None
+    reached_by_grpc: bool = False
+    near_miss_time: float | None = None
+    checked_names: set[str] = field(default_factory=set)
+
+
+class Ledger:
+    def __init__(self, store: Store, lease: Lease, name: str, clock: Callable[[], float]) -> None:
+        self.clock = clock
+        self._store = store
+        self._lease = lease
+        self._lock = threading.Lock()
+        self._failure: BaseException | None = None
+        self._renewed = clock()
+        self._changes = Changes()
+        self.live: dict[int, Live] = {}
+        self._load(name)
+
+    def _load(self, name: str) -> None:
+        study_id = self._lease.study_id
+        with self._store.snapshot() as snapshot:
+            self.record = snapshot.study(name).record
+            self.study = study = read_stored(self.record.spec, self.record.dir)
+            self.points = {point.number: point for point in snapshot.points(study_id)}
+            self.trials = {trial.number: trial for trial in snapshot.trials(study_id)}
+            self.attempts = snapshot.attempts(study_id, list(self.trials.values()))
+            self._warned = {event.key for event in snapshot.events(study_id, level="warning")}
+            self.search = Search(study, self.record.seed(study.seed), self.record.search_state)
+            for trial in self.trials.values():
+                self._restore(trial, snapshot.reports)
+        self.open = {number for number, trial in self.trials.items() if not trial.state.ended}
+
+    def _restore(self, trial: Trial, read: Callable[..., Iterator[Report]]) -> None:
+        study, attempts = self.study, self.attempts[trial.number]
+        progress = Progress(study.objective)
+        if attempts and attempts[-1].state is not AttemptState.ENDED:
+            progress = Progress(study.objective, read(self._lease.study_id, trial.number))
+            progress.begin(attempts[-1].number)
+            self.live[trial.number] = Live(attempts[-1], progress)
+        elif study.pruner and study.objective:
+            reports = read(self._lease.study_id, trial.number, study.objective.metric)
+            progress = Progress(study.objective, reports)
+        curve = progress.curve.values if progress.curve else {}
+        self.search.restore(self.points[trial.point], curve, self.min_step)
+        if trial.state.ended:
+            self.search.finish(trial)
+
+    @property
+    def min_step(self) -> int | None:
+        stated = self.study.pruner.min_step if self.study.pruner else None
+        return self.record.min_step if stated is None else stated
+
+    @property
+    def max_step(self) -> int | None:
+        return self.study.max_step(self.record.max_step)
+
+    @contextlib.contextmanager
+    def transaction(self, renew_after: float | None = None) -> Iterator[None]:
+        with self._lock:
+            if self._failure is not None:
+                raise self._failure
+            try:
+                yield
+                changes, self._changes = self._changes, Changes()
+                due = renew_after is not None and abs(self.clock() - self._renewed) >= renew_after
+                if changes or due:
+                    self._store.commit(self._lease, changes)
+                    self._renewed = self.clock()
+            except BaseException as error:
+                self.spend(error)
+                raise
+        for event in changes.events:
+            level = logging.WARNING if event.level == "warning" else logging.INFO
+            logger.log(level, "%s", event.message, extra={"study": self.record.name})
+
+    def spend(self, error: BaseException) -> None:
+        """Make every later transaction raise this error."""
+        self._failure = self._failure or error
+
+    def stored_progress(self, trial: int) -> Progress:
+        if not self.attempts[trial]:
+            return Progress(self.study.objective)
+        with self._store.snapshot() as snapshot:
+            return Progress(self.study.objective, snapshot.reports(self._lease.study_id, trial))
+
+    def update_study(self, **fields: Any) -> None:
+        record = replace(self.record, **fields)
+        if record != self.record:
+            self.record = self._changes.study = record
+
+    def put_point(self, point: Point) -> None:
+        if point != self.points.get(point.number):
+            self.points[point.number] = self._changes.points[point.number] = point
+
+    def put_trial(self, trial: Trial) -> None:
+        self.trials[trial.number] = self._changes.trials[trial.number] = trial
+        (self.open.discard if trial.state.ended else self.open.add)(trial.number)
+
+    def update_trial(self, number: int, **fields: Any) -> None:
+        if any(getattr(self.trials[number], name) != value for name, value in fields.items()):
+            self.put_trial(replace(self.trials[number], **fields))
+
+    def add_attempt(self, attempt: Attempt, progress: Progress) -> None:
+        progress.begin(attempt.number)
+        self.attempts[attempt.trial].append(attempt)
+        self.live[attempt.trial] = Live(attempt, progress)
+        self._save(attempt)
+
+    def update_attempt(self, live: Live, **fields: Any) -> None:
+        if any(getattr(live.attempt, name) != value for name, value in fields.items()):
+            live.attempt = self.attempts[live.attempt.trial][-1] = replace(live.attempt, **fields)
+            self._save(live.attempt)
+            if live.attempt.state is AttemptState.ENDED:
+                del self.live[live.attempt.trial]
+
+    def _save(self, attempt: Attempt) -> None:
+        self._changes.attempts[attempt.trial, attempt.number] = attempt
+        # Those who follow a study are sent trials that changed, with their attempts.
+        self._changes.trials[attempt.trial] = self.trials[attempt.trial]
+
+    def add_report(self, report: Report) -> None:
+        self._changes.reports.append(report)
+
+    def tell(self, message: str, routine: bool = True) -> None:
+        self._changes.events.append(Event(self.clock(), "info" if routine else "notice", message))
+
+    def warn(self, key: str, message: str) -> None:
+        if key not in self._warned:
+            self._warned.add(key)
+            self._changes.events.append(Event(self.clock(), "warning", message, key))
+
+    def release(self) -> None:
+        self._changes.release = True

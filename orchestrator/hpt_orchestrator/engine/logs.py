@@ -1,0 +1,38 @@
+"""Reads a job's log, without the marked lines that were meant for us."""
+
+import os
+import re
+from pathlib import Path
+
+from hpt._records import MARK
+from hpt_orchestrator.model.terminal import plain_lines
+
+_TAIL_BYTES = 1 << 16
+_CHUNK_BYTES = 1 << 18
+# The newline before a mark is the SDK's own, so it goes too.
+_MARKED = re.compile(rb"(?:\A|\n)" + re.escape(MARK) + rb"[^\n]*\n")
+
+
+def tail(log: Path) -> list[str]:
+    """Return the last lines that are not blank."""
+    try:
+        with log.open("rb") as stream:
+            stream.seek(max(os.fstat(stream.fileno()).st_size - _TAIL_BYTES, 0))
+            data = stream.read(_TAIL_BYTES)
+    except OSError:
+        return []
+    lines = plain_lines(_MARKED.sub(b"", data).decode(errors="replace"))
+    return [line for line in lines if line.strip()]
+
+
+def read(log: Path, offset: int) -> tuple[bytes, int]:
+    """Return the next piece, and the offset after it."""
+    try:
+        with log.open("rb") as stream:
+            stream.seek(offset)
+            data = stream.read(_CHUNK_BYTES)
+            if len(data) == _CHUNK_BYTES:
+                data += stream.readline(_CHUNK_BYTES)
+    except FileNotFoundError:
+        return b"", offset
+    return _MARKED.sub(b"", data), offset + len(data)

@@ -1,0 +1,198 @@
+"""The studies that one process runs, and the changes that users ask of any study."""
+
+import threading
+import time
+import uuid
+from concurrent.futures import Future
+from dataclasses import replace
+
+from hpt_orchestrator.backends.interface import Backend, Context
+from hpt_orchestrator.engine import ownership, reopening
+from hpt_orchestrator.engine.control import Leave, Requests
+from hpt_orchestrator.engine.intake import Answer, Batch
+from hpt_orchestrator.engine.runner import Runner, Site
+from hpt_orchestrator.formats.reading import read_stored
+from hpt_orchestrator.model.errors import AlreadyRunningError, ConflictError, UnavailableError
+from hpt_orchestrator.model.records import Event, Lease, StoredStudy, StudyRecord, StudyState
+from hpt_orchestrator.model.study import Study
+from hpt_orchestrator.search.samplers import check_installed
+from hpt_orchestrator.store.store import Changes
+
+
+def new_record(study: Study) -> StudyRecord:
+    now = time.time()
+    return StudyRecord(uuid.uuid4().hex, study.name, study.long_form, study.dir, now, now)
+
+
+class Orchestrator:
+    def __init__(self, site: Site, address: str | None = None, serving: bool = False) -> None:
+        """`address` is where other commands can ask us. `serving` is for `hpt serve`."""
+        self.site = site
+        self.serving = serving
+        self._store = site.store
+        self._address = address
+        self._lock = threading.RLock()
+        self._runners: dict[str, Runner] = {}
+        self._leave = Leave.NO
+
+    def submit(self, study: Study, retry: bool = False) -> Runner:
+        """Start a study, or resume the stored one of that name."""
+        check_installed(study.sampler)
+        with self._lock:
+            with self._store.snapshot() as snapshot:
+                stored = snapshot.find_study(study.name)
+                if stored is None:
+                    changes = Changes(new_record(study))
+                else:
+                    _refuse_if_owned(stored)
+                    changes = reopening.reopen(snapshot, stored, study, retry, time.time())
+            assert changes.study is not None
+            backend = self._backend(study, changes.study)
+            try:
+                warnings = backend.check()
+                parallel = study.parallel or backend.default_parallel()
+            finally:
+                backend.close()
+            changes.events += [Event(time.time(), "warning", message) for message in warnings]
+            record = changes.study = replace(changes.study, parallel=parallel, served=self.serving)
+            self.site.home.create()
+            if stored is None:
+                lease = self._store.create(record, ownership.this_process(), self._address or "")
+            else:
+                lease = self._take(stored)
+            self._store.commit(lease, changes)
+            return self._run(lease, record)
+
+    def resume_served(self) -> None:
+        """Take up the unfinished studies that were submitted to a service and have no owner."""
+        with self._lock:
+            with self._store.snapshot() as snapshot:
+                studies = snapshot.studies()
+            for stored in studies:
+                orphaned = ownership.shown_state(stored) is StudyState.INTERRUPTED
+                # A study that we ran and dropped hit a fault, and would only hit it again.
+                dropped = stored.record.uid in self._runners
+                if stored.record.served and orphaned and not dropped and not self._leave:
+                    self._run(self._take(stored), stored.record)
+
+    def take_reports(self, study_uid: str, batch: Batch) -> "Future[Answer]":
+        runner = self._runners.get(study_uid)
+        if runner is None:
+            raise UnavailableError("This orchestrator does not run that study now.")
+        return runner.take(batch)
+
+    def stop_study(self, name: str) -> None:
+        with self._lock:
+            stored = self._stored(name)
+            runner = self._own_runner(stored)
+            if runner is None and stored.record.state is StudyState.RUNNING:
+                runner = self._run(self._take(stored), stored.record, Requests(stop_study=True))
+        if runner is not None:
+            runner.requests.stop_study = True
+            runner.wake()
+            runner.wait()
+            if runner.error is not None:
+                raise runner.error
+
+    def stop_trial(self, name: str, number: int) -> None:
+        with self._lock:
+            stored = self._stored(name)
+            if self._has_ended(stored, number):
+                return
+            runner = self._own_runner(stored)
+            if runner is None:
+                requests = Requests(Leave.ONCE_STOPPED, stop_trials=frozenset([number]))
+                runner = self._run(self._take(stored), stored.record, requests)
+            runner.requests.stop_trials |= {number}
+        runner.wake()
+        while not runner.wait(0.05):
+            if runner.requests.leave is Leave.NO and self._has_ended(stored, number):
+                return
+        if runner.error is not None:
+            raise runner.error
+
+    def retry(self, name: str) -> list[int]:
+        """Return failed trials to pending, and their numbers. A service also resumes the study."""
+        with self._lock:
+            stored = self._stored(name)
+
+            def find_changes() -> Changes:
+                with self._store.snapshot() as snapshot:
+                    return Changes(trials=reopening.retry_failed(snapshot, stored.id))
+
+            runner = self._own_runner(stored)
+            changes = runner.edit(find_changes) if runner else None
+            if changes is not None:
+                return list(changes.trials)
+            if not self.serving:
+                raise ConflictError(f"Study {name} is not running here. Run `hpt retry` again.")
+            numbers = list(find_changes().trials)
+            if numbers:
+                self.submit(read_stored(stored.record.spec, stored.record.dir), retry=True)
+            return numbers
+
+    def delete_study(self, name: str) -> None:
+        self.stop_study(name)
+        with self._lock:
+            stored = self._stored(name)
+            lease = self._take(stored)
+            try:
+                study = read_stored(stored.record.spec, stored.record.dir)
+                backend = self._backend(study, stored.record)
+                try:
+                    backend.remove_all()
+                finally:
+                    backend.close()
+                self._store.delete(lease)
+            finally:
+                self._store.release(lease)
+            self._runners.pop(stored.record.uid, None)
+        self.site.home.remove_study_folder(stored.record)
+
+    def leave(self, how: Leave) -> None:
+        """Tell every study to leave. This may be called from a signal handler."""
+        self._leave = max(self._leave, how)
+        for runner in list(self._runners.values()):
+            runner.requests.leave = max(runner.requests.leave, how)
+
+    def wait(self) -> None:
+        for runner in list(self._runners.values()):
+            runner.wake()
+            while not runner.wait(0.1):
+                pass
+
+    def _stored(self, name: str) -> StoredStudy:
+        with self._store.snapshot() as snapshot:
+            return snapshot.study(name)
+
+    def _has_ended(self, stored: StoredStudy, number: int) -> bool:
+        with self._store.snapshot() as snapshot:
+            return snapshot.trial(stored, number).state.ended
+
+    def _own_runner(self, stored: StoredStudy) -> Runner | None:
+        runner = self._runners.get(stored.record.uid)
+        return runner if runner is not None and runner.running else None
+
+    def _backend(self, study: Study, record: StudyRecord) -> Backend:
+        context = Context(record.slug, self.site.home.study_folder(record), lambda: None)
+        return self.site.backends.build(study, context)
+
+    def _take(self, stored: StoredStudy) -> Lease:
+        _refuse_if_owned(stored)
+        # A command that only passes through leaves the address for the next owner to take again.
+        address = self._address or stored.address
+        return self._store.take_over(stored, ownership.this_process(), address)
+
+    def _run(self, lease: Lease, record: StudyRecord, requests: Requests | None = None) -> Runner:
+        runner = self._runners[record.uid] = Runner(self.site, lease, record, requests)
+        self.leave(self._leave)  # A signal may have come while the study was being opened.
+        return runner
+
+
+def _refuse_if_owned(stored: StoredStudy) -> None:
+    if stored.owner is not None and ownership.has_live_owner(stored):
+        raise AlreadyRunningError(
+            f"Study {stored.record.name} is already running, in process {stored.owner.pid} on "
+            f"{stored.owner.host}. `hpt show` tells how far it is, `hpt stop` ends it, "
+            "and --name starts another beside it."
+        )

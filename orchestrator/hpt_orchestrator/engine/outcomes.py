@@ -1,0 +1,105 @@
+"""What becomes of a trial when its job has ended, and of a study when its trials have."""
+
+import math
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+from hpt import _records
+from hpt_orchestrator.backends.interface import JobStatus
+from hpt_orchestrator.engine import explain
+from hpt_orchestrator.model.reasons import Cause, Reason
+from hpt_orchestrator.model.records import Attempt, Summary, Trial, TrialState
+from hpt_orchestrator.model.study import Study
+from hpt_orchestrator.model.wording import count
+
+# A job that is lost this often in a row is probably what takes its machine down.
+MOST_LOSSES = 3
+_WORTH_A_RETRY = (Cause.EXIT_CODE, Cause.SIGNAL, Cause.OUT_OF_MEMORY, Cause.LAUNCH_REJECTED)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    state: TrialState
+    reason: Reason | None = None
+    uses_retry: bool = False
+
+
+def score(
+    study: Study, summary: Summary, counts: Mapping[str, int], attempt: Attempt
+) -> Reason | None:
+    """Return why a job that exited 0 has no score, or None if it has one."""
+    if study.objective is None:
+        return None
+    metric = study.objective.metric
+    if summary.value is None:
+        return explain.metric_missing(metric, counts, attempt.notes.get(_records.OTHER_RANK, ()))
+    if not math.isfinite(summary.value):
+        return explain.not_finite(metric, summary.value, summary.last_step)
+    return None
+
+
+def trial_outcome(
+    study: Study,
+    trial: Trial,
+    attempts: Sequence[Attempt],
+    job: JobStatus,
+    counts: Mapping[str, int],
+    log: Callable[[], Sequence[str]],
+) -> Outcome:
+    attempt, reason = attempts[-1], job.reason
+    if attempt.stop is not None:
+        stop = attempt.stop
+        failed = stop.outcome is TrialState.FAILED
+        return Outcome(
+            stop.outcome, explain.with_tail(stop.reason, log()) if failed else stop.reason
+        )
+    if reason is None and job.exit_code == 0:
+        reason = score(study, trial.summary, counts, attempt)
+        if reason is None:
+            return Outcome(TrialState.SUCCEEDED)
+    if reason is not None and reason.code is Cause.STOPPED:
+        return Outcome(TrialState.STOPPED, reason)
+    if reason is not None and reason.code is Cause.PREEMPTED:
+        return Outcome(TrialState.PENDING, reason)
+    if reason is not None and reason.code is Cause.LOST:
+        earlier = attempts[-MOST_LOSSES:-1]
+        if (
+            sum(a.reason is not None and a.reason.code is Cause.LOST for a in earlier)
+            < MOST_LOSSES - 1
+        ):
+            return Outcome(TrialState.PENDING, reason)
+    lines = log()
+    reason = explain.with_tail(reason or explain.crash(job.exit_code, lines), lines)
+    if reason.code in _WORTH_A_RETRY and trial.failures < study.retries:
+        return Outcome(TrialState.PENDING, reason, uses_retry=True)
+    return Outcome(TrialState.FAILED, reason)
+
+
+def too_many_failures(study: Study, trials: Collection[Trial], since: float) -> Reason | None:
+    """Apply the failure limit to the trials that had not ended by `since`."""
+    counted = [trial for trial in trials if trial.end_time is None or trial.end_time >= since]
+    failed = [trial.state is TrialState.FAILED for trial in counted]
+    failures = count(sum(failed), "trial")
+    ways_on = "Mend the cause, then `hpt retry` runs the failed trials again and goes on."
+    if study.max_failed_trials is not None:
+        if sum(failed) < max(study.max_failed_trials, 1):
+            return None
+        why = f"{failures} failed, and max_failed_trials is {study.max_failed_trials}."
+    elif failed[:3] == [True] * 3:
+        why = "Its first 3 trials all failed."
+    elif sum(failed) >= max(3, study.planned_trials / 4):
+        why = f"{failures} of {study.planned_trials} failed, and max_failed_trials is not set."
+    elif len(trials) >= study.planned_trials and all(t.state is TrialState.FAILED for t in trials):
+        why = "Every trial failed."
+    else:
+        return None
+    return Reason(Cause.TOO_MANY_FAILURES, f"{why} {ways_on}")
+
+
+def completion(study: Study, trials: int) -> Reason:
+    if trials < study.trials:
+        return Reason(
+            Cause.SPACE_EXHAUSTED,
+            f"The space has only {count(trials, 'point')}, fewer than `trials`.",
+        )
+    return Reason(Cause.COMPLETED, f"It ran {count(trials, 'trial')}.")

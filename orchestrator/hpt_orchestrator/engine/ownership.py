@@ -1,0 +1,59 @@
+"""Whether a study's owner is alive."""
+
+import os
+import socket
+import time
+from pathlib import Path
+
+import psutil
+
+from hpt_orchestrator.model import addresses
+from hpt_orchestrator.model.records import Owner, StoredStudy, StudyState
+
+RENEW_SECONDS = 3.0
+EXPIRY_SECONDS = 20.0
+
+
+def _pid_space() -> str:
+    try:
+        boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+        return f"{socket.gethostname()}/{boot}/{os.readlink('/proc/self/ns/pid')}"
+    except OSError:
+        return socket.gethostname()
+
+
+def this_process() -> Owner:
+    return Owner(socket.gethostname(), _pid_space(), os.getpid(), psutil.Process().create_time())
+
+
+def has_live_owner(study: StoredStudy) -> bool:
+    """Ask the kernel where we can, so that a restart after kill -9 need not wait for an expiry."""
+    owner = study.owner
+    if owner is None:
+        return False
+    if owner.pid_space == _pid_space():
+        try:
+            process = psutil.Process(owner.pid)
+            same = abs(process.create_time() - owner.started) < 2
+            return same and process.status() != psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            # With hidepid, another user's process only seems gone.
+            if not psutil.pid_exists(owner.pid):
+                return False
+        except psutil.AccessDenied:
+            pass
+    return time.time() - study.owner_time < EXPIRY_SECONDS
+
+
+def owner_address(study: StoredStudy) -> str:
+    """Return where to ask a study's owner, or nothing if it has none."""
+    if study.owner is None or not study.address or not has_live_owner(study):
+        return ""
+    here = study.owner.host == socket.gethostname()
+    return addresses.dialable(study.address, "127.0.0.1" if here else study.owner.host)
+
+
+def shown_state(study: StoredStudy) -> StudyState:
+    if study.record.state is StudyState.RUNNING and not has_live_owner(study):
+        return StudyState.INTERRUPTED
+    return study.record.state

@@ -1,0 +1,31 @@
+"""What a study's first trial would run. Nothing is stored or started."""
+
+import time
+
+from hpt_orchestrator.backends.interface import Context
+from hpt_orchestrator.backends.registry import Backends
+from hpt_orchestrator.engine.home import Home
+from hpt_orchestrator.engine.jobs import Contact, Jobs
+from hpt_orchestrator.engine.orchestrator import new_record
+from hpt_orchestrator.model.errors import InputError
+from hpt_orchestrator.model.reasons import Reason
+from hpt_orchestrator.model.records import Code, Trial
+from hpt_orchestrator.model.study import Study
+from hpt_orchestrator.search.samplers import check_installed
+from hpt_orchestrator.search.search import Search
+
+
+def preview(study: Study, home: Home, address: str | None) -> str:
+    check_installed(study.sampler)
+    record = new_record(study)
+    backend = Backends().build(study, Context(record.slug, home.study_folder(record), lambda: None))
+    jobs = Jobs(study, record, home, Contact(address), backend)
+    point = Search(study, record.seed(study.seed), {}).propose()
+    assert point is not None, "Every space has a first point."
+    placement = backend.reserve(jobs.name(0, 1))
+    if isinstance(placement, Reason):
+        backend.check()
+        raise InputError(placement.message)
+    trial = Trial(0, 0, point.params, backend.checkpoint_dir(0))
+    attempt = jobs.attempt(trial, 1, placement, Code(), time.time())
+    return backend.describe(jobs.job(trial, attempt))

@@ -1,0 +1,88 @@
+"""What a trial has reported so far: which reports are in, and what they add up to."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from hpt._records import ReportRecord
+from hpt_orchestrator.model.curve import Curve
+from hpt_orchestrator.model.records import Report, Summary
+from hpt_orchestrator.model.study import Objective
+
+
+@dataclass
+class _Sequences:
+    """A writer's numbers that are in: all up to `whole`, and a few that came early."""
+
+    whole: int = 0
+    early: set[int] = field(default_factory=set)
+
+    def __contains__(self, number: int) -> bool:
+        return number <= self.whole or number in self.early
+
+    def add(self, number: int) -> None:
+        self.early.add(number)
+        while self.whole + 1 in self.early:
+            self.whole += 1
+            self.early.remove(self.whole)
+
+    def gaps(self) -> int:
+        return max(self.early, default=self.whole) - self.whole - len(self.early)
+
+
+class Progress:
+    """Fed a trial's reports in the order in which they are stored, live or from the store."""
+
+    def __init__(self, objective: Objective | None, reports: Iterable[Report] = ()) -> None:
+        self._objective = objective
+        self.curve = Curve(objective) if objective else None
+        self.counts: Counter[str] = Counter()
+        self._latest: dict[str, tuple[int, int, float]] = {}
+        self._steps_run: int | None = None
+        self._attempt = 0
+        self._writers: dict[str, _Sequences] = {}
+        self._highest: dict[str, int] = {}
+        for report in reports:
+            self.add(report)
+
+    def begin(self, attempt: int) -> None:
+        if attempt != self._attempt:
+            self._attempt, self._writers, self._highest = attempt, {}, {}
+
+    def has(self, record: ReportRecord) -> bool:
+        return record.sequence in self._writers.get(record.writer, ())
+
+    def highest_step(self, name: str) -> int | None:
+        """Return the metric's highest step in this attempt."""
+        return self._highest.get(name)
+
+    def add(self, report: Report) -> None:
+        self.begin(report.attempt)
+        name, step = report.name, report.step
+        first_of_attempt = name not in self._highest
+        self._writers.setdefault(report.writer, _Sequences()).add(report.sequence)
+        self._highest[name] = max(step, self._highest.get(name, 0))
+        self.counts[name] += 1
+        is_objective = self._objective is not None and name == self._objective.metric
+        if is_objective:
+            self._steps_run = self._highest[name]
+        if report.hidden:
+            return
+        if (report.attempt, step) >= self._latest.get(name, (0, 0))[:2]:
+            self._latest[name] = (report.attempt, step, report.value)
+        if is_objective and self.curve is not None:
+            if first_of_attempt:
+                self.curve.drop_after(step)
+            self.curve.add(step, report.value)
+
+    def gaps(self) -> int:
+        """Return how many of this attempt's reports are known to be missing."""
+        return sum(sequences.gaps() for sequences in self._writers.values())
+
+    def summary(self) -> Summary:
+        metrics = {name: value for name, (_, _, value) in self._latest.items()}
+        curve = self.curve
+        if curve is None or curve.last_step is None:
+            last_step = max((step for _, step, _ in self._latest.values()), default=None)
+            return Summary(last_step=last_step, steps_run=last_step, metrics=metrics)
+        return Summary(curve.score(), curve.last_step, curve.best_step, self._steps_run, metrics)

@@ -1,0 +1,66 @@
+"""Compares a stored attempt with its job, and says what to do about the difference."""
+
+from dataclasses import dataclass
+
+from hpt_orchestrator.backends.interface import JobStatus, Phase
+from hpt_orchestrator.model.records import Attempt, AttemptState
+
+# A script may call should_stop() for the first time just after the report that pruned it.
+_MOMENT_TO_COOPERATE = 0.5
+# After a whole stop_grace, SIGTERM only gives a launcher time to tidy up.
+_LAST_GRACE = 2.0
+
+
+@dataclass(frozen=True)
+class Start:
+    pass
+
+
+@dataclass(frozen=True)
+class Terminate:
+    grace: float
+
+
+@dataclass(frozen=True)
+class Finish:
+    status: JobStatus
+
+
+@dataclass(frozen=True)
+class Abandon:
+    """The job has vanished. Make sure that nothing of it is left, then finish the attempt."""
+
+
+Action = Start | Terminate | Finish | Abandon | None
+
+
+@dataclass(frozen=True)
+class Manners:
+    """How much patience a job that has been told to stop deserves."""
+
+    grace: float
+    hears_verdict: bool = False
+    cooperates: bool = False
+    reached_end: bool = False
+    hurry: bool = False
+    """The user has asked to stop, so nothing is waited for."""
+
+
+def next_action(attempt: Attempt, job: JobStatus | None, manners: Manners, now: float) -> Action:
+    stop = attempt.stop
+    if job is None:
+        return Start() if attempt.state is AttemptState.PLANNED and stop is None else Abandon()
+    if job.phase is Phase.ENDED:
+        return Finish(job)
+    if stop is None:
+        return None
+    if stop.step is None or manners.hurry:
+        return Terminate(manners.grace)
+    if manners.reached_end:
+        return None
+    if not manners.hears_verdict:
+        return Terminate(manners.grace)
+    waited = now - stop.time
+    if manners.cooperates:
+        return Terminate(min(manners.grace, _LAST_GRACE)) if waited >= manners.grace else None
+    return Terminate(manners.grace) if waited >= min(manners.grace, _MOMENT_TO_COOPERATE) else None

@@ -1,0 +1,197 @@
+"""Runs one study on two threads, so that no verdict waits for a sampler or a back end.
+
+The intake thread stores and judges reports. The control thread does the rest. If the store fails,
+both drop what they hold and start again from it, just as a restarted orchestrator would.
+"""
+
+import contextlib
+import logging
+import queue
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, InvalidStateError
+from dataclasses import dataclass
+
+from hpt_orchestrator.backends.interface import Context
+from hpt_orchestrator.backends.registry import Backends
+from hpt_orchestrator.engine.control import Control, Leave, Requests
+from hpt_orchestrator.engine.home import Home
+from hpt_orchestrator.engine.intake import Answer, Batch, Intake
+from hpt_orchestrator.engine.jobs import Contact, Jobs
+from hpt_orchestrator.engine.ledger import Ledger
+from hpt_orchestrator.engine.supervisor import Supervisor
+from hpt_orchestrator.model.errors import HptError, LeaseLostError, TokenError, UnavailableError
+from hpt_orchestrator.model.records import Lease, StudyRecord
+from hpt_orchestrator.store.store import Changes, Store
+
+logger = logging.getLogger(__name__)
+
+_TICK_SECONDS = 0.1
+_RETRY_SECONDS = 1.0
+_GROUP_RECORDS = 5000
+
+_Waiting = tuple[Batch, "Future[Answer]"]
+
+
+@dataclass(frozen=True)
+class Site:
+    """What all the studies of one orchestrator run with."""
+
+    home: Home
+    store: Store
+    contact: Contact
+    backends: Backends
+
+
+class Runner:
+    def __init__(
+        self, site: Site, lease: Lease, record: StudyRecord, requests: Requests | None = None
+    ) -> None:
+        self.record = record
+        self.requests = requests or Requests()
+        self.lease = lease
+        self.error: BaseException | None = None
+        self._site = site
+        self._wake = threading.Event()
+        self._inbox: queue.SimpleQueue[_Waiting | None] = queue.SimpleQueue()
+        self._accepting = False
+        self._door = threading.Lock()
+        self._edit: tuple[Callable[[], Changes], Future[Changes]] | None = None
+        self._thread = threading.Thread(target=self._run, name=record.slug, daemon=True)
+        self._thread.start()
+
+    @property
+    def running(self) -> bool:
+        return self._thread.is_alive()
+
+    def wake(self) -> None:
+        self._wake.set()
+
+    def wait(self, seconds: float | None = None) -> bool:
+        self._thread.join(seconds)
+        return not self.running
+
+    def take(self, batch: Batch) -> "Future[Answer]":
+        answer: Future[Answer] = Future()
+        with self._door:
+            if not self._accepting:
+                raise UnavailableError("The study is not ready for reports.")
+            self._inbox.put((batch, answer))
+        return answer
+
+    def edit(self, find_changes: Callable[[], Changes]) -> Changes | None:
+        """Commit changes that memory cannot follow, between one reading of the store and the next.
+
+        Return None if the study ended first.
+        """
+        done: Future[Changes] = Future()
+        self._edit = (find_changes, done)
+        self.wake()
+        while not done.done():
+            if self.wait(0.02) and not done.done():
+                return None
+        return done.result()
+
+    def _run(self) -> None:
+        try:
+            while not self._try_session():
+                pass
+        except BaseException as error:
+            self.error = error
+            traced = not isinstance(error, HptError)
+            extra = {"study": self.record.name}
+            logger.error("The study was left: %s", error, exc_info=traced, extra=extra)
+        finally:
+            with contextlib.suppress(UnavailableError):  # Then the lease ends with this process.
+                self._site.store.release(self.lease)
+
+    def _try_session(self) -> bool:
+        """Return whether we are done with the study."""
+        try:
+            if self._edit is not None:
+                find_changes, done = self._edit
+                changes = find_changes()
+                self._site.store.commit(self.lease, changes)
+                self._edit = None
+                done.set_result(changes)
+            return self._session()
+        except LeaseLostError:
+            raise
+        except UnavailableError as error:
+            if self.requests.leave:
+                raise
+            extra = {"study": self.record.name}
+            logger.warning("%s Trials run on; trying again.", error, extra=extra)
+            time.sleep(_RETRY_SECONDS)
+            return False
+
+    def _session(self) -> bool:
+        site = self._site
+        site.store.commit(self.lease, Changes())
+        ledger = Ledger(site.store, self.lease, self.record.name, time.time)
+        context = Context(self.record.slug, site.home.study_folder(self.record), self.wake)
+        backend = site.backends.build(ledger.study, context)
+        jobs = Jobs(ledger.study, ledger.record, site.home, site.contact, backend)
+        intake = Intake(ledger, jobs.roads, self.wake)
+        thread = threading.Thread(target=self._take_reports, args=(ledger, intake), daemon=True)
+        self._accepting = True
+        thread.start()
+        try:
+            control = Control(ledger, Supervisor(ledger, intake, jobs), self.requests)
+            while not control.finished and self.requests.leave is not Leave.DETACH:
+                if self._edit is not None:
+                    return False
+                self._wake.clear()
+                if not control.step() and not control.finished:
+                    self._wake.wait(_TICK_SECONDS)
+            return True
+        finally:
+            self._close_door(thread)
+            backend.close()
+
+    def _close_door(self, thread: threading.Thread) -> None:
+        with self._door:
+            self._accepting = False
+            self._inbox.put(None)
+        thread.join()
+        while not self._inbox.empty():
+            _refuse([waiting] if (waiting := self._inbox.get()) else [])
+
+    def _take_reports(self, ledger: Ledger, intake: Intake) -> None:
+        group: list[_Waiting] = []
+        poll_time = 0.0
+        try:
+            while self._accepting:
+                group = self._next_group(max(poll_time - time.monotonic(), 0))
+                answers = intake.take([batch for batch, _ in group]) if group else []
+                for (_, future), answer in zip(group, answers, strict=True):
+                    if answer is None:
+                        future.set_exception(TokenError("This attempt has ended."))
+                    else:
+                        future.set_result(answer)
+                if time.monotonic() >= poll_time:
+                    busy = intake.poll()
+                    poll_time = time.monotonic() + (_TICK_SECONDS / 4 if busy else _TICK_SECONDS)
+        except BaseException as error:
+            ledger.spend(error)  # The control thread raises it from its next transaction.
+            _refuse(group)
+            self.wake()
+
+    def _next_group(self, seconds: float) -> list[_Waiting]:
+        group, size = [], 0
+        with contextlib.suppress(queue.Empty):
+            waiting = self._inbox.get(timeout=seconds)
+            while waiting is not None:
+                # A caller that has given up will send the batch again.
+                if waiting[1].set_running_or_notify_cancel():
+                    group.append(waiting)
+                    size += len(waiting[0].records)
+                waiting = self._inbox.get_nowait() if size < _GROUP_RECORDS else None
+        return group
+
+
+def _refuse(group: list[_Waiting]) -> None:
+    for _, future in group:
+        with contextlib.suppress(InvalidStateError):  # It is answered, or its caller has gone.
+            future.set_exception(UnavailableError("The study is not ready for reports."))

@@ -1,0 +1,177 @@
+"""Looks after a study's live attempts: launches, watches, stops and finishes their jobs."""
+
+import functools
+from dataclasses import replace
+
+from hpt import _records
+from hpt_orchestrator.backends.interface import LOG, Job, JobStatus, Phase
+from hpt_orchestrator.engine import advice, logs, narration, outcomes, reconcile
+from hpt_orchestrator.engine.code import CodeWatch
+from hpt_orchestrator.engine.intake import Intake
+from hpt_orchestrator.engine.jobs import Jobs
+from hpt_orchestrator.engine.ledger import Ledger, Live
+from hpt_orchestrator.model.reasons import Cause, Reason
+from hpt_orchestrator.model.records import AttemptState, Stop, TrialState
+
+_ROUTINE = (Cause.PRUNED, Cause.INTERRUPTED, Cause.STUDY_ENDED)
+_VANISHED = Reason(Cause.LOST, "Its job disappeared, and left no result.")
+
+
+class Supervisor:
+    """Back ends may be slow, so they are never called inside a transaction."""
+
+    def __init__(self, ledger: Ledger, intake: Intake, jobs: Jobs) -> None:
+        self._ledger = ledger
+        self._intake = intake
+        self._jobs = jobs
+        self._backend = jobs.backend
+        self._code = CodeWatch(ledger.study)
+        earlier = [attempt for attempts in ledger.attempts.values() for attempt in attempts]
+        self._last_code = max(earlier, key=lambda a: a.create_time).code if earlier else None
+        self._graces_given: dict[int, float] = {}
+        self._running = {
+            number: jobs.job(ledger.trials[number], live.attempt)
+            for number, live in ledger.live.items()
+        }
+        self._backend.adopt(list(self._running.values()))
+
+    def start(self, number: int) -> None:
+        """Store a new attempt for a pending trial and launch it, or note what it waits for."""
+        ledger = self._ledger
+        earlier = ledger.attempts[number]
+        placement = self._backend.reserve(self._jobs.name(number, len(earlier) + 1))
+        if isinstance(placement, Reason):
+            with ledger.transaction():
+                self._note_waiting(number, placement)
+            return
+        trial = ledger.trials[number]
+        if not earlier or earlier[-1].backend != ledger.study.backend:
+            trial = replace(trial, checkpoint_dir=self._backend.checkpoint_dir(number))
+        code, progress = self._code.look(), ledger.stored_progress(number)
+        attempt = self._jobs.attempt(trial, len(earlier) + 1, placement, code, ledger.clock())
+        with ledger.transaction():
+            ledger.put_trial(replace(trial, reason=None))
+            ledger.add_attempt(attempt, progress)
+            advice.warn_of_changed_code(ledger, attempt, self._last_code)
+        self._last_code = code
+        self._running[number] = self._jobs.job(trial, attempt)
+        self._backend.launch(self._running[number])
+
+    def stop(self, number: int, outcome: TrialState, reason: Reason) -> None:
+        """Decide to end a trial. A verdict that it already has stands."""
+        ledger = self._ledger
+        with ledger.transaction():
+            live = ledger.live.get(number)
+            if live is not None and live.attempt.stop is None:
+                ledger.update_attempt(live, stop=Stop(outcome, reason, ledger.clock()))
+            elif live is None and number in ledger.open:
+                self._settle(number, outcomes.Outcome(outcome, reason))
+
+    def tend(self, hurried: frozenset[int] = frozenset(), grace: float | None = None) -> None:
+        for number, job in list(self._running.items()):
+            status = self._backend.status(job)
+            with self._ledger.transaction():
+                live = self._ledger.live[number]
+                if status is not None:
+                    self._note_status(live, status)
+                manners = self._manners(live, job, number in hurried, grace)
+                action = reconcile.next_action(live.attempt, status, manners, self._ledger.clock())
+            match action:
+                case reconcile.Start():
+                    self._relaunch(job)
+                case reconcile.Terminate(given) if given < self._graces_given.get(number, 1e18):
+                    self._backend.stop(job, given)
+                    self._graces_given[number] = given
+                case reconcile.Finish(ended):
+                    self._finish(live, job, ended)
+                case reconcile.Abandon():
+                    self._backend.stop(job, 0)
+                    left = self._backend.status(job) or JobStatus(Phase.ENDED, _VANISHED)
+                    if left.phase is Phase.ENDED:
+                        self._finish(live, job, left)
+
+    def _relaunch(self, job: Job) -> None:
+        with self._ledger.transaction(renew_after=0):
+            pass  # Proves that the lease is still ours.
+        self._backend.launch(job)
+
+    def _manners(self, live: Live, job: Job, hurry: bool, grace: float | None) -> reconcile.Manners:
+        study, max_step = self._ledger.study, self._ledger.max_step
+        step = live.progress.highest_step(study.objective.metric) if study.objective else None
+        return reconcile.Manners(
+            grace=study.stop_grace if grace is None else grace,
+            hears_verdict=live.reached_by_grpc or self._backend.spool_dir(job.folder) is not None,
+            cooperates=_records.COOPERATES in live.attempt.notes,
+            reached_end=step is not None and max_step is not None and step >= max_step,
+            hurry=hurry,
+        )
+
+    def _note_waiting(self, number: int, reason: Reason | None) -> None:
+        before = self._ledger.trials[number].reason
+        if reason is not None and (before is None or before.code is not reason.code):
+            self._ledger.tell(f"Trial {number} waits: {reason.message}", routine=False)
+        self._ledger.update_trial(number, state=TrialState.PENDING, reason=reason)
+
+    def _note_status(self, live: Live, status: JobStatus) -> None:
+        ledger, attempt = self._ledger, live.attempt
+        ledger.update_attempt(
+            live,
+            state=AttemptState.LAUNCHED,
+            start_time=attempt.start_time or status.start_time,
+            place=status.place or attempt.place,
+        )
+        trial = ledger.trials[attempt.trial]
+        if status.phase is Phase.WAITING:
+            self._note_waiting(trial.number, status.reason)
+        elif trial.state is TrialState.PENDING and (
+            status.phase is Phase.RUNNING or status.start_time
+        ):
+            ledger.update_trial(trial.number, state=TrialState.RUNNING, reason=None)
+            ledger.tell(narration.started(ledger.study, trial, live.attempt))
+
+    def _finish(self, live: Live, job: Job, status: JobStatus) -> None:
+        ledger, number = self._ledger, live.attempt.trial
+        lost = self._intake.drain(live)
+        log = functools.partial(logs.tail, job.folder / LOG)
+        with ledger.transaction():
+            trial, attempts = ledger.trials[number], ledger.attempts[number]
+            outcome = outcomes.trial_outcome(
+                ledger.study, trial, attempts, status, live.progress.counts, log
+            )
+            ledger.update_attempt(
+                live,
+                state=AttemptState.ENDED,
+                end_time=status.end_time or ledger.clock(),
+                exit_code=status.exit_code,
+                reason=outcome.reason,
+                lost_reports=lost,
+            )
+            if status.exit_code == 0 and live.attempt.stop is None:
+                advice.warn_of_unused_parameters(ledger, live.attempt)
+            if lost:
+                ledger.warn(f"lost:{job.name}", narration.lost_reports(number, lost))
+            self._settle(number, outcome)
+        self._intake.forget(live.attempt)
+        del self._running[number]
+        self._graces_given.pop(number, None)
+        self._backend.release(job)
+
+    def _settle(self, number: int, outcome: outcomes.Outcome) -> None:
+        ledger = self._ledger
+        before = ledger.trials[number]
+        trial = replace(
+            before,
+            state=outcome.state,
+            reason=outcome.reason,
+            failures=before.failures + outcome.uses_retry,
+            end_time=ledger.clock() if outcome.state.ended else None,
+        )
+        if trial == before:
+            return
+        ledger.put_trial(trial)
+        routine = trial.reason is None or trial.reason.code in _ROUTINE
+        ledger.tell(narration.ended(ledger.study, trial), routine)
+        if trial.state.ended:
+            ledger.search.finish(trial)
+        if trial.state is TrialState.SUCCEEDED and ledger.record.max_step is None:
+            ledger.update_study(max_step=trial.summary.last_step or None)

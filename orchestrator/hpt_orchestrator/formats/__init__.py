@@ -1,0 +1,1 @@
+"""Study files in: one reader for each format, each giving a model.Study."""

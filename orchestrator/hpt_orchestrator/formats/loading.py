@@ -1,0 +1,199 @@
+"""Reads YAML 1.2 or JSON, as people's editors save it, into a Document."""
+
+import codecs
+import contextlib
+import json
+import re
+import warnings
+from pathlib import Path as File
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
+
+from hpt_orchestrator.formats.document import Document, Path
+from hpt_orchestrator.model.errors import InputError
+
+MAX_BYTES = 1 << 20
+MAX_VALUES = 200_000
+MAX_DEPTH = 50
+
+_TAG = "tag:yaml.org,2002:"
+_QUOTE_IT = 'YAML reads an unquoted {{ as a mapping. Quote the whole value, as in "{{lr}}".'
+
+
+def read_text(file: File) -> str:
+    try:
+        with file.open("rb") as stream:
+            data = stream.read(MAX_BYTES + 1)
+    except FileNotFoundError:
+        raise InputError(f"{file}: no such file. `hpt init` writes one to start from.") from None
+    except OSError as error:
+        raise InputError(f"{file}: cannot be read: {error.strerror}.") from None
+    if len(data) > MAX_BYTES:
+        raise InputError(f"{file}: is larger than 1 MiB, the limit for a study file.")
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        encodings = ["utf-16"]
+    elif b"\0" in data[:2]:
+        encodings = ["utf-16-be" if data[0] == 0 else "utf-16-le"]
+    else:
+        encodings = ["utf-8-sig", "cp1252"]
+    for encoding in encodings:
+        with contextlib.suppress(UnicodeDecodeError):
+            return data.decode(encoding)
+    raise InputError(f"{file}: is not text. Save it as UTF-8.")
+
+
+def load_all(text: str, source: str) -> list[Document]:
+    """Return the text's documents, leaving out empty ones."""
+    if len(text) > MAX_BYTES:
+        raise InputError(f"{source}: is larger than 1 MiB, the limit for a study file.")
+    exact = _as_json(text)
+    if exact is not None:
+        text = text.replace("\t", " ")  # JSON may indent with tabs; YAML may not.
+    yaml = YAML(typ="safe", pure=True)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # ruamel warns of valid YAML, such as a reused anchor.
+            documents = [_Builder(yaml, source).build(node) for node in yaml.compose_all(text)]
+    except YAMLError as error:
+        raise _syntax_error(text, source, error) from None
+    except RecursionError:
+        raise InputError(f"{source}: is nested more than {MAX_DEPTH} deep.") from None
+    if exact is not None:
+        documents[0].data = exact  # YAML misreads JSON's surrogate pairs and Infinity.
+    return [document for document in documents if document.data is not None]
+
+
+def load(text: str, source: str) -> Document:
+    documents = load_all(text, source)
+    if not documents:
+        raise InputError(f"{source}: is empty. `hpt init` writes a study to start from.")
+    if len(documents) > 1:
+        raise documents[1].error((), "a second document starts here. Remove the --- above it.")
+    return documents[0]
+
+
+def load_value(text: str, flag: str) -> Any:
+    """Read a value from the command line. What is not YAML, such as {{lr}}, is text."""
+    try:
+        documents = load_all(text, flag)
+    except InputError:
+        if text.startswith(("[", "{")) and not text.startswith("{{"):
+            raise
+        return text
+    return documents[0].data if documents else None
+
+
+def _as_json(text: str) -> Any:
+    if text.lstrip().startswith("{"):
+        with contextlib.suppress(ValueError, RecursionError):
+            return json.loads(text)
+    return None
+
+
+def _syntax_error(text: str, source: str, error: YAMLError) -> InputError:
+    if not isinstance(error, MarkedYAMLError) or error.problem_mark is None:
+        line = text.count("\n", 0, getattr(error, "position", 0)) + 1
+        return InputError(f"{source}:{line}: {str(error).splitlines()[0]}. Remove it.")
+    lines = text.split("\n")
+    number = min(error.problem_mark.line, len(lines) - 1)
+    line_text, problem = lines[number], str(error.problem)
+    if "'\\t'" in problem or re.match(r" *\t", line_text):
+        advice = "YAML does not allow a tab here. Use spaces."
+    elif "{{" in re.sub(r"\"[^\"]*\"|'[^']*'", "", line_text) and "mapping values" not in problem:
+        advice = _QUOTE_IT
+    elif "mapping values" in problem:
+        advice = "Check the indentation, or quote a value that holds a colon and a space."
+    elif "escape" in problem:
+        advice = "In double quotes a backslash starts an escape. Use single quotes."
+    elif error.context_mark is not None and re.search("flow|quoted", str(error.context)):
+        advice = f"Close the bracket or quote that opens on line {error.context_mark.line + 1}."
+    else:
+        advice = "Check the indentation, and that each key is followed by a colon and a space."
+    return InputError(f"{source}:{number + 1}: not valid YAML: {problem}. {advice}")
+
+
+class _Builder:
+    """Builds plain values from ruamel's nodes, which carry the line numbers."""
+
+    def __init__(self, yaml: YAML, source: str) -> None:
+        self._yaml = yaml
+        self._document = Document(source, None)
+        self._size = 0
+        self._characters = 0
+
+    def build(self, root: Node) -> Document:
+        self._mark((), root)
+        self._document.data = self._value((), root)
+        return self._document
+
+    def _mark(self, path: Path, node: Node) -> None:
+        self._document.places[path] = f"{self._document.source}:{node.start_mark.line + 1}"
+
+    def _spend(self, path: Path, characters: int = 0) -> None:
+        # Counted as aliases expand, so a small file cannot unfold into a huge one.
+        self._size += 1
+        self._characters += characters
+        if self._size > MAX_VALUES or self._characters > 4 * MAX_BYTES:
+            raise self._document.error(
+                path[:1], f"expands to more than {MAX_VALUES:,} values or 4 MiB. Use fewer aliases."
+            )
+        if len(path) > MAX_DEPTH:
+            raise self._document.error(path[:1], f"is nested more than {MAX_DEPTH} deep.")
+
+    def _value(self, path: Path, node: Node) -> Any:
+        self._spend(path, len(node.value) if isinstance(node, ScalarNode) else 0)
+        if isinstance(node, ScalarNode):
+            return self._scalar(path, node)
+        if str(node.tag) not in (_TAG + "map", _TAG + "seq"):
+            raise self._document.error(path, f"the tag {node.tag} is not supported. Remove it.")
+        if isinstance(node, MappingNode):
+            mapping = {}
+            for name, (key, value) in self._entries(path, node).items():
+                self._mark((*path, name), key)
+                mapping[name] = self._value((*path, name), value)
+            return mapping
+        for index, item in enumerate(node.value):
+            self._mark((*path, index), item)
+        return [self._value((*path, index), item) for index, item in enumerate(node.value)]
+
+    def _entries(self, path: Path, node: Node) -> dict[str, tuple[Node, Node]]:
+        merged: dict[str, tuple[Node, Node]] = {}
+        own: dict[str, tuple[Node, Node]] = {}
+        for key, value in node.value:
+            self._spend(path)
+            if not isinstance(key, ScalarNode):
+                raise self._document.error(path, _QUOTE_IT)
+            if str(key.tag) == _TAG + "merge":
+                for other in value.value if isinstance(value, SequenceNode) else [value]:
+                    if not isinstance(other, MappingNode):
+                        raise self._document.error(path, "<< must name a mapping.")
+                    merged = {**self._entries(path, other), **merged}
+            elif key.value in own:
+                self._mark((*path, key.value), key)
+                first = own[key.value][0].start_mark.line + 1
+                raise self._document.error(
+                    (*path, key.value), f"is given twice, first on line {first}. Remove one."
+                )
+            else:
+                own[key.value] = (key, value)
+        return {**merged, **own}
+
+    def _scalar(self, path: Path, node: ScalarNode) -> Any:
+        kind = str(node.tag).removeprefix(_TAG)
+        if kind in ("str", "timestamp", "value", "merge"):
+            try:
+                return node.value.encode("utf-16", "surrogatepass").decode("utf-16")
+            except UnicodeError:
+                raise self._document.error(path, "holds half of a surrogate pair.") from None
+        if kind not in ("int", "float", "bool", "null"):
+            raise self._document.error(path, f"the tag {node.tag} is not supported. Remove it.")
+        self._document.spellings[path] = node.value
+        try:
+            return self._yaml.constructor.construct_object(node)
+        except (ValueError, KeyError, IndexError):
+            raise self._document.error(
+                path, f"{node.value[:60]!r} is not a valid {kind}."
+            ) from None

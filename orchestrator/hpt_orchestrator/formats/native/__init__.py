@@ -1,0 +1,1 @@
+"""The native study file. docs/study-file.md is its reference."""

@@ -1,0 +1,1 @@
+"""Plain data and its rules. Nothing here reads, writes or waits."""

@@ -1,0 +1,37 @@
+"""Errors whose message is written for the user. The CLI shows them with no traceback."""
+
+
+class HptError(Exception):
+    """Something that the user can mend."""
+
+
+class InputError(HptError):
+    """A study file, flag or request is wrong."""
+
+
+class NotFoundError(HptError):
+    """There is no such study or trial."""
+
+
+class AlreadyRunningError(HptError):
+    """The study has a live owner."""
+
+
+class ConflictError(HptError):
+    """The request is well formed, but does not fit what is stored."""
+
+
+class TokenError(HptError):
+    """A token is missing, wrong or expired."""
+
+
+class ForbiddenError(HptError):
+    """The token is good, but not for this."""
+
+
+class UnavailableError(HptError):
+    """The store or an orchestrator does not answer. Trying again may work."""
+
+
+class LeaseLostError(UnavailableError):
+    """Another orchestrator has taken the study over."""

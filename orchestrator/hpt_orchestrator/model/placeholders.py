@@ -1,0 +1,96 @@
+"""Fills {{placeholders}} in commands and other text. A value is never read a second time."""
+
+import posixpath
+import re
+import shlex
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from hpt_orchestrator.model import shell
+from hpt_orchestrator.model.errors import InputError
+from hpt_orchestrator.model.records import Launch
+from hpt_orchestrator.model.space import Params
+from hpt_orchestrator.model.study import Study
+
+ARGS = "args"
+BUILT_IN = (ARGS, "trial.number", "trial.checkpoint_dir", "trial.port", "study.dir")
+NAME = r"[^\W\d][\w./-]*"
+_PLACEHOLDER = re.compile(rf"\{{\{{\s*({NAME})\s*\}}\}}")
+
+
+def names_in(texts: Iterable[str]) -> list[str]:
+    return [name for text in texts for name in _PLACEHOLDER.findall(text)]
+
+
+@dataclass(frozen=True)
+class Values:
+    """What the placeholders stand for in one attempt."""
+
+    params: Params
+    number: int = 0
+    checkpoint_dir: str = ""
+    port: int = 0
+    study_dir: str = ""
+
+    def words(self, name: str) -> list[str]:
+        if name == ARGS:
+            return [f"--{name}={value}" for name, value in self.params.items()]
+        built_in = (self.number, self.checkpoint_dir, self.port, self.study_dir)
+        # An inactive parameter has no value.
+        return [
+            str({**self.params, **dict(zip(BUILT_IN[1:], built_in, strict=True))}.get(name, ""))
+        ]
+
+    def in_text(self, text: str) -> str:
+        def fill(found: re.Match[str]) -> str:
+            words = self.words(found[1])
+            return shlex.join(words) if found[1] == ARGS else words[0]
+
+        return _PLACEHOLDER.sub(fill, text)
+
+    def in_script(self, script: str) -> str:
+        filled = outline = ""
+        end = 0
+        for found in _PLACEHOLDER.finditer(script):
+            filled += script[end : found.start()]
+            outline += script[end : found.start()]
+            try:
+                filled += shell.insert(outline, self.words(found[1]), spread=found[1] == ARGS)
+            except InputError as error:
+                raise InputError(f"{found[0]} {error}") from None
+            outline += "-"
+            end = found.end()
+        return filled + script[end:]
+
+    def in_arguments(self, arguments: Sequence[str]) -> list[str]:
+        filled: list[str] = []
+        for index, argument in enumerate(arguments):
+            whole = _PLACEHOLDER.fullmatch(argument)
+            if shell.runs_script(arguments[:index]):
+                filled.append(self.in_script(argument))
+            elif whole:
+                filled += self.words(whole[1])
+            elif ARGS in names_in([argument]):
+                raise InputError("{{args}} is several arguments, so it must be an item by itself.")
+            else:
+                filled.append(self.in_text(argument))
+        return filled
+
+    def in_env(self, env: Mapping[str, str]) -> dict[str, str]:
+        """Fill the values. A variable that is only an inactive parameter is left unset."""
+        return {name: self.in_text(text) for name, text in env.items() if not self._inactive(text)}
+
+    def _inactive(self, text: str) -> bool:
+        whole = _PLACEHOLDER.fullmatch(text)
+        return whole is not None and whole[1] not in (*BUILT_IN, *self.params)
+
+
+def launch_for(study: Study, values: Values) -> Launch:
+    if isinstance(study.command, str):
+        display = values.in_script(study.command.strip())
+        argv = ["/bin/sh", "-c", display]
+    else:
+        argv = values.in_arguments(study.command)
+        display = shlex.join(argv)
+    workdir = posixpath.normpath(posixpath.join(study.dir, values.in_text(study.workdir)))
+    return Launch(tuple(argv), display, values.in_env(study.env), workdir)

@@ -1,0 +1,36 @@
+"""Why a trial or a study ended, or what it waits for."""
+
+from dataclasses import dataclass
+from enum import Enum
+
+
+class Cause(str, Enum):
+    """The codes that users' programs match on. Add; do not rename."""
+
+    EXIT_CODE = "exit_code"
+    SIGNAL = "signal"
+    OUT_OF_MEMORY = "out_of_memory"
+    METRIC_MISSING = "metric_missing"
+    NOT_FINITE = "not_finite"
+    LAUNCH_REJECTED = "launch_rejected"
+    LOST = "lost"
+    PREEMPTED = "preempted"
+    UNSCHEDULABLE = "unschedulable"
+    PRUNED = "pruned"
+    STOPPED = "stopped"
+    INTERRUPTED = "interrupted"
+    STUDY_ENDED = "study_ended"
+    # For studies.
+    COMPLETED = "completed"
+    SPACE_EXHAUSTED = "space_exhausted"
+    TOO_MANY_FAILURES = "too_many_failures"
+
+    def __str__(self) -> str:
+        return str(self.value)
+
+
+@dataclass(frozen=True)
+class Reason:
+    code: Cause
+    message: str
+    log_tail: str = ""

@@ -1,0 +1,228 @@
+"""What is stored about a study as it runs."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import Any, Literal, NamedTuple
+
+from hpt_orchestrator.model.reasons import Cause, Reason
+from hpt_orchestrator.model.space import Params
+
+
+class State(str, Enum):
+    def __str__(self) -> str:
+        return str(self.value)
+
+
+class StudyState(State):
+    RUNNING = "running"
+    INTERRUPTED = "interrupted"
+    """Never stored: it is how a running study with no live owner is shown."""
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    STOPPED = "stopped"
+
+
+class TrialState(State):
+    PENDING = "pending"
+    RUNNING = "running"
+    SUCCEEDED = "succeeded"
+    PRUNED = "pruned"
+    FAILED = "failed"
+    STOPPED = "stopped"
+
+    @property
+    def ended(self) -> bool:
+        return self not in (TrialState.PENDING, TrialState.RUNNING)
+
+
+class AttemptState(State):
+    PLANNED = "planned"
+    """Stored, and perhaps launched: an orchestrator may have died between the two."""
+    LAUNCHED = "launched"
+    ENDED = "ended"
+
+
+@dataclass(frozen=True)
+class Owner:
+    """The process that holds a study's lease."""
+
+    host: str
+    pid_space: str
+    """Equal for two processes only if they can see each other's pids."""
+    pid: int
+    started: float
+
+
+@dataclass(frozen=True)
+class Lease:
+    study_id: int
+    epoch: int
+
+
+@dataclass(frozen=True)
+class StudyRecord:
+    uid: str
+    name: str
+    spec: str
+    dir: str
+    create_time: float
+    open_time: float
+    """When it was last started after having ended. Earlier failures no longer count."""
+    state: StudyState = StudyState.RUNNING
+    reason: Reason | None = None
+    end_time: float | None = None
+    served: bool = False
+    """Whether `hpt serve` resumes it."""
+    parallel: int = 1
+    min_step: int | None = None
+    max_step: int | None = None
+    search_state: Mapping[str, Any] = field(default_factory=dict)
+
+    def seed(self, stated: int | None) -> int:
+        """A study with no seed still keeps one, so that a restart does not change its course."""
+        return int(self.uid[:8], 16) if stated is None else stated
+
+    @property
+    def slug(self) -> str:
+        """A unique name that is safe as a folder and as a DNS label."""
+        words = re.sub(r"[^a-z0-9]+", "-", self.name.lower())[:20].strip("-")
+        return f"{words if words[:1].isalpha() else 's' + words}-{self.uid[:8]}"
+
+
+@dataclass(frozen=True)
+class StoredStudy:
+    """A study's record, with the columns that only the store changes."""
+
+    id: int
+    record: StudyRecord
+    epoch: int
+    revision: int
+    owner: Owner | None
+    owner_time: float
+    address: str
+
+
+@dataclass(frozen=True)
+class Point:
+    number: int
+    params: Params
+    search_state: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Summary:
+    """What a trial's reports add up to. Only `steps_run` counts those after a pruning step."""
+
+    value: float | None = None
+    last_step: int | None = None
+    best_step: int | None = None
+    steps_run: int | None = None
+    metrics: Mapping[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Trial:
+    number: int
+    point: int
+    params: Params
+    checkpoint_dir: str = ""
+    """Set at its first launch."""
+    state: TrialState = TrialState.PENDING
+    reason: Reason | None = None
+    summary: Summary = Summary()
+    failures: int = 0
+    """Attempts that failed, against the study's `retries`."""
+    end_time: float | None = None
+
+    @property
+    def value(self) -> float | None:
+        """Its score. What a trial reported before it crashed is no score."""
+        diverged = self.reason is not None and self.reason.code is Cause.NOT_FINITE
+        return None if self.state is TrialState.FAILED and not diverged else self.summary.value
+
+
+@dataclass(frozen=True)
+class Stop:
+    """A decision to end an attempt. It is stored before the job hears of it."""
+
+    outcome: TrialState
+    reason: Reason
+    time: float
+    step: int | None = None
+    """Set if this is a verdict on the report at that step."""
+
+
+@dataclass(frozen=True)
+class Placement:
+    """What a back end set aside for an attempt."""
+
+    port: int
+    devices: tuple[str, ...] = ()
+    share: float = 1.0
+    """How much of each device."""
+
+
+@dataclass(frozen=True)
+class Launch:
+    """An attempt's command, with its placeholders filled in."""
+
+    argv: tuple[str, ...]
+    display: str
+    env: Mapping[str, str]
+    workdir: str
+
+
+@dataclass(frozen=True)
+class Code:
+    """The code that an attempt ran."""
+
+    commit: str = ""
+    digest: str = ""
+
+
+@dataclass(frozen=True)
+class Attempt:
+    trial: int
+    number: int
+    job: str
+    backend: str
+    launch: Launch
+    placement: Placement
+    code: Code
+    create_time: float
+    state: AttemptState = AttemptState.PLANNED
+    stop: Stop | None = None
+    notes: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    place: str = ""
+    start_time: float | None = None
+    end_time: float | None = None
+    exit_code: int | None = None
+    reason: Reason | None = None
+    lost_reports: int = 0
+
+
+class Report(NamedTuple):
+    """A tuple, not a dataclass, because there are millions."""
+
+    trial: int
+    attempt: int
+    writer: str
+    sequence: int
+    name: str
+    step: int
+    value: float
+    time: float
+    hidden: bool
+    """It came after the pruning step, so neither the search nor the score sees it."""
+
+
+@dataclass(frozen=True)
+class Event:
+    time: float
+    level: Literal["info", "notice", "warning"]
+    """A live table leaves out "info", which only says what the table shows."""
+    message: str
+    key: str | None = None
+    """Two events never share a key, so a warning is given once, restarts included."""

@@ -1,0 +1,94 @@
+"""A study as its user described it, with every default filled in."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from hpt_orchestrator.model.space import Space
+
+Goal = Literal["minimize", "maximize"]
+Use = Literal["last", "best", "first", "mean", "median"]
+Command = str | tuple[str, ...]
+"""A string runs in sh; a tuple is the arguments themselves."""
+
+
+@dataclass(frozen=True)
+class Objective:
+    metric: str
+    goal: Goal
+    use: Use = "last"
+
+    def is_better(self, value: float, other: float) -> bool:
+        return value > other if self.goal == "maximize" else value < other
+
+    def __str__(self) -> str:
+        return f"{self.goal} {self.metric}" + ("" if self.use == "last" else f" ({self.use})")
+
+
+@dataclass(frozen=True)
+class Sampler:
+    name: str
+    options: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Pruner:
+    name: str
+    min_step: int | None = None
+    max_step: int | None = None
+    options: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Resources:
+    gpus: float | None = None
+    cpus: float | None = None
+
+
+@dataclass(frozen=True)
+class LocalSettings:
+    devices: tuple[str, ...] | None = None
+
+
+@dataclass(frozen=True)
+class Study:
+    """`env`, `resources` and `parallel` include the overrides of the chosen back end's block."""
+
+    name: str
+    dir: str
+    """The folder of the study file, where relative paths start."""
+    long_form: str
+    """The study as native JSON. This is what is stored and submitted."""
+    command: Command
+    env: Mapping[str, str]
+    workdir: str
+    space: Space
+    objective: Objective | None
+    trials: int
+    parallel: int | None
+    seed: int | None
+    sampler: Sampler
+    pruner: Pruner | None
+    resources: Resources
+    checkpoints_dir: str | None
+    max_failed_trials: int | None
+    retries: int
+    stop_grace: float
+    backend: str
+    local: LocalSettings
+    placeholders: frozenset[str]
+    """The names that its command, env and templates use."""
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def planned_trials(self) -> int:
+        return min(self.trials, self.space.size or self.trials)
+
+    def max_step(self, observed: int | None) -> int | None:
+        """Return the step at which training is complete: as stated, or else as first seen."""
+        return (self.pruner and self.pruner.max_step) or observed
+
+    @property
+    def site(self) -> str:
+        """Where its jobs are. They cannot be found from anywhere else."""
+        return self.backend

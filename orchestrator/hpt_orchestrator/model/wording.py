@@ -1,0 +1,66 @@
+"""Pieces of sentences that several layers put in their messages."""
+
+import difflib
+import re
+from collections.abc import Iterable
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listing(items: Iterable[object], last: str = "and", most: int = 20) -> str:
+    words = [str(item) for item in items]
+    if len(words) > most:
+        words[most:] = [f"{len(words) - most} more"]
+    return f"{', '.join(words[:-1])} {last} {words[-1]}" if len(words) > 1 else "".join(words)
+
+
+def duration(seconds: float) -> str:
+    if seconds < 9.95:
+        return f"{seconds:.1f}s"
+    minutes, rest = divmod(round(seconds), 60)
+    if minutes < 60:
+        return f"{minutes}m {rest:02}s" if minutes else f"{rest}s"
+    return f"{minutes // 60}h {minutes % 60:02}m"
+
+
+def _words(name: str) -> list[str]:
+    return re.findall(r"[^\W_]+", name.lower())
+
+
+def _similarity(first: str, second: str) -> float:
+    return difflib.SequenceMatcher(None, "_".join(_words(first)), "_".join(_words(second))).ratio()
+
+
+def is_near_miss(first: str, second: str) -> bool:
+    """Return whether two names look like one name, misspelt or shortened.
+
+    val_acc and Validation/Accuracy do. train_loss and val_loss do not: a script reports both.
+    """
+    ours, theirs = _words(first), _words(second)
+    shortened = len(ours) == len(theirs) and all(
+        one.startswith(other) or other.startswith(one)
+        for one, other in zip(ours, theirs, strict=True)
+    )
+    return shortened or sorted(ours) == sorted(theirs) or _similarity(first, second) >= 0.85
+
+
+def nearest(name: str, candidates: Iterable[str], cutoff: float = 0.6) -> str | None:
+    scored = [(is_near_miss(name, other), _similarity(name, other), other) for other in candidates]
+    near, similarity, best = max(scored, default=(False, 0.0, None))
+    return best if near or similarity >= cutoff else None
+
+
+def did_you_mean(name: str, candidates: Iterable[str]) -> str:
+    """Return a suggestion to append to a sentence, or else the choices."""
+    choices = list(candidates)
+    best = nearest(name, choices)
+    if best is not None:
+        return f" Did you mean {best}?"
+    return f" Choose from {listing(choices, 'or', most=30)}." if choices else ""
+
+
+def short(value: object, digits: int = 4) -> str:
+    """Return a value for a table or a line of progress, where every digit would be noise."""
+    return str(float(f"{value:.{digits}g}")) if isinstance(value, float) else str(value)

@@ -1,0 +1,36 @@
+"""Optuna's pruners, by the names that a study file uses."""
+
+from optuna import pruners
+
+from hpt_orchestrator.model.study import Pruner
+
+
+def build_pruner(pruner: Pruner, min_step: int, max_step: int | None) -> pruners.BasePruner | None:
+    """Return the pruner, or None while it cannot judge yet."""
+    match pruner.name:
+        case "asha":
+            return pruners.SuccessiveHalvingPruner(min_resource=min_step, **pruner.options)
+        case "hyperband":
+            if max_step is None or max_step <= min_step:
+                return None
+            return pruners.HyperbandPruner(min_step, max_step, **pruner.options)
+        case "median":
+            return pruners.MedianPruner(n_warmup_steps=min_step, **pruner.options)
+        case _:
+            return pruners.ThresholdPruner(n_warmup_steps=min_step, **pruner.options)
+
+
+def next_judged_step(pruner: Pruner, min_step: int, judged: int | None) -> int:
+    """Return the first step after `judged` at which the pruner would look.
+
+    Optuna copies a trial's values at each report, so it is given no step that it would ignore.
+    """
+    step = min_step
+    if judged is None or judged < step:
+        return step
+    if factor := pruner.options.get("reduction_factor"):
+        while step <= judged:
+            step *= factor
+        return step
+    interval: int = pruner.options.get("interval_steps", 1)
+    return step + ((judged - step) // interval + 1) * interval

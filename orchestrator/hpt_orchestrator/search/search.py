@@ -1,0 +1,183 @@
+"""A study's search: one Optuna study in memory, rebuilt from the store at each start.
+
+Point n is Optuna's trial n, so Hyperband's brackets and NSGA-II's parents survive a rebuild.
+Each draw has a seed of its own, made from the study's seed and the point's number: a restart
+neither repeats earlier draws nor changes later ones. Samplers are driven through their own
+interface, not through Trial.suggest, so that a repeated point can be drawn again.
+
+`judge` may be called from another thread while `propose` runs.
+"""
+
+import hashlib
+import itertools
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import optuna
+from optuna.samplers import BaseSampler
+from optuna.trial import TrialState as OptunaState
+
+from hpt_orchestrator.model.records import Point, Trial, TrialState
+from hpt_orchestrator.model.space import Params, identity
+from hpt_orchestrator.model.study import Sampler, Study
+from hpt_orchestrator.search import pruners, samplers
+from hpt_orchestrator.search.distributions import distribution, from_optuna, to_optuna
+
+_SAMPLER_DRAWS = 4
+_RANDOM_DRAWS = 50
+_OUTCOMES = {TrialState.SUCCEEDED: OptunaState.COMPLETE, TrialState.PRUNED: OptunaState.PRUNED}
+
+
+class Search:
+    def __init__(self, study: Study, seed: int, state: Mapping[str, Any]) -> None:
+        self._study = study
+        self._space = study.space
+        self._seed = seed
+        self._storage = optuna.storages.InMemoryStorage()
+        # Hyperband hashes the name, so it comes from the seed: a renamed study is the same study.
+        self._optuna = optuna.create_study(
+            storage=self._storage,
+            study_name=f"seed-{seed}",
+            direction=study.objective.goal if study.objective else "minimize",
+            sampler=optuna.samplers.RandomSampler(),
+            pruner=optuna.pruners.NopPruner(),
+        )
+        self._id = self._storage.get_study_id_from_name(self._optuna.study_name)
+        for key, value in state.items():
+            self._storage.set_study_system_attr(self._id, key, value)
+        self._domains = {p.name: p.domain for p in self._space.parameters if p.searched}
+        self._distributions = {name: distribution(d) for name, d in self._domains.items()}
+        self._seen: set[str] = set()
+        self._listed = list(self._space.points)
+        self._grid = self._space.grid()
+        self._judged: dict[int, int] = {}
+        self._pruner: optuna.pruners.BasePruner | None = None
+
+    def restore(self, point: Point, curve: Mapping[int, float], min_step: int | None) -> None:
+        """Add the next stored point, as still running."""
+        trial_id = self._storage.create_new_trial(self._id)
+        self._adopt(point.number, point.params)
+        for key, value in point.search_state.items():
+            self._storage.set_trial_system_attr(trial_id, key, value)
+        for step in sorted(curve) if min_step is not None else ():
+            self._give(point.number, step, curve[step], min_step or 0)
+
+    def propose(self) -> Point | None:
+        """Return a point that was never proposed before, or None if there is none."""
+        number = len(self._seen)
+        if self._space.size is not None and number >= self._space.size:
+            return None
+        self._optuna.sampler = self._sampler(self._study.sampler, number, 0)
+        self._optuna.ask()
+        params = next((p for p in self._candidates(number) if identity(p) not in self._seen), None)
+        if params is None:
+            return None
+        self._adopt(number, params)
+        return Point(number, params, self.point_state(number))
+
+    def judge(
+        self, point: int, step: int, value: float, min_step: int, max_step: int | None
+    ) -> bool | None:
+        """Return whether to prune, or None if this step is not one that is judged."""
+        if self._study.pruner is None or not self._give(point, step, value, min_step):
+            return None
+        if max_step is not None and step >= max_step:
+            return None
+        self._pruner = self._pruner or pruners.build_pruner(self._study.pruner, min_step, max_step)
+        if self._pruner is None:
+            return None
+        return bool(
+            self._pruner.prune(self._optuna, self._storage.get_trial(self._trial_id(point)))
+        )
+
+    def finish(self, trial: Trial) -> None:
+        """Tell the sampler how a point turned out."""
+        value = trial.summary.value
+        outcome = OptunaState.FAIL
+        if value is not None and math.isfinite(value):
+            outcome = _OUTCOMES.get(trial.state, OptunaState.FAIL)
+        values = None if value is None or outcome is OptunaState.FAIL else [value]
+        self._storage.set_trial_state_values(self._trial_id(trial.point), outcome, values)
+
+    def point_state(self, point: int) -> dict[str, Any]:
+        """Return what Optuna noted on a point: rungs passed, generation, CMA-ES's state."""
+        notes = self._storage.get_trial_system_attrs(self._trial_id(point))
+        return {key: value for key, value in notes.items() if not key.startswith("tpe:")}
+
+    def state(self) -> dict[str, Any]:
+        """Return what Optuna noted on the study: QMC's position, NSGA-II's parents."""
+        return dict(self._storage.get_study_system_attrs(self._id))
+
+    def _trial_id(self, point: int) -> int:
+        return self._storage.get_trial_id_from_study_id_trial_number(self._id, point)
+
+    def _give(self, point: int, step: int, value: float, min_step: int) -> bool:
+        pruner = self._study.pruner
+        if not pruner or step < pruners.next_judged_step(pruner, min_step, self._judged.get(point)):
+            return False
+        self._judged[point] = step
+        self._storage.set_trial_intermediate_value(self._trial_id(point), step, value)
+        return True
+
+    def _adopt(self, point: int, params: Params) -> None:
+        self._seen.add(identity(params))
+        for index, listed in enumerate(self._listed):
+            if self._completes(params, listed):
+                del self._listed[index]
+                break
+        for name in filter(params.__contains__, self._domains):
+            shape = self._distributions[name]
+            internal = shape.to_internal_repr(to_optuna(self._domains[name], params[name]))
+            self._storage.set_trial_param(self._trial_id(point), name, internal, shape)
+
+    def _completes(self, params: Params, listed: Params) -> bool:
+        if self._space.is_list:
+            return identity(params) == identity(next(self._space.grid(listed)))
+        return all(k in params and identity(params[k]) == identity(v) for k, v in listed.items())
+
+    def _candidates(self, number: int) -> Iterator[Params]:
+        for listed in list(self._listed):
+            yield from self._completions(number, listed)
+            self._listed.remove(listed)  # Every way to complete it has been tried.
+        if not self._space.is_list:
+            yield from self._completions(number, {})
+
+    def _completions(self, number: int, fixed: Params) -> Iterator[Params]:
+        """Yield points that agree with `fixed`: the sampler's, then random ones, then any."""
+        if self._study.sampler.name != "grid" and not self._space.is_list:
+            yield self._draw(self._optuna.sampler, number, fixed)
+            for draw in range(1, _SAMPLER_DRAWS + _RANDOM_DRAWS):
+                kind = self._study.sampler if draw < _SAMPLER_DRAWS else Sampler("random")
+                yield self._draw(self._sampler(kind, number, draw), number, fixed)
+        if self._space.size is not None:
+            # The chain keeps the shared grid open when this generator is closed.
+            yield from itertools.chain(self._space.grid(fixed) if fixed else self._grid)
+
+    def _sampler(self, sampler: Sampler, number: int, draw: int) -> BaseSampler:
+        digest = hashlib.sha256(f"{self._seed}/{number}/{draw}".encode()).digest()
+        return samplers.build_sampler(
+            sampler, self._seed % 2**31, int.from_bytes(digest[:4], "big") >> 1
+        )
+
+    def _draw(self, sampler: BaseSampler, number: int, fixed: Params) -> Params:
+        trial = self._storage.get_trial(self._trial_id(number))
+        joint: Mapping[str, Any] = {}
+        # A listed point is not the sampler's work, and CMA-ES must not count it as such.
+        if not fixed:
+            related = sampler.infer_relative_search_space(self._optuna, trial)
+            joint = sampler.sample_relative(self._optuna, trial, related)
+        params: dict[str, Any] = {}
+        for parameter in self._space.parameters:
+            name, domain = parameter.name, parameter.domain
+            if not parameter.is_active(params):
+                continue
+            if name in fixed or not parameter.searched:
+                params[name] = fixed.get(name, domain.value_at(0))
+            elif name in joint:
+                params[name] = from_optuna(domain, joint[name])
+            else:
+                shape = self._distributions[name]
+                drawn = sampler.sample_independent(self._optuna, trial, name, shape)
+                params[name] = from_optuna(domain, drawn)
+        return params

@@ -1,0 +1,1 @@
+"""The only SQL. What is not stored here did not happen."""

@@ -1,0 +1,159 @@
+"""Reads from the store. Everything read through one Snapshot is from the same moment."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from hpt_orchestrator.model.errors import NotFoundError
+from hpt_orchestrator.model.records import (
+    Attempt,
+    Event,
+    Owner,
+    Point,
+    Report,
+    StoredStudy,
+    StudyRecord,
+    Trial,
+    TrialState,
+)
+from hpt_orchestrator.model.study import Goal
+from hpt_orchestrator.model.wording import nearest
+from hpt_orchestrator.store.encoding import decode
+from hpt_orchestrator.store.tables import attempts, events, points, reports, studies, trials
+
+
+class Metric(NamedTuple):
+    trial: int
+    attempt: int
+    name: str
+    step: int
+    value: float
+
+
+def _stored_study(row: sa.Row[Any]) -> StoredStudy:
+    return StoredStudy(
+        id=row.id,
+        record=decode(StudyRecord, row.record),
+        epoch=row.epoch,
+        revision=row.revision,
+        owner=decode(Owner, row.owner) if row.owner else None,
+        owner_time=row.owner_time,
+        address=row.address,
+    )
+
+
+def _value(stored: float | None) -> float:
+    return math.nan if stored is None else stored
+
+
+class Snapshot:
+    def __init__(self, connection: sa.Connection) -> None:
+        self._connection = connection
+
+    def find_study(self, name: str) -> StoredStudy | None:
+        row = self._connection.execute(studies.select().where(studies.c.name == name)).first()
+        return None if row is None else _stored_study(row)
+
+    def study(self, name: str) -> StoredStudy:
+        found = self.find_study(name)
+        if found is None:
+            near = nearest(name, self._connection.scalars(sa.select(studies.c.name)))
+            advice = f"Did you mean {near}?" if near else "`hpt list` shows the studies."
+            raise NotFoundError(f"There is no study named {name}. {advice}")
+        return found
+
+    def studies(self, after: str = "", limit: int | None = None) -> list[StoredStudy]:
+        query = studies.select().where(studies.c.name > after).order_by(studies.c.name).limit(limit)
+        return [_stored_study(row) for row in self._connection.execute(query)]
+
+    def points(self, study: int) -> list[Point]:
+        query = sa.select(points.c.record).where(points.c.study_id == study)
+        return [decode(Point, text) for text in self._scalars(query.order_by(points.c.number))]
+
+    def trials(
+        self, study: int, start: int = 0, limit: int | None = None, changed_after: int = -1
+    ) -> list[Trial]:
+        query = sa.select(trials.c.record).where(
+            trials.c.study_id == study, trials.c.number >= start, trials.c.revision > changed_after
+        )
+        query = query.order_by(trials.c.number).limit(limit)
+        return [decode(Trial, text) for text in self._scalars(query)]
+
+    def trial(self, study: StoredStudy, number: int) -> Trial:
+        for trial in self.trials(study.id, start=number, limit=1):
+            if trial.number == number:
+                return trial
+        total = self.trial_counts(study.id).total()
+        known = f"Its trials are 0 to {total - 1}." if total else "It has no trials yet."
+        raise NotFoundError(f"Study {study.record.name} has no trial {number}. {known}")
+
+    def trial_counts(self, study: int) -> Counter[TrialState]:
+        query = sa.select(trials.c.state, sa.func.count()).where(trials.c.study_id == study)
+        rows = self._connection.execute(query.group_by(trials.c.state))
+        return Counter({TrialState(state): count for state, count in rows})
+
+    def best_trial(self, study: int, goal: Goal) -> Trial | None:
+        query = (
+            sa.select(trials.c.record)
+            .where(trials.c.study_id == study, trials.c.state == TrialState.SUCCEEDED.value)
+            .where(trials.c.value.is_not(None))
+            .order_by(trials.c.value.desc() if goal == "maximize" else trials.c.value)
+            .order_by(trials.c.number)
+        )
+        return next((decode(Trial, text) for text in self._scalars(query.limit(1))), None)
+
+    def attempts(self, study: int, of: Sequence[Trial]) -> dict[int, list[Attempt]]:
+        """Return these trials' attempts in order, by the trial's number."""
+        found: dict[int, list[Attempt]] = defaultdict(list)
+        for start in range(0, len(of), 500):
+            numbers = [trial.number for trial in of[start : start + 500]]
+            query = sa.select(attempts.c.record).where(
+                attempts.c.study_id == study, attempts.c.trial.in_(numbers)
+            )
+            for text in self._scalars(query.order_by(attempts.c.trial, attempts.c.number)):
+                attempt = decode(Attempt, text)
+                found[attempt.trial].append(attempt)
+        return found
+
+    def reports(self, study: int, trial: int, name: str | None = None) -> Iterator[Report]:
+        """Yield a trial's reports in the order in which they were stored."""
+        query = sa.select(*(reports.c[field] for field in Report._fields))
+        query = query.where(reports.c.study_id == study, reports.c.trial == trial)
+        if name is not None:
+            query = query.where(reports.c.name == name)
+        for row in self._connection.execute(query.order_by(reports.c.id)):
+            report = Report(*row)
+            yield report if row.value is not None else report._replace(value=math.nan)
+
+    def metrics(
+        self, study: int, trial: int | None, name: str, after: Sequence[Any], limit: int
+    ) -> list[Metric]:
+        """Return each step's latest value, from after the given (trial, attempt, name, step)."""
+        key = [reports.c[field] for field in Metric._fields[:4]]
+        latest = sa.select(sa.func.max(reports.c.id)).where(reports.c.study_id == study)
+        if trial is not None:
+            latest = latest.where(reports.c.trial == trial)
+        if name:
+            latest = latest.where(reports.c.name == name)
+        if after:
+            latest = latest.where(sa.tuple_(*key) > tuple(after))
+        latest = latest.group_by(*key).order_by(*key).limit(limit).correlate(None)
+        query = sa.select(*key, reports.c.value).where(reports.c.id.in_(latest)).order_by(*key)
+        rows = self._connection.execute(query)
+        return [
+            Metric(row.trial, row.attempt, row.name, row.step, _value(row.value)) for row in rows
+        ]
+
+    def events(self, study: int, after: int = -1, level: str | None = None) -> list[Event]:
+        """Return the events of the commits after that revision."""
+        query = sa.select(events.c.time, events.c.level, events.c.message, events.c.key)
+        query = query.where(events.c.study_id == study, events.c.revision > after)
+        if level is not None:
+            query = query.where(events.c.level == level)
+        return [Event(*row) for row in self._connection.execute(query.order_by(events.c.id))]
+
+    def _scalars(self, query: sa.Select[Any]) -> Sequence[str]:
+        return self._connection.scalars(query).all()

@@ -1,0 +1,166 @@
+"""Writes to the store. Each one is a transaction that first proves its lease."""
+
+import math
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import sqlite
+
+from hpt_orchestrator.model.errors import AlreadyRunningError, LeaseLostError
+from hpt_orchestrator.model.records import (
+    Attempt,
+    Event,
+    Lease,
+    Owner,
+    Point,
+    Report,
+    StoredStudy,
+    StudyRecord,
+    Trial,
+)
+from hpt_orchestrator.store import tables
+from hpt_orchestrator.store.database import Database
+from hpt_orchestrator.store.encoding import encode
+from hpt_orchestrator.store.snapshot import Snapshot
+
+_studies = tables.studies
+
+
+@dataclass
+class Changes:
+    """What one commit writes."""
+
+    study: StudyRecord | None = None
+    points: dict[int, Point] = field(default_factory=dict)
+    trials: dict[int, Trial] = field(default_factory=dict)
+    attempts: dict[tuple[int, int], Attempt] = field(default_factory=dict)
+    reports: list[Report] = field(default_factory=list)
+    events: list[Event] = field(default_factory=list)
+    release: bool = False
+    """Give the lease up too, so that nobody sees an ended study that still has an owner."""
+
+    def __bool__(self) -> bool:
+        return any(vars(self).values())
+
+
+class Store:
+    def __init__(self, url: str) -> None:
+        self._database = Database(url)
+        self.label = self._database.label
+
+    @contextmanager
+    def snapshot(self) -> Iterator[Snapshot]:
+        with self._database.read() as connection:
+            yield Snapshot(connection)
+
+    def create(self, record: StudyRecord, owner: Owner, address: str) -> Lease:
+        row = {
+            "name": record.name,
+            "revision": 0,
+            "epoch": 1,
+            **_study_columns(record),
+            **_owner_columns(owner, address),
+        }
+        insert = sqlite.insert(_studies).values(row).on_conflict_do_nothing()
+        with self._database.write() as connection:
+            study_id = connection.scalar(insert.returning(_studies.c.id))
+        if study_id is None:
+            raise AlreadyRunningError(f"Study {record.name} was started just now by someone else.")
+        return Lease(study_id, 1)
+
+    def take_over(self, seen: StoredStudy, owner: Owner, address: str) -> Lease:
+        """Take the lease, if nothing has touched the study since it was seen."""
+        update = (
+            _studies.update()
+            .where(_held(Lease(seen.id, seen.epoch)), _studies.c.revision == seen.revision)
+            .values(epoch=seen.epoch + 1, **_owner_columns(owner, address))
+        )
+        with self._database.write() as connection:
+            if not connection.execute(update).rowcount:
+                raise AlreadyRunningError(
+                    f"Study {seen.record.name} was taken just now by someone else."
+                )
+        return Lease(seen.id, seen.epoch + 1)
+
+    def commit(self, lease: Lease, changes: Changes) -> None:
+        """Write everything or nothing, and renew the lease."""
+        columns = _study_columns(changes.study) if changes.study else {}
+        if changes.release:
+            columns["owner"] = None
+        update = (
+            _studies.update()
+            .where(_held(lease), _studies.c.owner.is_not(None))
+            .values(revision=_studies.c.revision + bool(changes), owner_time=time.time(), **columns)
+        )
+        with self._database.write() as connection:
+            revision = connection.scalar(update.returning(_studies.c.revision))
+            if revision is None:
+                raise LeaseLostError("Another orchestrator has taken this study over.")
+            for table, rows in _rows(changes, revision):
+                if rows:
+                    rows = [{"study_id": lease.study_id, **row} for row in rows]
+                    connection.execute(_upsert(table), rows)
+
+    def release(self, lease: Lease) -> None:
+        with self._database.write() as connection:
+            connection.execute(_studies.update().where(_held(lease)).values(owner=None))
+
+    def delete(self, lease: Lease) -> None:
+        with self._database.write() as connection:
+            if not connection.execute(_studies.delete().where(_held(lease))).rowcount:
+                raise LeaseLostError("Another orchestrator has taken this study over.")
+
+    def close(self) -> None:
+        self._database.close()
+
+
+def _held(lease: Lease) -> sa.ColumnElement[bool]:
+    return sa.and_(_studies.c.id == lease.study_id, _studies.c.epoch == lease.epoch)
+
+
+def _study_columns(record: StudyRecord) -> dict[str, Any]:
+    return {"state": record.state.value, "record": encode(record)}
+
+
+def _owner_columns(owner: Owner, address: str) -> dict[str, Any]:
+    return {"owner": encode(owner), "owner_time": time.time(), "address": address}
+
+
+def _upsert(table: sa.Table) -> sa.Insert:
+    if "record" not in table.c:
+        return table.insert()
+    insert = sqlite.insert(table)
+    changing = {
+        column.name: insert.excluded[column.name] for column in table.c if not column.primary_key
+    }
+    return insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=changing)
+
+
+def _not_nan(value: float | None) -> float | None:
+    return None if value is None or math.isnan(value) else value
+
+
+def _rows(changes: Changes, revision: int) -> Iterator[tuple[sa.Table, Sequence[dict[str, Any]]]]:
+    yield tables.points, [{"number": n, "record": encode(p)} for n, p in changes.points.items()]
+    trials = [
+        {
+            "number": number,
+            "state": trial.state.value,
+            "value": _not_nan(trial.summary.value),
+            "revision": revision,
+            "record": encode(trial),
+        }
+        for number, trial in changes.trials.items()
+    ]
+    yield tables.trials, trials
+    attempts = changes.attempts.values()
+    yield (
+        tables.attempts,
+        [{"trial": a.trial, "number": a.number, "record": encode(a)} for a in attempts],
+    )
+    yield tables.reports, [{**r._asdict(), "value": _not_nan(r.value)} for r in changes.reports]
+    yield tables.events, [{**vars(event), "revision": revision} for event in changes.events]
