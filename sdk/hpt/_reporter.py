@@ -51,6 +51,7 @@ class Reporter:
         self._spool_is_seen = bool(environment.spool_dir)
         self._noted: set[tuple[str, ...]] = set()
         self._forked = False
+        self._has_reported = False
         self._raised = False
         self._objective_step = 0
         self._objective_time = time.monotonic() - _process_age()
@@ -99,10 +100,10 @@ class Reporter:
     def _become_writer(self) -> None:
         self._writer = os.urandom(8).hex()
         self._sequence = itertools.count(1)
-        self._has_reported: bool = False
 
     def _after_fork(self) -> None:
         self._forked = True
+        self._has_reported = False
         self._become_writer()
 
     def _at_exit(self) -> None:

@@ -154,7 +154,8 @@ def keep(folder: str) -> None:
     result = json.dumps({"exit_code": exit_code, "preempted": preempted, "time": time.time()})
     while os.path.isdir(folder):
         try:
-            return write_atomically(os.path.join(folder, EXIT), result)
+            write_atomically(os.path.join(folder, EXIT), result)
+            return
         except OSError:
             time.sleep(0.5)  # The disk is full. The result is worth waiting for room.
 
