@@ -124,10 +124,10 @@ def keep(folder: str) -> None:
     with open(os.path.join(folder, JOB)) as stream:
         job = json.load(stream)
     if os.path.exists(os.path.join(folder, CLAIM)):
-        return None
+        return
     fcntl.flock(os.open(os.path.join(folder, LOCK), os.O_RDWR | os.O_CREAT, 0o644), fcntl.LOCK_EX)
     if not claim(folder, os.getpid()):
-        return None
+        return
     _adopt_orphans()
     main = _start(job["argv"], job["workdir"])
 

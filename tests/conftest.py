@@ -1,0 +1,34 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support.project import Project
+
+pytest.register_assert_rewrite("tests.backends.contract")
+
+settings.register_profile(
+    "quick",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=60,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def _no_settings_of_the_developer(monkeypatch):
+    for name in list(os.environ):
+        if name.startswith("HPT_") and not name.startswith("HPT_TEST"):
+            monkeypatch.delenv(name)
+    for name in ("CUDA_VISIBLE_DEVICES", "OMP_NUM_THREADS", "FORCE_COLOR"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture
+def project(tmp_path):
+    made = Project(tmp_path)
+    yield made
+    made.close()

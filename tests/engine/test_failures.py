@@ -1,0 +1,119 @@
+import pytest
+
+from hpt_orchestrator.engine.outcomes import too_many_failures
+from hpt_orchestrator.model.records import Trial, TrialState
+from tests.support.studies import make_study
+
+
+def test_crash_shows_exit_code_exception_and_log_and_the_study_goes_on(project):
+    project.study(
+        """
+        if hpt.params()["x"] == 2:
+            hpt.report_metric("score", 99)
+            print("about to fail")
+            raise ValueError("bad [bold]shape")
+        hpt.report_metric("score", 1)
+        """,
+        parameters={"x": [1, 2, 3]},
+    )
+    output = project.run().output
+    message = "It exited with code 1: ValueError: bad [bold]shape"
+    assert f"Trial 1 failed (exit_code): {message}" in output
+    failed = project.json("trials", "s")[1]
+    assert (failed["reason"], failed["value"]) == ({"code": "exit_code", "message": message}, None)
+    assert "| about to fail" in project.hpt("show", "s", 1).output
+    assert project.json("best", "s")["number"] == 0
+
+
+def test_missing_objective_names_what_was_reported_and_is_warned_of_early(project):
+    project.study(
+        """
+        hpt.params()
+        for _ in range(2):
+            hpt.report_metrics({"val_accuracy": 1, "loss": 1})
+        hold()
+        """,
+        objective={"metric": "val_acc", "goal": "maximize"},
+        parameters={"x": list(range(10))},
+    )
+    run = project.start()
+    run.wait_for_output("Warning: Trial 0 .*Did you mean objective.metric: val_accuracy")
+    assert project.states() == ["running"]
+    project.release()
+    assert run.wait() == 1
+    assert project.states() == ["failed"] * 3
+    reason = project.trials()[0].reason
+    assert (reason.code, reason.message) == (
+        "metric_missing",
+        'It never reported "val_acc". It reported "val_accuracy" (2 times) and "loss" (2 times). '
+        "Did you mean objective.metric: val_accuracy?",
+    )
+
+
+def test_parameter_that_reaches_no_script_is_warned_of_while_the_first_trial_runs(project):
+    project.study(
+        """
+        hpt.params(by_call=0, learning_rat=0)
+        hpt.report_metric("score", 1)
+        hold()
+        """,
+        parameters={name: [1, 2] for name in ("by_flag", "by_env", "by_call", "learning_rate")}
+        | {"constant": 1},
+        command="python train.py {{by_flag}}",
+        env={"A": "{{by_env}}"},
+        trials=2,
+    )
+    run = project.start()
+    run.wait_for_output("parameter learning_rate is searched.*asks for learning_rat")
+    project.release()
+    assert run.wait() == 0
+    assert run.output.count("Warning") == 1
+
+
+def test_retries_rerun_a_crashed_trial_with_its_checkpoint_folder(project):
+    project.study(
+        """
+        trial = hpt.trial()
+        note(trial.attempt, os.listdir(trial.checkpoint_dir))
+        (trial.checkpoint_dir / "model").touch()
+        sys.exit(1)
+        """,
+        retries=1,
+    )
+    project.run(expect=1)
+    assert project.notes() == ["1 []", "2 ['model']"]
+
+
+def test_failure_limit_stops_what_still_runs(project):
+    project.study(
+        "hold() if hpt.params()['x'] == 0 else sys.exit(1)",
+        parameters={"x": list(range(9))},
+        parallel=2,
+        max_failed_trials=2,
+    )
+    assert "max_failed_trials is 2" in project.run(expect=1).output
+    assert project.states() == ["stopped", "failed", "failed"]
+    project.assert_nothing_left()
+
+
+@pytest.mark.parametrize(
+    ("history", "planned", "limit", "fails"),
+    [
+        ("ff", 40, None, False),
+        ("fff", 40, None, True),
+        ("rfff", 40, None, False),
+        ("sff", 4, None, False),
+        ("sfff", 4, None, True),
+        ("s" + "f" * 9, 40, None, False),
+        ("s" + "f" * 10, 40, None, True),
+        ("ff", 2, None, True),
+        ("ffff", 40, 5, False),
+        ("fffff", 40, 5, True),
+        ("sf", 40, 0, True),
+    ],
+)
+def test_when_a_study_has_too_many_failures(history, planned, limit, fails):
+    study = make_study(parameters={"x": list(range(planned))}, max_failed_trials=limit)
+    states = {"f": TrialState.FAILED, "s": TrialState.SUCCEEDED, "r": TrialState.RUNNING}
+    trials = [Trial(n, n, {}, state=states[letter]) for n, letter in enumerate(history)]
+    assert (too_many_failures(study, trials, 0) is not None) == fails

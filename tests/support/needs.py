@@ -1,0 +1,23 @@
+"""Things that a machine may lack. CI has them all, so there a missing one is a failure."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+def missing(what):
+    (pytest.fail if os.environ.get("HPT_TEST_REQUIRE_ALL") else pytest.skip)(f"Needs {what}.")
+
+
+def program(name):
+    path = os.pathsep.join([str(ROOT / ".tools/bin"), os.environ["PATH"]])
+    return shutil.which(name, path=path) or missing(f"{name} on PATH")
+
+
+def fashion_mnist():
+    folder = Path(os.environ.get("FASHION_MNIST_DIR", "/usr/share/datasets/fashion-mnist"))
+    return folder if folder.exists() else missing("Fashion-MNIST in FASHION_MNIST_DIR")
