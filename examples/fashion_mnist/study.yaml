@@ -2,7 +2,7 @@
 # first trial download them.
 #
 # On GPUs, four trials to a card:   --set resources.gpus=0.25 --set parallel=null
-# With DDP:                         -- torchrun --nproc_per_node=2 train.py {{args}}
+# With DDP:   --set 'command=torchrun --nproc_per_node=2 train.py {{args}}'
 name: fashion
 command: python train.py {{args}}
 parameters:
