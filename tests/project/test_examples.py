@@ -8,7 +8,7 @@ def test_digits_learns_and_saves_its_model(project):
         "--set",
         "parameters.epochs=3",
         "--set",
-        "points=[{lr: 0.003, activation: relu, alpha: 0.0001}]",
+        "points=[{lr: 0.003, activation: relu, alpha: 0.0001, width: 128}]",
     ]
     project.hpt("run", EXAMPLES / "digits/study.yaml", "--trials", 1, *short)
     best = project.client.study("digits").best

@@ -84,14 +84,15 @@ def test_every_report_from_threads_and_forks_is_stored_once(project):
 def test_dataloader_workers_and_tensors_report(project):
     project.study("""
         import torch
-        class Data(torch.utils.data.Dataset):
+        from torch.utils.data import DataLoader, Dataset
+        class Data(Dataset):
             def __len__(self):
                 return 8
             def __getitem__(self, index):
                 hpt.report_metric("loaded", index)
                 return index
         for persistent in (False, True):
-            loader = torch.utils.data.DataLoader(Data(), num_workers=2, persistent_workers=persistent)
+            loader = DataLoader(Data(), num_workers=2, persistent_workers=persistent)
             for epoch in range(3):
                 total = sum(batch.sum() for batch in loader)
                 hpt.report_metric("score", total * torch.ones((), requires_grad=True))

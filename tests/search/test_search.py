@@ -14,7 +14,7 @@ SAMPLERS = [
     {"name": "tpe", "n_startup_trials": 3},
     {"name": "tpe", "n_startup_trials": 3, "group": True},
     {"name": "random"},
-    {"name": "cmaes", "popsize": 3},
+    {"name": "cmaes", "popsize": 4},
     {"name": "gp", "n_startup_trials": 9},
     {"name": "qmc", "scramble": True},
     {"name": "nsga2", "population_size": 3},

@@ -56,7 +56,7 @@ class Control:
         self._requests = requests
         self._exhausted = False
         self._ended_when_checked = -1
-        self._failure: Reason | None = None
+        self._ending: _Ending | None = None
         self.finished = False
 
     def step(self) -> bool:
@@ -67,7 +67,8 @@ class Control:
         stopping = requests.stop_trials & ledger.open
         for number in stopping:
             self._supervisor.stop(number, TrialState.STOPPED, _BY_USER)
-        ending = self._find_ending()
+        # Once chosen it stands: stopping the last trials must not make a study look complete.
+        ending = self._ending = self._ending or self._find_ending()
         if ending is not None:
             stopping = frozenset(ledger.open)
             for number in sorted(stopping):
@@ -85,14 +86,11 @@ class Control:
     def _find_ending(self) -> _Ending | None:
         ledger, requests = self._ledger, self._requests
         ended = len(ledger.trials) - len(ledger.open)
-        if self._failure is None and ended != self._ended_when_checked:
+        if ended != self._ended_when_checked:
             self._ended_when_checked = ended
-            trials = list(ledger.trials.values())
-            self._failure = outcomes.too_many_failures(
-                ledger.study, trials, ledger.record.open_time
-            )
-        if self._failure is not None:
-            return _ending(StudyState.FAILED, self._failure)
+            trials, since = ledger.trials.values(), ledger.record.open_time
+            if failure := outcomes.too_many_failures(ledger.study, trials, since):
+                return _ending(StudyState.FAILED, failure)
         if not ledger.open and not self._wants_more():
             return _ending(StudyState.SUCCEEDED, outcomes.completion(ledger.study, ended))
         if requests.stop_study:

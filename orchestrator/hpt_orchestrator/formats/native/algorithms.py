@@ -28,7 +28,7 @@ class Tpe(NoOptions):
 
 class CmaEs(NoOptions):
     n_startup_trials: Whole | None = None
-    popsize: Annotated[AtLeastTwo, Field(le=10_000)] | None = None
+    popsize: Annotated[Count, Field(ge=4, le=10_000)] | None = None
     sigma0: Annotated[Real, Field(gt=0)] | None = None
     consider_pruned_trials: bool | None = None
     use_separable_cma: bool | None = None
