@@ -15,3 +15,9 @@ trials: 16
 parallel: 2
 seed: 1
 pruner: {name: asha, max_step: 9}
+
+# With --backend kubernetes, each trial is a Master and a Worker with a GPU each. See
+# docs/deployment.md for the image.
+kubernetes:
+  image: "fashion:1"
+  resources: {gpus: 1, nodes: 2}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import sys
 from pathlib import Path
@@ -93,4 +94,6 @@ def trial() -> Trial | None:
     if _reporter is None:
         return None
     found = _reporter.environment
+    with contextlib.suppress(OSError):  # On a volume of the user's own, nobody has made it yet.
+        os.makedirs(found.checkpoint_dir, exist_ok=True)
     return Trial(found.study, found.number, found.attempt, Path(found.checkpoint_dir))

@@ -12,6 +12,8 @@ _LAUNCHERS = (
     ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
     ("PMI_RANK", "PMI_SIZE"),
     ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS"),
+    # Ours, for replicas to which their operator gives no rank.
+    ("HPT_REPLICA", "HPT_REPLICAS"),
 )
 # Lightning's own launcher sets no RANK, but a process is rank 0 only if both of these are 0.
 _PARTIAL_RANKS = ("LOCAL_RANK", "NODE_RANK")

@@ -11,6 +11,7 @@ import contextlib
 import copy
 import itertools
 import os
+import signal
 import sys
 import threading
 import time
@@ -60,6 +61,11 @@ class Reporter:
         os.register_at_fork(after_in_child=self._after_fork)
         if not self._spool_is_seen:
             atexit.register(self._at_exit)
+        if os.getpid() == 1 and signal.getsignal(signal.SIGTERM) is signal.SIG_DFL:
+            # A container's first process ignores any signal that it does not handle, and would
+            # hold its GPUs for the whole grace period.
+            with contextlib.suppress(ValueError):  # Only the main thread may.
+                signal.signal(signal.SIGTERM, self._end_as_by_sigterm)
 
     def report(self, metrics: Sequence[tuple[str, float]], step: int | None) -> None:
         objective = any(name in self._objectives for name, _ in metrics)
@@ -109,6 +115,10 @@ class Reporter:
     def _at_exit(self) -> None:
         if self._has_reported and self._ranks.first:
             self._log.finish()
+
+    def _end_as_by_sigterm(self, number: int, _frame: object) -> None:
+        self._log.print_unacknowledged()
+        os._exit(128 + number)
 
     def _note(self, kind: str, *names: str) -> None:
         if (kind, *names) not in self._noted:

@@ -7,7 +7,7 @@ import contextlib
 
 import pytest
 
-from hpt_orchestrator.backends.interface import LOG, Context, Phase
+from hpt_orchestrator.backends.interface import LOG, Phase
 from hpt_orchestrator.backends.registry import Backends
 from hpt_orchestrator.engine.home import Home
 from hpt_orchestrator.engine.jobs import Contact, Jobs
@@ -26,6 +26,7 @@ class Bench:
         constants = {name: {"value": value} for name, value in params.items()}
         self._study = make_study(folder, command=command, parameters=constants, **keys)
         self._record, self._home = new_record(self._study), Home(folder / ".hpt")
+        self._backends = Backends()
         self.backend = self._build()
         jobs = Jobs(self._study, self._record, self._home, Contact(), self.backend)
         trial = Trial(0, 0, params, self.backend.checkpoint_dir(0))
@@ -33,13 +34,17 @@ class Bench:
         self.job = jobs.job(trial, attempt)
 
     def _build(self):
-        context = Context(self._record.slug, self._home.study_folder(self._record), lambda: None)
-        return Backends().build(self._study, context)
+        return self._backends.build(self._study, self._home.context(self._record))
 
     def restart(self):
-        self.backend.close()
+        self.close()
+        self._backends = Backends()
         self.backend = self._build()
         self.backend.adopt([self.job])
+
+    def close(self):
+        self.backend.close()
+        self._backends.close()
 
     def log(self):
         with contextlib.suppress(FileNotFoundError):
@@ -73,12 +78,12 @@ class BackendContract:
             one.backend.stop(one.job, 0)
             one.backend.release(one.job)
             one.backend.remove_all()
-            one.backend.close()
+            one.close()
 
     def test_job_that_was_never_launched_has_no_status(self, bench):
         made = bench("true")
         assert made.job.name in made.backend.describe(made.job)
-        assert made.backend.status(made.job) is None
+        assert wait_for(lambda: made.backend.status(made.job) is None)
 
     def test_ended_job_has_its_exit_code_and_whole_log(self, bench):
         made = bench("echo out; echo err >&2; exit 3")
@@ -107,7 +112,7 @@ class BackendContract:
         made = bench("trap 'echo goodbye; exit' TERM; " + FOREVER)
         made.launch_and_wait_for_start()
         made.restart()
-        assert made.backend.status(made.job).phase is Phase.RUNNING
+        assert made.wait_until(Phase.RUNNING)
         made.backend.stop(made.job, 600)
         made.wait_until(Phase.ENDED)
         assert made.log().count("started") == made.log().count("goodbye") == 1

@@ -3,25 +3,24 @@
 import contextlib
 import socket
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from hpt_orchestrator.api.handlers import Handlers
+from hpt_orchestrator.api.listening import Listening
 from hpt_orchestrator.api.server import Server
 from hpt_orchestrator.api.tokens import Tokens
-from hpt_orchestrator.backends.registry import Backends
 from hpt_orchestrator.engine.control import Leave
-from hpt_orchestrator.engine.home import Home
 from hpt_orchestrator.engine.jobs import Contact
 from hpt_orchestrator.engine.orchestrator import Orchestrator
 from hpt_orchestrator.engine.runner import Site
 from hpt_orchestrator.model import addresses
-from hpt_orchestrator.store.store import Store
 
 
 @dataclass(frozen=True)
 class Hosted:
     orchestrator: Orchestrator
     address: str
+    local_address: str
     """Where commands on this machine reach it."""
 
 
@@ -36,17 +35,21 @@ def _advertised(listening: str, asked: str | None) -> str:
 
 @contextlib.contextmanager
 def host(
-    home: Home, store: Store, listen: Sequence[str], advertise: str | None, serving: bool
+    site: Site, candidates: Sequence[str], listening: Listening, serving: bool
 ) -> Iterator[Hosted]:
     """Leaving the block lets go of the studies that still run, and leaves their jobs running."""
-    tokens = Tokens.of(home)
-    server = Server(listen)
-    contact = Contact(_advertised(server.address, advertise), None, tokens.for_attempt)
-    orchestrator = Orchestrator(Site(home, store, contact, Backends()), server.address, serving)
+    tokens = Tokens.of(site.home)
+    server = Server(candidates, listening)
+    advertised = _advertised(server.address, listening.advertise)
+    contact = Contact(advertised, listening.tls.ca if listening.tls else None, tokens.for_attempt)
+    orchestrator = Orchestrator(replace(site, contact=contact), server.plain_address, serving)
     server.start(Handlers(orchestrator, tokens))
     try:
-        yield Hosted(orchestrator, addresses.dialable(server.address, "127.0.0.1"))
+        yield Hosted(
+            orchestrator, server.address, addresses.dialable(server.plain_address, "127.0.0.1")
+        )
     finally:
         orchestrator.leave(Leave.DETACH)
         orchestrator.wait()
         server.stop()
+        site.backends.close()

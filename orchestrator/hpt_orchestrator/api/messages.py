@@ -1,6 +1,7 @@
 """Stored records as protobuf messages."""
 
 import json
+import time
 from collections.abc import Sequence
 from typing import Any
 
@@ -53,6 +54,7 @@ def _attempt(attempt: Attempt) -> pb.Attempt:
         start_time=_time(attempt.start_time),
         end_time=_time(attempt.end_time),
         exit_code=attempt.exit_code,
+        waited_seconds=attempt.seconds_waited(time.time()),
         reason=_reason(attempt.reason),
     )
 

@@ -13,6 +13,7 @@ from grpc_reflection.v1alpha import reflection, reflection_pb2
 
 from hpt._proto import POOL
 from hpt_orchestrator.api.handlers import REPORT_SERVICE, STUDY_SERVICE, Handlers
+from hpt_orchestrator.api.listening import ANY_PORT, Listening, Tls
 from hpt_orchestrator.model import addresses
 from hpt_orchestrator.model.errors import InputError
 
@@ -37,46 +38,62 @@ def _probe(host: str, port: int) -> str | None:
 
 
 class Server:
-    def __init__(self, candidates: Sequence[str]) -> None:
+    def __init__(self, candidates: Sequence[str], listening: Listening) -> None:
         """Listen on the first of these addresses that is free."""
         self._loop = asyncio.new_event_loop()
         threading.Thread(target=self._loop.run_forever, name="grpc", daemon=True).start()
-        self.address = self._call(self._bind(candidates))
+        self._servers: list[Any] = []
+        self._call(self._open(candidates, listening))
 
     def start(self, handlers: Handlers) -> None:
         self._call(self._start(handlers))
 
     def stop(self) -> None:
         """Let calls that are under way finish, such as the StopStudy that ended our study."""
-        self._call(self._server.stop(_STOP_SECONDS))
+        for server in self._servers:
+            self._call(server.stop(_STOP_SECONDS))
 
     def _call(self, coroutine: Coroutine[Any, Any, Result]) -> Result:
         return asyncio.run_coroutine_threadsafe(coroutine, self._loop).result()
 
-    async def _bind(self, candidates: Sequence[str]) -> str:
-        self._server = grpc.aio.server(options=_OPTIONS)
-        for candidate in candidates:
-            host, port = addresses.split(candidate, "--listen")
-            problem = _probe(host.strip("[]"), port)
-            if problem is None:
-                host, problem = host or "[::]", "gRPC refused it"
-                with contextlib.suppress(RuntimeError):
-                    return f"{host}:{self._server.add_insecure_port(f'{host}:{port}')}"
-        raise InputError(
-            f"Cannot listen on {candidate}: {problem}. "
-            "Pass another --listen; port 0 takes any free one."
-        )
+    async def _open(self, candidates: Sequence[str], listening: Listening) -> None:
+        main = grpc.aio.server(options=_OPTIONS)
+        self._servers.append(main)
+        self.address = self.plain_address = _bind(main, candidates, listening.tls)
+        if listening.tls is not None:
+            # For commands on this machine, which the certificate does not name. Tokens still apply.
+            self.plain_address = _bind(main, [ANY_PORT], None)
+        if listening.health_address is not None:
+            self._servers.append(grpc.aio.server(options=_OPTIONS))
+            _bind(self._servers[-1], [listening.health_address], None)
 
     async def _start(self, handlers: Handlers) -> None:
-        server: Any = self._server
-        server.add_generic_rpc_handlers(handlers.build())
+        main = self._servers[0]
+        main.add_generic_rpc_handlers(handlers.build())
         ours = [REPORT_SERVICE.full_name, STUDY_SERVICE.full_name]
-        checker = health.aio.HealthServicer()
-        for name in ours:
-            await checker.set(name, health_pb2.HealthCheckResponse.SERVING)
-        health_pb2_grpc.add_HealthServicer_to_server(checker, server)
         for module in (health_pb2, reflection_pb2):
             POOL.AddSerializedFile(module.DESCRIPTOR.serialized_pb)
         names = [*ours, health.SERVICE_NAME, reflection.SERVICE_NAME]
-        reflection.enable_server_reflection(names, server, POOL)
-        await server.start()
+        reflection.enable_server_reflection(names, main, POOL)
+        checker = health.aio.HealthServicer()
+        for name in ours:
+            await checker.set(name, health_pb2.HealthCheckResponse.SERVING)
+        for server in self._servers:
+            health_pb2_grpc.add_HealthServicer_to_server(checker, server)
+            await server.start()
+
+
+def _bind(server: grpc.aio.Server, candidates: Sequence[str], tls: Tls | None) -> str:
+    for candidate in candidates:
+        host, port = addresses.split(candidate, "--listen")
+        problem = _probe(host.strip("[]"), port)
+        if problem is None:
+            host, problem = host or "[::]", "gRPC refused it"
+            with contextlib.suppress(RuntimeError):
+                if tls is None:
+                    return f"{host}:{server.add_insecure_port(f'{host}:{port}')}"
+                credentials = grpc.ssl_server_credentials([(tls.key, tls.chain)])
+                return f"{host}:{server.add_secure_port(f'{host}:{port}', credentials)}"
+    raise InputError(
+        f"Cannot listen on {candidate}: {problem}. Choose another; port 0 takes any free one."
+    )

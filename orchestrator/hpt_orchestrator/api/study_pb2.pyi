@@ -157,7 +157,7 @@ class Trial(_message.Message):
     def __init__(self, number: _Optional[int] = ..., point: _Optional[int] = ..., state: _Optional[_Union[TrialState, str]] = ..., params: _Optional[_Iterable[_Union[Parameter, _Mapping]]] = ..., values: _Optional[_Iterable[float]] = ..., metrics: _Optional[_Mapping[str, float]] = ..., last_step: _Optional[int] = ..., best_step: _Optional[int] = ..., reason: _Optional[_Union[Reason, _Mapping]] = ..., attempts: _Optional[_Iterable[_Union[Attempt, _Mapping]]] = ..., checkpoint_dir: _Optional[str] = ..., command: _Optional[str] = ..., lost_reports: _Optional[int] = ..., steps_run: _Optional[int] = ...) -> None: ...
 
 class Attempt(_message.Message):
-    __slots__ = ("number", "job", "command", "git_commit", "place", "start_time", "end_time", "exit_code", "reason")
+    __slots__ = ("number", "job", "command", "git_commit", "place", "start_time", "end_time", "exit_code", "reason", "waited_seconds")
     NUMBER_FIELD_NUMBER: _ClassVar[int]
     JOB_FIELD_NUMBER: _ClassVar[int]
     COMMAND_FIELD_NUMBER: _ClassVar[int]
@@ -167,6 +167,7 @@ class Attempt(_message.Message):
     END_TIME_FIELD_NUMBER: _ClassVar[int]
     EXIT_CODE_FIELD_NUMBER: _ClassVar[int]
     REASON_FIELD_NUMBER: _ClassVar[int]
+    WAITED_SECONDS_FIELD_NUMBER: _ClassVar[int]
     number: int
     job: str
     command: str
@@ -176,7 +177,8 @@ class Attempt(_message.Message):
     end_time: _timestamp_pb2.Timestamp
     exit_code: int
     reason: Reason
-    def __init__(self, number: _Optional[int] = ..., job: _Optional[str] = ..., command: _Optional[str] = ..., git_commit: _Optional[str] = ..., place: _Optional[str] = ..., start_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., end_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., exit_code: _Optional[int] = ..., reason: _Optional[_Union[Reason, _Mapping]] = ...) -> None: ...
+    waited_seconds: float
+    def __init__(self, number: _Optional[int] = ..., job: _Optional[str] = ..., command: _Optional[str] = ..., git_commit: _Optional[str] = ..., place: _Optional[str] = ..., start_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., end_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., exit_code: _Optional[int] = ..., reason: _Optional[_Union[Reason, _Mapping]] = ..., waited_seconds: _Optional[float] = ...) -> None: ...
 
 class Metric(_message.Message):
     __slots__ = ("trial", "attempt", "name", "step", "value")

@@ -3,6 +3,7 @@
 import hashlib
 import hmac
 import os
+import re
 import secrets
 import tempfile
 from contextlib import suppress
@@ -27,9 +28,16 @@ class Reporter:
 @dataclass(frozen=True)
 class Tokens:
     key: bytes = field(repr=False)
+    key_is_admin_token: bool = False
 
     @classmethod
     def of(cls, home: Home) -> "Tokens":
+        if given := os.environ.get("HPT_ADMIN_TOKEN", "").strip():
+            if not re.fullmatch(rf"[!-~]{{{_SHORTEST_KEY},}}", given):
+                raise InputError(
+                    f"HPT_ADMIN_TOKEN needs {_SHORTEST_KEY} or more ASCII characters, no space."
+                )
+            return cls(given.encode(), key_is_admin_token=True)
         path = home.path / _KEY_FILE
         try:
             if not path.exists():
@@ -49,7 +57,7 @@ class Tokens:
 
     @property
     def admin(self) -> str:
-        return self._sign("admin")
+        return self.key.decode() if self.key_is_admin_token else self._sign("admin")
 
     def for_attempt(self, study_uid: str, trial: int, attempt: int) -> str:
         claim = f"{study_uid}.{trial}.{attempt}"
@@ -66,14 +74,15 @@ class Tokens:
         return reporter
 
     def _identify(self, token: str) -> Reporter | None:
+        if hmac.compare_digest(token.encode(), self.admin.encode()):
+            return None
         claim, _, signature = token.rpartition(".")
-        if not hmac.compare_digest(signature.encode(), self._sign(claim or "admin").encode()):
+        genuine = hmac.compare_digest(signature.encode(), self._sign(claim).encode())
+        if not genuine or claim.count(".") != 2:
             raise TokenError(
                 f"The token is {'wrong' if token else 'missing'}. `hpt token` prints it where the "
                 "orchestrator runs. Set HPT_TOKEN to it, or send `authorization: Bearer TOKEN`."
             )
-        if claim.count(".") != 2:
-            return None
         study_uid, trial, attempt = claim.split(".")
         return Reporter(study_uid, int(trial), int(attempt))
 

@@ -1,6 +1,6 @@
 """What the engine asks of a back end. tests/backends/contract.py holds every one to it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from pathlib import Path
@@ -12,6 +12,8 @@ from hpt_orchestrator.model.records import Attempt, Placement
 
 LOG = "log"
 """The file in a job's folder where its back end puts what it printed."""
+REPLICA_PREFIX = r"\[[a-z]+-\d+\] "
+"""Starts the lines of every replica but the first, as in "[worker-0] "."""
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,7 @@ class Job:
     trial_variable: str
     """The value of HPT_TRIAL."""
     token: str = field(repr=False)
+    """Empty if the job has no address to call."""
 
     @property
     def name(self) -> str:
@@ -32,6 +35,8 @@ class Job:
 
 
 class Phase(Enum):
+    UNKNOWN = auto()
+    """The back end cannot tell yet whether the job exists, or how it stands."""
     WAITING = auto()
     RUNNING = auto()
     ENDED = auto()
@@ -56,7 +61,9 @@ class Context:
 
     slug: str
     folder: Path
-    wake: Callable[[], None]
+    pinned: Mapping[str, str]
+    """What `Backend.pin` returned when the study was last opened."""
+    wake: Callable[[], None] = lambda: None
     """Tells the engine that some job has changed. It may be called from any thread."""
 
 
@@ -65,6 +72,9 @@ class Backend(Protocol):
 
     def check(self) -> list[str]:
         """Raise InputError if no job of this study could ever run; return warnings."""
+
+    def pin(self) -> dict[str, str]:
+        """Return the defaults that say where this study's jobs are, to be stored with it."""
 
     def default_parallel(self) -> int: ...
 

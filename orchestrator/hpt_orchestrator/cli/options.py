@@ -31,6 +31,13 @@ Listen = Annotated[str | None, typer.Option(metavar="ADDR", help="HOST:PORT to l
 Advertise = Annotated[
     str | None, typer.Option(metavar="ADDR", help="HOST[:PORT] that trials call, if it differs.")
 ]
+TlsCert = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Serve TLS with this PEM chain.")
+]
+TlsKey = Annotated[Path | None, typer.Option(metavar="FILE", help="The certificate's key.")]
+TlsCa = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="A private CA, for trials to trust.")
+]
 StudyName = Annotated[
     str | None, typer.Argument(metavar="STUDY", help="May be left out if there is only one.")
 ]

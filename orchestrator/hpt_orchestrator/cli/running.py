@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from hpt_orchestrator.api.listening import Listening, Tls
 from hpt_orchestrator.cli import options, output
 from hpt_orchestrator.model.errors import NotFoundError
 from hpt_orchestrator.model.wording import listing
@@ -26,6 +27,9 @@ def run(
     settings: options.Settings = None,
     listen: options.Listen = None,
     advertise: options.Advertise = None,
+    tls_cert: options.TlsCert = None,
+    tls_key: options.TlsKey = None,
+    tls_ca: options.TlsCa = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Print what the first trial would run, and stop.")
     ] = False,
@@ -41,13 +45,17 @@ def run(
     if dry_run:
         output.say(preview(study, Home.find(db), advertise or listen))
     else:
-        _run_here(study, Home.find(db), listen, advertise, retry=False)
+        listening = Listening(listen, advertise, Tls.from_files(tls_cert, tls_key, tls_ca))
+        _run_here(study, Home.find(db), listening, retry=False)
 
 
 def retry(
     study: options.StudyName = None,
     listen: options.Listen = None,
     advertise: options.Advertise = None,
+    tls_cert: options.TlsCert = None,
+    tls_key: options.TlsKey = None,
+    tls_ca: options.TlsCa = None,
     server: options.Server = None,
     db: options.Db = None,
 ) -> None:
@@ -66,18 +74,17 @@ def retry(
         from hpt_orchestrator.client.embedded import stored_study
 
         options.require_posix("retry")
-        _run_here(stored_study(home, view.name), home, listen, advertise, retry=True)
+        listening = Listening(listen, advertise, Tls.from_files(tls_cert, tls_key, tls_ca))
+        _run_here(stored_study(home, view.name), home, listening, retry=True)
 
 
-def _run_here(
-    study: "Study", home: "Home", listen: str | None, advertise: str | None, retry: bool
-) -> None:
+def _run_here(study: "Study", home: "Home", listening: Listening, retry: bool) -> None:
     from hpt_orchestrator.cli import following, summary
-    from hpt_orchestrator.cli.signals import Signals
     from hpt_orchestrator.client.embedded import embed
+    from hpt_orchestrator.service.signals import Signals
 
     started = time.time()
-    with embed(home, listen, advertise, only_study=study.name) as embedded:
+    with embed(home, listening, only_study=study.name) as embedded:
         Signals(embedded.orchestrator)
         runner = embedded.orchestrator.submit(study, retry)
         summary.print_plan(study, runner.record.parallel)

@@ -1,44 +1,94 @@
 """`hpt serve`, `hpt submit` and `hpt token`."""
 
-import logging
 import shlex
-import time
+from enum import Enum
+from typing import Annotated
+
+import typer
 
 from hpt_orchestrator.cli import options, output
-from hpt_orchestrator.model.errors import AlreadyRunningError, UnavailableError
+from hpt_orchestrator.model.errors import InputError
+from hpt_orchestrator.model.study import BACKENDS
+from hpt_orchestrator.model.wording import did_you_mean
 
-DEFAULT_ADDRESS = "127.0.0.1:7420"
-_RESUME_SECONDS = 2.0
 
-logger = logging.getLogger(__name__)
+class LogFormat(str, Enum):
+    TEXT = "text"
+    JSON = "json"
+
+
+def _repeated(flag: str, metavar: str, meaning: str) -> typer.models.OptionInfo:
+    option: typer.models.OptionInfo = typer.Option(
+        flag, metavar=metavar, help=f"{meaning} May be repeated."
+    )
+    return option
+
+
+def _wanted(marks: list[str] | None) -> dict[str, str | None]:
+    return {
+        key: value if equals else None
+        for key, equals, value in (m.partition("=") for m in marks or ())
+    }
 
 
 def serve(
-    listen: options.Listen = DEFAULT_ADDRESS,
+    listen: options.Listen = None,
     advertise: options.Advertise = None,
+    watch: Annotated[
+        list[str] | None, _repeated("--watch", "NAMESPACE", "Tune annotated jobs there.")
+    ] = None,
+    labels: Annotated[
+        list[str] | None, _repeated("--watch-label", "KEY[=VALUE]", "Only jobs with it.")
+    ] = None,
+    annotations: Annotated[
+        list[str] | None, _repeated("--watch-annotation", "KEY[=VALUE]", "Only jobs with it.")
+    ] = None,
+    max_studies: Annotated[
+        int | None, typer.Option(min=1, help="How many annotated jobs to tune at once.")
+    ] = None,
+    backends: Annotated[
+        list[str] | None, _repeated("--backend", "NAME", "Serve only this back end.")
+    ] = None,
+    namespaces: Annotated[
+        list[str] | None, _repeated("--namespace", "NAME", "Serve only this namespace.")
+    ] = None,
+    tls_cert: options.TlsCert = None,
+    tls_key: options.TlsKey = None,
+    tls_ca: options.TlsCa = None,
+    health_listen: Annotated[
+        str | None, typer.Option(metavar="ADDR", help="A health check with no TLS.")
+    ] = None,
+    metrics_listen: Annotated[
+        str | None, typer.Option(metavar="ADDR", help="Metrics for Prometheus.")
+    ] = None,
+    log_format: LogFormat = LogFormat.TEXT,
     db: options.Db = None,
 ) -> None:
-    """Run the orchestrator as a service that takes many studies."""
+    """Run the orchestrator as a service that takes many studies, on 127.0.0.1:7420 by default."""
     options.require_posix("serve")
-    from hpt_orchestrator.cli import service_log
-    from hpt_orchestrator.cli.signals import Signals
-    from hpt_orchestrator.client.embedded import embed
-    from hpt_orchestrator.engine.home import Home
+    for backend in set(backends or ()) - set(BACKENDS):
+        raise InputError(f"--backend {backend}: is not known.{did_you_mean(backend, BACKENDS)}")
+    if (labels or annotations or max_studies) and not watch:
+        raise InputError("These flags choose among annotated jobs. Add --watch NAMESPACE.")
 
-    service_log.start()
-    with embed(Home.find(db), listen, advertise) as embedded:
-        signals = Signals(embedded.orchestrator)
-        logger.info("Listening on %s. `hpt token` prints the token.", embedded.address)
-        resume_time = 0.0
-        while not signals.leave:
-            # Again and again, since an earlier service's leases may take a while to expire.
-            if time.monotonic() >= resume_time:
-                resume_time = time.monotonic() + _RESUME_SECONDS
-                try:
-                    embedded.orchestrator.resume_served()
-                except (UnavailableError, AlreadyRunningError) as error:
-                    logger.warning("%s", error)
-            time.sleep(0.1)
+    from hpt_orchestrator import service
+    from hpt_orchestrator.api.listening import Tls
+    from hpt_orchestrator.service import log
+
+    log.start(as_json=log_format is LogFormat.JSON)
+    service.serve(
+        watch=service.Watch(watch, _wanted(labels), _wanted(annotations), None, max_studies)
+        if watch
+        else None,
+        listen=listen,
+        advertise=advertise,
+        tls=Tls.from_files(tls_cert, tls_key, tls_ca),
+        db=db,
+        backends=backends or (),
+        namespaces=namespaces or (),
+        health_listen=health_listen,
+        metrics_listen=metrics_listen,
+    )
 
 
 def submit(

@@ -1,7 +1,9 @@
 """Chooses where a command's calls go."""
 
 import os
+from pathlib import Path
 
+from hpt_orchestrator.api.listening import read_certificates
 from hpt_orchestrator.api.tokens import Tokens
 from hpt_orchestrator.client.client import Client
 from hpt_orchestrator.engine.home import Home
@@ -20,9 +22,13 @@ def connect(home: Home, server: str | None) -> Client:
 
     token = os.environ.get("HPT_TOKEN", "").strip()
     # This folder's own token goes only to this folder's own service.
-    if not token and server == _service_address(home):
-        token = Tokens.of(home).admin
-    return Client(RemoteTransport(server, token))
+    if server == _service_address(home):
+        return Client(RemoteTransport(server, token or Tokens.of(home).admin))
+    ca_file = os.environ.get("HPT_TLS_CA")
+    ca = read_certificates(Path(ca_file), "HPT_TLS_CA") if ca_file else None
+    if server.startswith("https://"):
+        ca = ca or ""
+    return Client(RemoteTransport(server.removeprefix("https://"), token, ca))
 
 
 def connect_to_service(home: Home, server: str | None) -> Client:

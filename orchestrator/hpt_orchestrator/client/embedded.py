@@ -5,17 +5,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from hpt_orchestrator.api import hosting
+from hpt_orchestrator.api.listening import ANY_PORT, SERVICE_ADDRESS, Listening
+from hpt_orchestrator.backends.registry import Backends
 from hpt_orchestrator.client.client import Client
 from hpt_orchestrator.client.connecting import SERVICE_FILE
 from hpt_orchestrator.client.local import LocalTransport
 from hpt_orchestrator.client.views import Update
 from hpt_orchestrator.engine.home import Home
+from hpt_orchestrator.engine.jobs import Contact
 from hpt_orchestrator.engine.orchestrator import Orchestrator
-from hpt_orchestrator.engine.runner import Runner
+from hpt_orchestrator.engine.runner import Runner, Site
 from hpt_orchestrator.formats.reading import read_stored
 from hpt_orchestrator.model.study import Study
-
-ANY_PORT = "127.0.0.1:0"
 
 
 @dataclass(frozen=True)
@@ -45,22 +46,28 @@ def stored_study(home: Home, name: str) -> Study:
 
 @contextlib.contextmanager
 def embed(
-    home: Home, listen: str | None, advertise: str | None, only_study: str | None = None
+    home: Home,
+    listening: Listening,
+    backends: Backends | None = None,
+    only_study: str | None = None,
 ) -> Iterator[Embedded]:
     """Start an orchestrator for one study, or else as the folder's service."""
     store = home.open_store()
     with contextlib.ExitStack() as stack:
         stack.callback(store.close)
-        candidates = [listen or ANY_PORT]
-        if only_study is not None and listen is None:
+        serving = only_study is None
+        candidates = [listening.address or (SERVICE_ADDRESS if serving else ANY_PORT)]
+        if only_study is not None and listening.address is None:
             with store.snapshot() as snapshot:
                 stored = snapshot.find_study(only_study)
             # Trials that outlived the last orchestrator still call its address.
             if stored is not None and stored.address and not stored.record.served:
                 candidates.insert(0, stored.address)
-        serving = only_study is None
-        hosted = stack.enter_context(hosting.host(home, store, candidates, advertise, serving))
+        site = Site(home, store, Contact(), backends or Backends())
+        hosted = stack.enter_context(hosting.host(site, candidates, listening, serving))
         if serving:
-            (home.path / SERVICE_FILE).write_text(hosted.address)
+            home.create()
+            (home.path / SERVICE_FILE).write_text(hosted.local_address)
             stack.callback((home.path / SERVICE_FILE).unlink, missing_ok=True)
-        yield Embedded(hosted.orchestrator, Client(LocalTransport(home, store)), hosted.address)
+        client = Client(LocalTransport(home, store, orchestrator=hosted.orchestrator))
+        yield Embedded(hosted.orchestrator, client, hosted.address)

@@ -26,10 +26,15 @@ def _sleep(seconds: float) -> bool:
 
 class LocalTransport:
     def __init__(
-        self, home: Home, store: Store | None = None, idle: Callable[[float], bool] = _sleep
+        self,
+        home: Home,
+        store: Store | None = None,
+        idle: Callable[[float], bool] = _sleep,
+        orchestrator: "Orchestrator | None" = None,
     ) -> None:
         """`idle` waits while a stream has nothing, and returns whether to go on with it."""
         self._idle = idle
+        self._embedded = orchestrator
         self._home = home
         # Looking at a folder with no studies must not leave a store behind.
         self._store = store or (home.open_store() if home.has_store() else None)
@@ -62,7 +67,9 @@ class LocalTransport:
 
     @functools.cached_property
     def _service(self) -> StudyService:
-        return StudyService(self._home, self._open_store(), lambda: self._orchestrator)
+        return StudyService(
+            self._home, self._open_store(), lambda: self._embedded or self._orchestrator
+        )
 
     @functools.cached_property
     def _orchestrator(self) -> "Orchestrator":

@@ -16,14 +16,19 @@ _READ_SECONDS = 60.0
 
 
 class RemoteTransport:
-    def __init__(self, address: str, token: str) -> None:
+    def __init__(self, address: str, token: str, ca: str | None = None) -> None:
+        """With a `ca` the channel uses TLS; an empty one means the system's own authorities."""
         addresses.split(address, "--server")
         if not (token.isascii() and token.isprintable()):
             raise TokenError(
                 "HPT_TOKEN holds more than a token. Set it to what `hpt token` prints."
             )
         self._address = address
-        self._channel = grpc.insecure_channel(address, _OPTIONS)
+        if ca is None:
+            self._channel = grpc.insecure_channel(address, _OPTIONS)
+        else:
+            credentials = grpc.ssl_channel_credentials(ca.encode() or None)
+            self._channel = grpc.secure_channel(address, credentials, _OPTIONS)
         self._metadata = (("authorization", f"Bearer {token}"),)
 
     def call(self, method: str, request: Any) -> Any:
@@ -58,6 +63,6 @@ class RemoteTransport:
         if code in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.DEADLINE_EXCEEDED):
             return UnavailableError(
                 f"The orchestrator at {self._address} is not available. Check that it runs and "
-                f"that the address is right. ({details})"
+                f"that the address is right, and set HPT_TLS_CA if it uses TLS. ({details})"
             )
         return statuses.error_of(code, details)

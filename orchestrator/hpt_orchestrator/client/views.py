@@ -28,10 +28,13 @@ class AttemptView:
     end_time: float | None
     exit_code: int | None
     reason: ReasonView | None
+    waited_seconds: float
 
     @property
     def seconds(self) -> float:
-        return max((self.end_time or time.time()) - self.start_time, 0) if self.start_time else 0
+        if self.start_time is None:
+            return 0
+        return max((self.end_time or time.time()) - self.start_time - self.waited_seconds, 0)
 
 
 @dataclass(frozen=True)
@@ -139,6 +142,7 @@ def _attempt(message: pb.Attempt) -> AttemptView:
         start_time=_time(message, "start_time"),
         end_time=_time(message, "end_time"),
         exit_code=_optional(message, "exit_code"),
+        waited_seconds=message.waited_seconds,
         reason=_reason(message),
     )
 

@@ -55,6 +55,14 @@ def warn_of_unused_parameters(ledger: Ledger, attempt: Attempt) -> None:
             )
 
 
+def warn_of_cut_number(ledger: Ledger, attempt: Attempt, printed: str, read: str) -> None:
+    ledger.warn(
+        "cut_number",
+        f"Trial {attempt.trial} printed {printed}, but the pattern reads that as {read}. "
+        r"Use (\S+) or ([-+.\deE]+) for a number.",
+    )
+
+
 def warn_of_changed_code(ledger: Ledger, attempt: Attempt, before: Code | None) -> None:
     code = attempt.code
     if before is None or before == code:

@@ -32,7 +32,7 @@ class CodeWatch:
 
     def __init__(self, study: Study) -> None:
         # With no values filled in, every trial names the same files.
-        launch = launch_for(study, Values({}, study_dir=study.dir))
+        launch = launch_for(study, Values({}, study_dir=study.dir, declared=study.space.names))
         per_trial = set(names_in([study.workdir])) - {"study.dir"}
         self._folder = Path(study.dir if per_trial else launch.workdir)
         words = re.split(r"""[\s'";&|()=]+""", launch.display) + list(launch.argv)

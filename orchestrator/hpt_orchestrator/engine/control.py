@@ -9,6 +9,7 @@ from hpt_orchestrator.engine.supervisor import Supervisor
 from hpt_orchestrator.model.reasons import Cause, Reason
 from hpt_orchestrator.model.records import StudyState, Trial, TrialState
 
+_KILL_SECONDS = 15.0
 _BY_USER = Reason(Cause.STOPPED, "Someone ran `hpt stop`.")
 _INTERRUPTED = Reason(Cause.INTERRUPTED, "The study was interrupted.")
 
@@ -57,6 +58,7 @@ class Control:
         self._exhausted = False
         self._ended_when_checked = -1
         self._ending: _Ending | None = None
+        self._kill_time: float | None = None
         self.finished = False
 
     def step(self) -> bool:
@@ -79,7 +81,7 @@ class Control:
             return self._fill_slots()
         if ending is None:
             self.finished = requests.leave is Leave.ONCE_STOPPED and not stopping
-        elif not ledger.live:
+        elif not ledger.live or self._out_of_patience():
             self._close(ending)
         return False
 
@@ -98,6 +100,13 @@ class Control:
         if requests.leave >= Leave.INTERRUPT:
             return _Ending(StudyState.RUNNING, None, TrialState.PENDING, _INTERRUPTED)
         return None
+
+    def _out_of_patience(self) -> bool:
+        """A cluster may be out of reach. The stops are stored, and the next owner sends them."""
+        if self._requests.leave is not Leave.KILL:
+            return False
+        self._kill_time = self._kill_time or self._ledger.clock()
+        return self._ledger.clock() - self._kill_time > _KILL_SECONDS
 
     def _wants_more(self) -> bool:
         return not self._exhausted and len(self._ledger.trials) < self._ledger.study.planned_trials
@@ -129,7 +138,7 @@ class Control:
     def _close(self, ending: _Ending) -> None:
         ledger = self._ledger
         with ledger.transaction():
-            if ending.state is not StudyState.RUNNING:
+            if ending.state is not StudyState.RUNNING and not ledger.live:
                 ends = (trial.end_time or 0 for trial in ledger.trials.values())
                 end_time = max(ends, default=ledger.clock())
                 ledger.update_study(state=ending.state, reason=ending.reason, end_time=end_time)

@@ -5,6 +5,7 @@ import signal
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from hpt_orchestrator.backends.interface import REPLICA_PREFIX
 from hpt_orchestrator.model.reasons import Cause, Reason
 from hpt_orchestrator.model.records import Report
 from hpt_orchestrator.model.study import Pruner
@@ -12,7 +13,8 @@ from hpt_orchestrator.model.wording import count, listing, nearest
 
 _TAIL_LINES = 20
 _LONGEST_LINE = 400
-_RANK_PREFIX = re.compile(r"^\[\w*\d+\]: ?")
+# A back end names the replica, and torch the rank.
+_RANK_PREFIX = re.compile(rf"^(?:{REPLICA_PREFIX})?(?:\[\w*\d+\]: ?)?")
 _EXCEPTION = re.compile(r"[A-Za-z_][\w.]*(: .*)?")
 _UNTRACED = re.compile(r"(\w+Error: |\S+: error: |\S+: can't open file )")
 _RANK_SIGNAL = re.compile(r"exitcode\s*:\s*-(\d{1,2})\b")
@@ -68,6 +70,14 @@ def metric_missing(metric: str, counts: Mapping[str, int], other_ranks: Sequence
         reported = listing(f'"{name}" ({count(counts[name], "time")})' for name in names)
         message += f"It reported {reported}. Did you mean objective.metric: {near}?"
     return Reason(Cause.METRIC_MISSING, message)
+
+
+def nothing_matched(metric: str, pattern: str) -> Reason:
+    return Reason(
+        Cause.METRIC_MISSING,
+        f'No line of its log gave a number for "{metric}" through the pattern {pattern}. '
+        "Compare the pattern with what `hpt logs` shows.",
+    )
 
 
 def crash(exit_code: int | None, log: Sequence[str]) -> Reason:

@@ -5,6 +5,7 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
+from hpt_orchestrator.backends.interface import Context
 from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.model.records import Attempt, StudyRecord
 from hpt_orchestrator.store import database
@@ -45,6 +46,9 @@ class Home:
 
     def study_folder(self, study: StudyRecord) -> Path:
         return self.path / "studies" / study.slug
+
+    def context(self, study: StudyRecord) -> Context:
+        return Context(study.slug, self.study_folder(study), study.pinned)
 
     def attempt_folder(self, study: StudyRecord, attempt: Attempt) -> Path:
         return self.study_folder(study) / f"trial-{attempt.trial}" / f"attempt-{attempt.number}"

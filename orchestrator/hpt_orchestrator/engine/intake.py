@@ -11,7 +11,7 @@ from hpt import _records
 from hpt._records import NoteRecord, Record, ReportRecord
 from hpt_orchestrator.engine import advice, explain, ownership
 from hpt_orchestrator.engine.ledger import Ledger, Live
-from hpt_orchestrator.engine.roads import Road
+from hpt_orchestrator.engine.roads import CUT_SHORT, Road
 from hpt_orchestrator.model.records import Attempt, Report, Stop, TrialState
 
 MAX_METRIC_NAMES = 1000
@@ -71,20 +71,20 @@ class Intake:
         """Store all that an ended job wrote, and return how many of its reports were lost."""
         while True:
             with self._ledger.transaction():
-                if not self._read(live):
+                if not self._read(live, ended=True):
                     unwritten = sum(road.unwritten() for road in self._roads[live.attempt.job])
                     return max(live.progress.gaps(), unwritten)
 
     def forget(self, attempt: Attempt) -> None:
         self._roads.pop(attempt.job, None)
 
-    def _read(self, live: Live) -> list[tuple[Road, Answer]]:
+    def _read(self, live: Live, ended: bool = False) -> list[tuple[Road, Answer]]:
         if live.attempt.job not in self._roads:
             self._roads[live.attempt.job] = self._roads_of(live.attempt)
         used = []
         for road in self._roads[live.attempt.job]:
-            if lines := road.read():
-                self._add(live, _records.parse(lines))
+            if (records := road.read(ended)) is not None:
+                self._add(live, records)
                 used.append(road)
         return [(road, self._answer(live)) for road in used]
 
@@ -105,7 +105,9 @@ class Intake:
             advice.warn_of_unused_parameters(self._ledger, live.attempt)
 
     def _add_note(self, live: Live, note: NoteRecord) -> None:
-        if note.kind in _NOTE_KINDS:
+        if note.kind == CUT_SHORT and len(note.names) == 2:
+            advice.warn_of_cut_number(self._ledger, live.attempt, *note.names)
+        elif note.kind in _NOTE_KINDS:
             notes = live.attempt.notes
             names = note.names or (
                 [advice.ALL_PARAMS] if note.kind == _records.READS_PARAMS else []

@@ -9,8 +9,9 @@ from dataclasses import dataclass
 from hpt import _records
 from hpt._environment import TrialEnvironment
 from hpt_orchestrator.backends.interface import LOG, Backend, Job
+from hpt_orchestrator.collectors.regex import RegexCollector
 from hpt_orchestrator.engine.home import Home
-from hpt_orchestrator.engine.roads import LogRoad, Road, SpoolRoad
+from hpt_orchestrator.engine.roads import LogRoad, RegexRoad, Road, SpoolRoad
 from hpt_orchestrator.model.addresses import is_loopback
 from hpt_orchestrator.model.placeholders import Values, launch_for
 from hpt_orchestrator.model.records import Attempt, Code, Placement, StudyRecord, Trial
@@ -72,7 +73,7 @@ class Jobs:
             spool_dir=None if spool is None else str(spool),
             ca=self.contact.ca,
         )
-        token = self.contact.mint(self.record.uid, trial.number, attempt.number)
+        token = self.contact.mint(self.record.uid, trial.number, attempt.number) if address else ""
         values = self._values(trial, attempt.placement)
         return Job(attempt, folder, values, environment.encode(), token)
 
@@ -80,11 +81,21 @@ class Jobs:
         folder = self.home.attempt_folder(self.record, attempt)
         spool = self.backend.spool_dir(folder)
         # The log is read in any case: a script that cannot write its spool prints instead.
-        return [*([SpoolRoad(spool)] if spool else []), LogRoad(folder / LOG)]
+        roads: list[Road] = [*([SpoolRoad(spool)] if spool else []), LogRoad(folder / LOG)]
+        if pattern := self.study.collect_regex:
+            metric = self.study.objective.metric if self.study.objective else "value"
+            roads.append(RegexRoad(folder / LOG, RegexCollector(pattern, metric)))
+        return roads
 
     def _values(self, trial: Trial, placement: Placement) -> Values:
+        study = self.study
         return Values(
-            trial.params, trial.number, trial.checkpoint_dir, placement.port, self.study.dir
+            trial.params,
+            trial.number,
+            trial.checkpoint_dir,
+            placement.port,
+            study.dir,
+            study.space.names,
         )
 
 

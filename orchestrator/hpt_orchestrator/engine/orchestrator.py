@@ -6,7 +6,7 @@ import uuid
 from concurrent.futures import Future
 from dataclasses import replace
 
-from hpt_orchestrator.backends.interface import Backend, Context
+from hpt_orchestrator.backends.interface import Backend
 from hpt_orchestrator.engine import ownership, reopening
 from hpt_orchestrator.engine.control import Leave, Requests
 from hpt_orchestrator.engine.intake import Answer, Batch
@@ -38,6 +38,7 @@ class Orchestrator:
     def submit(self, study: Study, retry: bool = False) -> Runner:
         """Start a study, or resume the stored one of that name."""
         check_installed(study.sampler)
+        self.site.backends.refuse_if_not_allowed(study)
         with self._lock:
             with self._store.snapshot() as snapshot:
                 stored = snapshot.find_study(study.name)
@@ -51,10 +52,13 @@ class Orchestrator:
             try:
                 warnings = backend.check()
                 parallel = study.parallel or backend.default_parallel()
+                pinned = backend.pin()
             finally:
                 backend.close()
             changes.events += [Event(time.time(), "warning", message) for message in warnings]
-            record = changes.study = replace(changes.study, parallel=parallel, served=self.serving)
+            record = changes.study = replace(
+                changes.study, parallel=parallel, pinned=pinned, served=self.serving
+            )
             self.site.home.create()
             if stored is None:
                 lease = self._store.create(record, ownership.this_process(), self._address or "")
@@ -174,8 +178,7 @@ class Orchestrator:
         return runner if runner is not None and runner.running else None
 
     def _backend(self, study: Study, record: StudyRecord) -> Backend:
-        context = Context(record.slug, self.site.home.study_folder(record), lambda: None)
-        return self.site.backends.build(study, context)
+        return self.site.backends.build(study, self.site.home.context(record))
 
     def _take(self, stored: StoredStudy) -> Lease:
         _refuse_if_owned(stored)

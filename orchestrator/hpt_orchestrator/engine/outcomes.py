@@ -14,7 +14,14 @@ from hpt_orchestrator.model.wording import count
 
 # A job that is lost this often in a row is probably what takes its machine down.
 MOST_LOSSES = 3
-_WORTH_A_RETRY = (Cause.EXIT_CODE, Cause.SIGNAL, Cause.OUT_OF_MEMORY, Cause.LAUNCH_REJECTED)
+_WORTH_A_RETRY = (
+    Cause.EXIT_CODE,
+    Cause.SIGNAL,
+    Cause.OUT_OF_MEMORY,
+    Cause.LAUNCH_REJECTED,
+    Cause.CRASH_LOOP,
+    Cause.IMAGE_PULL,
+)
 
 
 @dataclass(frozen=True)
@@ -31,6 +38,8 @@ def score(
     if study.objective is None:
         return None
     metric = study.objective.metric
+    if summary.value is None and study.collect_regex is not None:
+        return explain.nothing_matched(metric, study.collect_regex)
     if summary.value is None:
         return explain.metric_missing(metric, counts, attempt.notes.get(_records.OTHER_RANK, ()))
     if not math.isfinite(summary.value):
@@ -69,7 +78,13 @@ def trial_outcome(
         ):
             return Outcome(TrialState.PENDING, reason)
     lines = log()
-    reason = explain.with_tail(reason or explain.crash(job.exit_code, lines), lines)
+    if reason is None:
+        reason = explain.crash(job.exit_code, lines)
+    elif reason.code is Cause.CRASH_LOOP:
+        reason = Reason(
+            reason.code, f"{reason.message} {explain.crash(job.exit_code, lines).message}"
+        )
+    reason = explain.with_tail(reason, lines)
     if reason.code in _WORTH_A_RETRY and trial.failures < study.retries:
         return Outcome(TrialState.PENDING, reason, uses_retry=True)
     return Outcome(TrialState.FAILED, reason)

@@ -2,7 +2,6 @@
 
 import time
 
-from hpt_orchestrator.backends.interface import Context
 from hpt_orchestrator.backends.registry import Backends
 from hpt_orchestrator.engine.home import Home
 from hpt_orchestrator.engine.jobs import Contact, Jobs
@@ -18,8 +17,10 @@ from hpt_orchestrator.search.search import Search
 def preview(study: Study, home: Home, address: str | None) -> str:
     check_installed(study.sampler)
     record = new_record(study)
-    backend = Backends().build(study, Context(record.slug, home.study_folder(record), lambda: None))
-    jobs = Jobs(study, record, home, Contact(address), backend)
+    backend = Backends().build(study, home.context(record))
+    jobs = Jobs(
+        study, record, home, Contact(address, mint=lambda *_: "<the attempt's token>"), backend
+    )
     point = Search(study, record.seed(study.seed), {}).propose()
     assert point is not None, "Every space has a first point."
     placement = backend.reserve(jobs.name(0, 1))

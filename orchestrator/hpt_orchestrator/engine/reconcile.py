@@ -52,8 +52,10 @@ def next_action(attempt: Attempt, job: JobStatus | None, manners: Manners, now: 
         return Start() if attempt.state is AttemptState.PLANNED and stop is None else Abandon()
     if job.phase is Phase.ENDED:
         return Finish(job)
-    if stop is None:
+    if stop is None or job.phase is Phase.UNKNOWN:
         return None
+    if job.phase is Phase.WAITING:
+        return Terminate(manners.grace)
     if stop.step is None or manners.hurry:
         return Terminate(manners.grace)
     if manners.reached_end:

@@ -6,16 +6,27 @@ calls, never mapped, and one that cannot be read has nothing to give.
 
 import contextlib
 import os
+import re
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Protocol
 
 from hpt import _spool
+from hpt._records import MARK, NoteRecord, Record, ReportRecord, parse
+from hpt_orchestrator.backends.interface import REPLICA_PREFIX
+from hpt_orchestrator.collectors.regex import RegexCollector
+
+CUT_SHORT = "cut_short"
+"""A note from a collector: a pattern took only part of this number, and read that value."""
+
+_REPLICA = re.compile(REPLICA_PREFIX.encode())
+_LONGEST_LINE = 1 << 18
 
 
 class Road(Protocol):
-    def read(self) -> bytes:
-        """Return some of the whole lines that have not been read; none if there are none."""
+    def read(self, ended: bool) -> list[Record] | None:
+        """Return the records in the next piece, or None if there is no further piece."""
 
     def answer(self, prune: bool, max_step: int) -> None:
         """Tell the script that what was read is stored, if there is a way to."""
@@ -46,7 +57,11 @@ class LogRoad:
         self._log = log
         self._offset = 0
 
-    def read(self) -> bytes:
+    def read(self, ended: bool) -> list[Record] | None:
+        lines = self._next_lines()
+        return list(parse(lines)) if lines else None
+
+    def _next_lines(self) -> bytes:
         lines = _lines(self._log, self._offset)
         self._offset += len(lines)
         return lines
@@ -58,12 +73,59 @@ class LogRoad:
         return 0
 
 
+class RegexRoad(LogRoad):
+    """Reads the first replica's lines; if those never match, at the end, another replica's.
+
+    The same log always gives the same numbered reports, so it may be read again after a restart.
+    """
+
+    def __init__(self, log: Path, collector: RegexCollector) -> None:
+        super().__init__(log)
+        self._collector = collector
+        self._replica = b""
+        self._other: bytes | None = None
+        self._sequence = 0
+
+    def read(self, ended: bool) -> list[Record] | None:
+        lines = self._next_lines()
+        if not lines and ended:
+            lines = self._last_line()
+        if not lines and ended and not self._sequence and self._other and not self._replica:
+            self._replica, self._offset = self._other, 0
+            return []
+        if not lines:
+            return None
+        records: list[Record] = []
+        for line in lines.split(b"\n"):
+            prefix = _REPLICA.match(line)
+            replica = prefix[0] if prefix else b""
+            if MARK in line or (replica != self._replica and self._other):
+                continue
+            for found in self._collector.collect(line[len(replica) :]):
+                if replica != self._replica:
+                    self._other = replica
+                    continue
+                self._sequence += 1
+                records.append(ReportRecord("log", self._sequence, time.time(), *found[:3]))
+                if found.cut_from:
+                    records.append(NoteRecord(CUT_SHORT, (found.cut_from, str(found.value))))
+        return records
+
+    def _last_line(self) -> bytes:
+        """Return what follows the last newline, now that nothing more can."""
+        with contextlib.suppress(OSError), _opened(self._log) as descriptor:
+            rest = os.pread(descriptor, _LONGEST_LINE, self._offset)
+            self._offset += len(rest)
+            return rest
+        return b""
+
+
 class SpoolRoad:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._offsets: dict[Path, int] = {}
 
-    def read(self) -> bytes:
+    def read(self, ended: bool) -> list[Record] | None:
         batches = []
         for host in self._hosts():
             # What either road has acknowledged is stored, so it need not be read again.
@@ -74,7 +136,7 @@ class SpoolRoad:
             )
             batches.append(_lines(host / _spool.RECORDS, offset))
             self._offsets[host] = offset + len(batches[-1])
-        return b"".join(batches)
+        return list(parse(b"".join(batches))) if any(batches) else None
 
     def answer(self, prune: bool, max_step: int) -> None:
         verdict = [(_spool.MAX_STEP, max_step), (_spool.VERDICT, _spool.PRUNE)] if prune else []

@@ -11,9 +11,8 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, InvalidStateError
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from hpt_orchestrator.backends.interface import Context
 from hpt_orchestrator.backends.registry import Backends
 from hpt_orchestrator.engine.control import Control, Leave, Requests
 from hpt_orchestrator.engine.home import Home
@@ -130,7 +129,7 @@ class Runner:
         site = self._site
         site.store.commit(self.lease, Changes())
         ledger = Ledger(site.store, self.lease, self.record.name, time.time)
-        context = Context(self.record.slug, site.home.study_folder(self.record), self.wake)
+        context = replace(site.home.context(ledger.record), wake=self.wake)
         backend = site.backends.build(ledger.study, context)
         jobs = Jobs(ledger.study, ledger.record, site.home, site.contact, backend)
         intake = Intake(ledger, jobs.roads, self.wake)

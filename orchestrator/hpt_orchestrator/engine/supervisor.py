@@ -13,7 +13,7 @@ from hpt_orchestrator.engine.ledger import Ledger, Live
 from hpt_orchestrator.model.reasons import Cause, Reason
 from hpt_orchestrator.model.records import AttemptState, Stop, TrialState
 
-_ROUTINE = (Cause.PRUNED, Cause.INTERRUPTED, Cause.STUDY_ENDED)
+_ROUTINE = (Cause.PRUNED, Cause.QUEUED, Cause.INTERRUPTED, Cause.STUDY_ENDED)
 _VANISHED = Reason(Cause.LOST, "Its job disappeared, and left no result.")
 
 
@@ -109,23 +109,28 @@ class Supervisor:
     def _note_waiting(self, number: int, reason: Reason | None) -> None:
         before = self._ledger.trials[number].reason
         if reason is not None and (before is None or before.code is not reason.code):
-            self._ledger.tell(f"Trial {number} waits: {reason.message}", routine=False)
+            self._ledger.tell(f"Trial {number} waits: {reason.message}", reason.code in _ROUTINE)
         self._ledger.update_trial(number, state=TrialState.PENDING, reason=reason)
 
     def _note_status(self, live: Live, status: JobStatus) -> None:
-        ledger, attempt = self._ledger, live.attempt
+        ledger, attempt, now = self._ledger, live.attempt, self._ledger.clock()
+        trial = ledger.trials[attempt.trial]
+        if status.phase is Phase.UNKNOWN:
+            if trial.state is TrialState.PENDING and status.reason is not None:
+                self._note_waiting(trial.number, status.reason)
+            return
+        requeued = status.phase is Phase.WAITING and attempt.start_time is not None
         ledger.update_attempt(
             live,
             state=AttemptState.LAUNCHED,
             start_time=attempt.start_time or status.start_time,
             place=status.place or attempt.place,
+            waited=attempt.waited if requeued else attempt.seconds_waited(now),
+            wait_time=(attempt.wait_time or now) if requeued else None,
         )
-        trial = ledger.trials[attempt.trial]
         if status.phase is Phase.WAITING:
             self._note_waiting(trial.number, status.reason)
-        elif trial.state is TrialState.PENDING and (
-            status.phase is Phase.RUNNING or status.start_time
-        ):
+        elif trial.state is TrialState.PENDING and status.start_time:
             ledger.update_trial(trial.number, state=TrialState.RUNNING, reason=None)
             ledger.tell(narration.started(ledger.study, trial, live.attempt))
 

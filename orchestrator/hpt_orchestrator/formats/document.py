@@ -45,9 +45,12 @@ class Document:
     spellings: dict[Path, str] = field(default_factory=dict)
     """How scalars were typed, for places that want text: 1.10 is not 1.1 there."""
 
-    def describe(self, path: Path, message: str) -> str:
+    def place(self, path: Path) -> str:
         known = (path[:length] for length in range(len(path), -1, -1))
-        place = next((self.places[p] for p in known if p in self.places), self.source)
+        return next((self.places[p] for p in known if p in self.places), self.source)
+
+    def describe(self, path: Path, message: str) -> str:
+        place = self.place(path)
         return f"{place}: {dotted(path)}: {message}" if path else f"{place}: {message}"
 
     def error(self, path: Path, message: str) -> InputError:

@@ -66,12 +66,14 @@ def load_all(text: str, source: str) -> list[Document]:
     return [document for document in documents if document.data is not None]
 
 
-def load(text: str, source: str) -> Document:
+def load_mapping(text: str, source: str) -> Document:
     documents = load_all(text, source)
     if not documents:
         raise InputError(f"{source}: is empty. `hpt init` writes a study to start from.")
     if len(documents) > 1:
         raise documents[1].error((), "a second document starts here. Remove the --- above it.")
+    if not isinstance(documents[0].data, dict):
+        raise documents[0].error((), "a study is a mapping, with keys such as `parameters:`.")
     return documents[0]
 
 

@@ -52,22 +52,17 @@ def _split_key(data: object, key: str) -> list[str]:
     return parts
 
 
-def _mapping(document: Document) -> Document:
-    if not isinstance(document.data, dict):
-        raise document.error((), "a study file is a mapping, with keys such as `command:`.")
-    return document
-
-
 def read_file(file: Path, overrides: Overrides | None = None) -> Study:
-    document = _mapping(loading.load(loading.read_text(file), str(file)))
+    document = loading.load_mapping(loading.read_text(file), str(file))
     if overrides is not None:
         overrides.apply(document)
     folder = Path(os.path.abspath(file)).parent
-    return read_native(document, str(folder), folder.name if file.stem == "study" else file.stem)
+    name = folder.name if file.stem == "study" else file.stem
+    return read_native(document, str(folder), name, may_read_files=True)
 
 
 def read_submitted(text: str, folder: str) -> Study:
-    return read_native(_mapping(loading.load(text, "spec")), os.path.abspath(folder))
+    return read_native(loading.load_mapping(text, "spec"), os.path.abspath(folder))
 
 
 def read_stored(long_form: str, folder: str) -> Study:

@@ -38,9 +38,15 @@ class Curve:
                 return self.values[min(self.values)]
             case "mean":
                 return sum(self.values.values()) / len(self.values)
-            case "median":
+            case use:
                 values = list(self.values.values())
-                return math.nan if any(map(math.isnan, values)) else statistics.median(values)
+                if any(map(math.isnan, values)):
+                    return math.nan
+                return (
+                    statistics.median(values)
+                    if use == "median"
+                    else {"min": min, "max": max}[use](values)
+                )
 
     def _note(self, step: int) -> None:
         self.last_step = max(step, self.last_step or 0)

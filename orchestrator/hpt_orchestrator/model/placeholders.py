@@ -3,7 +3,7 @@
 import posixpath
 import re
 import shlex
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from hpt_orchestrator.model import shell
@@ -31,6 +31,13 @@ class Values:
     checkpoint_dir: str = ""
     port: int = 0
     study_dir: str = ""
+    declared: Collection[str] | None = None
+    """If given, a name that is neither among these nor built in is left as it stands."""
+    escape: Callable[[str], str] = str
+    """Applied to what is put in, for text that something reads before the shell does."""
+
+    def knows(self, name: str) -> bool:
+        return self.declared is None or name in self.declared or name in BUILT_IN
 
     def words(self, name: str) -> list[str]:
         if name == ARGS:
@@ -44,18 +51,19 @@ class Values:
     def in_text(self, text: str) -> str:
         def fill(found: re.Match[str]) -> str:
             words = self.words(found[1])
-            return shlex.join(words) if found[1] == ARGS else words[0]
+            filled = shlex.join(words) if found[1] == ARGS else words[0]
+            return self.escape(filled) if self.knows(found[1]) else found[0]
 
         return _PLACEHOLDER.sub(fill, text)
 
     def in_script(self, script: str) -> str:
         filled = outline = ""
         end = 0
-        for found in _PLACEHOLDER.finditer(script):
+        for found in (one for one in _PLACEHOLDER.finditer(script) if self.knows(one[1])):
             filled += script[end : found.start()]
             outline += script[end : found.start()]
             try:
-                filled += shell.insert(outline, self.words(found[1]), spread=found[1] == ARGS)
+                filled += self.escape(shell.insert(outline, self.words(found[1]), found[1] == ARGS))
             except InputError as error:
                 raise InputError(f"{found[0]} {error}") from None
             outline += "-"
@@ -68,8 +76,8 @@ class Values:
             whole = _PLACEHOLDER.fullmatch(argument)
             if shell.runs_script(arguments[:index]):
                 filled.append(self.in_script(argument))
-            elif whole:
-                filled += self.words(whole[1])
+            elif whole and self.knows(whole[1]):
+                filled += map(self.escape, self.words(whole[1]))
             elif ARGS in names_in([argument]):
                 raise InputError("{{args}} is several arguments, so it must be an item by itself.")
             else:

@@ -76,6 +76,8 @@ class StudyRecord:
     served: bool = False
     """Whether `hpt serve` resumes it."""
     parallel: int = 1
+    pinned: Mapping[str, str] = field(default_factory=dict)
+    """Defaults that its back end took from its surroundings, and must take again on resuming."""
     min_step: int | None = None
     max_step: int | None = None
     search_state: Mapping[str, Any] = field(default_factory=dict)
@@ -201,6 +203,13 @@ class Attempt:
     exit_code: int | None = None
     reason: Reason | None = None
     lost_reports: int = 0
+    waited: float = 0.0
+    """Seconds back in a queue since it first started. They are not run time."""
+    wait_time: float | None = None
+    """When its present wait began."""
+
+    def seconds_waited(self, now: float) -> float:
+        return self.waited + (0 if self.wait_time is None else now - self.wait_time)
 
 
 class Report(NamedTuple):

@@ -4,10 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from hpt_orchestrator.model.manifests import Manifest
 from hpt_orchestrator.model.space import Space
 
+BACKENDS = ("local", "kubernetes")
+
 Goal = Literal["minimize", "maximize"]
-Use = Literal["last", "best", "first", "mean", "median"]
+Use = Literal["last", "best", "first", "mean", "median", "min", "max"]
 Command = str | tuple[str, ...]
 """A string runs in sh; a tuple is the arguments themselves."""
 
@@ -41,13 +44,49 @@ class Pruner:
 
 @dataclass(frozen=True)
 class Resources:
+    """What a trial needs on each of its nodes."""
+
     gpus: float | None = None
     cpus: float | None = None
+    memory: str | None = None
+    """A Kubernetes quantity, such as 8Gi."""
+    nodes: int | None = None
 
 
 @dataclass(frozen=True)
 class LocalSettings:
     devices: tuple[str, ...] | None = None
+
+
+@dataclass(frozen=True)
+class KubernetesSettings:
+    """docs/kubernetes.md explains each of these."""
+
+    kind: str = "PyTorchJob"
+    context: str | None = None
+    namespace: str | None = None
+    template: tuple[Manifest, ...] = ()
+    """The user's job, then its ConfigMaps."""
+    template_has_command: bool = False
+    """The study has no command of its own, and shows the template's."""
+    container: str | None = None
+    image: str | None = None
+    image_pull_policy: str | None = None
+    workdir: str | None = None
+    master: bool = True
+    min_nodes: int | None = None
+    queue: str | None = None
+    labels: Mapping[str, str] = field(default_factory=dict)
+    annotations: Mapping[str, str] = field(default_factory=dict)
+    service_account: str | None = None
+    pull_secrets: tuple[str, ...] = ()
+    env_from: tuple[Manifest, ...] = ()
+    gpu_resource: str | None = None
+    checkpoint_claim: str | None = None
+    inject_sdk: bool = False
+    keep_jobs: bool = False
+    patience: float = 30.0
+    queue_timeout: float | None = None
 
 
 @dataclass(frozen=True)
@@ -76,6 +115,8 @@ class Study:
     stop_grace: float
     backend: str
     local: LocalSettings
+    kubernetes: KubernetesSettings
+    collect_regex: str | None
     placeholders: frozenset[str]
     """The names that its command, env and templates use."""
     warnings: tuple[str, ...] = ()
@@ -91,4 +132,6 @@ class Study:
     @property
     def site(self) -> str:
         """Where its jobs are. They cannot be found from anywhere else."""
-        return self.backend
+        settings = self.kubernetes
+        within = (settings.context, settings.namespace) if self.backend == "kubernetes" else ()
+        return "/".join(filter(None, (self.backend, *within)))

@@ -1,6 +1,7 @@
 """Connections, transactions and the schema's version."""
 
 import contextlib
+import importlib
 import os
 import sqlite3
 import threading
@@ -16,21 +17,34 @@ from hpt_orchestrator.model.errors import ConflictError, InputError, Unavailable
 from hpt_orchestrator.store import migrations
 
 _BUSY_SECONDS = 30.0
+_MIGRATION_LOCK = int.from_bytes(b"hpt", "big")
+# Without these, a server that drops off the network is waited for as long as TCP likes.
+_POSTGRESQL_TIMEOUTS = {
+    "connect_timeout": 5,
+    "tcp_user_timeout": 15_000,
+    "keepalives_idle": 5,
+    "keepalives_interval": 2,
+}
 
 
 def _parse(url: str) -> sa.URL:
+    # The URL may hold a password, so no message quotes it.
+    examples = "Try sqlite:///path/to/hpt.db or postgresql://user:password@host/database."
     try:
         parsed = sa.make_url(url) if "://" in url else sa.URL.create("sqlite", database=url)
     except (exc.ArgumentError, ValueError):
-        raise InputError("--db is not a database URL. Try sqlite:///path/to/hpt.db.") from None
+        raise InputError(f"--db is not a database URL. {examples}") from None
+    if parsed.get_backend_name() in ("postgres", "postgresql"):
+        return parsed.set(drivername="postgresql+psycopg")
     if parsed.get_backend_name() != "sqlite" or parsed.database in (None, "", ":memory:"):
-        raise InputError("--db must name a SQLite file, as in sqlite:///path/to/hpt.db.")
-    return parsed
+        raise InputError(f"--db must name a SQLite file or a PostgreSQL database. {examples}")
+    return parsed.set(drivername="sqlite")
 
 
 def is_missing(url: str) -> bool:
     """Return whether opening this database would create a file."""
-    return not os.path.exists(str(_parse(url).database))
+    parsed = _parse(url)
+    return parsed.drivername == "sqlite" and not os.path.exists(str(parsed.database))
 
 
 def _configure_sqlite(connection: sqlite3.Connection, _record: Any) -> None:
@@ -49,34 +63,59 @@ def _configure_sqlite(connection: sqlite3.Connection, _record: Any) -> None:
     connection.execute("PRAGMA foreign_keys=ON")
 
 
+def _open_sqlite(url: sa.URL) -> sa.Engine:
+    file = Path(str(url.database))
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        if not file.exists():
+            file.touch(mode=0o600)  # Studies hold `env`, which may hold secrets.
+    except OSError as error:
+        raise InputError(f"Cannot create {file}: {error.strerror}.") from None
+    engine = sa.create_engine(url, connect_args={"timeout": _BUSY_SECONDS}, max_overflow=-1)
+    sa.event.listen(engine, "connect", _configure_sqlite)
+    return engine
+
+
+def _open_postgresql(url: sa.URL) -> sa.Engine:
+    settings = {key: value for key, value in _POSTGRESQL_TIMEOUTS.items() if key not in url.query}
+    try:
+        return sa.create_engine(url, connect_args=settings, pool_pre_ping=True, max_overflow=30)
+    except ImportError:
+        raise InputError(
+            "PostgreSQL needs its driver. Run: pip install 'psycopg[binary]'"
+        ) from None
+
+
 class Database:
     def __init__(self, url: str) -> None:
         parsed = _parse(url)
-        self.label = str(parsed.database)
-        try:
-            Path(self.label).parent.mkdir(parents=True, exist_ok=True)
-            if is_missing(url):
-                # Studies hold `env`, which may hold secrets.
-                Path(self.label).touch(mode=0o600)
-        except OSError as error:
-            raise InputError(f"Cannot create {self.label}: {error.strerror}.") from None
-        self._engine = sa.create_engine(
-            parsed, connect_args={"timeout": _BUSY_SECONDS}, max_overflow=-1
-        )
-        sa.event.listen(self._engine, "connect", _configure_sqlite)
+        self._sqlite = parsed.drivername == "sqlite"
+        self._engine = _open_sqlite(parsed) if self._sqlite else _open_postgresql(parsed)
+        self.label = "/".join(filter(None, (parsed.host, parsed.database)))
         # SQLite's own wait for a writer is a coarse sleep; threads queue here instead.
-        self._writing = threading.Lock()
+        self._writing = threading.Lock() if self._sqlite else contextlib.nullcontext()
         self._migrate()
+
+    def insert(self, table: sa.Table) -> Any:
+        """Return an INSERT that takes ON CONFLICT, which both databases spell alike."""
+        return importlib.import_module(f"sqlalchemy.dialects.{self._engine.name}").insert(table)
 
     @contextlib.contextmanager
     def read(self) -> Iterator[sa.Connection]:
         """One consistent view of the store."""
-        with self._transaction("BEGIN") as connection:
+        begin = "BEGIN" if self._sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
+        with self._transaction(begin) as connection:
             yield connection
 
     @contextlib.contextmanager
     def write(self) -> Iterator[sa.Connection]:
-        with self._writing, self._transaction("BEGIN IMMEDIATE") as connection:
+        # A frozen orchestrator must not keep its study's row locked against its successor.
+        begin = (
+            "BEGIN IMMEDIATE"
+            if self._sqlite
+            else "SET LOCAL idle_in_transaction_session_timeout = '15s'"
+        )
+        with self._writing, self._transaction(begin) as connection:
             yield connection
 
     def close(self) -> None:
@@ -88,8 +127,9 @@ class Database:
             with self._engine.begin() as connection:
                 connection.exec_driver_sql(begin)
                 yield connection
-        except exc.DBAPIError as error:
-            raise UnavailableError(f"The store at {self.label} failed: {error.orig}.") from error
+        except (exc.DBAPIError, exc.TimeoutError) as error:
+            said = str(getattr(error, "orig", error)).partition("\n")[0].rstrip(".")
+            raise UnavailableError(f"The store at {self.label} failed: {said}.") from error
 
     def _migrate(self) -> None:
         with self.read() as connection:
@@ -108,5 +148,7 @@ class Database:
         settings = config.Config()
         settings.set_main_option("script_location", "hpt_orchestrator.store:migrations")
         with self.write() as connection:
+            if not self._sqlite:  # Another process may be migrating too.
+                connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
             settings.attributes["connection"] = connection
             command.upgrade(settings, "head")

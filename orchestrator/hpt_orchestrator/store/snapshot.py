@@ -54,6 +54,8 @@ class Snapshot:
         self._connection = connection
 
     def find_study(self, name: str) -> StoredStudy | None:
+        if not name.isprintable():
+            return None  # No study has such a name, and PostgreSQL refuses to look for some.
         row = self._connection.execute(studies.select().where(studies.c.name == name)).first()
         return None if row is None else _stored_study(row)
 

@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import sqlalchemy as sa
-from sqlalchemy.dialects import sqlite
 
 from hpt_orchestrator.model.errors import AlreadyRunningError, LeaseLostError
 from hpt_orchestrator.model.records import (
@@ -50,7 +49,7 @@ class Changes:
 class Store:
     def __init__(self, url: str) -> None:
         self._database = Database(url)
-        self.label = self._database.label
+        self.reports_committed = 0
 
     @contextmanager
     def snapshot(self) -> Iterator[Snapshot]:
@@ -65,7 +64,7 @@ class Store:
             **_study_columns(record),
             **_owner_columns(owner, address),
         }
-        insert = sqlite.insert(_studies).values(row).on_conflict_do_nothing()
+        insert = self._database.insert(_studies).values(row).on_conflict_do_nothing()
         with self._database.write() as connection:
             study_id = connection.scalar(insert.returning(_studies.c.id))
         if study_id is None:
@@ -103,7 +102,8 @@ class Store:
             for table, rows in _rows(changes, revision):
                 if rows:
                     rows = [{"study_id": lease.study_id, **row} for row in rows]
-                    connection.execute(_upsert(table), rows)
+                    connection.execute(_upsert(self._database.insert(table)), rows)
+        self.reports_committed += len(changes.reports)
 
     def release(self, lease: Lease) -> None:
         with self._database.write() as connection:
@@ -130,10 +130,10 @@ def _owner_columns(owner: Owner, address: str) -> dict[str, Any]:
     return {"owner": encode(owner), "owner_time": time.time(), "address": address}
 
 
-def _upsert(table: sa.Table) -> sa.Insert:
+def _upsert(insert: Any) -> Any:
+    table = insert.table
     if "record" not in table.c:
-        return table.insert()
-    insert = sqlite.insert(table)
+        return insert
     changing = {
         column.name: insert.excluded[column.name] for column in table.c if not column.primary_key
     }

@@ -66,8 +66,16 @@ class LocalBackend:
         workdir = Path(self._study.dir, self._study.workdir)
         if not placeholders.names_in([self._study.workdir]) and not workdir.is_dir():
             raise InputError(f"workdir: there is no folder {workdir}. Create it, or name another.")
-        if not self._gpus:
-            return []
+        if (self._study.resources.nodes or 1) > 1:
+            raise InputError(
+                "resources.nodes: the local back end has one node. Choose another with --backend, "
+                "or add local: {resources: {nodes: 1}}."
+            )
+        memory = self._study.resources.memory
+        notes = [f"resources.memory ({memory}) is not enforced on local trials."] if memory else []
+        return notes + (self._check_gpus() if self._gpus else [])
+
+    def _check_gpus(self) -> list[str]:
         if self._gpus > len(self._devices):
             raise InputError(
                 f"resources.gpus: a trial needs {self._gpus}, but hpt finds "
@@ -85,6 +93,9 @@ class LocalBackend:
             "busy). To leave it alone, list the others in local.devices."
             for device, card in self._busy.items()
         ]
+
+    def pin(self) -> dict[str, str]:
+        return {}
 
     def default_parallel(self) -> int:
         return max(gpus.jobs_that_fit(len(self._devices), self._gpus), 1) if self._gpus else 1

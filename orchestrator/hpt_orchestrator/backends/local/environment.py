@@ -17,7 +17,7 @@ _THREADS = (
     "VECLIB_MAXIMUM_THREADS",
 )
 # A trial has a token of its own, and is not a rank of whatever launched the orchestrator.
-_WITHHELD = ("HPT_TOKEN", "HPT_DB", *_ranks.VARIABLES)
+_WITHHELD = ("HPT_TOKEN", "HPT_ADMIN_TOKEN", "HPT_DB", *_ranks.VARIABLES)
 
 
 def inherited() -> dict[str, str]:

@@ -9,12 +9,12 @@ from hpt_orchestrator.formats.document import Document, Path
 from hpt_orchestrator.formats.native.fields import Block, Count, Number
 from hpt_orchestrator.model.study import LocalSettings
 
-BACKENDS = ("local",)
-
 
 class ResourcesBlock(Block):
     gpus: Number | None = None
     cpus: Number | None = None
+    memory: Any = None
+    nodes: Annotated[Count, Field(le=10_000)] | None = None
 
 
 class BackendBlock(Block):
@@ -51,6 +51,12 @@ def read_resources(document: Document, path: Path, value: Any) -> dict[str, Any]
         )
     if block.cpus is not None and block.cpus <= 0:
         raise document.error((*path, "cpus"), f"must be above 0, but it is {block.cpus}.")
+    if block.memory is not None and not re.fullmatch(
+        r"\d+(\.\d+)?([KMGT]i|[kMGT])", str(block.memory)
+    ):
+        raise document.error(
+            (*path, "memory"), f"must be a size such as 8Gi or 500Mi, but it is {block.memory}."
+        )
     return block.model_dump(exclude_none=True)
 
 

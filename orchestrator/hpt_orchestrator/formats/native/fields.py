@@ -53,7 +53,7 @@ def one_of(*names: str, also: Mapping[str, str] | None = None) -> BeforeValidato
 
     def check(value: Any) -> str:
         word = str(value).lower()
-        word = (also or {}).get(word, word)
+        word = {**{name.lower(): name for name in names}, **(also or {})}.get(word, word)
         if word not in names:
             raise ValueError(f"{shown(value)} is not known.{did_you_mean(word, names)}")
         return word

@@ -1,17 +1,27 @@
 """The top level of a native study: its keys, its defaults, and the rules between its parts."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Annotated, Any, ClassVar, get_args
 
 from pydantic import Field
 
 from hpt_orchestrator.formats.document import Document, shown
-from hpt_orchestrator.formats.native import algorithms, backends, parameters, templates
+from hpt_orchestrator.formats.native import (
+    algorithms,
+    backends,
+    job_template,
+    kubernetes,
+    parameters,
+    templates,
+)
 from hpt_orchestrator.formats.native.fields import Block, Count, Duration, Whole, one_of
-from hpt_orchestrator.model import placeholders
+from hpt_orchestrator.model import patterns, placeholders
+from hpt_orchestrator.model.errors import InputError
+from hpt_orchestrator.model.manifests import strings_in
 from hpt_orchestrator.model.space import Space
 from hpt_orchestrator.model.study import (
+    BACKENDS,
     Command,
     Goal,
     Objective,
@@ -59,8 +69,10 @@ class StudyBlock(Block):
     max_failed_trials: Whole | None = None
     retries: Whole = 0
     stop_grace: Duration = 10.0
-    backend: Annotated[str, one_of(*backends.BACKENDS)] = "local"
+    backend: Annotated[str, one_of(*BACKENDS)] = "local"
     local: Any = None
+    kubernetes: Any = None
+    collect: Any = None
 
 
 class ObjectiveBlock(Block):
@@ -77,27 +89,48 @@ class ObjectiveBlock(Block):
     use: Annotated[Use, one_of(*get_args(Use))] = "last"
 
 
+class CollectBlock(Block):
+    regex: str = Field(description="Give a pattern with a group around the number.")
+
+
 class CheckpointsBlock(Block):
     dir: str | None = None
 
 
-def read_native(document: Document, folder: str, default_name: str | None = None) -> Study:
+def read_native(
+    document: Document, folder: str, default_name: str | None = None, may_read_files: bool = False
+) -> Study:
+    """Only a study from the user's own disk may name other files."""
     block = document.parse(StudyBlock, (), document.data)
     name = _name(document, default_name if block.name is None else block.name)
     space = parameters.read_space(document, block.parameters or {}, block.points or [])
     objective = _objective(document, block.objective)
     pruner = _pruner(document, block.pruner, objective)
     sampler, trials = _plan(document, block, space, objective)
-    command = _command(document, block.command)
+    regex = _collect(document, block.collect, objective)
     workdir = document.text(("workdir",), block.workdir)
     env = backends.read_env(document, ("env",), block.env or {})
     resources = backends.read_resources(document, ("resources",), block.resources)
     checkpoints = document.parse(CheckpointsBlock, ("checkpoints",), block.checkpoints or {})
     local, local_form = backends.read_local(document, block.local)
-    blocks = {"local": local_form}
+    cluster, cluster_form, warnings = kubernetes.read_kubernetes(
+        document, block.kubernetes, space, folder if may_read_files else None
+    )
+    blocks = {"local": local_form, "kubernetes": cluster_form}
     overrides = blocks[block.backend]
+    needs = Resources(**{**resources, **overrides.get("resources", {})})
 
-    warnings = templates.check_command(document, ("command",), command, space)
+    on_cluster = block.backend == "kubernetes"
+    if on_cluster and cluster.template and block.command is None:
+        cluster = replace(cluster, template_has_command=True)
+        command: Command = job_template.command_of(cluster)
+    else:
+        command = _command(document, block.command)
+        warnings += templates.check_command(document, ("command",), command, space)
+    if on_cluster:
+        kubernetes.check_runnable(document, cluster, needs)
+    settings = {key: value for key, value in cluster_form.items() if key != "template"}
+    templates.check_names(document, kubernetes.KEY, strings_in(settings), space)
     templates.check_names(document, ("workdir",), [workdir], space)
     templates.check_env(document, ("env",), env, space)
     for key, form in blocks.items():
@@ -105,12 +138,13 @@ def read_native(document: Document, folder: str, default_name: str | None = None
 
     long_form = {
         "name": name,
-        "command": command,
+        "command": None if cluster.template_has_command else command,
         "env": env,
         "workdir": workdir,
         "parameters": {p.name: parameters.long_form(p) for p in space.parameters},
         "points": space.points,
         "objective": [asdict(objective)] if objective else [],
+        "collect": regex and {"regex": regex},
         "trials": trials,
         "parallel": block.parallel,
         "seed": block.seed,
@@ -125,7 +159,7 @@ def read_native(document: Document, folder: str, default_name: str | None = None
         **{key: form for key, form in blocks.items() if form},
     }
     env = {**env, **overrides.get("env", {})}
-    texts = [*([command] if isinstance(command, str) else command), *env.values(), workdir]
+    texts = strings_in([command, env, cluster_form if on_cluster else workdir])
     return Study(
         name=name,
         dir=folder,
@@ -140,13 +174,15 @@ def read_native(document: Document, folder: str, default_name: str | None = None
         seed=block.seed,
         sampler=sampler,
         pruner=pruner,
-        resources=Resources(**{**resources, **overrides.get("resources", {})}),
+        resources=needs,
         checkpoints_dir=checkpoints.dir,
         max_failed_trials=block.max_failed_trials,
         retries=block.retries,
         stop_grace=block.stop_grace,
         backend=block.backend,
         local=local,
+        kubernetes=cluster,
+        collect_regex=regex,
         placeholders=frozenset(placeholders.names_in(texts)),
         warnings=tuple(warnings),
     )
@@ -190,6 +226,21 @@ def _objective(document: Document, value: Any) -> Objective | None:
     if not block.metric or not block.metric.isprintable():
         raise document.error((*path, "metric"), "must be the name that the script reports.")
     return Objective(block.metric, block.goal, block.use)
+
+
+def _collect(document: Document, value: Any, objective: Objective | None) -> str | None:
+    if value is None:
+        return None
+    regex, path = document.parse(CollectBlock, ("collect",), value).regex, ("collect", "regex")
+    try:
+        named = patterns.group_names(patterns.compile_pattern(regex)).keys() - {patterns.STEP}
+    except InputError as error:
+        raise document.error(path, str(error)) from None
+    if named and objective is not None and objective.metric not in named:
+        raise document.error(
+            path, f"has no group for the objective. Name one (?P<{objective.metric}>...)."
+        )
+    return regex
 
 
 def _pruner(document: Document, value: Any, objective: Objective | None) -> Pruner | None:

@@ -1,6 +1,8 @@
 """The service's own log, on standard error."""
 
+import json
 import logging
+from datetime import datetime, timezone
 
 from hpt_orchestrator.model.terminal import visible
 
@@ -15,9 +17,21 @@ class _Lines(logging.Formatter):
         return visible(f"{start} [{study}] {message}" if study else f"{start} {message}")
 
 
-def start() -> None:
+class _Json(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        entry = {
+            "time": datetime.fromtimestamp(record.created, timezone.utc).isoformat(),
+            "level": record.levelname.lower(),
+            "study": getattr(record, "study", None),
+            "message": super().format(record),
+        }
+        return json.dumps({key: value for key, value in entry.items() if value is not None})
+
+
+def start(as_json: bool = False) -> None:
     handler = logging.StreamHandler()
-    handler.setFormatter(_Lines())
+    handler.setFormatter(_Json() if as_json else _Lines())
+    logging.captureWarnings(True)
     logging.getLogger().addHandler(handler)
     for name in ("hpt_orchestrator", "hpt_events"):
         logging.getLogger(name).setLevel(logging.INFO)

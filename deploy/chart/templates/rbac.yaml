@@ -1,0 +1,50 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  {{- include "hpt.metadata" . | nindent 2 }}
+{{- $name := printf "%s.%s" .Release.Name .Release.Namespace }}
+{{- range include "hpt.namespaces" . | fromJsonArray }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: {{ $name }}
+  namespace: {{ quote . }}
+  labels:
+    {{- include "hpt.labels" $ | nindent 4 }}
+rules:
+  - apiGroups: [kubeflow.org]
+    resources: [pytorchjobs]
+    verbs: [create, get, list, watch, patch, delete]
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [create, get, list, watch, patch, delete]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list, watch, delete]
+  - apiGroups: [""]
+    resources: [pods/log]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [secrets, configmaps, services]
+    verbs: [create, patch, delete]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [list, watch{{ if $.Values.watch.enabled }}, create{{ end }}]
+  {{- if $.Values.watch.enabled }}
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [workloads]
+    verbs: [list, patch]
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: {{ $name }}
+  namespace: {{ quote . }}
+  labels:
+    {{- include "hpt.labels" $ | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $name }}}
+subjects:
+  - {kind: ServiceAccount, name: {{ quote $.Release.Name }}, namespace: {{ quote $.Release.Namespace }}}
+{{- end }}

@@ -1,0 +1,56 @@
+# Build it from deploy/Dockerfile. The tag is the chart's appVersion by default.
+image:
+  repository: hpt
+  tag: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# Where trials may run; the first is the default. With none, the release's own namespace.
+namespaces: []
+
+# Tune annotated PyTorchJobs in those namespaces.
+watch:
+  enabled: false
+  labels: []  # Only jobs with each of these, as KEY or KEY=VALUE.
+  annotations: []
+  maxStudies: null
+
+# A Secret with the key "token". With none, one is generated and kept across upgrades.
+token:
+  existingSecret: ""
+
+# Holds SQLite and trials' logs. It must not be NFS, unless the database is PostgreSQL.
+persistence:
+  existingClaim: ""
+  storageClass: null
+  size: 10Gi
+
+# A Secret whose key "url" is a PostgreSQL URL, to use in place of SQLite.
+database:
+  existingSecret: ""
+
+# A kubernetes.io/tls Secret for RELEASE.NAMESPACE.svc. With privateCa it also has ca.crt.
+tls:
+  existingSecret: ""
+  privateCa: true
+
+metrics:
+  enabled: true
+
+resources:
+  requests: {cpu: 100m, memory: 256Mi}
+  limits: {memory: 2Gi}
+
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 1000
+  runAsGroup: 1000
+  fsGroup: 1000
+  fsGroupChangePolicy: OnRootMismatch
+  seccompProfile: {type: RuntimeDefault}
+
+podLabels: {}
+podAnnotations: {}
+nodeSelector: {}
+tolerations: []
+affinity: {}

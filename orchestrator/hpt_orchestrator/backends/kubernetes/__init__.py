@@ -1,0 +1,1 @@
+"""Jobs as Kubernetes objects. Only `api` does I/O with the cluster."""

@@ -1,0 +1,197 @@
+"""Calls to the API server, as plain dicts.
+
+The `kubernetes` client finds the server and keeps the credentials fresh. Its generated methods
+differ between releases, set no timeouts and garble logs, so we use its connection pool directly.
+"""
+
+import contextlib
+import json
+import os
+import threading
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, urlencode
+
+import urllib3
+from kubernetes import client, config
+
+from hpt_orchestrator.model.errors import InputError, UnavailableError
+from hpt_orchestrator.model.manifests import Manifest
+
+_CONNECT_SECONDS = 5.0
+_READ_SECONDS = 20.0
+_LONGEST_LINE = 1 << 23
+_POD_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
+_NETWORK_ERRORS = (urllib3.exceptions.HTTPError, OSError)
+
+
+@dataclass(frozen=True)
+class Resource:
+    api_version: str
+    plural: str
+
+    @property
+    def group(self) -> str:
+        return self.api_version.rpartition("/")[0]
+
+    def path(self, namespace: str | None, name: str = "") -> str:
+        root = f"/apis/{self.api_version}" if self.group else f"/api/{self.api_version}"
+        scope = f"/namespaces/{quote(namespace, safe='')}" if namespace else ""
+        return f"{root}{scope}/{self.plural}" + (f"/{quote(name, safe='')}" if name else "")
+
+
+PODS = Resource("v1", "pods")
+EVENTS = Resource("v1", "events")
+NODES = Resource("v1", "nodes")
+BY_KIND = {
+    "PyTorchJob": Resource("kubeflow.org/v1", "pytorchjobs"),
+    "Job": Resource("batch/v1", "jobs"),
+    "ConfigMap": Resource("v1", "configmaps"),
+    "Secret": Resource("v1", "secrets"),
+    "Service": Resource("v1", "services"),
+}
+
+
+class ApiError(UnavailableError):
+    def __init__(self, status: int, message: str, retry_after: float = 0.0) -> None:
+        """`status` is 0 if no answer came."""
+        super().__init__(message)
+        self.status = status
+        self.retry_after = retry_after
+
+    @property
+    def passing(self) -> bool:
+        """Whether the same request may well work later. It may also have worked just now."""
+        return self.status in (0, 401, 408, 429) or self.status >= 500
+
+
+class Stream:
+    def __init__(self, response: Any) -> None:
+        self._response = response
+
+    def lines(self) -> Iterator[list[bytes]]:
+        """Yield lines as they come, each with its newline; the last may lack one."""
+        rest = b""
+        try:
+            while chunk := self._response.read1(1 << 16):
+                *whole, rest = (rest + chunk).split(b"\n")
+                if len(rest) > _LONGEST_LINE:
+                    whole, rest = [*whole, rest], b""
+                yield [line + b"\n" for line in whole]
+        except _NETWORK_ERRORS as error:
+            raise ApiError(0, f"The connection to the cluster broke: {error}") from error
+        finally:
+            self._response.close()
+            self._response.release_conn()
+        yield [rest] if rest else []
+
+    def abort(self) -> None:
+        """Make `lines` end, from another thread."""
+        with contextlib.suppress(ValueError, RuntimeError, *_NETWORK_ERRORS):  # It has ended.
+            self._response.shutdown()
+
+
+class Api:
+    def __init__(self, context: str | None) -> None:
+        """This only reads the kubeconfig, if there is one, so a dry run needs no cluster."""
+        self.context, self.namespace = context, "default"
+        self._kubeconfig = os.environ.get("KUBECONFIG") or None
+        self._client: Any = None
+        self._lock = threading.Lock()
+        try:
+            known, current = config.list_kube_config_contexts(self._kubeconfig)
+        except Exception:  # Loading it says what is wrong, should it be needed.
+            with contextlib.suppress(OSError):
+                self.namespace = _POD_NAMESPACE.read_text().strip()
+            return
+        self.context = context or current["name"]
+        for entry in known:
+            if entry["name"] == self.context:
+                self.namespace = entry["context"].get("namespace") or "default"
+
+    def request(self, method: str, path: str, body: Any = None, **query: Any) -> Manifest:
+        response = self._open(method, path, body, query, _READ_SECONDS, stream=False)
+        try:
+            answer: Manifest = json.loads(response.data)
+        except ValueError:
+            raise ApiError(0, f"The answer to {method} {path} is not JSON.") from None
+        return answer
+
+    def stream(self, path: str, silence: float, **query: Any) -> Stream:
+        """Open a GET that counts as broken after `silence` seconds without data."""
+        return Stream(self._open("GET", path, None, query, silence, stream=True))
+
+    def delete(self, path: str, uid: str | None = None, grace: int | None = None) -> None:
+        """Delete an object and what it owns, if it is there and is the one that we mean."""
+        options = {
+            "propagationPolicy": "Background",  # By default a Job leaves its Pods running.
+            "preconditions": {"uid": uid},
+            "gracePeriodSeconds": grace,
+        }
+        try:
+            self.request("DELETE", path, options)
+        except ApiError as error:
+            if error.status not in (404, 409):
+                raise
+
+    def connect(self, again: bool = False) -> Any:
+        with self._lock:
+            if self._client is None or again:
+                self._client = self._load()
+            return self._client
+
+    def _load(self) -> Any:
+        settings = client.Configuration()
+        settings.connection_pool_maxsize = 64
+        try:
+            if self.context is None and "KUBERNETES_SERVICE_HOST" in os.environ:
+                config.load_incluster_config(settings)
+            else:
+                config.load_kube_config(
+                    self._kubeconfig, self.context, settings, persist_config=False
+                )
+        except Exception as error:  # The loader lets through whatever a bad file causes.
+            raise InputError(
+                f"No cluster to use: {str(error).rstrip('.')}. "
+                "Set KUBECONFIG or kubernetes.context, so that `kubectl get pods` works."
+            ) from None
+        return client.ApiClient(settings)
+
+    def _open(
+        self, method: str, path: str, body: Any, query: Mapping[str, Any], read: float, stream: bool
+    ) -> Any:
+        stated = {key: value for key, value in query.items() if value is not None}
+        target = f"{path}?{urlencode(stated)}" if stated else path
+        kind = "application/merge-patch+json" if method == "PATCH" else "application/json"
+        for reloaded in (False, True):
+            try:
+                # A token that was copied into the kubeconfig is renewed only by reading it again.
+                api = self.connect(again=reloaded)
+                keys = api.configuration.auth_settings().values()
+                response = api.rest_client.pool_manager.request(
+                    method,
+                    api.configuration.host + target,
+                    body=None if body is None else json.dumps(body).encode(),
+                    headers={"Content-Type": kind, **{key["key"]: key["value"] for key in keys}},
+                    timeout=urllib3.Timeout(connect=_CONNECT_SECONDS, read=read),
+                    retries=False,
+                    preload_content=not stream,
+                )
+                if response.status < 300:
+                    return response
+                refusal = _refusal(response)
+            except (*_NETWORK_ERRORS, InputError, config.ConfigException) as error:
+                raise ApiError(0, f"The cluster does not answer: {error}") from error
+            if refusal.status != 401:
+                break
+        raise refusal
+
+
+def _refusal(response: Any) -> ApiError:
+    message = response.data.decode(errors="replace").strip()
+    with contextlib.suppress(ValueError, KeyError, TypeError):
+        message = json.loads(message)["message"]
+    wait = response.headers.get("Retry-After", "")
+    return ApiError(response.status, message[:2000], min(int(wait), 60) if wait.isdecimal() else 0)

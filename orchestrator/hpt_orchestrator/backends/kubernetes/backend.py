@@ -1,0 +1,210 @@
+"""The Kubernetes back end."""
+
+import logging
+import posixpath
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from hpt_orchestrator.backends.interface import Context, Job, JobStatus, Phase
+from hpt_orchestrator.backends.kubernetes import labels, launching, preflight, rendering
+from hpt_orchestrator.backends.kubernetes.api import BY_KIND, EVENTS, PODS, ApiError, Resource
+from hpt_orchestrator.backends.kubernetes.cluster import Cluster
+from hpt_orchestrator.backends.kubernetes.diagnosis import Obstacle
+from hpt_orchestrator.backends.kubernetes.informer import Informer, Listener
+from hpt_orchestrator.backends.kubernetes.kinds import KINDS
+from hpt_orchestrator.backends.kubernetes.kinds.interface import PORT
+from hpt_orchestrator.backends.kubernetes.printing import as_yaml
+from hpt_orchestrator.backends.kubernetes.tracker import Tracker
+from hpt_orchestrator.model.manifests import Manifest, dig
+from hpt_orchestrator.model.reasons import Cause, Reason
+from hpt_orchestrator.model.records import Placement
+from hpt_orchestrator.model.study import Study
+
+logger = logging.getLogger(__name__)
+
+_CHECKPOINTS = "/hpt/checkpoints"
+_RETRY_SECONDS = 2.0
+
+
+@dataclass
+class _Entry:
+    tracker: Tracker
+    objects: rendering.Objects
+    handed_over: bool = False
+    retry_time: float = 0.0
+    obstacle: Reason | None = None
+
+    def wait(self, reason: Reason, seconds: float = 0.0) -> JobStatus:
+        self.obstacle, self.retry_time = reason, time.monotonic() + max(seconds, _RETRY_SECONDS)
+        return JobStatus(Phase.UNKNOWN, reason)
+
+
+class KubernetesBackend:
+    def __init__(self, study: Study, context: Context, cluster: Cluster, namespace: str) -> None:
+        self._study = study
+        self._settings = study.kubernetes
+        self._context = context
+        self._cluster = cluster
+        self._api = cluster.api
+        self._namespace = namespace
+        self._entries: dict[str, _Entry] = {}
+
+    def check(self) -> list[str]:
+        return preflight.check(self._api, self._namespace, self._study)
+
+    def pin(self) -> dict[str, str]:
+        # Someone may switch kubectl's context while the study is interrupted.
+        context = {"context": self._api.context} if self._api.context else {}
+        return {**context, "namespace": self._namespace}
+
+    def default_parallel(self) -> int:
+        return 1
+
+    def checkpoint_dir(self, trial: int) -> str:
+        stated = self._study.checkpoints_dir or ""
+        root = stated if posixpath.isabs(stated) else _CHECKPOINTS
+        return posixpath.join(root, self._context.slug, f"trial-{trial}")
+
+    def spool_dir(self, folder: Path) -> None:
+        return None
+
+    def adopt(self, jobs: Sequence[Job]) -> None:
+        for job in jobs:
+            self._entry(job)
+
+    def reserve(self, name: str) -> Placement | Reason:
+        for entry in self._entries.values():
+            job = entry.objects.job
+            several = KINDS[job["kind"]].outlook(job).pods > 1
+            # Two jobs that each got only some of their Pods would wait for each other for ever.
+            # A queue admits whole jobs, so there is no such risk under one.
+            if (
+                several
+                and labels.QUEUE not in job["metadata"]["labels"]
+                and not entry.tracker.placed
+            ):
+                ahead = entry.tracker.last_status and entry.tracker.last_status.reason
+                trial = job["metadata"]["labels"][labels.TRIAL]
+                message = f"It follows trial {trial}, whose Pods are not all placed yet."
+                return (
+                    Reason(ahead.code, f"{message} {ahead.message}")
+                    if ahead
+                    else Reason(Cause.QUEUED, message)
+                )
+        return Placement(PORT + 1)
+
+    def describe(self, job: Job) -> str:
+        objects = self._render(job)
+        return as_yaml([*objects.shared, *objects.owned, objects.job])
+
+    def launch(self, job: Job) -> None:
+        entry = self._entry(job)
+        if entry.tracker.ending:
+            return
+        created = launching.create(self._api, entry.objects)
+        if not isinstance(created, Obstacle):
+            entry.tracker.created(created)
+            entry.obstacle = None
+        elif created.hopeless:
+            entry.tracker.reject(created.reason)
+        else:
+            entry.wait(created.reason)
+
+    def status(self, job: Job) -> JobStatus | None:
+        entry = self._entry(job)
+        for informer, _ in self._watches:
+            if not informer.current:
+                fault = informer.error and Reason(
+                    Cause.QUEUED, f"{informer.error}. hpt keeps trying."
+                )
+                return JobStatus(Phase.UNKNOWN, fault or None)
+        if time.monotonic() < entry.retry_time:
+            return JobStatus(Phase.UNKNOWN, entry.obstacle)
+        try:
+            if entry.tracker.kept and not entry.handed_over:
+                launching.hand_to_job(
+                    self._api, entry.objects, dig(entry.tracker.manifest, "metadata", "uid")
+                )
+                entry.handed_over = True
+            return entry.tracker.advance()
+        except (ApiError, OSError) as error:
+            reason = Reason(Cause.QUEUED, f"{error}. hpt keeps trying.")
+            if reason != entry.obstacle:
+                logger.warning("Job %s: %s", job.name, reason.message)
+            return entry.wait(reason, getattr(error, "retry_after", 0.0))
+
+    def stop(self, job: Job, grace: float) -> None:
+        self._entry(job).tracker.stop(grace)
+        self._context.wake()
+
+    def release(self, job: Job) -> None:
+        entry = self._entry(job)
+        del self._entries[job.name]
+        entry.tracker.close()
+        try:
+            if entry.tracker.kept:
+                launching.restore_time_to_live(self._api, entry.objects)
+            else:
+                if entry.tracker.manifest is None:  # A create whose reply was lost may have worked.
+                    self._api.delete(BY_KIND[self._settings.kind].path(self._namespace, job.name))
+                launching.remove_owned(self._api, entry.objects)
+        except ApiError as error:
+            if error.status != 403 or entry.tracker.manifest is not None:
+                logger.warning("Some objects of job %s may be left: %s", job.name, error)
+
+    def remove_all(self) -> None:
+        launching.remove_study(self._api, self._namespace, self._settings.kind, self._context.slug)
+
+    def close(self) -> None:
+        if "_watches" in vars(self):
+            for informer, listener in self._watches:
+                informer.ignore(listener)
+        for entry in self._entries.values():
+            entry.tracker.close()
+
+    def _render(self, job: Job) -> rendering.Objects:
+        return rendering.render(self._study, self._context.slug, self._namespace, job)
+
+    def _entry(self, job: Job) -> _Entry:
+        if job.name not in self._entries:
+            job.folder.mkdir(parents=True, exist_ok=True)
+            tracker = Tracker(self._api, self._namespace, self._study, job)
+            self._entries[job.name] = _Entry(tracker, self._render(job))
+        return self._entries[job.name]
+
+    @cached_property
+    def _watches(self) -> list[tuple[Informer, Listener]]:
+        """Started by the first look at a job, when all that were adopted are there to be told."""
+        listeners: dict[Resource, Listener] = {
+            BY_KIND[self._settings.kind]: self._saw_job,
+            PODS: self._saw_pod,
+            EVENTS: self._saw_event,
+        }
+        watches = [(self._cluster.informer(r, self._namespace), on) for r, on in listeners.items()]
+        for informer, listener in watches:
+            informer.listen(listener)
+        return watches
+
+    def _saw_job(self, manifest: Manifest, deleted: bool) -> None:
+        name = manifest["metadata"]["name"]
+        if (entry := self._entries.get(name)) and dig(
+            manifest, "metadata", "labels", labels.JOB
+        ) == name:
+            entry.tracker.saw_job(manifest, deleted)
+            self._context.wake()
+
+    def _saw_pod(self, manifest: Manifest, deleted: bool) -> None:
+        if entry := self._entries.get(dig(manifest, "metadata", "labels", labels.JOB)):
+            entry.tracker.saw_pod(manifest, deleted)
+            self._context.wake()
+
+    def _saw_event(self, event: Manifest, deleted: bool) -> None:
+        # An event names a job, or a Pod whose name is the job's and one or two more words.
+        words = str(dig(event, "involvedObject", "name")).split("-")
+        for length in range(len(words), max(len(words) - 3, 0), -1):
+            if not deleted and (entry := self._entries.get("-".join(words[:length]))):
+                entry.tracker.saw_event(event)
+                return

@@ -1,0 +1,70 @@
+"""Takes from a user's manifest what must not be passed on to a copy of it."""
+
+from typing import Any
+
+from hpt_orchestrator.model.manifests import Manifest, dig, pod_templates
+
+# A copy with these would be tuned in turn, pruned by a deployment tool, or tied to another
+# job's place in a queue.
+_NOT_INHERITED = (
+    "zenith-tune/",
+    "kubectl.kubernetes.io/last-applied-configuration",
+    "argocd.argoproj.io/",
+    "app.kubernetes.io/instance",
+    "app.kubernetes.io/managed-by",
+    "kustomize.toolkit.fluxcd.io/",
+    "helm.toolkit.fluxcd.io/",
+    "meta.helm.sh/",
+    "helm.sh/",
+    "kueue.x-k8s.io/prebuilt-workload-name",
+    "kueue.x-k8s.io/multikueue-origin",
+    "hpt/",
+)
+_KUEUE = "kueue.x-k8s.io/"
+_FROM_ADMISSION = [
+    _KUEUE + name for name in ("podset", "local-queue-name", "cluster-queue-name", "workload")
+]
+
+
+def _inherited(marks: dict[str, str] | None) -> dict[str, str]:
+    return {
+        key: value for key, value in (marks or {}).items() if not key.startswith(_NOT_INHERITED)
+    }
+
+
+def clean(manifest: Manifest) -> Manifest:
+    """Return the manifest with no identity and no status. It shares the rest with the original."""
+    metadata = {
+        key: _inherited(dig(manifest, "metadata", key)) for key in ("labels", "annotations")
+    }
+    rest = {key: value for key, value in manifest.items() if key not in ("metadata", "status")}
+    return {"apiVersion": "v1", "kind": manifest["kind"], "metadata": metadata, **rest}
+
+
+def undo_admission(job: Manifest) -> None:
+    """Remove the marks that Kueue leaves on the Pod templates of a job that it has admitted."""
+    for pod in pod_templates(job).values():
+        for kind in ("labels", "annotations"):
+            for key in _FROM_ADMISSION:
+                (dig(pod, "metadata", kind) or {}).pop(key, None)
+        if gates := pod["spec"].get("schedulingGates"):
+            gates[:] = [gate for gate in gates if not str(dig(gate, "name")).startswith(_KUEUE)]
+    for policy in (job["spec"], job["spec"].get("runPolicy") or {}):
+        if str(policy.get("managedBy")).startswith(_KUEUE):
+            del policy["managedBy"]
+
+
+def rename_config_maps(value: Any, names: dict[str, str]) -> None:
+    """Point every reference to one of these ConfigMaps at its new name."""
+    if isinstance(value, list):
+        for item in value:
+            rename_config_maps(item, names)
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            if (
+                key in ("configMap", "configMapRef", "configMapKeyRef")
+                and dig(item, "name") in names
+            ):
+                item["name"] = names[item["name"]]
+            else:
+                rename_config_maps(item, names)

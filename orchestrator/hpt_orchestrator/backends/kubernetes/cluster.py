@@ -1,0 +1,32 @@
+"""A cluster's connection and watches, shared by all that one orchestrator does there."""
+
+import threading
+
+from hpt_orchestrator.backends.kubernetes import labels
+from hpt_orchestrator.backends.kubernetes.api import BY_KIND, EVENTS, Api, Resource
+from hpt_orchestrator.backends.kubernetes.informer import Informer
+
+_SELECTORS = {
+    EVENTS: {"fieldSelector": "type=Warning"},
+    # All of them, because users' annotated jobs are found through the same watch.
+    BY_KIND["PyTorchJob"]: {},
+}
+
+
+class Cluster:
+    def __init__(self, api: Api) -> None:
+        self.api = api
+        self._informers: dict[str, Informer] = {}
+        self._lock = threading.Lock()
+
+    def informer(self, resource: Resource, namespace: str) -> Informer:
+        path = resource.path(namespace)
+        with self._lock:
+            if path not in self._informers:
+                selectors = _SELECTORS.get(resource, {"labelSelector": labels.JOB})
+                self._informers[path] = Informer(self.api, path, selectors)
+            return self._informers[path]
+
+    def close(self) -> None:
+        for informer in self._informers.values():
+            informer.close()

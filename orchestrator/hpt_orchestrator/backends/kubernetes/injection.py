@@ -1,0 +1,36 @@
+"""`inject_sdk`: puts the SDK in a container through a ConfigMap."""
+
+import functools
+from pathlib import Path
+
+import hpt
+from hpt_orchestrator.model.manifests import Manifest, literal
+
+FOLDER = "/hpt/sdk"
+# A variable in the manifest would replace the image's own PYTHONPATH. A shell can add to it, and
+# adding last lets an image that has the SDK use its own.
+_WRAPPER = f'export PYTHONPATH="${{PYTHONPATH:+$PYTHONPATH:}}{FOLDER}"; exec "$@"'
+
+
+@functools.cache
+def _sources() -> dict[str, str]:
+    package = Path(hpt.__file__).parent
+    files = sorted(package.rglob("*.py"))
+    return {file.relative_to(package.parent).as_posix(): file.read_text("utf-8") for file in files}
+
+
+def _key(path: str) -> str:
+    return path.replace("/", ".")
+
+
+def config_map(name: str) -> Manifest:
+    data = {_key(path): text for path, text in _sources().items()}
+    return {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}, "data": data}
+
+
+def volume_source(name: str) -> Manifest:
+    return {"configMap": {"name": name, "items": [{"key": _key(p), "path": p} for p in _sources()]}}
+
+
+def wrap(command: list[str]) -> list[str]:
+    return ["/bin/sh", "-c", literal(_WRAPPER), "hpt", *command]

@@ -1,0 +1,7 @@
+"""One small adapter for each kind of job."""
+
+from hpt_orchestrator.backends.kubernetes.kinds.interface import Kind
+from hpt_orchestrator.backends.kubernetes.kinds.job import Job
+from hpt_orchestrator.backends.kubernetes.kinds.pytorch_job import PyTorchJob
+
+KINDS: dict[str, Kind] = {"PyTorchJob": PyTorchJob(), "Job": Job()}

@@ -1,0 +1,10 @@
+"""The labels and annotations that we set or heed."""
+
+JOB = "hpt/job"
+STUDY = "hpt/study-id"
+TRIAL = "hpt/trial"
+# Annotations, since these may be any text.
+STUDY_NAME = "hpt/study-name"
+PARAMS = "hpt/params"
+
+QUEUE = "kueue.x-k8s.io/queue-name"

@@ -1,0 +1,90 @@
+"""Creates and removes a job's objects. Each step is safe to repeat, as after a lost reply."""
+
+from hpt_orchestrator.backends.kubernetes import diagnosis, labels
+from hpt_orchestrator.backends.kubernetes.api import BY_KIND, Api, ApiError
+from hpt_orchestrator.backends.kubernetes.diagnosis import Obstacle
+from hpt_orchestrator.backends.kubernetes.kinds import KINDS
+from hpt_orchestrator.backends.kubernetes.rendering import TIME_TO_LIVE, Objects
+from hpt_orchestrator.model.manifests import Manifest, dig
+from hpt_orchestrator.model.reasons import Cause, Reason
+
+
+def _path(manifest: Manifest, named: bool = True) -> str:
+    metadata = manifest["metadata"]
+    return BY_KIND[manifest["kind"]].path(metadata["namespace"], metadata["name"] if named else "")
+
+
+def _create(api: Api, manifest: Manifest) -> Manifest | None:
+    """Return the new object, or None if one of its name exists."""
+    try:
+        # Without Strict, a misspelt field is dropped without a word.
+        return api.request("POST", _path(manifest, named=False), manifest, fieldValidation="Strict")
+    except ApiError as error:
+        if error.status == 409 and "already exists" in str(error):
+            return None
+        raise
+
+
+def create(api: Api, objects: Objects) -> Manifest | Obstacle:
+    """Return the job as stored. What its Pods need is created first, so that they need not wait."""
+    manifest = objects.job
+    try:
+        for manifest in objects.shared:
+            if _create(api, manifest) is None:
+                data = {key: manifest[key] for key in ("data", "binaryData") if key in manifest}
+                api.request("PATCH", _path(manifest), data)
+        for manifest in objects.owned:
+            _create(api, manifest)
+        manifest = objects.job
+        stored = _create(api, manifest) or api.request("GET", _path(manifest))
+    except ApiError as error:
+        return diagnosis.refusal(error, manifest)
+    name = manifest["metadata"]["name"]
+    if dig(stored, "metadata", "labels", labels.JOB) != name:
+        message = f"Another {manifest['kind']} is called {name}. Delete it, then `hpt retry`."
+        return Obstacle(Reason(Cause.LAUNCH_REJECTED, message), hopeless=True)
+    return stored
+
+
+def hand_to_job(api: Api, objects: Objects, uid: str) -> None:
+    """Make the job the owner of its objects, so that they go with it, whoever deletes it."""
+    job = objects.job
+    owner = {
+        "apiVersion": job["apiVersion"],
+        "kind": job["kind"],
+        "name": job["metadata"]["name"],
+        "uid": uid,
+    }
+    for manifest in objects.owned:
+        try:
+            api.request("PATCH", _path(manifest), {"metadata": {"ownerReferences": [owner]}})
+        except ApiError as error:
+            if error.passing:  # Otherwise it is gone, or `remove_owned` will take it.
+                raise
+
+
+def remove_owned(api: Api, objects: Objects) -> None:
+    for manifest in objects.owned:
+        api.delete(_path(manifest))
+
+
+def restore_time_to_live(api: Api, objects: Objects) -> None:
+    if objects.time_to_live is not None:
+        patch: Manifest = {TIME_TO_LIVE: objects.time_to_live}
+        for key in reversed(KINDS[objects.job["kind"]].policy_path):
+            patch = {key: patch}
+        api.request("PATCH", _path(objects.job), patch)
+
+
+def remove_study(api: Api, namespace: str, kind: str, slug: str) -> None:
+    resource = BY_KIND[kind]
+    try:
+        listed = api.request(
+            "GET", resource.path(namespace), labelSelector=f"{labels.STUDY}={slug}"
+        )
+    except ApiError as error:
+        if error.status == 404:
+            return
+        raise
+    for job in listed["items"]:
+        api.delete(resource.path(namespace, job["metadata"]["name"]), job["metadata"]["uid"])

@@ -1,0 +1,78 @@
+"""Finds out before a study starts whether the cluster will let it."""
+
+import math
+
+from hpt_orchestrator.backends.kubernetes import diagnosis
+from hpt_orchestrator.backends.kubernetes.api import (
+    BY_KIND,
+    EVENTS,
+    NODES,
+    PODS,
+    Api,
+    ApiError,
+    Resource,
+)
+from hpt_orchestrator.backends.kubernetes.rendering import GPU
+from hpt_orchestrator.model.errors import InputError, UnavailableError
+from hpt_orchestrator.model.manifests import dig
+from hpt_orchestrator.model.study import Study
+from hpt_orchestrator.model.wording import listing
+
+_REVIEWS = Resource("authorization.k8s.io/v1", "selfsubjectaccessreviews")
+
+
+def check(api: Api, namespace: str, study: Study) -> list[str]:
+    """Raise if no trial could run; return warnings."""
+    api.connect()
+    jobs = BY_KIND[study.kubernetes.kind]
+    needed = [
+        *((jobs, "", verb) for verb in ("create", "get", "list", "watch", "delete")),
+        *((PODS, "", verb) for verb in ("list", "watch", "delete")),
+        (PODS, "log", "get"),
+        *((EVENTS, "", verb) for verb in ("list", "watch")),
+    ]
+    try:
+        lacking = [
+            f"{verb} {'/'.join(filter(None, (resource.plural, part)))}"
+            for resource, part, verb in needed
+            if not _may(api, namespace, resource, part, verb)
+        ]
+        if lacking:
+            raise InputError(
+                f"RBAC does not let hpt {listing(lacking)} in namespace {namespace}. "
+                "Have those rights granted, or change kubernetes.namespace."
+            )
+        api.request("GET", jobs.path(namespace), limit=1)
+    except ApiError as error:
+        if error.status == 404:
+            raise InputError(diagnosis.missing_crd(f"{study.kubernetes.kind}s")) from None
+        raise UnavailableError(f"{error}. Check that `kubectl get pods` works.") from None
+    return _gpu_warnings(api, study)
+
+
+def _may(api: Api, namespace: str, resource: Resource, part: str, verb: str) -> bool:
+    action = {
+        "namespace": namespace,
+        "group": resource.group,
+        "resource": resource.plural,
+        "subresource": part,
+        "verb": verb,
+    }
+    review = api.request("POST", _REVIEWS.path(None), {"spec": {"resourceAttributes": action}})
+    return bool(review["status"]["allowed"])
+
+
+def _gpu_warnings(api: Api, study: Study) -> list[str]:
+    """Only a warning, since an autoscaler may add a larger node."""
+    resource, wanted = study.kubernetes.gpu_resource or GPU, math.ceil(study.resources.gpus or 0)
+    try:
+        nodes = api.request("GET", NODES.path(None), resourceVersion=0)["items"] if wanted else []
+    except ApiError:
+        return []  # Most users may not list nodes.
+    amounts = [str(dig(node, "status", "allocatable", resource) or 0) for node in nodes]
+    if not nodes or any(not amount.isdecimal() or int(amount) >= wanted for amount in amounts):
+        return []
+    return [
+        f"A trial asks for {wanted} {resource} on a node, but the largest has "
+        f"{max(map(int, amounts))}. Trials will wait until a larger one is added."
+    ]

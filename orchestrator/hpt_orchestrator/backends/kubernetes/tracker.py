@@ -1,0 +1,210 @@
+"""Follows one job from its launch until nothing of it runs and its logs are saved."""
+
+import json
+import math
+import threading
+import time
+from dataclasses import asdict, replace
+
+from hpt_orchestrator.backends.interface import Job, JobStatus, Phase
+from hpt_orchestrator.backends.kubernetes import assessment
+from hpt_orchestrator.backends.kubernetes.api import BY_KIND, PODS, Api
+from hpt_orchestrator.backends.kubernetes.kinds import KINDS
+from hpt_orchestrator.backends.kubernetes.kinds.interface import Outlook
+from hpt_orchestrator.backends.kubernetes.pod_logs import PodLog
+from hpt_orchestrator.backends.kubernetes.pods import Pod, seconds
+from hpt_orchestrator.model import manifests
+from hpt_orchestrator.model.manifests import Manifest, dig
+from hpt_orchestrator.model.reasons import Cause, Reason
+from hpt_orchestrator.model.study import Study
+
+_STOPPED = Reason(Cause.STOPPED, "Its job was stopped.")
+_VANISHED = Reason(Cause.LOST, "Its job left the cluster while hpt was not watching.")
+_RESULT = "result.json"
+# After a success, the other replicas and the controller get this long to finish by themselves.
+_LINGER_SECONDS = 5.0
+# A Pod on a node that is gone stays Terminating for good.
+_LOST_NODE_SECONDS = 120.0
+
+
+class Tracker:
+    """The `saw_` methods are called by the informers' threads, and the rest by the engine's."""
+
+    def __init__(self, api: Api, namespace: str, study: Study, job: Job) -> None:
+        self._api = api
+        self._namespace = namespace
+        self._study = study
+        self._settings = study.kubernetes
+        self._kind = KINDS[self._settings.kind]
+        self._job = job
+        self._lock = threading.Lock()
+        self.manifest: Manifest | None = None
+        self._deleted = False
+        self._pods: dict[str, Pod] = {}
+        self._dismissed: set[str] = set()
+        self._events: dict[str, Manifest] = {}
+        self._logs: dict[str, PodLog] = {}
+        self._holding: tuple[object, float] = (None, 0.0)
+        self._result = self._read_result()
+        self._result_time = time.monotonic()
+        self._grace: float | None = None
+        self._graces_given: dict[str, int] = {}
+        self._delete_sent = False
+        self.last_status: JobStatus | None = None
+
+    @property
+    def kept(self) -> bool:
+        return self.manifest is not None and not (self._deleted or self._delete_sent)
+
+    @property
+    def ending(self) -> bool:
+        return self._result is not None or self._grace is not None
+
+    @property
+    def placed(self) -> bool:
+        """Whether each of its Pods has a node, or it will never need one."""
+        if self.ending or self.manifest is None:
+            return self.ending
+        with self._lock:
+            return sum(bool(pod.node) for pod in self._pods.values()) >= self._outlook().pods
+
+    def saw_job(self, manifest: Manifest, deleted: bool) -> None:
+        with self._lock:
+            self.manifest = manifest
+            self._deleted = deleted or "deletionTimestamp" in manifest["metadata"]
+            if self._outlook().suspended:
+                self._dismissed |= self._pods.keys()
+
+    def created(self, manifest: Manifest) -> None:
+        with self._lock:
+            self.manifest = self.manifest or manifest  # The watch may have been quicker.
+
+    def saw_pod(self, manifest: Manifest, deleted: bool) -> None:
+        uid, settings = manifest["metadata"]["uid"], self._settings
+        container = manifests.training_container(settings.kind, manifest, settings.container) or {}
+        with self._lock:
+            known = self._pods.get(uid) or Pod(
+                manifest, *self._kind.replica(manifest), container.get("name", "")
+            )
+            pod = self._pods[uid] = known.updated(manifest, deleted, time.monotonic())
+            if pod.disruption and self.manifest is not None and self._outlook().suspended:
+                self._dismissed.add(uid)
+            if uid in self._logs:
+                self._logs[uid].update(pod)
+
+    def saw_event(self, event: Manifest) -> None:
+        with self._lock:
+            self._events.pop(event["metadata"]["uid"], None)  # The latest goes last.
+            self._events[event["metadata"]["uid"]] = event
+
+    def stop(self, grace: float) -> None:
+        self._grace = grace
+
+    def reject(self, reason: Reason) -> None:
+        self._decide(JobStatus(Phase.ENDED, reason))
+
+    def advance(self) -> JobStatus | None:
+        """Return how the job stands, and take the next step in clearing it away if it has ended."""
+        with self._lock:
+            pods = list(self._pods.values())
+            self._follow_logs(pods)
+            seen = self._assess(pods) if self.manifest is not None else None
+        if seen is None and not self.ending:
+            return None
+        now = JobStatus(Phase.WAITING) if seen is None else self._once_it_holds(seen)
+        if self.ending and self._clear_away(pods):
+            reason = _STOPPED if self.manifest is not None else _VANISHED
+            now = self._result or JobStatus(
+                Phase.ENDED, reason, None, now.start_time, None, now.place
+            )
+        self.last_status = now
+        return now
+
+    def close(self) -> None:
+        for log in list(self._logs.values()):
+            log.close()
+
+    def _outlook(self) -> Outlook:
+        assert self.manifest is not None
+        return self._kind.outlook(self.manifest)
+
+    def _assess(self, pods: list[Pod]) -> assessment.Assessment:
+        outlook = self._outlook()
+        # Pods from before a suspension say nothing about the run that follows it.
+        current = [pod for pod in pods if outlook.suspended or pod.uid not in self._dismissed]
+        events = list(self._events.values())
+        return assessment.assess(self._settings, outlook, self._deleted, current, events)
+
+    def _once_it_holds(self, seen: assessment.Assessment) -> JobStatus:
+        if self.ending:
+            return self.last_status or seen.now  # What happens now is our own doing.
+        reason = (seen.end or seen.now).reason
+        claim = (seen.end is not None, reason and reason.code, seen.after)
+        if claim != self._holding[0]:
+            self._holding = (claim, time.monotonic())
+        held = time.monotonic() - self._holding[1]
+        if seen.end is not None and held >= seen.after:
+            self._decide(seen.end)
+        return seen.now if held >= seen.quiet else replace(seen.now, reason=None)
+
+    def _follow_logs(self, pods: list[Pod]) -> None:
+        for pod in pods:
+            if pod.uid not in self._logs and pod.start_time and self.manifest is not None:
+                leading = (pod.role, pod.index) == (self._outlook().deciding_role, 0)
+                self._logs[pod.uid] = PodLog(
+                    self._api, self._namespace, pod, self._job.folder, leading
+                )
+
+    def _decide(self, result: JobStatus) -> None:
+        # On disk before the job is deleted, or a restart in between would train the trial again.
+        draft = self._job.folder / f"{_RESULT}.new"
+        draft.write_text(json.dumps({**asdict(result), "phase": None}))
+        draft.replace(self._job.folder / _RESULT)
+        self._result, self._result_time = result, time.monotonic()
+
+    def _read_result(self) -> JobStatus | None:
+        try:
+            saved = json.loads((self._job.folder / _RESULT).read_text())
+        except (OSError, ValueError):
+            return None
+        reason = saved["reason"] and Reason(
+            Cause(saved["reason"]["code"]), saved["reason"]["message"]
+        )
+        return JobStatus(**{**saved, "phase": Phase.ENDED, "reason": reason})
+
+    def _clear_away(self, pods: list[Pod]) -> bool:
+        """Return whether the job is out of the way. Logs are saved before what holds them goes."""
+        active = [pod for pod in pods if pod.active and not _on_lost_node(pod)]
+        outlook = self._outlook() if self.kept else None
+        final = outlook is not None and (outlook.succeeded or outlook.failure is not None)
+        keep = self._settings.keep_jobs and self._grace is None
+        if self._result is not None and self._result.exit_code is not None and self._grace is None:
+            succeeded = self._result.exit_code == 0
+            finishing = succeeded and any(pod.ending is None for pod in active)
+            waiting = outlook is not None and (finishing or (keep and not final))
+            if waiting and time.monotonic() - self._result_time < _LINGER_SECONDS:
+                return False
+        # The logs of containers that still run are followed on through their shutdown.
+        running = {pod.uid for pod in active if pod.ending is None}
+        logs = list(self._logs.items())
+        saved = [log.caught_up if uid in running else log.finish() for uid, log in logs]
+        if not all(saved):
+            return False
+        if outlook is not None and not (keep and final):
+            self._api.delete(
+                BY_KIND[self._settings.kind].path(self._namespace, self._job.name),
+                dig(self.manifest, "metadata", "uid"),
+            )
+            self._delete_sent = True
+        grace = max(math.ceil(self._study.stop_grace if self._grace is None else self._grace), 1)
+        for pod in active:
+            # With 0, the Pod's object would go while its processes still ran.
+            if grace < self._graces_given.get(pod.uid, grace + 1):
+                self._api.delete(PODS.path(self._namespace, pod.name), pod.uid, grace)
+                self._graces_given[pod.uid] = grace
+        return not active
+
+
+def _on_lost_node(pod: Pod) -> bool:
+    deadline = seconds(dig(pod.manifest, "metadata", "deletionTimestamp"))
+    return deadline is not None and time.time() > deadline + _LOST_NODE_SECONDS

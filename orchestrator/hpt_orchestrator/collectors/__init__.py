@@ -1,0 +1,1 @@
+"""Pure parsers for scripts that do not use the SDK: bytes in, reports out."""

@@ -1,0 +1,61 @@
+"""A job that asks to be tuned through an annotation, as a Study whose template is that job."""
+
+
+from hpt_orchestrator.formats import loading, zenith
+from hpt_orchestrator.formats.native.reader import read_native
+from hpt_orchestrator.model.manifests import Manifest, dig
+from hpt_orchestrator.model.study import Study
+
+NATIVE = "hpt/study"
+ZENITH = "zenith-tune/optimization-config"
+ORIGIN = "hpt/tunes"
+"""On a study's trials: the namespace and uid of the job that asked for it."""
+
+
+def asks_for_tuning(job: Manifest) -> bool:
+    return bool({NATIVE, ZENITH} & set(dig(job, "metadata", "annotations") or ()))
+
+
+def study_name(job: Manifest) -> str:
+    """Names get reused, so the uid is part of it."""
+    return f"{job['metadata']['name']}-{job['metadata']['uid'][:8]}"
+
+
+def origin(job: Manifest) -> str:
+    return f"{job['metadata']['namespace']}/{job['metadata']['uid']}"
+
+
+def read_annotated(job: Manifest) -> Study:
+    """Whoever may annotate a job gets trials in that job's namespace, and nothing more."""
+    metadata = job["metadata"]
+    key = NATIVE if NATIVE in metadata["annotations"] else ZENITH
+    document = loading.load_mapping(metadata["annotations"][key], key)
+    kept = {
+        "labels": metadata.get("labels") or {},
+        # These hold the configuration or a copy of it, where placeholders are not ours to fill.
+        "annotations": {
+            name: text
+            for name, text in metadata["annotations"].items()
+            if not name.startswith(("hpt/", "zenith-tune/", "kubectl.kubernetes.io/"))
+        },
+    }
+    template = {
+        "apiVersion": job["apiVersion"],
+        "kind": job["kind"],
+        "metadata": kept,
+        "spec": job["spec"],
+    }
+    if key == ZENITH:
+        document, template = zenith.to_native(document, template)
+
+    fixed = {"template": template, "namespace": metadata["namespace"], "context": None}
+    for name, value in fixed.items():
+        if dig(document.data, "kubernetes", name) not in (None, value):
+            raise document.error(("kubernetes", name), "comes from the annotated job. Remove it.")
+        document.set(["kubernetes", name], value, "the job")
+    if document.data.get("backend", "kubernetes") != "kubernetes":
+        raise document.error(("backend",), "an annotated job runs on kubernetes. Remove this key.")
+    document.set(["kubernetes", "annotations", ORIGIN], origin(job), "the job")
+    document.data["kubernetes"].setdefault("keep_jobs", True)
+    document.data |= {"backend": "kubernetes", "name": study_name(job)}
+    return read_native(document, "/")

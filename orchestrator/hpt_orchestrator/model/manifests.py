@@ -1,0 +1,98 @@
+"""Finding one's way in a Kubernetes manifest, and filling in its placeholders."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from hpt_orchestrator.model.placeholders import Values
+
+Manifest = dict[str, Any]
+
+API_VERSIONS = {"PyTorchJob": "kubeflow.org/v1", "Job": "batch/v1"}
+_WHOLE_NUMBERS = frozenset(
+    [
+        "replicas",
+        "minReplicas",
+        "maxReplicas",
+        "nProcPerNode",
+        "parallelism",
+        "completions",
+        "containerPort",
+        "activeDeadlineSeconds",
+        "backoffLimit",
+    ]
+)
+_CONTAINER_LISTS = ("containers", "initContainers")
+
+
+def dig(value: Any, *keys: str) -> Any:
+    """Return what is at these keys, or None if any is missing."""
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def ensure(parent: Manifest, key: str, empty: Any) -> Any:
+    """Like setdefault, but a key that YAML left empty counts as missing."""
+    if parent.get(key) is None:
+        parent[key] = empty
+    return parent[key]
+
+
+def pod_templates(job: Manifest) -> dict[str, Manifest]:
+    """Return a job's Pod templates by role, the leading one first."""
+    if job["kind"] == "Job":
+        return {"Job": dig(job, "spec", "template")}
+    roles = dig(job, "spec", "pytorchReplicaSpecs") or {}
+    return {role: dig(roles, role, "template") for role in sorted(roles)}
+
+
+def training_container(kind: str, pod: Manifest, named: str | None) -> Manifest | None:
+    """Return the container that a trial is judged by, from a Pod or a Pod template."""
+    containers: list[Manifest] = dig(pod, "spec", "containers") or []
+    name = named or ("pytorch" if kind == "PyTorchJob" else None)
+    return next((found for found in containers if name in (None, found.get("name"))), None)
+
+
+def strings_in(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list | tuple):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from strings_in(item)
+
+
+def literal(text: str) -> str:
+    """Keep Kubernetes from expanding $(NAME) and $$ in a command, an argument or a variable."""
+    return text.replace("$", "$$")
+
+
+def fill(value: Any, values: "Values", key: str = "") -> Any:
+    """Return a copy with the placeholders of every string filled in."""
+    if isinstance(value, list):
+        fill_item = _fill_container if key in _CONTAINER_LISTS else fill
+        return [fill_item(item, values) for item in value]
+    if isinstance(value, dict):
+        return {
+            name: fill(item, values, "" if key == "data" else name) for name, item in value.items()
+        }
+    if not isinstance(value, str):
+        return value
+    text = values.in_text(value)
+    return int(text) if key in _WHOLE_NUMBERS and text != value and text.isdecimal() else text
+
+
+def _fill_container(container: Manifest, values: "Values") -> Manifest:
+    filled: Manifest = fill(container, values)
+    escaped = replace(values, escape=literal)
+    command, arguments = container.get("command") or [], container.get("args") or []
+    if command:
+        filled["command"] = escaped.in_arguments(command)
+    if arguments:
+        # Filled together, since the script of `command: [sh, -c]` is in args.
+        whole = escaped.in_arguments([*command, *arguments])
+        filled["args"] = whole[len(filled.get("command") or []) :]
+    if container.get("env"):
+        filled["env"] = fill(container["env"], escaped)
+    return filled

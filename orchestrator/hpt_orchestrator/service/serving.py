@@ -1,0 +1,59 @@
+"""Runs the service until a signal ends it."""
+
+import contextlib
+import logging
+import time
+from collections.abc import Sequence
+
+from hpt_orchestrator.api.listening import Listening, Tls
+from hpt_orchestrator.backends.registry import Backends
+from hpt_orchestrator.client.embedded import embed
+from hpt_orchestrator.engine.home import Home
+from hpt_orchestrator.model.errors import AlreadyRunningError, UnavailableError
+from hpt_orchestrator.service.signals import Signals
+from hpt_orchestrator.watcher import Watch
+
+logger = logging.getLogger(__name__)
+
+_RESUME_SECONDS = 2.0
+
+
+def serve(
+    *,
+    watch: Watch | None = None,
+    listen: str | None = None,
+    advertise: str | None = None,
+    tls: Tls | None = None,
+    db: str | None = None,
+    backends: Sequence[str] = (),
+    namespaces: Sequence[str] = (),
+    health_listen: str | None = None,
+    metrics_listen: str | None = None,
+) -> None:
+    """Call this from the main thread. `backends` and `namespaces`, if given, limit studies."""
+    if namespaces and watch is not None:
+        namespaces = [*namespaces, *watch.namespaces]
+    listening = Listening(listen, advertise, tls, health_listen)
+    shared = Backends(backends, namespaces)
+    with contextlib.ExitStack() as stack:
+        embedded = stack.enter_context(embed(Home.find(db), listening, shared))
+        signals = Signals(embedded.orchestrator)
+        if metrics_listen is not None:
+            from hpt_orchestrator.service.metrics import serve_metrics
+
+            stack.enter_context(serve_metrics(metrics_listen, embedded))
+        if watch is not None:
+            from hpt_orchestrator.watcher.watcher import Watcher
+
+            stack.callback(Watcher(watch, embedded.client, shared.cluster()).close)
+        logger.info("Listening on %s. `hpt token` prints the token.", embedded.address)
+        resume_time = 0.0
+        while not signals.leave:
+            # Again and again, since an earlier service's leases may take a while to expire.
+            if time.monotonic() >= resume_time:
+                resume_time = time.monotonic() + _RESUME_SECONDS
+                try:
+                    embedded.orchestrator.resume_served()
+                except (UnavailableError, AlreadyRunningError) as error:
+                    logger.warning("%s", error)
+            time.sleep(0.1)

@@ -1,0 +1,5 @@
+"""Tunes PyTorchJobs that carry a study in an annotation."""
+
+from hpt_orchestrator.watcher.selection import Watch
+
+__all__ = ["Watch"]

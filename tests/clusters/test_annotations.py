@@ -1,0 +1,135 @@
+import json
+import math
+import subprocess
+import sys
+
+import pytest
+
+from tests.support import needs
+from tests.support.kube import BARE_IMAGE, pod, pytorch_job, testbed_only
+from tests.support.project import Background
+from tests.support.waiting import wait_for
+
+STUDY = "parameters: {x: [1, 2]}\nobjective: {metric: score, goal: maximize}\n"
+QUICK = "import hpt; hpt.report_metric('score', {{x}})"
+SLOW = f"{QUICK}; import time; time.sleep(3600)"
+
+
+def annotated(namespace, name, script=QUICK, study=STUDY, labels=None, **pod_spec):
+    template = pod(["python", "-c", script])
+    template["spec"] |= {"terminationGracePeriodSeconds": 1, **pod_spec}
+    metadata = {"name": name, "labels": labels or {}, "annotations": {"hpt/study": study}}
+    return namespace.create(pytorch_job(metadata, Master={"template": template}))
+
+
+def marks(namespace, name):
+    return namespace.get("pytorchjob", name)["metadata"]["annotations"]
+
+
+def wait_for_state(namespace, name, state):
+    wait_for(lambda: marks(namespace, name).get("hpt/state") == state, 150, pause=1)
+    return marks(namespace, name)
+
+
+@pytest.mark.timeout(300)
+def test_zenith_job_gets_five_trials_and_its_best_values_once_across_restarts(project, namespace):
+    manifest = (needs.ROOT / "examples/kubernetes/zenith-job.yaml").read_text()
+    manifest = manifest.replace("pytorch/pytorch:1.13.1-cuda11.6-cudnn8-runtime", BARE_IMAGE)
+    name = (
+        namespace.kubectl("create", "-f", "-", "-o", "name", text=manifest).split("/")[-1].strip()
+    )
+    service = project.serve("--watch", namespace.name)
+    study = wait_for_state(namespace, name, "running")["hpt/study-name"]
+    wait_for(lambda: "succeeded" in project.states(study))
+    service.signal(9)
+    service = project.serve("--watch", namespace.name)
+    written = wait_for_state(namespace, name, "succeeded")
+
+    trials = project.trials(study)
+    assert [(trial.state, len(trial.attempts)) for trial in trials] == [("succeeded", 1)] * 5
+    for trial in trials:
+        rate, size, optimizer = trial.params.values()
+        loss = (math.log10(rate) + 2) ** 2 + size / 1000 + (optimizer != "adam")
+        assert trial.value == pytest.approx(loss, abs=1e-6)
+    best = min(trials, key=lambda trial: trial.value)
+    assert json.loads(written["hpt/best-params"]) == best.params
+    assert float(written["hpt/best-value"]) == best.value
+    assert namespace.get("pytorchjob", name)["spec"]["runPolicy"]["suspend"] is True
+    wait_for(lambda: "TuningSucceeded" in namespace.kubectl("describe", "pytorchjob", name))
+
+    # Not even a service with an empty store tunes it again.
+    service.signal(15)
+    project.serve("--watch", namespace.name, env={"HPT_HOME": "other"})
+    annotated(namespace, "later", study="paralel: 2")
+    wait_for_state(namespace, "later", "invalid")
+    assert project.json("list", env={"HPT_HOME": "other"}) == []
+    assert len(namespace.ours("pytorchjobs")) == 5
+
+
+def test_config_error_is_written_on_the_job_and_mending_it_starts_the_study(project, namespace):
+    project.serve("--watch", namespace.name)
+    annotated(namespace, "job", study=STUDY + "paralel: 2")
+    message = "hpt/study:3: paralel: unknown key. Did you mean parallel?"
+    assert wait_for_state(namespace, "job", "invalid")["hpt/message"] == message
+    wait_for(lambda: "InvalidTuningConfig" in namespace.kubectl("describe", "pytorchjob", "job"))
+    namespace.patch(
+        "pytorchjob", "job", {"metadata": {"annotations": {"hpt/study": STUDY + "parallel: 2"}}}
+    )
+    written = wait_for_state(namespace, "job", "succeeded")
+    assert (written["hpt/best-params"], written["hpt/progress"]) == (
+        '{"x": 2}',
+        "2/2 (2 succeeded)",
+    )
+
+
+def test_filter_and_limit_hold_and_deleting_a_job_stops_its_study(project, namespace):
+    project.serve("--watch", namespace.name, "--watch-label", "team=a", "--max-studies", 1)
+    annotated(namespace, "other", labels={"team": "b"})
+    annotated(namespace, "first", SLOW, labels={"team": "a"})
+    study = wait_for_state(namespace, "first", "running")["hpt/study-name"]
+    annotated(namespace, "second", labels={"team": "a"})
+    wait_for_state(namespace, "second", "waiting")
+    namespace.kubectl("delete", "pytorchjob", "first")
+    wait_for_state(namespace, "second", "succeeded")
+    assert project.client.study(study).state == "stopped"
+    assert len(namespace.ours("pytorchjobs")) == 2
+    assert "hpt/state" not in marks(namespace, "other")
+    assert "runPolicy" not in namespace.get("pytorchjob", "other")["spec"]
+
+
+@testbed_only
+def test_under_kueue_the_workload_is_deactivated_and_trials_are_not_pinned(project, namespace):
+    """There is no Kueue here. The test writes the Workload and the admission's marks itself."""
+    project.serve("--watch", namespace.name)
+    queue = {"kueue.x-k8s.io/queue-name": "team"}
+    job = annotated(namespace, "job", labels=queue, nodeSelector={"flavor": "absent"})
+    assert "Workload" in wait_for_state(namespace, "job", "waiting")["hpt/message"]
+    namespace.create(
+        {
+            "apiVersion": "kueue.x-k8s.io/v1beta1",
+            "kind": "Workload",
+            "metadata": {
+                "name": "job",
+                "labels": {"kueue.x-k8s.io/job-uid": job["metadata"]["uid"]},
+            },
+            "spec": {"podSets": [{"name": "master", "template": {"spec": {}}}]},
+        }
+    )
+    wait_for_state(namespace, "job", "succeeded")
+    assert namespace.get("workload", "job")["spec"]["active"] is False
+    assert "runPolicy" not in namespace.get("pytorchjob", "job")["spec"]
+    assert queue.items() <= namespace.ours("pytorchjobs")[0]["metadata"]["labels"].items()
+
+
+def test_watcher_runs_from_python_with_a_filter_of_its_own(project, namespace):
+    program = f"""
+from hpt_orchestrator.service import Watch, serve
+chosen = lambda job: job["metadata"]["name"] == "chosen"
+serve(watch=Watch([{namespace.name!r}], job_filter=chosen, max_studies=1), listen="127.0.0.1:0")
+"""
+    process = subprocess.Popen([sys.executable, "-c", program], cwd=project.folder, env=project.env)
+    for name in ("another", "chosen"):
+        annotated(namespace, name)
+    wait_for_state(namespace, "chosen", "succeeded")
+    assert "hpt/state" not in marks(namespace, "another")
+    assert Background(process, None).signal(15) == 0

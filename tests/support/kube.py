@@ -1,0 +1,105 @@
+"""A namespace of a test's own, seen through the real kubectl."""
+
+import json
+import os
+import subprocess
+import uuid
+
+import pytest
+
+from tests.support import needs
+from tests.support.waiting import wait_for
+
+IMAGE = os.environ.get("HPT_TEST_IMAGE")
+BARE_IMAGE = os.environ.get("HPT_TEST_BARE_IMAGE")
+ON_TESTBED = "HPT_TESTBED_HOST" in os.environ
+
+testbed_only = pytest.mark.skipif(not ON_TESTBED, reason="It changes the node or uses its disk.")
+
+
+def testbed(*arguments):
+    command = [needs.ROOT / "tests/testbed/kube", *map(str, arguments)]
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+
+
+def pod(command, name="pytorch", image=IMAGE, **container):
+    return {
+        "spec": {"containers": [{"name": name, "image": image, "command": command, **container}]}
+    }
+
+
+def pytorch_job(metadata=None, spec=None, **roles):
+    replicas = {
+        role: {"replicas": 1, "restartPolicy": "Never", **fields} for role, fields in roles.items()
+    }
+    return {
+        "apiVersion": "kubeflow.org/v1",
+        "kind": "PyTorchJob",
+        "metadata": metadata or {},
+        "spec": {"pytorchReplicaSpecs": replicas, **(spec or {})},
+    }
+
+
+class Namespace:
+    def __init__(self):
+        self.name = f"hpt-test-{uuid.uuid4().hex[:8]}"
+        self.kubectl("create", "namespace", self.name)
+        wait_for(lambda: self.get("serviceaccounts"))
+
+    def kubectl(self, *arguments, text=None):
+        command = ["kubectl", "--namespace", self.name, *arguments]
+        done = subprocess.run(command, input=text, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    def create(self, manifest):
+        return json.loads(
+            self.kubectl("create", "-f", "-", "-o", "json", text=json.dumps(manifest))
+        )
+
+    def get(self, kinds, *arguments):
+        found = json.loads(self.kubectl("get", kinds, *arguments, "-o", "json"))
+        return found.get("items", found)
+
+    def ours(self, kinds="pytorchjobs,jobs,pods,secrets,configmaps,services"):
+        return self.get(kinds, "--selector", "hpt/job")
+
+    def patch(self, kind, name, patch):
+        self.kubectl("patch", kind, name, "--type", "merge", "-p", json.dumps(patch))
+
+    def assert_nothing_left(self):
+        running = [p for p in self.ours("pods") if p["status"]["phase"] in ("Running", "Pending")]
+        assert not running
+        wait_for(lambda: not self.ours(), pause=0.5)
+
+    def claim(self, name, folder=None):
+        """Create a claim; on the testbed, one that is bound to this folder."""
+        spec = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
+        if ON_TESTBED:
+            self.volume(name, folder)
+        self.create(
+            {
+                "apiVersion": "v1",
+                "kind": "PersistentVolumeClaim",
+                "metadata": {"name": name},
+                "spec": spec,
+            }
+        )
+
+    def volume(self, claim, folder):
+        folder.mkdir()
+        folder.chmod(0o777)
+        spec = {
+            "accessModes": ["ReadWriteOnce"],
+            "capacity": {"storage": "10Gi"},
+            "hostPath": {"path": str(folder)},
+            "claimRef": {"namespace": self.name, "name": claim},
+        }
+        metadata = {"name": f"{self.name}-{claim}"}
+        self.create(
+            {"apiVersion": "v1", "kind": "PersistentVolume", "metadata": metadata, "spec": spec}
+        )
+
+    def close(self):
+        self.kubectl("delete", "pytorchjobs,jobs,deployments,pods", "--all", "--wait=false")
+        self.kubectl("delete", "namespace", self.name, "--wait=false")
