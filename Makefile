@@ -9,6 +9,7 @@ export PATH := $(BIN):$(TOOLS)/bin:$(PATH)
 demo: $(VENV)/.demo  ## Tune a small network, offline.
 	@hpt delete --yes digits >/dev/null 2>&1 || true
 	hpt run examples/digits/study.yaml
+	@echo; echo "To go on from here: . $(VENV)/bin/activate"
 
 test: $(VENV)/.test tools  ## Needs no root. ARGS="-k name" narrows it.
 	pytest -n 3 --dist worksteal $(ARGS)

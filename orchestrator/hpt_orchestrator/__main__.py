@@ -18,9 +18,12 @@ def main() -> None:
     # A folder that is left over, or happens to be called hpt, is found too, but has no origin.
     if sdk is None or sdk.origin is None:
         sys.exit(_REPAIR.format(python=sys.executable))
-    from hpt_orchestrator.cli.app import run_command_line
+    try:
+        from hpt_orchestrator.cli.app import run_command_line
 
-    run_command_line()
+        run_command_line()
+    except KeyboardInterrupt:
+        sys.exit(130)
 
 
 if __name__ == "__main__":

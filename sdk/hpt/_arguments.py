@@ -47,9 +47,11 @@ def as_value(name: str, value: Any) -> float:
 def as_step(step: Any) -> int | None:
     if step is None:
         return None
+    if type(step) is not int and hasattr(step, "item") and math.prod(step.shape) == 1:
+        step = step.item()
     if isinstance(step, float) and step.is_integer():
         step = int(step)
-    if isinstance(step, bool) or not hasattr(step, "__index__"):
+    if isinstance(step, bool) or hasattr(step, "item") or not hasattr(step, "__index__"):
         raise TypeError(
             f"step must be a whole number, but it is {step!r}. Count epochs or batches."
         )

@@ -26,6 +26,8 @@ class TrialEnvironment(NamedTuple):
     """A folder that the orchestrator can read. Without one, the log is the second road."""
     ca: str | None = None
     """PEM certificates to trust. With them the relay uses TLS; empty means the system's own."""
+    spool_limit: int = 1 << 30
+    """Past this many bytes in the spool, only the objective is still reported."""
 
     def encode(self) -> str:
         return json.dumps({"version": VERSION, **self._asdict()}, separators=(",", ":"))

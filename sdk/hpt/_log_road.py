@@ -25,6 +25,8 @@ class LogRoad:
     def print(self, lines: bytes) -> bool:
         if self._stderr is None:
             return False
+        # No empty lines here: a mark is found wherever in a line it stands.
+        lines = lines.replace(b"\n\n", b"\n").lstrip(b"\n")
         try:
             while lines:
                 end = lines.rfind(b"]\n", 0, _WHOLE_WRITE)

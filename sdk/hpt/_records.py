@@ -1,7 +1,7 @@
 """The lines that a trial writes to its spool, or marks in its log. See docs/trial-protocol.md.
 
-A line is a JSON array, so one that was cut short does not parse. Each write begins with a
-newline, so a cut line or a progress bar before it cannot spoil the next one.
+A line is a JSON array, so one that was cut short does not parse. Each write to the spool
+begins with a newline, so a cut line cannot spoil the next one.
 """
 
 from __future__ import annotations
@@ -19,6 +19,8 @@ READS_PARAMS = "params"
 """The script called hpt.params() with these names; with none, it takes them all."""
 COOPERATES = "cooperates"
 """The script will leave by itself when it is pruned."""
+SPOOL_FULL = "spool_full"
+"""The spool is at its limit, so only the objective is still reported."""
 OTHER_RANK = "other_rank"
 """A rank other than 0 reported these names, and they were not kept."""
 
@@ -77,7 +79,7 @@ def checked_note(record: NoteRecord) -> NoteRecord:
 def parse(data: bytes) -> Iterator[Record]:
     """Yield the records in these lines. Other text, and kinds from later versions, are passed."""
     for line in data.split(b"\n"):
-        # A launcher may put its own prefix, such as the rank, before the mark.
+        # A launcher's prefix or an unfinished progress bar may stand before the mark.
         _, mark, body = line.partition(MARK)
         record = _parse_body(body) if mark else None
         if record is not None:

@@ -76,7 +76,13 @@ class Reporter:
             for name, _ in metrics:
                 self._note(_records.OTHER_RANK, name)
             return
-        if judged and (_records.COOPERATES,) not in self._noted and self._may_raise():
+        spool = self._spool
+        if spool is not None and spool.full:
+            self._note(_records.SPOOL_FULL)
+            kept = [metric for metric in metrics if metric[0] in self._objectives]
+            spool.control[_spool.UNWRITTEN] += len(metrics) - len(kept)
+            metrics = kept
+        if judged and spool and (_records.COOPERATES,) not in self._noted and self._may_raise():
             self._note(_records.COOPERATES)
 
         stamp = time.time()
@@ -84,8 +90,8 @@ class Reporter:
             _records.report_line(self._writer, next(self._sequence), stamp, name, step, value)
             for name, value in metrics
         ]
-        if not self._write(b"".join(lines), objective) and self._spool is not None:
-            self._spool.control[_spool.UNWRITTEN] += len(lines)
+        if lines and not self._write(b"".join(lines), objective) and spool is not None:
+            spool.control[_spool.UNWRITTEN] += len(lines)
         if judged:
             self._objective_step = self._objective_step + 1 if step is None else step
             self._await_verdict()
@@ -96,7 +102,8 @@ class Reporter:
 
     def should_stop(self) -> bool:
         self._ranks.refresh(thorough=False)
-        self._note(_records.COOPERATES)
+        if self._spool is not None:  # Without one it can never hear a verdict.
+            self._note(_records.COOPERATES)
         return self._ranks.any_rank(self._ranks.first and self._pruned())
 
     def read_params(self, names: Sequence[str]) -> dict[str, Any]:

@@ -31,7 +31,7 @@ CONTINUE = 0
 PRUNE = 1
 
 FIELD = struct.Struct("<q")
-_READ_SIZE = 1 << 18
+_READ_SIZE = 1 << 17
 
 
 def open_private(folder: str, name: str, flags: int) -> int:

@@ -12,6 +12,7 @@ from hpt import _spool
 from hpt._environment import TOKEN_VARIABLE, TRIAL_VARIABLE, TrialEnvironment
 
 _RELAY_CHECK_SECONDS = 3.0
+_MEASURE_EVERY_BYTES = 1 << 14
 
 
 def open_spool(environment: TrialEnvironment) -> SpoolWriter | None:
@@ -36,6 +37,10 @@ class SpoolWriter:
         self._folder = folder
         self.control = _spool.Control(folder)
         self._records = _spool.open_private(folder, _spool.RECORDS, os.O_RDWR | os.O_APPEND)
+        self._limit = environment.spool_limit
+        self._unmeasured = 0
+        self._broken = False
+        self.full = self.size() > self._limit
         self._wake: int | None = None
         self._relay_checked = 0.0
         self._relay_environment: dict[str, str] | None = None
@@ -52,10 +57,15 @@ class SpoolWriter:
             self._prepare_relay()
 
     def append(self, lines: bytes) -> bool:
+        """After one failure this keeps failing, so that reports stay in order by the log."""
         try:
-            return os.write(self._records, lines) == len(lines)
+            self._broken = self._broken or os.write(self._records, lines) != len(lines)
         except OSError:
-            return False
+            self._broken = True
+        self._unmeasured += len(lines)
+        if self._unmeasured > _MEASURE_EVERY_BYTES and not self._broken:
+            self._unmeasured, self.full = 0, self.size() > self._limit
+        return not self._broken
 
     def size(self) -> int:
         return os.fstat(self._records).st_size

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from tests.support import needs
-from tests.support.kube import BARE_IMAGE, pod, pytorch_job, testbed_only
+from tests.support.kube import BARE_IMAGE, only_on_testbed, pod, pytorch_job
 from tests.support.project import Background
 from tests.support.waiting import wait_for
 
@@ -97,7 +97,7 @@ def test_filter_and_limit_hold_and_deleting_a_job_stops_its_study(project, names
     assert "runPolicy" not in namespace.get("pytorchjob", "other")["spec"]
 
 
-@testbed_only
+@only_on_testbed
 def test_under_kueue_the_workload_is_deactivated_and_trials_are_not_pinned(project, namespace):
     """There is no Kueue here. The test writes the Workload and the admission's marks itself."""
     project.serve("--watch", namespace.name)

@@ -1,4 +1,4 @@
-"""The chart, installed by the real helm. The orchestrator's image is the testbed's, not the Dockerfile's."""
+"""The chart, installed by the real helm. The image is the testbed's, not the Dockerfile's."""
 
 import base64
 import contextlib
@@ -13,10 +13,10 @@ from hpt_orchestrator.client.client import Client
 from hpt_orchestrator.client.remote import RemoteTransport
 from tests.support import needs
 from tests.support.certificates import make_certificates
-from tests.support.kube import IMAGE, pod, pytorch_job, testbed, testbed_only
+from tests.support.kube import IMAGE, kube, only_on_testbed, pod, pytorch_job
 from tests.support.waiting import wait_for
 
-pytestmark = [testbed_only, pytest.mark.timeout(900)]
+pytestmark = [only_on_testbed, pytest.mark.timeout(900)]
 
 # The example, unchanged, with each report of rank 0 first written to a ledger.
 LEDGERED = """
@@ -95,7 +95,7 @@ def test_fashion_mnist_is_tuned_with_ddp_through_the_loss_of_the_orchestrators_p
     project, namespace, release
 ):
     needs.fashion_mnist()
-    testbed("gpus", 4)
+    kube("gpus", 4)
     namespace.claim("runs", project.folder / "runs")
     release.install()
     command = ["torchrun", "--no-python", "python", "-c", LEDGERED, "{{args}}"]

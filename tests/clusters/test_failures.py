@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from tests.support.kube import ON_TESTBED, pod, pytorch_job, testbed_only
+from tests.support.kube import ON_TESTBED, only_on_testbed, pod, pytorch_job
 from tests.support.waiting import wait_for
 
 KINDS = ["PyTorchJob", "Job"]
@@ -99,7 +99,7 @@ def test_command_that_the_image_lacks(study, fails):
     fails("launch_rejected", "pythn", "not found")
 
 
-@testbed_only
+@only_on_testbed
 def test_missing_operator(study, fails):
     study("pass", {"labels": {"testbed/no-operator": "true"}, "patience": "4s"})
     fails("launch_rejected", "no operator runs", "kubernetes.kind: Job")
@@ -139,7 +139,7 @@ def test_missing_rbac_is_named_before_anything_starts(project, namespace, study)
 
 
 @pytest.mark.alone
-@testbed_only
+@only_on_testbed
 def test_missing_crd_is_named_before_anything_starts(project, namespace, study):
     def serve_crd(served):
         patch = json.dumps([{"op": "replace", "path": "/spec/versions/0/served", "value": served}])

@@ -1,4 +1,4 @@
-"""`hpt run` from outside the cluster. PyTorchJobs are run by the stand-in operator on the testbed."""
+"""`hpt run` from outside the cluster. On the kube, a stand-in operator runs PyTorchJobs."""
 
 import json
 import os
@@ -6,7 +6,7 @@ import signal
 
 import pytest
 
-from tests.support.kube import BARE_IMAGE, IMAGE, pod, pytorch_job, testbed, testbed_only
+from tests.support.kube import BARE_IMAGE, IMAGE, kube, only_on_testbed, pod, pytorch_job
 from tests.support.project import PRUNE_BELOW_ONE
 from tests.support.waiting import wait_for
 
@@ -51,7 +51,7 @@ def test_address_that_pods_cannot_reach_loses_nothing(project, study):
     assert len(project.metrics()) == 40
 
 
-@testbed_only
+@only_on_testbed
 def test_pruned_over_grpc_a_script_starts_no_further_step_and_its_token_is_in_a_secret(
     project, namespace, study
 ):
@@ -265,9 +265,9 @@ def test_trial_that_ends_while_the_orchestrator_is_dead_gets_its_true_result(
 
 
 @pytest.mark.alone
-@testbed_only
+@only_on_testbed
 def test_with_two_gpus_and_four_slots_two_trials_wait_and_say_why(project, study):
-    testbed("gpus", 2)
+    kube("gpus", 2)
     study(
         "time.sleep(8); hpt.report_metric('score', len(hpt.params()))",
         parameters={"x": [1, 2, 3, 4]},
@@ -289,9 +289,9 @@ def test_with_two_gpus_and_four_slots_two_trials_wait_and_say_why(project, study
 
 
 @pytest.mark.alone
-@testbed_only
+@only_on_testbed
 def test_jobs_of_several_pods_do_not_deadlock_over_too_few_gpus(project, study):
-    testbed("gpus", 2)
+    kube("gpus", 2)
     study(
         "time.sleep(2); hpt.report_metric('score', len(hpt.params()))",
         parameters={"x": [1, 2, 3]},

@@ -8,7 +8,7 @@ import pytest
 
 from hpt_orchestrator.backends.kubernetes import informer
 from hpt_orchestrator.backends.kubernetes.api import BY_KIND, Api, ApiError
-from tests.support.kube import testbed, testbed_only
+from tests.support.kube import kube, only_on_testbed
 from tests.support.waiting import wait_for
 
 GONE = {"type": "ERROR", "object": {"kind": "Status", "code": 410, "message": "too old"}}
@@ -147,7 +147,7 @@ def test_lost_reply_doubles_no_job_and_no_trial_is_polled(project, namespace, st
 
 
 @pytest.mark.alone
-@testbed_only
+@only_on_testbed
 def test_study_survives_a_restart_of_the_api_server(project, namespace, study):
     study(
         """
@@ -162,7 +162,7 @@ def test_study_survives_a_restart_of_the_api_server(project, namespace, study):
     run = project.start()
     wait_for(lambda: project.trials() and project.trials()[0].value)
     # This sees only the processes of the testbed's own node.
-    testbed("node", "kill", "-9", testbed("node", "pidof", "kube-apiserver").strip())
+    kube("node", "kill", "-9", kube("node", "pidof", "kube-apiserver").strip())
     assert run.wait(170) == 0
     assert [(t.state, len(t.attempts)) for t in project.trials()] == [("succeeded", 1)] * 2
     assert len(project.metrics()) == 40

@@ -14,10 +14,10 @@ IMAGE = os.environ.get("HPT_TEST_IMAGE")
 BARE_IMAGE = os.environ.get("HPT_TEST_BARE_IMAGE")
 ON_TESTBED = "HPT_TESTBED_HOST" in os.environ
 
-testbed_only = pytest.mark.skipif(not ON_TESTBED, reason="It changes the node or uses its disk.")
+only_on_testbed = pytest.mark.skipif(not ON_TESTBED, reason="It changes the node or uses its disk.")
 
 
-def testbed(*arguments):
+def kube(*arguments):
     command = [needs.ROOT / "tests/testbed/kube", *map(str, arguments)]
     return subprocess.run(command, check=True, capture_output=True, text=True).stdout
 
@@ -73,7 +73,7 @@ class Namespace:
         wait_for(lambda: not self.ours(), pause=0.5)
 
     def claim(self, name, folder=None):
-        """Create a claim; on the testbed, one that is bound to this folder."""
+        """Create a claim; on the kube, one that is bound to this folder."""
         spec = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
         if ON_TESTBED:
             self.volume(name, folder)

@@ -91,6 +91,7 @@ def study(
         objectives=[vars(spec.objective)] if spec.objective else [],
         planned_trials=max(spec.planned_trials, sum(counts.values())),
         parallel=record.parallel,
+        served=record.served,
         trial_counts={state.value: number for state, number in counts.items()},
         best_trial=best,
         max_step=spec.max_step(record.max_step) or 0,

@@ -9,8 +9,12 @@ from hpt_orchestrator.engine.intake import Batch
 from hpt_orchestrator.engine.orchestrator import Orchestrator
 from hpt_orchestrator.model.errors import InputError
 
+MAX_BATCH = 10_000
+
 
 def _records(request: pb.SendReportsRequest) -> list[Record]:
+    if len(request.reports) + len(request.notes) > MAX_BATCH:
+        raise InputError(f"A batch holds at most {MAX_BATCH:,} reports and notes. Split it.")
     # Notes go first: they say how the script is to be treated if one of these reports prunes it.
     try:
         records: list[Record] = [checked_note(NoteRecord(n.kind, n.names)) for n in request.notes]

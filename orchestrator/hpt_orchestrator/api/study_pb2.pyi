@@ -81,7 +81,7 @@ class Objective(_message.Message):
     def __init__(self, metric: _Optional[str] = ..., goal: _Optional[str] = ..., use: _Optional[str] = ...) -> None: ...
 
 class Study(_message.Message):
-    __slots__ = ("name", "state", "reason", "spec_json", "objectives", "planned_trials", "parallel", "trial_counts", "best_trial", "max_step", "address", "create_time", "end_time")
+    __slots__ = ("name", "state", "reason", "spec_json", "objectives", "planned_trials", "parallel", "trial_counts", "best_trial", "max_step", "address", "create_time", "end_time", "served")
     class TrialCountsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -102,6 +102,7 @@ class Study(_message.Message):
     ADDRESS_FIELD_NUMBER: _ClassVar[int]
     CREATE_TIME_FIELD_NUMBER: _ClassVar[int]
     END_TIME_FIELD_NUMBER: _ClassVar[int]
+    SERVED_FIELD_NUMBER: _ClassVar[int]
     name: str
     state: StudyState
     reason: Reason
@@ -115,7 +116,8 @@ class Study(_message.Message):
     address: str
     create_time: _timestamp_pb2.Timestamp
     end_time: _timestamp_pb2.Timestamp
-    def __init__(self, name: _Optional[str] = ..., state: _Optional[_Union[StudyState, str]] = ..., reason: _Optional[_Union[Reason, _Mapping]] = ..., spec_json: _Optional[str] = ..., objectives: _Optional[_Iterable[_Union[Objective, _Mapping]]] = ..., planned_trials: _Optional[int] = ..., parallel: _Optional[int] = ..., trial_counts: _Optional[_Mapping[str, int]] = ..., best_trial: _Optional[_Union[Trial, _Mapping]] = ..., max_step: _Optional[int] = ..., address: _Optional[str] = ..., create_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., end_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
+    served: bool
+    def __init__(self, name: _Optional[str] = ..., state: _Optional[_Union[StudyState, str]] = ..., reason: _Optional[_Union[Reason, _Mapping]] = ..., spec_json: _Optional[str] = ..., objectives: _Optional[_Iterable[_Union[Objective, _Mapping]]] = ..., planned_trials: _Optional[int] = ..., parallel: _Optional[int] = ..., trial_counts: _Optional[_Mapping[str, int]] = ..., best_trial: _Optional[_Union[Trial, _Mapping]] = ..., max_step: _Optional[int] = ..., address: _Optional[str] = ..., create_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., end_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., served: _Optional[bool] = ...) -> None: ...
 
 class Trial(_message.Message):
     __slots__ = ("number", "point", "state", "params", "values", "metrics", "last_step", "best_step", "reason", "attempts", "checkpoint_dir", "command", "lost_reports", "steps_run")

@@ -14,7 +14,7 @@ from hpt_orchestrator.backends.interface import LOG
 from hpt_orchestrator.engine import logs, ownership
 from hpt_orchestrator.engine.home import Home
 from hpt_orchestrator.formats import reading
-from hpt_orchestrator.model.errors import ConflictError, NotFoundError
+from hpt_orchestrator.model.errors import ConflictError, NotFoundError, UnavailableError
 from hpt_orchestrator.model.records import AttemptState, StoredStudy, StudyState, Trial
 from hpt_orchestrator.store.snapshot import Snapshot
 from hpt_orchestrator.store.store import Store
@@ -28,15 +28,20 @@ _WATCH_BATCH = 200
 _spec = functools.lru_cache(maxsize=64)(reading.read_stored)
 
 
-def _trials(snapshot: Snapshot, stored: StoredStudy, trials: Sequence[Trial]) -> list[pb.Trial]:
+def _trials(
+    home: Home, snapshot: Snapshot, stored: StoredStudy, trials: Sequence[Trial]
+) -> list[pb.Trial]:
     attempts = snapshot.attempts(stored.id, trials)
-    return [messages.trial(trial, attempts[trial.number]) for trial in trials]
+    return [
+        messages.trial(home.relocated(stored.record, trial), attempts[trial.number])
+        for trial in trials
+    ]
 
 
-def _study(snapshot: Snapshot, stored: StoredStudy) -> pb.Study:
+def _study(home: Home, snapshot: Snapshot, stored: StoredStudy) -> pb.Study:
     spec = _spec(stored.record.spec, stored.record.dir)
     best = snapshot.best_trial(stored.id, spec.objective.goal) if spec.objective else None
-    shown = _trials(snapshot, stored, [best])[0] if best else None
+    shown = _trials(home, snapshot, stored, [best])[0] if best else None
     return messages.study(stored, spec, snapshot.trial_counts(stored.id), shown)
 
 
@@ -60,27 +65,34 @@ class StudyService:
         with self._store.snapshot() as snapshot:
             stored = snapshot.study(request.name)
             warnings = map(messages.event, snapshot.events(stored.id, level="warning"))
-            return pb.GetStudyResponse(study=_study(snapshot, stored), warnings=warnings)
+            return pb.GetStudyResponse(
+                study=_study(self._home, snapshot, stored), warnings=warnings
+            )
 
     def ListStudies(self, request: pb.ListStudiesRequest) -> pb.ListStudiesResponse:
         size, after = paging.size(request.page_size), paging.key(request.page_token, str)
         with self._store.snapshot() as snapshot:
             found = snapshot.studies(after[0] if after else "", size + 1)
             return pb.ListStudiesResponse(
-                studies=[_study(snapshot, stored) for stored in found[:size]],
+                studies=[_study(self._home, snapshot, stored) for stored in found[:size]],
                 next_page_token=paging.token([found[size - 1].record.name]) if found[size:] else "",
             )
 
     def WatchStudy(self, request: pb.WatchStudyRequest) -> Iterator[pb.WatchStudyResponse | None]:
         revision, running = -1, True
         while running:
-            with self._store.snapshot() as snapshot:
-                stored = snapshot.study(request.name)
-                running = ownership.shown_state(stored) is StudyState.RUNNING
-                responses = []
-                if stored.revision != revision or not running:
-                    responses = self._changes(snapshot, stored, revision)
-                revision = stored.revision
+            responses = []
+            try:
+                with self._store.snapshot() as snapshot:
+                    stored = snapshot.study(request.name)
+                    running = ownership.shown_state(stored) is StudyState.RUNNING
+                    if stored.revision != revision or not running:
+                        responses = self._changes(snapshot, stored, revision)
+                    revision = stored.revision
+            except UnavailableError:
+                if revision < 0:
+                    raise
+                running = True  # The study outlasts an outage of its store, and so do we.
             for response in responses:
                 # The owner may have died since we looked, and that state must be the last one.
                 running = response.study.state == pb.STUDY_STATE_RUNNING
@@ -108,7 +120,7 @@ class StudyService:
             stored = snapshot.study(request.study)
             found = snapshot.trials(stored.id, start[0] if start else 0, size + 1)
             return pb.ListTrialsResponse(
-                trials=_trials(snapshot, stored, found[:size]),
+                trials=_trials(self._home, snapshot, stored, found[:size]),
                 next_page_token=paging.token([found[size].number]) if found[size:] else "",
             )
 
@@ -156,19 +168,21 @@ class StudyService:
 
     def _read_study(self, name: str) -> pb.Study:
         with self._store.snapshot() as snapshot:
-            return _study(snapshot, snapshot.study(name))
+            return _study(self._home, snapshot, snapshot.study(name))
 
     def _read_trial(self, study: str, number: int) -> pb.Trial:
         with self._store.snapshot() as snapshot:
             stored = snapshot.study(study)
-            return _trials(snapshot, stored, [snapshot.trial(stored, number)])[0]
+            return _trials(self._home, snapshot, stored, [snapshot.trial(stored, number)])[0]
 
     def _changes(
         self, snapshot: Snapshot, stored: StoredStudy, revision: int
     ) -> list[pb.WatchStudyResponse]:
         """Return what changed after a revision, in messages of a size that any client takes."""
-        study = _study(snapshot, stored)
-        trials = _trials(snapshot, stored, snapshot.trials(stored.id, changed_after=revision))
+        study = _study(self._home, snapshot, stored)
+        trials = _trials(
+            self._home, snapshot, stored, snapshot.trials(stored.id, changed_after=revision)
+        )
         events = [messages.event(event) for event in snapshot.events(stored.id, revision)]
         return [
             pb.WatchStudyResponse(

@@ -51,6 +51,8 @@ def show(
             output.say(f"\nTrial {waiting.number} waits: {waiting.reason.message}", "yellow")
     for warning in warnings:
         output.say(f"\nWarning: {warning}", "yellow")
+    if view.state == "interrupted":
+        output.say("\nNo orchestrator has it, so these figures may be old. `hpt run` resumes it.")
     if view.address:
         output.say(f"\nIts orchestrator listens on {view.address}.")
 

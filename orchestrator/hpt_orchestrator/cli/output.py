@@ -1,6 +1,8 @@
 """Printing. Whatever a user or a script wrote passes through `text`, so it stays text."""
 
+import contextlib
 import functools
+import io
 import json
 import math
 import sys
@@ -20,6 +22,24 @@ STATE_STYLES = {
     "pending": "yellow",
     "interrupted": "yellow",
 }
+
+
+class _Forgiving(io.FileIO):
+    def write(self, data: Any) -> int:
+        with contextlib.suppress(OSError):
+            return super().write(data) or len(data)
+        return len(data)
+
+
+def never_fail() -> None:
+    """Drop what cannot be printed: a closed pipe or a full disk must not end a study."""
+    for name in ("stdout", "stderr"):
+        stream = getattr(sys, name)
+        stream.flush()
+        file = io.BufferedWriter(_Forgiving(stream.fileno(), "w", closefd=False))
+        setattr(
+            sys, name, io.TextIOWrapper(file, stream.encoding, stream.errors, line_buffering=True)
+        )
 
 
 @functools.cache

@@ -68,7 +68,9 @@ def retry(
     view = client.study(options.choose_study(client, study))
     if not view.trial_counts.get("failed"):
         output.say(f"Study {view.name} has no failed trials.")
-    elif server or view.address:
+    elif server or view.address or (view.served and connecting.service_address(home)):
+        if not (server or view.address):
+            client = connecting.connect_to_service(home, None)
         output.say(f"These trials will run again: {listing(client.retry(view.name))}.")
     else:
         from hpt_orchestrator.client.embedded import stored_study
@@ -83,6 +85,7 @@ def _run_here(study: "Study", home: "Home", listening: Listening, retry: bool) -
     from hpt_orchestrator.client.embedded import embed
     from hpt_orchestrator.service.signals import Signals
 
+    output.never_fail()
     started = time.time()
     with embed(home, listening, only_study=study.name) as embedded:
         Signals(embedded.orchestrator)

@@ -60,11 +60,10 @@ def pruning_saved(study: StudyView, trials: Sequence[TrialView]) -> str | None:
     saved = sum(max(study.max_step - (trial.steps_run or 0), 0) for trial in pruned)
     whole = saved + sum(trial.steps_run or 0 for trial in (*pruned, *finished))
     line = f"{stopped} and saved {saved:,} of {whole:,} steps ({saved / max(whole, 1):.0%})"
-    if not finished:
-        return f"{line}."
-    full = statistics.fmean(trial.seconds for trial in finished)
-    seconds = sum(max(full - trial.seconds, 0) for trial in pruned)
-    return f"{line}, about {duration(seconds)} of training."
+    full = statistics.fmean(trial.seconds for trial in finished) if finished else 0
+    # Start-up is in a full trial's time but is not saved, and a short trial may just be a fast one.
+    seconds = min(sum(max(full - t.seconds, 0) for t in pruned), full * saved / study.max_step)
+    return f"{line}, about {duration(seconds)} of training." if seconds >= 1 else f"{line}."
 
 
 def print_result(study: StudyView, trials: Sequence[TrialView]) -> None:
@@ -117,6 +116,8 @@ def _print_failures(study: StudyView, trials: Sequence[TrialView]) -> None:
         say(f"  Log: hpt logs {shlex.quote(study.name)} {first.number}")
     if rest := [trial.number for group in largest[_MOST_FAILURE_GROUPS:] for trial in group]:
         say(f"\nAlso failed: {listing(sorted(rest))}. `hpt show` with a number says why.", "red")
+    if largest and study.state != "failed":
+        say(f"\n`hpt retry {shlex.quote(study.name)}` runs the failed trials again.")
 
 
 def _print_fields(fields: dict[str, str]) -> None:

@@ -89,7 +89,7 @@ def trials(study: StudyView, views: Sequence[TrialView], one_line_each: bool = F
             " ".join(f"{name}={cells[row]}" for name, cells in rest if cells[row])
             for row in range(len(views))
         ]
-        columns = [*kept, ("", pairs)]
+        columns = [*kept, ("values", pairs)]
     made = table([name for name, _ in columns], zip(*(cells for _, cells in columns), strict=True))
     if one_line_each:
         made.columns[-1].no_wrap, made.columns[-1].overflow = True, "ellipsis"

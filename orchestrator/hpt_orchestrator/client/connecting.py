@@ -1,16 +1,17 @@
 """Chooses where a command's calls go."""
 
+import contextlib
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 from hpt_orchestrator.api.listening import read_certificates
 from hpt_orchestrator.api.tokens import Tokens
 from hpt_orchestrator.client.client import Client
 from hpt_orchestrator.engine.home import Home
-from hpt_orchestrator.model.errors import UnavailableError
+from hpt_orchestrator.model.errors import AlreadyRunningError, UnavailableError
 
-SERVICE_FILE = "service-address"
-"""In the state folder, while `hpt serve` runs there."""
+_SERVICE_FILE = "service-address"
 
 
 def connect(home: Home, server: str | None) -> Client:
@@ -22,7 +23,7 @@ def connect(home: Home, server: str | None) -> Client:
 
     token = os.environ.get("HPT_TOKEN", "").strip()
     # This folder's own token goes only to this folder's own service.
-    if server == _service_address(home):
+    if server == service_address(home):
         return Client(RemoteTransport(server, token or Tokens.of(home).admin))
     ca_file = os.environ.get("HPT_TLS_CA")
     ca = read_certificates(Path(ca_file), "HPT_TLS_CA") if ca_file else None
@@ -32,7 +33,7 @@ def connect(home: Home, server: str | None) -> Client:
 
 
 def connect_to_service(home: Home, server: str | None) -> Client:
-    server = server or _service_address(home)
+    server = server or service_address(home)
     if server is None:
         raise UnavailableError(
             "No service runs in this folder. Start `hpt serve`, or name one with --server. "
@@ -41,8 +42,32 @@ def connect_to_service(home: Home, server: str | None) -> Client:
     return connect(home, server)
 
 
-def _service_address(home: Home) -> str | None:
-    try:
-        return (home.path / SERVICE_FILE).read_text().strip() or None
-    except OSError:
-        return None
+@contextlib.contextmanager
+def announce_service(home: Home, address: str) -> Iterator[None]:
+    """Let commands in this folder find the service. A lock shows that it lives."""
+    import fcntl
+
+    with (home.path / _SERVICE_FILE).open("a+b", buffering=0) as file:
+        try:
+            wait = fcntl.LOCK_NB if service_address(home) else 0  # Else only a reader has it.
+            fcntl.flock(file, fcntl.LOCK_EX | wait)
+        except BlockingIOError:
+            raise AlreadyRunningError(
+                f"A service already runs in this folder, on {service_address(home)}. "
+                "For a second one, set HPT_HOME to another folder."
+            ) from None
+        with contextlib.suppress(OSError):  # On a full disk it can still be named with --server.
+            file.truncate(0)
+            file.write(address.encode())
+        yield
+
+
+def service_address(home: Home) -> str | None:
+    with contextlib.suppress(OSError, ImportError), (home.path / _SERVICE_FILE).open() as file:
+        import fcntl
+
+        try:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return file.read() or None
+    return None

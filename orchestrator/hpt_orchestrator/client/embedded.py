@@ -8,14 +8,14 @@ from hpt_orchestrator.api import hosting
 from hpt_orchestrator.api.listening import ANY_PORT, SERVICE_ADDRESS, Listening
 from hpt_orchestrator.backends.registry import Backends
 from hpt_orchestrator.client.client import Client
-from hpt_orchestrator.client.connecting import SERVICE_FILE
+from hpt_orchestrator.client.connecting import announce_service
 from hpt_orchestrator.client.local import LocalTransport
 from hpt_orchestrator.client.views import Update
 from hpt_orchestrator.engine.home import Home
 from hpt_orchestrator.engine.jobs import Contact
 from hpt_orchestrator.engine.orchestrator import Orchestrator
 from hpt_orchestrator.engine.runner import Runner, Site
-from hpt_orchestrator.formats.reading import read_stored
+from hpt_orchestrator.formats.reading import read_again, read_stored
 from hpt_orchestrator.model.study import Study
 
 
@@ -41,7 +41,7 @@ class Embedded:
 def stored_study(home: Home, name: str) -> Study:
     with contextlib.closing(home.open_store()) as store, store.snapshot() as snapshot:
         record = snapshot.study(name).record
-    return read_stored(record.spec, record.dir)
+    return read_again(read_stored(record.spec, record.dir), record.source)
 
 
 @contextlib.contextmanager
@@ -67,7 +67,6 @@ def embed(
         hosted = stack.enter_context(hosting.host(site, candidates, listening, serving))
         if serving:
             home.create()
-            (home.path / SERVICE_FILE).write_text(hosted.local_address)
-            stack.callback((home.path / SERVICE_FILE).unlink, missing_ok=True)
+            stack.enter_context(announce_service(home, hosted.local_address))
         client = Client(LocalTransport(home, store, orchestrator=hosted.orchestrator))
         yield Embedded(hosted.orchestrator, client, hosted.address)

@@ -80,6 +80,7 @@ class StudyView:
     best: TrialView | None
     max_step: int | None
     address: str
+    served: bool
     create_time: float | None
     end_time: float | None
 
@@ -180,6 +181,7 @@ def study(message: pb.Study) -> StudyView:
         best=trial(message.best_trial) if message.HasField("best_trial") else None,
         max_step=message.max_step or None,
         address=message.address,
+        served=message.served,
         create_time=_time(message, "create_time"),
         end_time=_time(message, "end_time"),
     )

@@ -1,5 +1,7 @@
 """Warnings about mistakes that would waste a whole study, given while its first trial runs."""
 
+from typing import Literal
+
 from hpt import _records
 from hpt_orchestrator.engine.ledger import Ledger, Live
 from hpt_orchestrator.model import placeholders
@@ -53,6 +55,17 @@ def warn_of_unused_parameters(ledger: Ledger, attempt: Attempt) -> None:
                     f"or {name}=... to hpt.params()."
                 ),
             )
+
+
+def warn_of_limit(ledger: Ledger, attempt: Attempt, what: Literal["log", "spool"]) -> None:
+    effect = {
+        "log": "so the middle of its output was left out. Print less",
+        "spool": "so it now reports only the objective. Report less often",
+    }[what]
+    ledger.warn(
+        f"{what}_size",
+        f"Trial {attempt.trial} reached max_{what}_size, {effect}, or raise that key.",
+    )
 
 
 def warn_of_cut_number(ledger: Ledger, attempt: Attempt, printed: str, read: str) -> None:

@@ -8,6 +8,7 @@ from hpt_orchestrator.engine.ledger import Ledger
 from hpt_orchestrator.engine.supervisor import Supervisor
 from hpt_orchestrator.model.reasons import Cause, Reason
 from hpt_orchestrator.model.records import StudyState, Trial, TrialState
+from hpt_orchestrator.model.wording import duration
 
 _KILL_SECONDS = 15.0
 _BY_USER = Reason(Cause.STOPPED, "Someone ran `hpt stop`.")
@@ -97,6 +98,16 @@ class Control:
             return _ending(StudyState.SUCCEEDED, outcomes.completion(ledger.study, ended))
         if requests.stop_study:
             return _ending(StudyState.STOPPED, _BY_USER)
+        limit = ledger.study.study_timeout
+        if limit is not None and ledger.clock() >= ledger.record.open_time + limit:
+            reached = f"reached its study_timeout of {duration(limit)}. Run it again to go on."
+            scored = any(trial.state is TrialState.SUCCEEDED for trial in ledger.trials.values())
+            return _Ending(
+                StudyState.SUCCEEDED if scored else StudyState.STOPPED,
+                Reason(Cause.TIMEOUT, f"It {reached}"),
+                TrialState.STOPPED,
+                Reason(Cause.TIMEOUT, f"Its study {reached}"),
+            )
         if requests.leave >= Leave.INTERRUPT:
             return _Ending(StudyState.RUNNING, None, TrialState.PENDING, _INTERRUPTED)
         return None

@@ -15,7 +15,7 @@ _TAIL_LINES = 20
 _LONGEST_LINE = 400
 # A back end names the replica, and torch the rank.
 _RANK_PREFIX = re.compile(rf"^(?:{REPLICA_PREFIX})?(?:\[\w*\d+\]: ?)?")
-_EXCEPTION = re.compile(r"[A-Za-z_][\w.]*(: .*)?")
+_EXCEPTION = re.compile(r"[A-Za-z_][\w.]*(:( .*)?)?")
 _UNTRACED = re.compile(r"(\w+Error: |\S+: error: |\S+: can't open file )")
 _RANK_SIGNAL = re.compile(r"exitcode\s*:\s*-(\d{1,2})\b")
 _LAUNCHER_ERRORS = ("ChildFailedError", "ProcessRaisedException", "SignalException")
@@ -81,8 +81,10 @@ def nothing_matched(metric: str, pattern: str) -> Reason:
 
 
 def crash(exit_code: int | None, log: Sequence[str]) -> Reason:
-    exception = find_exception(log)
-    last_words = exception or (log[-1].strip()[:_LONGEST_LINE] if log else "")
+    exception, afterwards = find_exception(log)
+    last_line = log[-1].strip()[:_LONGEST_LINE] if log else ""
+    # An exception that was followed by much else was handled, and the script went on.
+    last_words = exception if exception and len(afterwards) <= _TAIL_LINES else last_line
     killer = _signal_name(exit_code, log, exception)
     ending = f"It exited with code {exit_code}"
     if _GPU_MEMORY.search(last_words):
@@ -101,26 +103,39 @@ def crash(exit_code: int | None, log: Sequence[str]) -> Reason:
         return Reason(Cause.SIGNAL, f"It was killed by {killer}. {advice}")
     if not last_words:
         return Reason(Cause.EXIT_CODE, f"{ending} and printed nothing.")
+    if exception and afterwards:
+        # Those lines may be the rest of its message, or the real cause.
+        last = afterwards[-1].strip()[:_LONGEST_LINE].rstrip(".")
+        return Reason(
+            Cause.EXIT_CODE,
+            f"{ending}. Its last line was: {last}. Its last exception was: {exception}",
+        )
     said = f"{ending}: {last_words}" if exception else f"{ending}. Its last line was: {last_words}"
     advice = _advice(exit_code, last_words)
     return Reason(Cause.EXIT_CODE, f"{said.rstrip('.')}. {advice}" if advice else said)
 
 
-def find_exception(log: Sequence[str]) -> str | None:
-    """Return the line that names the script's own error, not its launcher's or a peer's."""
-    found: list[str] = []
+def find_exception(log: Sequence[str]) -> tuple[str | None, list[str]]:
+    """Return the script's own last error, not its launcher's or a peer's, and what it then said."""
+    lines = [(raw.removesuffix(line := _RANK_PREFIX.sub("", raw)), line) for raw in log]
+    found: list[int] = []
     tracing: set[str] = set()
-    for raw in log:
-        line = _RANK_PREFIX.sub("", raw)
-        rank = raw.removesuffix(line)
+    for index, (rank, line) in enumerate(lines):
         if line.startswith("Traceback (most recent call last)"):
             tracing.add(rank)
         elif (rank in tracing and _EXCEPTION.fullmatch(line)) or _UNTRACED.match(line):
             tracing.discard(rank)
-            found.append(line.strip()[:_LONGEST_LINE])
-    own = [line for line in found if not line.partition(":")[0].endswith(_LAUNCHER_ERRORS)]
-    own = [line for line in own if not _PEER_GONE.search(line)] or own
-    return own[-1] if own else None
+            found.append(index)
+    own = [at for at in found if not lines[at][1].partition(":")[0].endswith(_LAUNCHER_ERRORS)]
+    under_launcher = own != found
+    own = [at for at in own if not _PEER_GONE.search(lines[at][1])] or own
+    if not own:
+        return None, []
+    rank, exception = lines[own[-1]]
+    afterwards = [line for other, line in lines[own[-1] + 1 :] if other == rank]
+    if exception.rstrip().endswith(":") and afterwards:  # Its message starts with a newline.
+        exception = f"{exception.rstrip()} {afterwards.pop(0).strip()}"
+    return exception.strip()[:_LONGEST_LINE], [] if under_launcher else afterwards
 
 
 def _signal_name(exit_code: int | None, log: Sequence[str], exception: str | None) -> str | None:

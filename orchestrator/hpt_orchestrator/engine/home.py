@@ -2,12 +2,12 @@
 
 import os
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hpt_orchestrator.backends.interface import Context
 from hpt_orchestrator.model.errors import InputError
-from hpt_orchestrator.model.records import Attempt, StudyRecord
+from hpt_orchestrator.model.records import Attempt, StudyRecord, Trial
 from hpt_orchestrator.store import database
 from hpt_orchestrator.store.store import Store
 
@@ -52,6 +52,13 @@ class Home:
 
     def attempt_folder(self, study: StudyRecord, attempt: Attempt) -> Path:
         return self.study_folder(study) / f"trial-{attempt.trial}" / f"attempt-{attempt.number}"
+
+    def relocated(self, study: StudyRecord, trial: Trial) -> Trial:
+        """Point a trial at its checkpoints, in case the state folder has been moved."""
+        _, found, rest = trial.checkpoint_dir.partition(f"/studies/{study.slug}/")
+        if not (found and rest.endswith("/checkpoints")):
+            return trial
+        return replace(trial, checkpoint_dir=str(self.study_folder(study) / rest))
 
     def remove_study_folder(self, study: StudyRecord) -> None:
         folder = self.study_folder(study)

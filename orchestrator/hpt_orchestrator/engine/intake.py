@@ -4,6 +4,7 @@ Reports from every road and trial are committed together, and answered only afte
 """
 
 import math
+import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
@@ -58,35 +59,48 @@ class Intake:
         return answers
 
     def poll(self) -> bool:
-        """Read a batch from each second road, and renew the lease. Return whether any had one."""
+        """Read a piece from each second road, and renew the lease. Return whether any had one."""
         with self._ledger.transaction(renew_after=ownership.RENEW_SECONDS):
-            read = [answer for live in self._ledger.live.values() for answer in self._read(live)]
+            read = [
+                (live, self._answer(live))
+                for live in self._ledger.live.values()
+                if self._read(live)
+            ]
+            answers = [(self._roads[live.attempt.job], answer) for live, answer in read]
             for live in self._ledger.live.values():
                 advice.warn_of_near_miss(self._ledger, live)
-        for road, answer in read:
-            road.answer(answer.prune, answer.max_step)
-        return bool(read)
+        for roads, answer in answers:
+            for road in roads:
+                road.answer(answer.prune, answer.max_step)
+        return bool(answers)
 
-    def drain(self, live: Live) -> int:
-        """Store all that an ended job wrote, and return how many of its reports were lost."""
-        while True:
+    def drain(self, live: Live) -> int | None:
+        """Store more of what an ended job wrote. Once that is all, return how many were lost.
+
+        A long backlog is taken a little at a time, so that it holds up no other trial.
+        """
+        for _ in range(2):
             with self._ledger.transaction():
                 if not self._read(live, ended=True):
                     unwritten = sum(road.unwritten() for road in self._roads[live.attempt.job])
                     return max(live.progress.gaps(), unwritten)
+            time.sleep(0.001)  # Locks are not fair, and the other thread may be waiting.
+        self._wake()
+        return None
 
     def forget(self, attempt: Attempt) -> None:
         self._roads.pop(attempt.job, None)
 
-    def _read(self, live: Live, ended: bool = False) -> list[tuple[Road, Answer]]:
+    def _read(self, live: Live, ended: bool = False) -> bool:
         if live.attempt.job not in self._roads:
             self._roads[live.attempt.job] = self._roads_of(live.attempt)
-        used = []
+        now, found = self._ledger.clock(), False
         for road in self._roads[live.attempt.job]:
             if (records := road.read(ended)) is not None:
                 self._add(live, records)
-                used.append(road)
-        return [(road, self._answer(live)) for road in used]
+                found = True
+        live.listened_time = now
+        return found
 
     def _answer(self, live: Live) -> Answer:
         stop = live.attempt.stop
@@ -100,13 +114,15 @@ class Intake:
             elif not live.progress.has(record):
                 added |= self._add_report(live, record)
         if added:
-            live.last_report_time = self._ledger.clock()
+            live.heard_time = self._ledger.clock()
             self._ledger.update_trial(live.attempt.trial, summary=live.progress.summary())
             advice.warn_of_unused_parameters(self._ledger, live.attempt)
 
     def _add_note(self, live: Live, note: NoteRecord) -> None:
         if note.kind == CUT_SHORT and len(note.names) == 2:
             advice.warn_of_cut_number(self._ledger, live.attempt, *note.names)
+        elif note.kind == _records.SPOOL_FULL:
+            advice.warn_of_limit(self._ledger, live.attempt, "spool")
         elif note.kind in _NOTE_KINDS:
             notes = live.attempt.notes
             names = note.names or (
@@ -126,13 +142,14 @@ class Intake:
                 f'further ones, such as "{record.name}", are not stored. '
                 "If the name holds a counter, pass that as step= instead.",
             )
+            progress.refuse(record)
             return False
         step = (progress.highest_step(record.name) or 0) + 1 if record.step is None else record.step
         judged_at = attempt.stop.step if attempt.stop else None
         hidden = judged_at is not None and (is_objective or step > judged_at)
-        writer, sequence, time, name, _, value = record
+        writer, sequence, stamp, name, _, value = record
         report = Report(
-            attempt.trial, attempt.number, writer, sequence, name, step, value, time, hidden
+            attempt.trial, attempt.number, writer, sequence, name, step, value, stamp, hidden
         )
         progress.add(report)
         self._ledger.add_report(report)

@@ -72,6 +72,7 @@ class Jobs:
             address=address,
             spool_dir=None if spool is None else str(spool),
             ca=self.contact.ca,
+            spool_limit=study.max_spool_size,
         )
         token = self.contact.mint(self.record.uid, trial.number, attempt.number) if address else ""
         values = self._values(trial, attempt.placement)
@@ -112,4 +113,11 @@ def command_to_reproduce(trial: Trial, attempt: Attempt) -> str:
     if not all(name.isidentifier() for name in variables):
         settings.insert(0, "env")
     line = " ".join([*settings, command])
-    return f"cd {shlex.quote(launch.workdir)} && {line}" if attempt.backend == "local" else line
+    if attempt.backend == "local":
+        line = f"cd {shlex.quote(launch.workdir)} && {line}"
+    folder = trial.checkpoint_dir
+    if folder and folder in line:
+        # Training again must neither overwrite the trial's model nor resume from it.
+        again = f"{folder}-again"
+        line = f"mkdir -p {shlex.quote(again)} && {line.replace(folder, again)}"
+    return line

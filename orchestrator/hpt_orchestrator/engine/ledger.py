@@ -35,7 +35,10 @@ class Live:
 
     attempt: Attempt
     progress: Progress
-    last_report_time: float | None = None
+    heard_time: float | None = None
+    """When it last reported, or was last not running."""
+    listened_time: float = 0.0
+    """When its roads were last read. Silence counts only up to then."""
     reached_by_grpc: bool = False
     near_miss_time: float | None = None
     checked_names: set[str] = field(default_factory=set)

@@ -9,8 +9,14 @@ from hpt_orchestrator.model.terminal import plain_lines
 
 _TAIL_BYTES = 1 << 16
 _CHUNK_BYTES = 1 << 18
-# The newline before a mark is the SDK's own, so it goes too.
-_MARKED = re.compile(rb"(?:\A|\n)" + re.escape(MARK) + rb"[^\n]*\n")
+_MARKED = re.compile(re.escape(MARK) + rb"\[[^\n]*\n")
+
+
+def size(log: Path) -> int:
+    try:
+        return log.stat().st_size
+    except OSError:
+        return 0
 
 
 def tail(log: Path) -> list[str]:

@@ -21,7 +21,9 @@ from hpt_orchestrator.store.store import Changes
 
 def new_record(study: Study) -> StudyRecord:
     now = time.time()
-    return StudyRecord(uuid.uuid4().hex, study.name, study.long_form, study.dir, now, now)
+    return StudyRecord(
+        uuid.uuid4().hex, study.name, study.long_form, study.dir, now, now, source=study.source
+    )
 
 
 class Orchestrator:
@@ -64,8 +66,9 @@ class Orchestrator:
                 lease = self._store.create(record, ownership.this_process(), self._address or "")
             else:
                 lease = self._take(stored)
-            self._store.commit(lease, changes)
-            return self._run(lease, record)
+            runner = self._run(lease, record, changes=changes)
+        runner.wait_until_edited()
+        return runner
 
     def resume_served(self) -> None:
         """Take up the unfinished studies that were submitted to a service and have no owner."""
@@ -186,8 +189,14 @@ class Orchestrator:
         address = self._address or stored.address
         return self._store.take_over(stored, ownership.this_process(), address)
 
-    def _run(self, lease: Lease, record: StudyRecord, requests: Requests | None = None) -> Runner:
-        runner = self._runners[record.uid] = Runner(self.site, lease, record, requests)
+    def _run(
+        self,
+        lease: Lease,
+        record: StudyRecord,
+        requests: Requests | None = None,
+        changes: Changes | None = None,
+    ) -> Runner:
+        runner = self._runners[record.uid] = Runner(self.site, lease, record, requests, changes)
         self.leave(self._leave)  # A signal may have come while the study was being opened.
         return runner
 

@@ -20,6 +20,7 @@ _WORTH_A_RETRY = (
     Cause.OUT_OF_MEMORY,
     Cause.LAUNCH_REJECTED,
     Cause.CRASH_LOOP,
+    Cause.STALLED,
     Cause.IMAGE_PULL,
 )
 
@@ -57,11 +58,9 @@ def trial_outcome(
 ) -> Outcome:
     attempt, reason = attempts[-1], job.reason
     if attempt.stop is not None:
-        stop = attempt.stop
-        failed = stop.outcome is TrialState.FAILED
-        return Outcome(
-            stop.outcome, explain.with_tail(stop.reason, log()) if failed else stop.reason
-        )
+        if attempt.stop.outcome is not TrialState.FAILED:
+            return Outcome(attempt.stop.outcome, attempt.stop.reason)
+        reason = attempt.stop.reason
     if reason is None and job.exit_code == 0:
         reason = score(study, trial.summary, counts, attempt)
         if reason is None:
@@ -94,6 +93,7 @@ def too_many_failures(study: Study, trials: Collection[Trial], since: float) -> 
     """Apply the failure limit to the trials that had not ended by `since`."""
     counted = [trial for trial in trials if trial.end_time is None or trial.end_time >= since]
     failed = [trial.state is TrialState.FAILED for trial in counted]
+    planned = max(study.planned_trials, len(trials))
     failures = count(sum(failed), "trial")
     ways_on = "Mend the cause, then `hpt retry` runs the failed trials again and goes on."
     if study.max_failed_trials is not None:
@@ -102,8 +102,8 @@ def too_many_failures(study: Study, trials: Collection[Trial], since: float) -> 
         why = f"{failures} failed, and max_failed_trials is {study.max_failed_trials}."
     elif failed[:3] == [True] * 3:
         why = "Its first 3 trials all failed."
-    elif sum(failed) >= max(3, study.planned_trials / 4):
-        why = f"{failures} of {study.planned_trials} failed, and max_failed_trials is not set."
+    elif sum(failed) >= max(3, planned / 4):
+        why = f"{failures} of {planned} failed, and max_failed_trials is not set."
     elif len(trials) >= study.planned_trials and all(t.state is TrialState.FAILED for t in trials):
         why = "Every trial failed."
     else:

@@ -39,7 +39,7 @@ class Progress:
         self.counts: Counter[str] = Counter()
         self._latest: dict[str, tuple[int, int, float]] = {}
         self._steps_run: int | None = None
-        self._attempt = 0
+        self._attempt = self._refused = 0
         self._writers: dict[str, _Sequences] = {}
         self._highest: dict[str, int] = {}
         for report in reports:
@@ -47,7 +47,7 @@ class Progress:
 
     def begin(self, attempt: int) -> None:
         if attempt != self._attempt:
-            self._attempt, self._writers, self._highest = attempt, {}, {}
+            self._attempt, self._writers, self._highest, self._refused = attempt, {}, {}, 0
 
     def has(self, record: ReportRecord) -> bool:
         return record.sequence in self._writers.get(record.writer, ())
@@ -55,6 +55,10 @@ class Progress:
     def highest_step(self, name: str) -> int | None:
         """Return the metric's highest step in this attempt."""
         return self._highest.get(name)
+
+    def refuse(self, record: ReportRecord) -> None:
+        self._writers.setdefault(record.writer, _Sequences()).add(record.sequence)
+        self._refused += 1
 
     def add(self, report: Report) -> None:
         self.begin(report.attempt)
@@ -77,7 +81,7 @@ class Progress:
 
     def gaps(self) -> int:
         """Return how many of this attempt's reports are known to be missing."""
-        return sum(sequences.gaps() for sequences in self._writers.values())
+        return self._refused + sum(sequences.gaps() for sequences in self._writers.values())
 
     def summary(self) -> Summary:
         metrics = {name: value for name, (_, _, value) in self._latest.items()}

@@ -1,5 +1,6 @@
 """What changes in a stored study when it is run again, and what may not."""
 
+import os
 import shlex
 from dataclasses import replace
 
@@ -16,7 +17,7 @@ from hpt_orchestrator.model.records import (
     Trial,
     TrialState,
 )
-from hpt_orchestrator.model.study import Study
+from hpt_orchestrator.model.study import Source, Study
 from hpt_orchestrator.model.wording import count, listing
 from hpt_orchestrator.store.snapshot import Snapshot
 from hpt_orchestrator.store.store import Changes
@@ -41,34 +42,64 @@ def reopen(
     """Return the changes that let a stored study go on as `study`, or raise ConflictError."""
     before = read_stored(stored.record.spec, stored.record.dir)
     trials = snapshot.trials(stored.id)
+    _refuse_namesake(stored.record.source, study)
     _refuse_differences(snapshot, stored, before, study, trials)
     changes = Changes()
-    changes.trials = {t.number: _pending(t) for t in trials if _has_cause(t, Cause.STUDY_ENDED)}
-    if retry:
-        changes.trials |= retry_failed(snapshot, stored.id)
-    record = replace(stored.record, spec=study.long_form, dir=study.dir)
+    cut_short = (
+        t for t in trials if t.state is TrialState.STOPPED and not _has_cause(t, Cause.STOPPED)
+    )
+    changes.trials = {trial.number: _pending(trial) for trial in cut_short}
+    record = replace(stored.record, spec=study.long_form, dir=study.dir, source=study.source)
+    changed = [key for key, value in study.recipe.items() if before.recipe.get(key) != value]
+    if "command" in changed or "env" in changed:
+        record = replace(record, max_step=None)  # Training may have another length now.
     if before.objective != study.objective:
         _rescore(snapshot, stored, study, trials, changes)
         ends = (
             t.summary.last_step for t in changes.trials.values() if t.state is TrialState.SUCCEEDED
         )
         record = replace(record, max_step=next(ends, None))
+    # A trial that failed under another command says nothing about its point.
+    failed = [
+        t for old in trials if (t := changes.trials.get(old.number, old)).state is TrialState.FAILED
+    ]
+    if retry or changed:
+        changes.trials |= {trial.number: _pending(trial) for trial in failed}
 
     done = sum(changes.trials.get(t.number, t).state.ended for t in trials)
     if done < max(study.planned_trials, len(trials)):
         if record.state is not StudyState.RUNNING:
             record = replace(record, open_time=now)
-        changes.events.append(Event(now, "notice", f"Resuming, with {count(done, 'trial')} done."))
+        again = f" and {len(failed)} to run again" if failed and (retry or changed) else ""
+        said = f"Resuming, with {count(done, 'trial')} done{again}."
     else:
-        message = f"Its {count(done, 'trial')} ran before. Raise --trials, or pass another --name."
-        changes.events.append(Event(now, "notice", f"Nothing is left to run. {message}"))
-    keys = ("command", "env", "workdir", "pruner", "seed")
-    changed = [key for key in keys if getattr(before, key) != getattr(study, key)]
-    if changed and trials:
+        ways_on = (
+            "`hpt retry` reruns the failed ones."
+            if failed
+            else "Raise --trials, or pass another --name."
+        )
+        said = f"Nothing is left to run: its {count(done, 'trial')} ran before. {ways_on}"
+    changes.events.append(Event(now, "notice", said))
+    changed += [
+        key for key in ("dir", "pruner", "seed") if getattr(before, key) != getattr(study, key)
+    ]
+    if changed and any(trial.state is TrialState.SUCCEEDED for trial in trials):
         message = f"The study's {listing(changed)} changed after {count(len(trials), 'trial')}."
         changes.events.append(Event(now, "warning", f"{message} Results may not be comparable."))
     changes.study = replace(record, state=StudyState.RUNNING, reason=None, end_time=None)
     return changes
+
+
+def _refuse_namesake(stored: Source | None, study: Study) -> None:
+    """Two files called sweep.yaml are two studies, though they get the same name."""
+    new = study.source
+    if stored is None or new is None or new.names_itself or not os.path.isfile(stored.file):
+        return
+    if not os.path.samefile(os.path.dirname(stored.file), study.dir):
+        raise ConflictError(
+            f"The study named {study.name} here came from {stored.file}, not {new.file}. "
+            f"Pass another --name; or --name {shlex.quote(study.name)} if it is the same study."
+        )
 
 
 def _refuse_differences(

@@ -99,9 +99,9 @@ class RegexRoad(LogRoad):
         for line in lines.split(b"\n"):
             prefix = _REPLICA.match(line)
             replica = prefix[0] if prefix else b""
-            if MARK in line or (replica != self._replica and self._other):
+            if replica != self._replica and self._other:
                 continue
-            for found in self._collector.collect(line[len(replica) :]):
+            for found in self._collector.collect(line[len(replica) :].partition(MARK)[0]):
                 if replica != self._replica:
                     self._other = replica
                     continue

@@ -28,7 +28,7 @@ logger = logging.getLogger(__name__)
 
 _TICK_SECONDS = 0.1
 _RETRY_SECONDS = 1.0
-_GROUP_RECORDS = 5000
+_GROUP_RECORDS = 2000
 
 _Waiting = tuple[Batch, "Future[Answer]"]
 
@@ -45,8 +45,14 @@ class Site:
 
 class Runner:
     def __init__(
-        self, site: Site, lease: Lease, record: StudyRecord, requests: Requests | None = None
+        self,
+        site: Site,
+        lease: Lease,
+        record: StudyRecord,
+        requests: Requests | None = None,
+        changes: Changes | None = None,
     ) -> None:
+        """`changes` are committed first, however long the store takes to accept them."""
         self.record = record
         self.requests = requests or Requests()
         self.lease = lease
@@ -56,7 +62,9 @@ class Runner:
         self._inbox: queue.SimpleQueue[_Waiting | None] = queue.SimpleQueue()
         self._accepting = False
         self._door = threading.Lock()
-        self._edit: tuple[Callable[[], Changes], Future[Changes]] | None = None
+        self._edit: Callable[[], Changes] | None = (lambda: changes) if changes else None
+        self._edited = Changes()
+        self._complaint = ""
         self._thread = threading.Thread(target=self._run, name=record.slug, daemon=True)
         self._thread.start()
 
@@ -84,13 +92,14 @@ class Runner:
 
         Return None if the study ended first.
         """
-        done: Future[Changes] = Future()
-        self._edit = (find_changes, done)
+        self._edit = find_changes
         self.wake()
-        while not done.done():
-            if self.wait(0.02) and not done.done():
-                return None
-        return done.result()
+        return self._edited if self.wait_until_edited() else None
+
+    def wait_until_edited(self) -> bool:
+        while self._edit is not None and not self.wait(0.005):
+            pass
+        return self._edit is None
 
     def _run(self) -> None:
         try:
@@ -109,19 +118,26 @@ class Runner:
         """Return whether we are done with the study."""
         try:
             if self._edit is not None:
-                find_changes, done = self._edit
-                changes = find_changes()
-                self._site.store.commit(self.lease, changes)
+                self._edited = self._edit()
+                self._site.store.commit(self.lease, self._edited)
                 self._edit = None
-                done.set_result(changes)
             return self._session()
         except LeaseLostError:
-            raise
+            # Our last commit, which gives up the lease, may have worked though its answer was lost.
+            with self._site.store.snapshot() as snapshot:
+                stored = snapshot.find_study(self.record.name)
+            if stored is None or (stored.id, stored.epoch) != (
+                self.lease.study_id,
+                self.lease.epoch,
+            ):
+                raise
+            return True
         except UnavailableError as error:
             if self.requests.leave:
                 raise
-            extra = {"study": self.record.name}
-            logger.warning("%s Trials run on; trying again.", error, extra=extra)
+            if str(error) != self._complaint:
+                self._complaint, extra = str(error), {"study": self.record.name}
+                logger.warning("%s Trials run on, and hpt keeps trying.", error, extra=extra)
             time.sleep(_RETRY_SECONDS)
             return False
 
@@ -134,7 +150,7 @@ class Runner:
         jobs = Jobs(ledger.study, ledger.record, site.home, site.contact, backend)
         intake = Intake(ledger, jobs.roads, self.wake)
         thread = threading.Thread(target=self._take_reports, args=(ledger, intake), daemon=True)
-        self._accepting = True
+        self._accepting, self._complaint = True, ""
         thread.start()
         try:
             control = Control(ledger, Supervisor(ledger, intake, jobs), self.requests)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from hpt import _records
 from hpt_orchestrator.backends.interface import LOG, Job, JobStatus, Phase
-from hpt_orchestrator.engine import advice, logs, narration, outcomes, reconcile
+from hpt_orchestrator.engine import advice, deadlines, logs, narration, outcomes, reconcile
 from hpt_orchestrator.engine.code import CodeWatch
 from hpt_orchestrator.engine.intake import Intake
 from hpt_orchestrator.engine.jobs import Jobs
@@ -29,6 +29,7 @@ class Supervisor:
         earlier = [attempt for attempts in ledger.attempts.values() for attempt in attempts]
         self._last_code = max(earlier, key=lambda a: a.create_time).code if earlier else None
         self._graces_given: dict[int, float] = {}
+        self._draining: set[int] = set()
         self._running = {
             number: jobs.job(ledger.trials[number], live.attempt)
             for number, live in ledger.live.items()
@@ -44,7 +45,7 @@ class Supervisor:
             with ledger.transaction():
                 self._note_waiting(number, placement)
             return
-        trial = ledger.trials[number]
+        trial = self._jobs.home.relocated(ledger.record, ledger.trials[number])
         if not earlier or earlier[-1].backend != ledger.study.backend:
             trial = replace(trial, checkpoint_dir=self._backend.checkpoint_dir(number))
         code, progress = self._code.look(), ledger.stored_progress(number)
@@ -62,7 +63,8 @@ class Supervisor:
         ledger = self._ledger
         with ledger.transaction():
             live = ledger.live.get(number)
-            if live is not None and live.attempt.stop is None:
+            # A job that has ended keeps its true result, though its reports are still being read.
+            if live is not None and live.attempt.stop is None and number not in self._draining:
                 ledger.update_attempt(live, stop=Stop(outcome, reason, ledger.clock()))
             elif live is None and number in ledger.open:
                 self._settle(number, outcomes.Outcome(outcome, reason))
@@ -74,6 +76,7 @@ class Supervisor:
                 live = self._ledger.live[number]
                 if status is not None:
                     self._note_status(live, status)
+                    self._note_deadlines(live, status)
                 manners = self._manners(live, job, number in hurried, grace)
                 action = reconcile.next_action(live.attempt, status, manners, self._ledger.clock())
             match action:
@@ -134,9 +137,23 @@ class Supervisor:
             ledger.update_trial(trial.number, state=TrialState.RUNNING, reason=None)
             ledger.tell(narration.started(ledger.study, trial, live.attempt))
 
+    def _note_deadlines(self, live: Live, status: JobStatus) -> None:
+        attempt, now = live.attempt, self._ledger.clock()
+        if status.phase is not Phase.RUNNING or live.heard_time is None:
+            live.heard_time = now
+        elif attempt.stop is None:
+            running = now - (attempt.start_time or now) - attempt.waited
+            silent = live.listened_time - live.heard_time
+            if reason := deadlines.overdue(self._ledger.study, running, silent):
+                self._ledger.update_attempt(live, stop=Stop(TrialState.FAILED, reason, now))
+
     def _finish(self, live: Live, job: Job, status: JobStatus) -> None:
         ledger, number = self._ledger, live.attempt.trial
         lost = self._intake.drain(live)
+        if lost is None:
+            self._draining.add(number)
+            return
+        self._draining.discard(number)
         log = functools.partial(logs.tail, job.folder / LOG)
         with ledger.transaction():
             trial, attempts = ledger.trials[number], ledger.attempts[number]
@@ -153,6 +170,8 @@ class Supervisor:
             )
             if status.exit_code == 0 and live.attempt.stop is None:
                 advice.warn_of_unused_parameters(ledger, live.attempt)
+            if logs.size(job.folder / LOG) >= ledger.study.max_log_size:
+                advice.warn_of_limit(ledger, live.attempt, "log")
             if lost:
                 ledger.warn(f"lost:{job.name}", narration.lost_reports(number, lost))
             self._settle(number, outcome)

@@ -1,6 +1,5 @@
 """A job that asks to be tuned through an annotation, as a Study whose template is that job."""
 
-
 from hpt_orchestrator.formats import loading, zenith
 from hpt_orchestrator.formats.native.reader import read_native
 from hpt_orchestrator.model.manifests import Manifest, dig

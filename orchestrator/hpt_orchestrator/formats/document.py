@@ -51,7 +51,7 @@ class Document:
 
     def describe(self, path: Path, message: str) -> str:
         place = self.place(path)
-        return f"{place}: {dotted(path)}: {message}" if path else f"{place}: {message}"
+        return f"{place}: {dotted(path)[:300]}: {message}" if path else f"{place}: {message}"
 
     def error(self, path: Path, message: str) -> InputError:
         return InputError(self.describe(path, message))
@@ -99,6 +99,8 @@ def _sentence(model: type[BaseModel], error: ErrorDetails) -> str:
     if kind == "extra_forbidden":
         key = str(error["loc"][-1])
         elsewhere: dict[str, str] = getattr(model, "called_elsewhere", {})
+        if ":" in key:
+            return f"YAML needs a space after the colon, as in {key.replace(':', ': ', 1)}."
         if key in elsewhere:
             return f"unknown key. Did you mean {elsewhere[key]}?"
         return "unknown key." + did_you_mean(key, model.model_fields)

@@ -104,6 +104,10 @@ def _syntax_error(text: str, source: str, error: YAMLError) -> InputError:
     line_text, problem = lines[number], str(error.problem)
     if "'\\t'" in problem or re.match(r" *\t", line_text):
         advice = "YAML does not allow a tab here. Use spaces."
+    elif any("\xa0" in line for line in lines[max(number - 1, 0) : number + 1]):
+        advice = "There is a non-breaking space here, as from a web page. Type a plain one."
+    elif line_text.startswith("```"):
+        advice = "Remove the Markdown fence."
     elif "{{" in re.sub(r"\"[^\"]*\"|'[^']*'", "", line_text) and "mapping values" not in problem:
         advice = _QUOTE_IT
     elif "mapping values" in problem:

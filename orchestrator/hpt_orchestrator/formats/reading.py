@@ -3,14 +3,14 @@
 import json
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 from hpt_orchestrator.formats import loading
 from hpt_orchestrator.formats.document import Document
 from hpt_orchestrator.formats.native.reader import read_native
 from hpt_orchestrator.model.errors import InputError
-from hpt_orchestrator.model.study import Study
+from hpt_orchestrator.model.study import Source, Study
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,7 @@ class Overrides:
     trials: int | None = None
     settings: Sequence[str] = ()
     command: Sequence[str] = ()
+    typed_in: str = field(default_factory=os.getcwd)
 
     def apply(self, document: Document) -> None:
         for setting in self.settings:
@@ -38,7 +39,7 @@ class Overrides:
             # One quoted word with spaces can only be meant for a shell.
             script = len(self.command) == 1 and " " in self.command[0]
             document.set(["command"], self.command[0] if script else list(self.command), "--")
-            document.set(["workdir"], os.getcwd(), "--")
+            document.set(["workdir"], self.typed_in, "--")
 
 
 def _split_key(data: object, key: str) -> list[str]:
@@ -54,11 +55,20 @@ def _split_key(data: object, key: str) -> list[str]:
 
 def read_file(file: Path, overrides: Overrides | None = None) -> Study:
     document = loading.load_mapping(loading.read_text(file), str(file))
-    if overrides is not None:
-        overrides.apply(document)
-    folder = Path(os.path.abspath(file)).parent
-    name = folder.name if file.stem == "study" else file.stem
-    return read_native(document, str(folder), name, may_read_files=True)
+    overrides = overrides or Overrides()
+    overrides.apply(document)
+    file = Path(os.path.abspath(file))
+    name = file.parent.name if file.stem == "study" else file.stem
+    study = read_native(document, str(file.parent), name, may_read_files=True)
+    return replace(study, source=Source(str(file), asdict(overrides), "name" in document.data))
+
+
+def read_again(stored: Study, source: Source | None) -> Study:
+    """Return a study as its file has it now, so that what was mended there takes effect."""
+    if source is None or not os.path.isfile(source.file):
+        return stored
+    study = read_file(Path(source.file), Overrides(**source.overrides))
+    return study if study.name == stored.name else stored
 
 
 def read_submitted(text: str, folder: str) -> Study:

@@ -12,6 +12,8 @@ from hpt_orchestrator.model.records import Launch
 from hpt_orchestrator.model.space import Params
 from hpt_orchestrator.model.study import Study
 
+MAX_ARGUMENTS = 1000
+_LARGEST_SCAN = 1_000_000
 ARGS = "args"
 BUILT_IN = (ARGS, "trial.number", "trial.checkpoint_dir", "trial.port", "study.dir")
 NAME = r"[^\W\d][\w./-]*"
@@ -57,6 +59,9 @@ class Values:
         return _PLACEHOLDER.sub(fill, text)
 
     def in_script(self, script: str) -> str:
+        # Each placeholder has all that precedes it read again.
+        if len(script) * len(names_in([script])) > _LARGEST_SCAN:
+            raise InputError("is too long a script for so many placeholders. Move it into a file.")
         filled = outline = ""
         end = 0
         for found in (one for one in _PLACEHOLDER.finditer(script) if self.knows(one[1])):
@@ -71,6 +76,8 @@ class Values:
         return filled + script[end:]
 
     def in_arguments(self, arguments: Sequence[str]) -> list[str]:
+        if len(arguments) > MAX_ARGUMENTS:
+            raise InputError(f"has more than {MAX_ARGUMENTS:,} arguments. Move them into a file.")
         filled: list[str] = []
         for index, argument in enumerate(arguments):
             whole = _PLACEHOLDER.fullmatch(argument)

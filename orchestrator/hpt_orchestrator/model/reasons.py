@@ -21,6 +21,7 @@ class Cause(str, Enum):
     IMAGE_PULL = "image_pull"
     CRASH_LOOP = "crash_loop"
     TIMEOUT = "timeout"
+    STALLED = "stalled"
     PRUNED = "pruned"
     STOPPED = "stopped"
     INTERRUPTED = "interrupted"

@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 from hpt_orchestrator.model.reasons import Cause, Reason
 from hpt_orchestrator.model.space import Params
+from hpt_orchestrator.model.study import Source
 
 
 class State(str, Enum):
@@ -73,6 +74,7 @@ class StudyRecord:
     state: StudyState = StudyState.RUNNING
     reason: Reason | None = None
     end_time: float | None = None
+    source: Source | None = None
     served: bool = False
     """Whether `hpt serve` resumes it."""
     parallel: int = 1

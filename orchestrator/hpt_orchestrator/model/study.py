@@ -90,6 +90,16 @@ class KubernetesSettings:
 
 
 @dataclass(frozen=True)
+class Source:
+    """The file that a study was read from, and how, so that it can be read again."""
+
+    file: str
+    overrides: Mapping[str, Any]
+    names_itself: bool
+    """The name was stated, and not just taken from the file's."""
+
+
+@dataclass(frozen=True)
 class Study:
     """`env`, `resources` and `parallel` include the overrides of the chosen back end's block."""
 
@@ -113,6 +123,11 @@ class Study:
     max_failed_trials: int | None
     retries: int
     stop_grace: float
+    trial_timeout: float | None
+    stall_timeout: float | None
+    study_timeout: float | None
+    max_log_size: int
+    max_spool_size: int
     backend: str
     local: LocalSettings
     kubernetes: KubernetesSettings
@@ -120,6 +135,7 @@ class Study:
     placeholders: frozenset[str]
     """The names that its command, env and templates use."""
     warnings: tuple[str, ...] = ()
+    source: Source | None = field(default=None, compare=False)
 
     @property
     def planned_trials(self) -> int:
@@ -128,6 +144,12 @@ class Study:
     def max_step(self, observed: int | None) -> int | None:
         """Return the step at which training is complete: as stated, or else as first seen."""
         return (self.pruner and self.pruner.max_step) or observed
+
+    @property
+    def recipe(self) -> dict[str, Any]:
+        """How a point is trained, by the study file's keys."""
+        keys = ("command", "env", "workdir", "resources", "backend", self.backend)
+        return {key: getattr(self, key) for key in keys}
 
     @property
     def site(self) -> str:

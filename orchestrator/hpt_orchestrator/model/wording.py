@@ -26,7 +26,7 @@ def duration(seconds: float) -> str:
 
 
 def _words(name: str) -> list[str]:
-    return re.findall(r"[^\W_]+", name.lower())
+    return re.findall(r"[^\W_]+", name[:250].lower())
 
 
 def _similarity(first: str, second: str) -> float:
@@ -46,7 +46,7 @@ def is_near_miss(first: str, second: str) -> bool:
     return shortened or sorted(ours) == sorted(theirs) or _similarity(first, second) >= 0.85
 
 
-def nearest(name: str, candidates: Iterable[str], cutoff: float = 0.6) -> str | None:
+def nearest(name: str, candidates: Iterable[str], cutoff: float = 0.65) -> str | None:
     scored = [(is_near_miss(name, other), _similarity(name, other), other) for other in candidates]
     near, similarity, best = max(scored, default=(False, 0.0, None))
     return best if near or similarity >= cutoff else None

@@ -33,4 +33,8 @@ def next_judged_step(pruner: Pruner, min_step: int, judged: int | None) -> int:
             step *= factor
         return step
     interval: int = pruner.options.get("interval_steps", 1)
-    return step + ((judged - step) // interval + 1) * interval
+    turn = (judged - step) // interval
+    # The median pruner reads a trial's whole curve each time, so it looks ever less often:
+    # 64 times for each doubling of the step. Every trial skips the same steps.
+    stride = 1 << max(turn.bit_length() - 7, 0) if pruner.name == "median" else 1
+    return step + (turn // stride + 1) * stride * interval

@@ -13,6 +13,7 @@ from hpt_orchestrator.model.study import Sampler
 # Optuna's advice is about code that our users do not write.
 optuna.logging.set_verbosity(optuna.logging.ERROR)
 warnings.filterwarnings("ignore", category=optuna.exceptions.ExperimentalWarning)
+warnings.filterwarnings("ignore", "Clip non-finite values")
 warnings.filterwarnings("ignore", category=FutureWarning, module=r"hpt_orchestrator\.search")
 warnings.filterwarnings("ignore", category=UserWarning, module=r"hpt_orchestrator\.search")
 

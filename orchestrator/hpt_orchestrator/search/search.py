@@ -8,6 +8,7 @@ interface, not through Trial.suggest, so that a repeated point can be drawn agai
 `judge` may be called from another thread while `propose` runs.
 """
 
+import copy
 import hashlib
 import itertools
 import math
@@ -16,8 +17,10 @@ from typing import Any
 
 import optuna
 from optuna.samplers import BaseSampler
+from optuna.study import StudyDirection
 from optuna.trial import TrialState as OptunaState
 
+from hpt_orchestrator.model.reasons import Cause
 from hpt_orchestrator.model.records import Point, Trial, TrialState
 from hpt_orchestrator.model.space import Params, identity
 from hpt_orchestrator.model.study import Sampler, Study
@@ -26,6 +29,7 @@ from hpt_orchestrator.search.distributions import distribution, from_optuna, to_
 
 _SAMPLER_DRAWS = 4
 _RANDOM_DRAWS = 50
+_ITS_OWN_FAULT = (Cause.NOT_FINITE, Cause.OUT_OF_MEMORY)
 _OUTCOMES = {TrialState.SUCCEEDED: OptunaState.COMPLETE, TrialState.PRUNED: OptunaState.PRUNED}
 
 
@@ -61,7 +65,8 @@ class Search:
         for key, value in point.search_state.items():
             self._storage.set_trial_system_attr(trial_id, key, value)
         for step in sorted(curve) if min_step is not None else ():
-            self._give(point.number, step, curve[step], min_step or 0)
+            if self._is_due(point.number, step, min_step or 0) and self._keeps_curves:
+                self._storage.set_trial_intermediate_value(trial_id, step, curve[step])
 
     def propose(self) -> Point | None:
         """Return a point that was never proposed before, or None if there is none."""
@@ -80,25 +85,43 @@ class Search:
         self, point: int, step: int, value: float, min_step: int, max_step: int | None
     ) -> bool | None:
         """Return whether to prune, or None if this step is not one that is judged."""
-        if self._study.pruner is None or not self._give(point, step, value, min_step):
+        if self._study.pruner is None or not self._is_due(point, step, min_step):
             return None
+        trial_id = self._trial_id(point)
+        if self._keeps_curves:
+            self._storage.set_trial_intermediate_value(trial_id, step, value)
         if max_step is not None and step >= max_step:
             return None
         self._pruner = self._pruner or pruners.build_pruner(self._study.pruner, min_step, max_step)
         if self._pruner is None:
             return None
-        return bool(
-            self._pruner.prune(self._optuna, self._storage.get_trial(self._trial_id(point)))
-        )
+        trial = self._storage.get_trial(trial_id)
+        if not self._keeps_curves:
+            trial = copy.copy(trial)
+            trial.intermediate_values = {step: value}
+        return bool(self._pruner.prune(self._optuna, trial))
 
     def finish(self, trial: Trial) -> None:
         """Tell the sampler how a point turned out."""
-        value = trial.summary.value
-        outcome = OptunaState.FAIL
-        if value is not None and math.isfinite(value):
-            outcome = _OUTCOMES.get(trial.state, OptunaState.FAIL)
-        values = None if value is None or outcome is OptunaState.FAIL else [value]
-        self._storage.set_trial_state_values(self._trial_id(trial.point), outcome, values)
+        trial_id, value = self._trial_id(trial.point), trial.summary.value
+        outcome, values = OptunaState.FAIL, None
+        if (
+            trial.state is TrialState.FAILED
+            and trial.reason
+            and trial.reason.code in _ITS_OWN_FAULT
+        ):
+            # Optuna ignores a failure, and would go on trying that region. TPE ranks a pruned trial
+            # with no curve last; the other samplers need a value.
+            self._storage.get_trial(trial_id).intermediate_values = {}
+            outcome = OptunaState.PRUNED
+            if self._study.sampler.name != "tpe":
+                maximizing = self._optuna.direction is StudyDirection.MAXIMIZE
+                outcome, values = OptunaState.COMPLETE, [-math.inf if maximizing else math.inf]
+        elif trial.state in _OUTCOMES and value is not None and math.isfinite(value):
+            outcome, values = _OUTCOMES[trial.state], [value]
+            if not self._keeps_curves and trial.summary.last_step is not None:
+                self._storage.set_trial_intermediate_value(trial_id, trial.summary.last_step, value)
+        self._storage.set_trial_state_values(trial_id, outcome, values)
 
     def point_state(self, point: int) -> dict[str, Any]:
         """Return what Optuna noted on a point: rungs passed, generation, CMA-ES's state."""
@@ -112,12 +135,18 @@ class Search:
     def _trial_id(self, point: int) -> int:
         return self._storage.get_trial_id_from_study_id_trial_number(self._id, point)
 
-    def _give(self, point: int, step: int, value: float, min_step: int) -> bool:
-        pruner = self._study.pruner
-        if not pruner or step < pruners.next_judged_step(pruner, min_step, self._judged.get(point)):
+    @property
+    def _keeps_curves(self) -> bool:
+        """A threshold needs only the latest value, and Optuna copies a whole curve at each step."""
+        return self._study.pruner is None or self._study.pruner.name != "threshold"
+
+    def _is_due(self, point: int, step: int, min_step: int) -> bool:
+        pruner, judged = self._study.pruner, self._judged.get(point)
+        if not self._keeps_curves and judged is not None and step <= judged:
+            judged = None  # The trial has started over.
+        if pruner is None or step < pruners.next_judged_step(pruner, min_step, judged):
             return False
         self._judged[point] = step
-        self._storage.set_trial_intermediate_value(self._trial_id(point), step, value)
         return True
 
     def _adopt(self, point: int, params: Params) -> None:

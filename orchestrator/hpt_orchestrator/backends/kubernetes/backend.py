@@ -18,6 +18,7 @@ from hpt_orchestrator.backends.kubernetes.kinds import KINDS
 from hpt_orchestrator.backends.kubernetes.kinds.interface import PORT
 from hpt_orchestrator.backends.kubernetes.printing import as_yaml
 from hpt_orchestrator.backends.kubernetes.tracker import Tracker
+from hpt_orchestrator.model.errors import UnavailableError
 from hpt_orchestrator.model.manifests import Manifest, dig
 from hpt_orchestrator.model.reasons import Cause, Reason
 from hpt_orchestrator.model.records import Placement
@@ -170,7 +171,10 @@ class KubernetesBackend:
 
     def _entry(self, job: Job) -> _Entry:
         if job.name not in self._entries:
-            job.folder.mkdir(parents=True, exist_ok=True)
+            try:
+                job.folder.mkdir(parents=True, exist_ok=True)
+            except OSError as error:
+                raise UnavailableError(f"Cannot create {job.folder}: {error.strerror}.") from error
             tracker = Tracker(self._api, self._namespace, self._study, job)
             self._entries[job.name] = _Entry(tracker, self._render(job))
         return self._entries[job.name]

@@ -1,7 +1,7 @@
 """Copies the logs of a job's training containers into its one log file, as they are written.
 
-A Pod's log goes with the Pod, so it is followed from the start. Each line comes with a timestamp,
-and the last one is kept in a file, so a broken stream or a restart goes on where it stopped.
+A Pod's log goes with the Pod, so it is followed from the start. How far it has been read is kept
+in a file, so a broken stream or a restart goes on where it stopped.
 """
 
 import contextlib
@@ -10,8 +10,10 @@ import time
 from pathlib import Path
 
 from hpt._records import MARK
+from hpt_orchestrator.backends.capped_log import CappedLog
 from hpt_orchestrator.backends.interface import LOG
 from hpt_orchestrator.backends.kubernetes.api import PODS, Api, ApiError, Stream
+from hpt_orchestrator.backends.kubernetes.log_cursor import LogCursor
 from hpt_orchestrator.backends.kubernetes.pods import Pod
 
 # Following can stall when the kubelet rotates a log, so a silent stream is opened afresh.
@@ -19,18 +21,21 @@ _SILENCE_SECONDS = 60.0
 _STREAM_END_SECONDS = 1.0
 _OPEN_SECONDS = 3.0
 _GIVE_UP_SECONDS = 30.0
-_SECONDS_LENGTH = len("2026-01-02T03:04:05")
 
 
 class PodLog:
-    def __init__(self, api: Api, namespace: str, pod: Pod, folder: Path, leading: bool) -> None:
+    def __init__(
+        self, api: Api, namespace: str, pod: Pod, folder: Path, leading: bool, limit: int
+    ) -> None:
         self._api = api
         self._path = f"{PODS.path(namespace, pod.name)}/log"
         self._pod = pod
-        self._log = folder / LOG
-        self._cursor = folder / f"read-{pod.uid}"
+        self._log = CappedLog(str(folder / LOG), limit)
+        self._cursor_file = folder / f"read-{pod.uid}"
         self._prefix = b"" if leading else f"[{pod.replica}] ".encode()
-        self._last = self._cursor.read_bytes() if self._cursor.exists() else b""
+        self._cursor = LogCursor()
+        with contextlib.suppress(OSError, ValueError):
+            self._cursor = LogCursor.from_bytes(self._cursor_file.read_bytes())
         self._stream: Stream | None = None
         self._changed = threading.Event()
         self._finish_time: float | None = None
@@ -68,6 +73,10 @@ class PodLog:
             stream.abort()
 
     def _run(self) -> None:
+        self._follow()
+        self._log.finish()
+
+    def _follow(self) -> None:
         restarts_read = 0
         while not self._closed:
             self._changed.clear()
@@ -80,7 +89,7 @@ class PodLog:
                     self._copy(previous="true")
                     restarts_read = pod.restarts
                 self._copy(follow="true" if follow else None)
-            except (ApiError, OSError):  # The cluster is out of reach, or our disk is full.
+            except ApiError:
                 if finishing is None or time.monotonic() - finishing < _GIVE_UP_SECONDS:
                     self._changed.wait(0.5)
                     continue
@@ -89,8 +98,7 @@ class PodLog:
             self._changed.wait(2.0 if follow else None)
 
     def _copy(self, **options: str | None) -> None:
-        last = self._last.decode()
-        since = last[:_SECONDS_LENGTH] + last[_SECONDS_LENGTH:].lstrip(".0123456789") or None
+        since = self._cursor.rewind()
         query = {"container": self._pod.container, "timestamps": "true", "sinceTime": since}
         try:
             stream = self._api.stream(self._path, _SILENCE_SECONDS, **query, **options)
@@ -100,31 +108,23 @@ class PodLog:
             raise
         self._stream = stream if options.get("follow") else None
         self._opened = self._opened or self._stream is not None
-        repeating = bool(self._last)
         for lines in stream.lines():
-            fresh, stamp = [], self._last
-            for line in lines:
-                stamp_of_line, _, text = line.partition(b" ")
-                if not stamp_of_line[:4].isdigit() or stamp_of_line[10:11] != b"T":
-                    continue  # The kubelet's own words, such as that the log is gone.
-                if repeating:
-                    repeating = stamp_of_line < self._last
-                    if stamp_of_line <= self._last:
-                        continue
-                stamp = stamp_of_line
-                plain = not text.strip() or text.startswith(MARK)
-                fresh.append((b"" if plain else self._prefix) + text.removesuffix(b"\n") + b"\n")
+            fresh = [text for text in map(self._cursor.take, lines) if text is not None]
             if fresh and not self._closed:
-                self._append(b"".join(fresh), stamp)
+                self._append(b"".join(self._labelled(text) for text in fresh))
 
-    def _append(self, lines: bytes, stamp: bytes) -> None:
-        with self._log.open("ab", buffering=0) as log:
-            if log.write(lines) != len(lines):
-                raise OSError("The disk is full.")
-        self._last = stamp
-        # Written over in place: stamps have one length, and a kill must not find it empty.
-        with (
-            contextlib.suppress(OSError),
-            self._cursor.open("r+b" if self._cursor.exists() else "wb") as cursor,
-        ):
-            cursor.write(stamp)
+    def _labelled(self, text: bytes) -> bytes:
+        plain = not text.strip() or text.startswith(MARK)
+        return (b"" if plain else self._prefix) + text.removesuffix(b"\n") + b"\n"
+
+    def _append(self, lines: bytes) -> None:
+        self._log.write(lines)
+        # The Pod keeps its log while we wait for room, so nothing need be left out.
+        while not self._log.flush():
+            if self._closed:
+                return
+            time.sleep(0.5)
+        # Written over in place, since a kill must not find it empty.
+        mode = "r+b" if self._cursor_file.exists() else "wb"
+        with contextlib.suppress(OSError), self._cursor_file.open(mode) as file:
+            file.write(self._cursor.to_bytes())

@@ -152,7 +152,12 @@ class Tracker:
             if pod.uid not in self._logs and pod.start_time and self.manifest is not None:
                 leading = (pod.role, pod.index) == (self._outlook().deciding_role, 0)
                 self._logs[pod.uid] = PodLog(
-                    self._api, self._namespace, pod, self._job.folder, leading
+                    self._api,
+                    self._namespace,
+                    pod,
+                    self._job.folder,
+                    leading,
+                    self._study.max_log_size,
                 )
 
     def _decide(self, result: JobStatus) -> None:

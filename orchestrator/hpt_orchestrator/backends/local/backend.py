@@ -1,14 +1,18 @@
 """The local back end."""
 
 import contextlib
+import errno
 import json
+import math
 import os
 import random
 import shlex
+import shutil
 import socket
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -18,7 +22,7 @@ from hpt._environment import TOKEN_VARIABLE, TRIAL_VARIABLE
 from hpt_orchestrator.backends.interface import LOG, Context, Job, JobStatus, Phase
 from hpt_orchestrator.backends.local import environment, folder, gpus, keeper
 from hpt_orchestrator.model import placeholders
-from hpt_orchestrator.model.errors import InputError
+from hpt_orchestrator.model.errors import InputError, UnavailableError
 from hpt_orchestrator.model.reasons import Cause, Reason
 from hpt_orchestrator.model.records import Placement
 from hpt_orchestrator.model.study import Study
@@ -26,6 +30,8 @@ from hpt_orchestrator.model.wording import count
 
 # Below the ports that the kernel hands to outgoing connections, so that a free one stays free.
 _PORTS = range(20000, 32000)
+# These pass, and are not the fault of the trial that meets them.
+_SHORTAGES = (errno.ENOSPC, errno.EDQUOT, errno.EAGAIN, errno.ENOMEM, errno.EMFILE)
 
 
 class LocalBackend:
@@ -37,7 +43,7 @@ class LocalBackend:
         self._gpus = (1 if study.local.devices else 0) if asked is None else asked
         self._held: set[str] = set()
         self._keepers: dict[str, subprocess.Popen[bytes]] = {}
-        self._refused: dict[str, Reason] = {}
+        self._refused: dict[str, tuple[JobStatus, float]] = {}
 
     @cached_property
     def _cards(self) -> list[gpus.Card]:
@@ -139,7 +145,12 @@ class LocalBackend:
         if job.name in self._keepers:
             return
         launch = job.attempt.launch
-        spec = {"argv": launch.argv, "workdir": launch.workdir, "grace": self._study.stop_grace}
+        spec = {
+            "argv": launch.argv,
+            "workdir": launch.workdir,
+            "grace": self._study.stop_grace,
+            "log_limit": self._study.max_log_size,
+        }
         own = {TOKEN_VARIABLE: job.token, folder.MARKER: job.name}
         try:
             job.folder.mkdir(parents=True, exist_ok=True)
@@ -157,7 +168,12 @@ class LocalBackend:
                     start_new_session=True,
                 )
         except OSError as error:
-            self._refused[job.name] = Reason(Cause.LAUNCH_REJECTED, f"It could not start: {error}.")
+            if error.errno in _SHORTAGES:
+                waiting = Reason(Cause.UNSCHEDULABLE, f"It cannot start yet: {error.strerror}.")
+                self._refused[job.name] = JobStatus(Phase.UNKNOWN, waiting), time.monotonic() + 1
+            else:
+                refusal = Reason(Cause.LAUNCH_REJECTED, f"It could not start: {error}.")
+                self._refused[job.name] = JobStatus(Phase.ENDED, refusal), math.inf
             return
         self._keepers[job.name] = process
         threading.Thread(target=self._await, args=(process,), daemon=True).start()
@@ -166,18 +182,23 @@ class LocalBackend:
         process = self._keepers.get(job.name)
         starting = process is not None and process.returncode is None
         status = folder.read_status(job.folder, job.name)
-        if status is None and job.name in self._refused:
-            return JobStatus(Phase.ENDED, self._refused[job.name])
+        refusal, until = self._refused.get(job.name, (None, 0))
+        if status is None and time.monotonic() < until:
+            return refusal
         if status is None and process is not None:
             lost = Reason(Cause.LOST, "Its keeper process died before it could start the job.")
-            status = JobStatus(Phase.RUNNING) if starting else JobStatus(Phase.ENDED, lost)
+            status = JobStatus(Phase.UNKNOWN) if starting else JobStatus(Phase.ENDED, lost)
         devices = job.attempt.placement.devices
         return replace(status, place=f"GPU {','.join(devices)}") if status and devices else status
 
     def stop(self, job: Job, grace: float) -> None:
-        folder.stop(job.folder, grace)
+        try:
+            folder.stop(job.folder, grace)
+        except OSError as error:
+            raise UnavailableError(f"Job {job.name} cannot be stopped yet: {error}.") from error
 
     def release(self, job: Job) -> None:
+        shutil.rmtree(self.spool_dir(job.folder), ignore_errors=True)  # All of it is stored.
         self._ledger.release(job.name)
         self._held.discard(job.name)
         self._keepers.pop(job.name, None)

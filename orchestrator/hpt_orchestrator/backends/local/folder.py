@@ -23,13 +23,18 @@ _LOST = Reason(
     Cause.LOST,
     "Its keeper process died before the job ended: it was killed, or the machine restarted.",
 )
+_OUT_OF_MEMORY = Reason(
+    Cause.OUT_OF_MEMORY,
+    "The kernel killed it for lack of memory. Lower the batch size, the number of DataLoader "
+    "workers or `parallel`.",
+)
 _PREEMPTED = Reason(Cause.PREEMPTED, "Something other than hpt sent SIGTERM to its job.")
 
 
 def _read(path: Path) -> Any:
     try:
         return json.loads(path.read_bytes())
-    except (FileNotFoundError, ValueError):
+    except (OSError, ValueError):
         return {}
 
 
@@ -56,12 +61,14 @@ def kill_strays(name: str) -> bool:
 
 
 def read_status(folder: Path, name: str) -> JobStatus | None:
-    if not (folder / keeper.CLAIM).exists():
+    try:
+        claimed = (folder / keeper.CLAIM).stat().st_mtime
+    except OSError:
         return None
     # In this order: the keeper writes its result, then dies.
     alive = _keeper_lives(folder)
     result = _read(folder / keeper.EXIT)
-    started = _read(folder / keeper.CLAIM).get("time")
+    started = _read(folder / keeper.CLAIM).get("time") or claimed
     if alive and not result:
         return JobStatus(Phase.RUNNING, start_time=started)
     # Only on Linux can a keeper be sure that it has seen every descendant end.
@@ -70,6 +77,8 @@ def read_status(folder: Path, name: str) -> JobStatus | None:
     if not result:
         return JobStatus(Phase.ENDED, _LOST, start_time=started)
     reason = _PREEMPTED if result["preempted"] else None
+    if result["out_of_memory"] and result["exit_code"] in (-signal.SIGKILL, 128 + signal.SIGKILL):
+        reason = _OUT_OF_MEMORY
     return JobStatus(Phase.ENDED, reason, result["exit_code"], started, result["time"])
 
 

@@ -1,9 +1,10 @@
 """The keeper: runs one job, ends every process that it started, and records how it ended.
 
-It is run as `python -S -I keeper.py FOLDER`, so it may import the standard library only. The
+It is run as `python -S -I keeper.py FOLDER`, so it imports no other library. The
 files in FOLDER are all that it shares with an orchestrator, which may be a later version:
 
     job.json   what to run
+    log        what it printed, which passes through here so that a full disk cannot crash it
     lock       locked for as long as the keeper lives; a pid could be reused
     claim      created exclusively, so that of any number of launches one runs
     stop       the time at which to send SIGKILL; SIGTERM to the keeper makes it look
@@ -19,7 +20,13 @@ import signal
 import sys
 import time
 
+if __name__ == "__main__":
+    sys.path.append(os.path.abspath(os.path.join(__file__, *[os.pardir] * 4)))
+
+from hpt_orchestrator.backends.capped_log import CappedLog
+
 JOB = "job.json"
+LOG = "log"
 LOCK = "lock"
 CLAIM = "claim"
 STOP = "stop"
@@ -78,15 +85,17 @@ def _adopt_orphans() -> None:
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
-def _start(argv: list[str], workdir: str) -> int:
+def _start(argv: list[str], workdir: str, output: int) -> int:
     pid = os.fork()
     if pid == 0:
-        _become(argv, workdir)
+        _become(argv, workdir, output)
     return pid
 
 
-def _become(argv: list[str], workdir: str) -> None:
+def _become(argv: list[str], workdir: str, output: int) -> None:
     try:
+        os.dup2(output, 1)
+        os.dup2(output, 2)
         os.setpgid(0, 0)  # So that a script's `kill 0` does not reach the keeper.
         signal.set_wakeup_fd(-1)
         for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGPIPE", "SIGXFSZ", "SIGCHLD"):
@@ -112,6 +121,60 @@ def _ordered_kill_time(folder: str) -> float | None:
         return None
 
 
+def _kills_for_memory() -> int:
+    """Return how many processes the kernel has killed for lack of memory."""
+    with contextlib.suppress(OSError), open("/proc/vmstat") as counters:
+        return sum(int(line.split()[1]) for line in counters if line.startswith("oom_kill "))
+    return 0
+
+
+class _Job:
+    """The running command, with everything that it starts."""
+
+    def __init__(
+        self, folder: str, argv: list[str], workdir: str, grace: float, log_limit: int
+    ) -> None:
+        self._folder = folder
+        self._grace = grace
+        self.log = CappedLog(os.path.join(folder, LOG), log_limit)
+        self.output, job_end = os.pipe()
+        self._main = _start(argv, workdir, job_end)
+        # Our copy of the job's end stays open, so reading never meets an end of file.
+        os.set_blocking(self.output, False)
+        self._memory_kills = [_kills_for_memory()]
+        self.kill_time: float | None = None
+        self.result: dict[str, int | None] = {
+            "exit_code": None,
+            "preempted": False,
+            "out_of_memory": False,
+        }
+
+    def copy_output(self) -> None:
+        with contextlib.suppress(BlockingIOError):
+            self.log.write(os.read(self.output, 1 << 16))
+
+    def look(self, terminated: bool) -> bool:
+        """Reap and signal what is due. Return whether any process is left."""
+        self._memory_kills = [*self._memory_kills[-5:], _kills_for_memory()]
+        try:
+            while (child := os.waitpid(-1, os.WNOHANG))[0]:
+                if child[0] == self._main:
+                    self.result["exit_code"] = os.waitstatus_to_exitcode(child[1])
+                    self.result["out_of_memory"] = len(set(self._memory_kills)) > 1
+        except ChildProcessError:
+            return False
+        ordered, exited = _ordered_kill_time(self._folder), self.result["exit_code"] is not None
+        if self.kill_time is None and (terminated or ordered is not None or exited):
+            self.result["preempted"] = ordered is None and not exited
+            self.kill_time = time.time() + self._grace
+            _signal_descendants(signal.SIGTERM)
+        if self.kill_time is not None and time.time() >= min(
+            self.kill_time, ordered or self.kill_time
+        ):
+            _signal_descendants(signal.SIGKILL)
+        return True
+
+
 def keep(folder: str) -> None:
     wake, waker = os.pipe()
     os.set_blocking(waker, False)
@@ -122,42 +185,35 @@ def keep(folder: str) -> None:
         signal.signal(number, signal.SIG_IGN)
 
     with open(os.path.join(folder, JOB)) as stream:
-        job = json.load(stream)
+        spec = json.load(stream)
     if os.path.exists(os.path.join(folder, CLAIM)):
         return
     fcntl.flock(os.open(os.path.join(folder, LOCK), os.O_RDWR | os.O_CREAT, 0o644), fcntl.LOCK_EX)
     if not claim(folder, os.getpid()):
         return
     _adopt_orphans()
-    main = _start(job["argv"], job["workdir"])
+    job = _Job(folder, **spec)
 
-    exit_code: int | None = None
-    kill_time: float | None = None
-    terminated = preempted = False
+    look_time = 0.0
     while True:
-        try:
-            while (child := os.waitpid(-1, os.WNOHANG))[0]:
-                if child[0] == main:
-                    exit_code = os.waitstatus_to_exitcode(child[1])
-        except ChildProcessError:
-            break
-        ordered = _ordered_kill_time(folder)
-        if kill_time is None and (terminated or ordered is not None or exit_code is not None):
-            preempted = ordered is None and exit_code is None
-            kill_time = time.time() + job["grace"]
-            _signal_descendants(signal.SIGTERM)
-        if kill_time is not None and time.time() >= min(kill_time, ordered or kill_time):
-            _signal_descendants(signal.SIGKILL)
-        if select.select([wake], [], [], 1.0 if kill_time is None else 0.05)[0]:
-            terminated |= signal.SIGTERM in os.read(wake, 4096)
+        ready = select.select([wake, job.output], [], [], max(look_time - time.monotonic(), 0))[0]
+        job.copy_output()
+        if wake in ready or time.monotonic() >= look_time:
+            if not job.look(wake in ready and signal.SIGTERM in os.read(wake, 4096)):
+                break
+            job.log.flush()
+            look_time = time.monotonic() + (0.5 if job.kill_time is None else 0.05)
+    # A pipe holds 1 MiB at most, and a process that slipped away must not keep us here.
+    for _ in range(32):
+        job.copy_output()
 
-    result = json.dumps({"exit_code": exit_code, "preempted": preempted, "time": time.time()})
+    result = json.dumps({**job.result, "time": time.time()})
     while os.path.isdir(folder):
-        try:
-            write_atomically(os.path.join(folder, EXIT), result)
-            return
-        except OSError:
-            time.sleep(0.5)  # The disk is full. The result is worth waiting for room.
+        with contextlib.suppress(OSError):
+            if job.log.finish():
+                write_atomically(os.path.join(folder, EXIT), result)
+                return
+        time.sleep(0.5)  # The disk is full. The result is worth waiting for room.
 
 
 if __name__ == "__main__":

@@ -91,6 +91,7 @@ class Threshold(Steps):
     interval_steps: Count | None = None
 
 
+_CALLED_ELSEWHERE = {"bayes": "gp", "bayesian": "gp", "sobol": "qmc", "halving": "asha"}
 SAMPLERS: Mapping[str, type[Block]] = {
     "tpe": Tpe,
     "grid": NoOptions,
@@ -116,6 +117,10 @@ def _read(
         raise document.error((key,), f"needs a name, as in {{name: {next(iter(known))}}}.")
     given = options.pop("name")
     name = str(given).lower()
+    if name in _CALLED_ELSEWHERE and _CALLED_ELSEWHERE[name] in known:
+        raise document.error(
+            (key,), f"{name} is not known. Did you mean {_CALLED_ELSEWHERE[name]}?"
+        )
     if name not in known:
         raise document.error((key,), f"{shown(given)} is not known.{did_you_mean(name, known)}")
     return name, document.parse(known[name], (key,), options).model_dump(exclude_none=True)

@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar
 from pydantic import Field
 
 from hpt_orchestrator.formats.document import Document, Path
-from hpt_orchestrator.formats.native.fields import Block, Count, Number
+from hpt_orchestrator.formats.native.fields import Block, Count, Number, Parallel
 from hpt_orchestrator.model.study import LocalSettings
 
 
@@ -24,7 +24,7 @@ class BackendBlock(Block):
 
     resources: Any = None
     env: Annotated[dict[str, Any], Field(default_factory=dict)]
-    parallel: Count | None = None
+    parallel: Parallel | None = None
 
 
 class LocalBlock(BackendBlock):

@@ -48,6 +48,19 @@ def _seconds(value: Any) -> Any:
     return sum(float(size) * _SECONDS[unit] for size, unit in re.findall(_DURATION_PART, value))
 
 
+def _bytes(value: Any) -> Any:
+    size = (
+        re.fullmatch(r"(\d+(?:\.\d+)?) ?([KMGT])(i?)B?", value) if isinstance(value, str) else None
+    )
+    if size is None and not str(value).isdecimal():
+        raise ValueError(f"must be a size such as 500Mi or 2Gi, but it is {shown(value)}.")
+    if size is None:
+        return value
+    return int(
+        min(float(size[1]), 1e18) * (1024 if size[3] else 1000) ** ("KMGT".index(size[2]) + 1)
+    )
+
+
 def one_of(*names: str, also: Mapping[str, str] | None = None) -> BeforeValidator:
     """Accept these words in any case, and other spellings of them."""
 
@@ -66,3 +79,6 @@ Count = Annotated[int, Field(ge=1, le=10**9), BeforeValidator(_not_bool)]
 Real = Annotated[float, BeforeValidator(_not_bool)]
 Number = Annotated[int | float, BeforeValidator(_number)]
 Duration = Annotated[float, Field(ge=0, le=10**9), BeforeValidator(_seconds)]
+Timeout = Annotated[float, Field(gt=0, le=10**9), BeforeValidator(_seconds)]
+Size = Annotated[int, Field(ge=1 << 16, le=2**60), BeforeValidator(_bytes)]
+Parallel = Annotated[int, Field(ge=1, le=10_000), BeforeValidator(_not_bool)]

@@ -6,6 +6,7 @@ from typing import Any
 
 from hpt_orchestrator.formats import loading
 from hpt_orchestrator.formats.document import Document, Path, shown
+from hpt_orchestrator.formats.native import templates
 from hpt_orchestrator.model import manifests, placeholders
 from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.model.manifests import API_VERSIONS, Manifest, dig
@@ -149,6 +150,7 @@ def _check_placeholders(
     source: Document, path: Path, manifest: Manifest, space: Space
 ) -> list[str]:
     values = placeholders.Values({}, declared=space.names)
+    templates.check_size(source, path, manifests.strings_in(manifest))
     try:
         manifests.fill(manifest, values)
     except InputError as error:

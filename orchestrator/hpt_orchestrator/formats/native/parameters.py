@@ -21,6 +21,8 @@ from hpt_orchestrator.model.space import (
 from hpt_orchestrator.model.wording import did_you_mean
 
 MAX_PARAMETERS = 250
+MAX_POINTS = 10_000
+MAX_POINT_BYTES = 1 << 16
 MAX_BRANCHES = 20_000
 _LARGEST_EXACT = 2**53  # Optuna holds every value as a float.
 
@@ -64,13 +66,28 @@ def read_space(document: Document, parameters: dict[str, Any], points: list[Any]
             ("parameters",),
             f"the `when` conditions make more than {MAX_BRANCHES:,} cases. Split the study.",
         )
+    choices = (p.domain.values for p in space.parameters if isinstance(p.domain, Choices))
+    _check_size(document, ("parameters",), sum(max(len(identity(v)) for v in vs) for vs in choices))
+    if len(points) > MAX_POINTS:
+        raise document.error(
+            ("points",), f"has {len(points):,} entries; the limit is {MAX_POINTS:,}."
+        )
+    only_constants = all(isinstance(parameter.domain, Constant) for parameter in space.parameters)
     listed: dict[str, Params] = {}
     for index, given in enumerate(points):
         point = _point(document, ("points", index), given, space)
-        if identity(point) in listed:
+        whole = identity(next(space.grid(point)) if only_constants else point)
+        _check_size(document, ("points", index), len(whole))
+        if whole in listed:
             raise document.error(("points", index), "repeats an earlier point. Remove it.")
-        listed[identity(point)] = point
+        listed[whole] = point
     return replace(space, points=tuple(listed.values()))
+
+
+def _check_size(document: Document, path: Path, size: int) -> None:
+    # A point travels in one environment variable, and Linux allows those 128 KiB.
+    if size > MAX_POINT_BYTES:
+        raise document.error(path, "one point's values exceed 64 KiB. Pass a file's name instead.")
 
 
 def long_form(parameter: Parameter) -> dict[str, Any]:
@@ -228,6 +245,8 @@ def _point(document: Document, path: Path, given: Any, space: Space) -> Params:
             path, f"must be values such as {{lr: 0.01}}, but it is {shown(given)}."
         )
     if all(isinstance(parameter.domain, Constant) for parameter in space.parameters):
+        if len(given) > MAX_PARAMETERS:
+            raise document.error(path, f"has {len(given):,} values; the limit is {MAX_PARAMETERS}.")
         for name, value in given.items():
             _check_name(document, (*path, name), name)
             _check_value(document, (*path, name), value)

@@ -1,6 +1,7 @@
 """The top level of a native study: its keys, its defaults, and the rules between its parts."""
 
 import json
+import os
 from dataclasses import asdict, replace
 from typing import Annotated, Any, ClassVar, get_args
 
@@ -15,7 +16,16 @@ from hpt_orchestrator.formats.native import (
     parameters,
     templates,
 )
-from hpt_orchestrator.formats.native.fields import Block, Count, Duration, Whole, one_of
+from hpt_orchestrator.formats.native.fields import (
+    Block,
+    Count,
+    Duration,
+    Parallel,
+    Size,
+    Timeout,
+    Whole,
+    one_of,
+)
 from hpt_orchestrator.model import patterns, placeholders
 from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.model.manifests import strings_in
@@ -33,6 +43,17 @@ from hpt_orchestrator.model.study import (
 )
 
 WHOLE_GRID_SIZE = 100
+_PLAIN_KEYS = {
+    "max_failed_trials",
+    "retries",
+    "stop_grace",
+    "trial_timeout",
+    "stall_timeout",
+    "study_timeout",
+    "max_log_size",
+    "max_spool_size",
+    "backend",
+}
 _GOALS = {"min": "minimize", "max": "maximize", "minimise": "minimize", "maximise": "maximize"}
 
 
@@ -60,7 +81,7 @@ class StudyBlock(Block):
     points: list[Any] | None = None
     objective: Any = None
     trials: Count | None = None
-    parallel: Count | None = None
+    parallel: Parallel | None = None
     seed: Whole | None = None
     sampler: Any = None
     pruner: Any = None
@@ -69,6 +90,11 @@ class StudyBlock(Block):
     max_failed_trials: Whole | None = None
     retries: Whole = 0
     stop_grace: Duration = 10.0
+    trial_timeout: Timeout | None = None
+    stall_timeout: Timeout | None = None
+    study_timeout: Timeout | None = None
+    max_log_size: Size = 1 << 30
+    max_spool_size: Size = 1 << 30
     backend: Annotated[str, one_of(*BACKENDS)] = "local"
     local: Any = None
     kubernetes: Any = None
@@ -112,6 +138,11 @@ def read_native(
     env = backends.read_env(document, ("env",), block.env or {})
     resources = backends.read_resources(document, ("resources",), block.resources)
     checkpoints = document.parse(CheckpointsBlock, ("checkpoints",), block.checkpoints or {})
+    if "{{" in (checkpoints.dir or "") or "\0" in (checkpoints.dir or ""):
+        raise document.error(
+            ("checkpoints", "dir"),
+            "takes a plain path. Each trial gets a folder of its own below it.",
+        )
     local, local_form = backends.read_local(document, block.local)
     cluster, cluster_form, warnings = kubernetes.read_kubernetes(
         document, block.kubernetes, space, folder if may_read_files else None
@@ -136,6 +167,7 @@ def read_native(
     for key, form in blocks.items():
         templates.check_env(document, (key, "env"), form.get("env", {}), space)
 
+    plain = block.model_dump(include=_PLAIN_KEYS)
     long_form = {
         "name": name,
         "command": None if cluster.template_has_command else command,
@@ -152,10 +184,7 @@ def read_native(
         "pruner": pruner and _pruner_form(pruner),
         "resources": resources,
         "checkpoints": checkpoints.model_dump(),
-        "max_failed_trials": block.max_failed_trials,
-        "retries": block.retries,
-        "stop_grace": block.stop_grace,
-        "backend": block.backend,
+        **plain,
         **{key: form for key, form in blocks.items() if form},
     }
     env = {**env, **overrides.get("env", {})}
@@ -166,7 +195,7 @@ def read_native(
         long_form=json.dumps(long_form),
         command=command,
         env=env,
-        workdir=workdir,
+        workdir=os.path.expanduser(workdir),
         space=space,
         objective=objective,
         trials=trials,
@@ -176,10 +205,7 @@ def read_native(
         pruner=pruner,
         resources=needs,
         checkpoints_dir=checkpoints.dir,
-        max_failed_trials=block.max_failed_trials,
-        retries=block.retries,
-        stop_grace=block.stop_grace,
-        backend=block.backend,
+        **plain,
         local=local,
         kubernetes=cluster,
         collect_regex=regex,

@@ -1,5 +1,6 @@
 """Checks the placeholders of a study before anything starts."""
 
+import re
 from collections.abc import Iterable, Mapping
 
 from hpt_orchestrator.formats.document import Document, Path
@@ -9,9 +10,27 @@ from hpt_orchestrator.model.space import Space
 from hpt_orchestrator.model.study import Command
 from hpt_orchestrator.model.wording import did_you_mean
 
+MAX_PLACEHOLDERS = 1000
+_DECORATED = re.compile(rf"\{{\{{ *({placeholders.NAME}) *[:!|][^{{}}]{{0,40}}\}}\}}")
+
+
+def check_size(document: Document, path: Path, texts: Iterable[str]) -> None:
+    if len(placeholders.names_in(texts)) > MAX_PLACEHOLDERS:
+        raise document.error(
+            path, f"holds more than {MAX_PLACEHOLDERS:,} placeholders. Use {{{{args}}}}."
+        )
+
 
 def check_names(document: Document, path: Path, texts: Iterable[str], space: Space) -> None:
     known = (*space.names, *placeholders.BUILT_IN)
+    texts = list(texts)
+    check_size(document, path, texts)
+    for found in (found for text in texts for found in _DECORATED.finditer(text)):
+        if found[1] in known:
+            raise document.error(
+                path,
+                f"{found[0]} cannot take a format or a filter. Use {{{{{found[1]}}}}}.",
+            )
     for name in placeholders.names_in(texts):
         if name not in known:
             raise document.error(
@@ -20,6 +39,7 @@ def check_names(document: Document, path: Path, texts: Iterable[str], space: Spa
 
 
 def check_env(document: Document, path: Path, env: Mapping[str, str], space: Space) -> None:
+    check_size(document, path, env.values())
     for variable, text in env.items():
         check_names(document, (*path, variable), [text], space)
 
