@@ -4,7 +4,7 @@ BIN := $(abspath $(VENV))/bin
 TOOLS := $(abspath .tools)
 export PATH := $(BIN):$(TOOLS)/bin:$(PATH)
 
-.PHONY: demo test test-clusters lint format protos tools
+.PHONY: demo test test-clusters chaos lint format protos tools
 
 demo: $(VENV)/.demo  ## Tune a small network, offline.
 	@hpt delete --yes digits >/dev/null 2>&1 || true
@@ -17,6 +17,9 @@ test: $(VENV)/.test tools  ## Needs no root. ARGS="-k name" narrows it.
 test-clusters: $(VENV)/.test tools  ## Needs root, or a cluster; see tests/testbed/README.md.
 	tests/testbed/with-cluster sh -ec '\
 		pytest tests/clusters -m "not alone" -n 3 --dist worksteal; pytest tests/clusters -m alone'
+
+chaos: $(VENV)/.test tools  ## Needs nft, ip and user namespaces. ARGS="--help" lists its options.
+	python -m tests.chaos $(ARGS)
 
 lint: $(VENV)/.lint tools
 	ruff format --check .

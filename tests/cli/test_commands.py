@@ -136,6 +136,7 @@ def test_stopped_trial_frees_its_slot_and_a_stopped_study_can_be_resumed(project
     project.hpt("stop", "s")
     assert run.wait() == 0
     assert (project.client.study("s").state, project.states()) == ("stopped", ["stopped"] * 2)
+    assert [trial.reason.code for trial in project.trials()] == ["stopped", "study_ended"]
     project.release()
     project.run()
     assert project.states() == ["stopped", "succeeded"]

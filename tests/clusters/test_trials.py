@@ -300,3 +300,55 @@ def test_jobs_of_several_pods_do_not_deadlock_over_too_few_gpus(project, study):
     )
     assert "It follows trial" in project.run().output
     assert project.states() == ["succeeded"] * 3
+
+
+def test_job_that_is_suspended_before_it_starts_is_queued(project, namespace, study):
+    study(FOREVER, resources={"gpus": 512})
+    run = project.start()
+    name = wait_for(lambda: namespace.ours("pytorchjobs"))[0]["metadata"]["name"]
+    namespace.patch("pytorchjob", name, {"spec": {"runPolicy": {"suspend": True}}})
+    wait_for(lambda: (reason := project.trials()[0].reason) and reason.code == "queued")
+    project.hpt("stop", "s")
+    assert (run.wait(), project.trials()[0].seconds) == (0, 0)
+    namespace.assert_nothing_left()
+
+
+@pytest.mark.alone
+@only_on_testbed
+@pytest.mark.parametrize("heals", [True, False])
+def test_partition_between_a_pod_and_the_orchestrator_loses_nothing(
+    project, namespace, study, heals
+):
+    study(
+        """
+        step = 0
+        while not os.path.exists("/tmp/go"):
+            step += 1
+            hpt.report_metrics({"score": 5, "loss": step}, step)
+            time.sleep(0.3)
+        print(step)
+        """,
+        pruner=PRUNE_BELOW_ONE,
+    )
+    host = os.environ["HPT_TESTBED_HOST"]
+    run = project.start("run", "study.yaml", "--listen", f"{host}:0")
+    wait_for(lambda: project.trials() and "loss" in project.trials()[0].metrics)
+    port = project.client.study("s").address.split(":")[1]
+    chain = f"type filter hook forward priority -1; ip daddr {host} tcp dport {port} drop;"
+    kube("node", "nft", f"add table inet cut {{ chain forward {{ {chain} }}; }}")
+    try:
+        cut_at = project.trials()[0].last_step
+        wait_for(lambda: project.trials()[0].last_step > cut_at + 25)
+        if heals:
+            kube("node", "nft", "flush table inet cut")
+            wait_for(lambda: project.trials()[0].last_step > cut_at + 35)
+        namespace.kubectl(
+            "exec", namespace.ours("pods")[0]["metadata"]["name"], "--", "touch", "/tmp/go"
+        )
+        assert run.wait() == 0
+    finally:
+        kube("node", "nft", "delete table inet cut")
+    steps = range(1, int(project.log()) + 1)
+    assert [(m.name, m.step) for m in project.metrics()] == [
+        (n, s) for n in ("loss", "score") for s in steps
+    ]

@@ -25,6 +25,7 @@ def test_ctrl_c_stops_the_trials_and_the_same_command_resumes_them(project):
     assert run.signal(signal.SIGINT) == 130
     project.assert_nothing_left()
     assert project.states() == ["pending", "pending"]
+    assert project.trials()[0].reason.code == "interrupted"
     assert project.json("list")[0]["state"] == "interrupted"
     assert "Run the same command again" in run.output
     project.release()

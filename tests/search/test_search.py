@@ -5,6 +5,7 @@ from dataclasses import replace
 import optuna
 import pytest
 
+from hpt_orchestrator.model.reasons import Cause, Reason
 from hpt_orchestrator.model.records import Summary, Trial, TrialState
 from hpt_orchestrator.model.space import identity
 from hpt_orchestrator.search.search import Search
@@ -161,3 +162,36 @@ def test_verdicts_are_optunas_even_with_a_restart_after_every_trial(ours, theirs
         )
         ends.append(end)
     assert min(ends) < max(ends) == 10
+
+
+@pytest.mark.parametrize("sampler", ["tpe", "cmaes"])
+@pytest.mark.parametrize("cause", [Cause.NOT_FINITE, Cause.OUT_OF_MEMORY])
+def test_sampler_learns_to_avoid_a_region_that_fails_by_itself(sampler, cause):
+    """The score rises towards the edge of the region, so it is the failures that must teach."""
+    parameters = {name: {"min": 0.0, "max": 1.0} for name in "xy"}
+    study = make_study(parameters=parameters, sampler=sampler, trials=60)
+
+    def late_failures(cause):
+        failures = 0
+        for seed in range(3):
+            search = Search(study, seed, {})
+            for number in range(60):
+                x = (point := search.propose()).params["x"]
+                trial = Trial(
+                    number, number, point.params, "", TrialState.SUCCEEDED, None, Summary(x)
+                )
+                if x > 0.5:
+                    trial = replace(trial, state=TrialState.FAILED, reason=Reason(cause, ""))
+                    failures += number >= 30
+                search.finish(trial)
+        return failures
+
+    assert late_failures(cause) < 0.7 * late_failures(Cause.EXIT_CODE)
+
+
+def test_median_pruner_looks_at_a_long_curve_ever_less_often():
+    search = Search(make_study(parameters={"a": [1, 2]}, pruner="median"), 1, {})
+    search.propose()
+    judged = [step for step in range(1, 100_000) if search.judge(0, step, 1.0, 1, None) is not None]
+    assert judged[:128] == list(range(1, 129))
+    assert len(judged) < 800

@@ -31,11 +31,6 @@ RECORD = StudyRecord("0" * 32, "it's; DROP TABLE %s", "{}", "/", 1.0, 1.0)
 
 
 @pytest.fixture
-def url(tmp_path):
-    return f"sqlite:///{tmp_path}/hpt.db"
-
-
-@pytest.fixture
 def store(url):
     opened = Store(url)
     yield opened

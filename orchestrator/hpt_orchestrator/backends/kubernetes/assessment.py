@@ -70,7 +70,7 @@ def assess(
         return ended(_DELETED)
     if outlook.suspended:
         return Assessment(
-            JobStatus(Phase.WAITING, _REQUEUED if pods else _QUEUED), *_timeout(settings, _QUEUED)
+            JobStatus(Phase.WAITING, _REQUEUED if starts else _QUEUED), *_timeout(settings, _QUEUED)
         )
 
     taken = [pod for pod in pods if pod.disruption and not pod.ended_by_itself]
