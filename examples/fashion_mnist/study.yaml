@@ -16,8 +16,8 @@ parallel: 2
 seed: 1
 pruner: {name: asha, max_step: 9}
 
-# With --backend kubernetes, each trial is a Master and a Worker with a GPU each. See
-# docs/deployment.md for the image.
+# With --backend kubernetes, each trial is a Master and a Worker with a GPU each. The Dockerfile
+# beside this file builds the image.
 kubernetes:
   image: "fashion:1"
   resources: {gpus: 1, nodes: 2}

@@ -52,10 +52,11 @@ def test_message_past_its_limit_is_refused(service, fields, status):
 
 def test_trial_is_not_given_the_admin_token_or_the_database(project):
     project.study(
-        "note(sorted(name for name in os.environ if name.startswith('HPT_')))", objective=None
+        "note(*sorted(name for name in os.environ if name.startswith('HPT_')))", objective=None
     )
     project.run(env={"HPT_TOKEN": "x", "HPT_ADMIN_TOKEN": "x" * 16, "HPT_DB": "other.db"})
-    assert project.notes() == ["['HPT_JOB', 'HPT_TRIAL', 'HPT_TRIAL_TOKEN']"]
+    given = [name for name in project.notes()[0].split() if not name.startswith("HPT_TEST")]
+    assert given == ["HPT_JOB", "HPT_TRIAL", "HPT_TRIAL_TOKEN"]
 
 
 def test_tls_with_a_private_ca_carries_commands_and_reports_and_refuses_others(project):

@@ -33,7 +33,7 @@ def torment(project, faults, arguments):
     fault = next(order)
     for life in itertools.count(1):
         if struck["kill -9"] >= arguments.kills and struck.keys() >= set(Faults.ALL):
-            return struck
+            break
         assert life < 4 * arguments.kills + 20, f"The trials ran out before the faults: {struck}"
         # Trials are handed out as the kills go, so that the last kill too meets a running study.
         allowed = min(
@@ -67,6 +67,7 @@ def torment(project, faults, arguments):
         kill()
         assert process.returncode in (0, -9), run.output
         assert "Traceback" not in run.output, run.output
+    return struck
 
 
 def run_on(store, folder, arguments):

@@ -31,7 +31,8 @@ class Faults:
     @contextlib.contextmanager
     def partition(self, orchestrator):
         rules = f"""table inet chaos {{ chain input {{
-            type filter hook input priority 0; tcp dport {self._port} drop; tcp sport {self._port} drop;
+            type filter hook input priority 0;
+            tcp dport {self._port} drop; tcp sport {self._port} drop;
         }}; }}"""
         subprocess.run(["nft", "-f", "-"], input=rules, text=True, check=True)
         yield

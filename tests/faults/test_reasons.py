@@ -100,7 +100,11 @@ def test_kill_by_the_kernel_for_lack_of_memory(project, small_cgroup):
 
 def test_summary_groups_failures_by_cause(project):
     project.study(
-        "x = hpt.params()['x']; x and (1 / 0 if x % 2 else bytearray(x << 55)); hpt.report_metric('score', 1)",
+        """
+        if x := hpt.params()["x"]:
+            1 / 0 if x % 2 else bytearray(x << 55)
+        hpt.report_metric("score", 1)
+        """,
         parameters={"x": [0, 1, 2, 3, 4]},
         max_failed_trials=9,
         trials=8,

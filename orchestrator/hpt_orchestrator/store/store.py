@@ -93,7 +93,11 @@ class Store:
         update = (
             _studies.update()
             .where(_held(lease), _studies.c.owner.is_not(None))
-            .values(revision=_studies.c.revision + bool(changes), owner_time=time.time(), **columns)
+            .values(
+                revision=_studies.c.revision + (1 if changes else 0),
+                owner_time=time.time(),
+                **columns,
+            )
         )
         with self._database.write() as connection:
             revision = connection.scalar(update.returning(_studies.c.revision))
