@@ -208,3 +208,30 @@ def test_terminal_gets_a_live_table_with_progress_best_and_time_left(project):
         screen += os.read(ours, 65536)
     assert run.wait() == 0
     os.close(ours)
+
+
+def test_on_a_stand_in_for_windows_remote_commands_work_and_run_points_to_wsl(project):
+    project.study("")
+    remote = {
+        "HPT_SERVER": project.serve().address,
+        "HPT_TOKEN": project.hpt("token").stdout.strip(),
+    }
+    # Other libraries are loaded first, so that only our own code meets the disguise.
+    program = """
+import sys, grpc, psutil, rich.console, sqlalchemy, typer, pydantic
+sys.modules["fcntl"] = None
+from hpt_orchestrator.cli import options
+options.sys = type("sys", (), {"platform": "win32", "argv": sys.argv})
+from hpt_orchestrator.__main__ import main
+main()
+"""
+
+    def hpt(*words):
+        command, environment = [BIN / "python", "-c", program, *words], {**project.env, **remote}
+        return subprocess.run(
+            command, cwd=project.folder, env=environment, capture_output=True, text=True
+        )
+
+    assert "Submitted" in hpt("submit", "study.yaml").stdout
+    assert '"name": "s"' in hpt("list", "--json").stdout
+    assert "inside WSL" in hpt("run", "study.yaml").stderr

@@ -3,6 +3,7 @@
 import base64
 import contextlib
 import json
+import os
 import re
 import subprocess
 import urllib.request
@@ -14,6 +15,7 @@ from hpt_orchestrator.client.remote import RemoteTransport
 from tests.support import needs
 from tests.support.certificates import make_certificates
 from tests.support.kube import IMAGE, kube, only_on_testbed, pod, pytorch_job
+from tests.support.postgres import Postgres
 from tests.support.waiting import wait_for
 
 pytestmark = [only_on_testbed, pytest.mark.timeout(900)]
@@ -90,6 +92,16 @@ def release(namespace, project):
     return Release(namespace, project)
 
 
+@pytest.fixture
+def database_secret(namespace, project):
+    server = Postgres(project.folder, os.environ["HPT_TESTBED_HOST"])
+    namespace.kubectl(
+        "create", "secret", "generic", "db", f"--from-literal=url={server.new_database()}"
+    )
+    yield "database.existingSecret=db"
+    server.crash()
+
+
 @pytest.mark.alone
 def test_fashion_mnist_is_tuned_with_ddp_through_the_loss_of_the_orchestrators_pod(
     project, namespace, release
@@ -160,16 +172,15 @@ def test_fashion_mnist_is_tuned_with_ddp_through_the_loss_of_the_orchestrators_p
         for role, spec in roles.items()
     }
     assert limits == {role: {"nvidia.com/gpu": "1"} for role in ("Master", "Worker")}
-    print([(t.state, t.last_step, t.value, t.metrics.get("test_accuracy")) for t in trials])
 
 
-def test_service_with_tls_serves_only_its_namespace_and_an_upgrade_harms_no_trial(
-    project, namespace, release, study
+def test_service_with_tls_and_postgresql_serves_one_namespace_and_an_upgrade_harms_no_trial(
+    project, namespace, release, study, database_secret
 ):
     tls = make_certificates(project.folder / "tls", f"hpt.{namespace.name}.svc", "localhost")
     files = [f"--from-file={tls / name}" for name in ("tls.crt", "tls.key", "ca.crt")]
     namespace.kubectl("create", "secret", "generic", "tls", *files)
-    release.install("tls.existingSecret=tls")
+    release.install("tls.existingSecret=tls", database_secret)
     token = release.token
     study(
         """
@@ -197,7 +208,7 @@ def test_service_with_tls_serves_only_its_namespace_and_an_upgrade_harms_no_tria
         project.hpt("submit", "study.yaml", env=remote)
         wait_for(lambda: [t["value"] for t in project.json("trials", "s", env=remote)] == [5])
 
-    release.install("tls.existingSecret=tls", "watch.enabled=true")
+    release.install("tls.existingSecret=tls", database_secret, "watch.enabled=true")
     assert release.token == token
     namespace.kubectl(
         "exec", namespace.ours("pods")[0]["metadata"]["name"], "--", "touch", "/tmp/go"
@@ -217,3 +228,4 @@ def test_service_with_tls_serves_only_its_namespace_and_an_upgrade_harms_no_tria
     log = namespace.kubectl("logs", "deployment/hpt")
     assert {json.loads(line)["level"] for line in log.splitlines()} == {"info"}
     assert token not in log
+    assert not (project.folder / "data/hpt.db").exists()

@@ -1,4 +1,4 @@
-"""A real PostgreSQL server of a test's own, on loopback."""
+"""A real PostgreSQL server of a test's own, on loopback or on the testbed's link."""
 
 import os
 import socket
@@ -18,10 +18,13 @@ def free_port():
 
 
 class Postgres:
-    def __init__(self, folder):
+    def __init__(self, folder, host="127.0.0.1"):
+        self._host = host
         self._data = folder / "postgres"
         self._port = free_port()
         self._run("initdb", "--username=hpt", "--auth=trust", "--encoding=UTF8", "--no-sync")
+        with (self._data / "pg_hba.conf").open("a") as rules:
+            rules.write("host all all all trust\n")
         self.start()
 
     def _run(self, program, *arguments):
@@ -32,7 +35,7 @@ class Postgres:
         assert done.returncode == 0, done.stderr
 
     def start(self):
-        options = f"-h 127.0.0.1 -p {self._port} -k '' -c fsync=off"
+        options = f"-h {self._host} -p {self._port} -k '' -c fsync=off"
         self._run("pg_ctl", "start", "--log", self._data / "server.log", "-o", options)
 
     def crash(self):
@@ -41,7 +44,7 @@ class Postgres:
     def new_database(self):
         name, server = (
             f"test_{uuid.uuid4().hex}",
-            f"postgresql://hpt:{PASSWORD}@127.0.0.1:{self._port}",
+            f"postgresql://hpt:{PASSWORD}@{self._host}:{self._port}",
         )
         with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
             connection.execute(f"CREATE DATABASE {name}")

@@ -96,7 +96,7 @@ class Project:
         )
         done.output = done.stdout + done.stderr
         assert done.returncode == expect, done.output
-        assert "hpt_orchestrator/" not in done.stderr, done.stderr
+        assert "\nTraceback" not in f"\n{done.stderr}", done.stderr
         return done
 
     def run(self, *arguments, **options):

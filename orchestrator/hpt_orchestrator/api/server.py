@@ -41,7 +41,8 @@ class Server:
     def __init__(self, candidates: Sequence[str], listening: Listening) -> None:
         """Listen on the first of these addresses that is free."""
         self._loop = asyncio.new_event_loop()
-        threading.Thread(target=self._loop.run_forever, name="grpc", daemon=True).start()
+        self._thread = threading.Thread(target=self._loop.run_forever, name="grpc", daemon=True)
+        self._thread.start()
         self._servers: list[Any] = []
         self._call(self._open(candidates, listening))
 
@@ -52,6 +53,9 @@ class Server:
         """Let calls that are under way finish, such as the StopStudy that ended our study."""
         for server in self._servers:
             self._call(server.stop(_STOP_SECONDS))
+        # Left running, the loop would read from gRPC's poller while that is being closed.
+        self._loop.call_soon_threadsafe(self._loop.stop)
+        self._thread.join()
 
     def _call(self, coroutine: Coroutine[Any, Any, Result]) -> Result:
         return asyncio.run_coroutine_threadsafe(coroutine, self._loop).result()

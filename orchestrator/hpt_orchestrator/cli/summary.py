@@ -59,6 +59,8 @@ def pruning_saved(study: StudyView, trials: Sequence[TrialView]) -> str | None:
     finished = [trial for trial in trials if trial.state == "succeeded"]
     saved = sum(max(study.max_step - (trial.steps_run or 0), 0) for trial in pruned)
     whole = saved + sum(trial.steps_run or 0 for trial in (*pruned, *finished))
+    if not saved:
+        return f"Pruning saved nothing: {count(len(pruned), 'trial')} ended before the verdict."
     line = f"{stopped} and saved {saved:,} of {whole:,} steps ({saved / max(whole, 1):.0%})"
     full = statistics.fmean(trial.seconds for trial in finished) if finished else 0
     # Start-up is in a full trial's time but is not saved, and a short trial may just be a fast one.

@@ -143,12 +143,15 @@ class Database:
                 f"The store at {self.label} has schema {stored}, from a newer hpt or another "
                 "program. It was left untouched. Upgrade hpt, or choose another --db."
             )
-        from alembic import command, config
-
-        settings = config.Config()
-        settings.set_main_option("script_location", "hpt_orchestrator.store:migrations")
         with self.write() as connection:
             if not self._sqlite:  # Another process may be migrating too.
                 connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
-            settings.attributes["connection"] = connection
-            command.upgrade(settings, "head")
+            migrate(connection, migrations.REVISIONS[-1])
+
+
+def migrate(connection: sa.Connection, revision: str) -> None:
+    from alembic import command, config
+
+    settings = config.Config(attributes={"connection": connection})
+    settings.set_main_option("script_location", "hpt_orchestrator.store:migrations")
+    command.upgrade(settings, revision)

@@ -157,7 +157,14 @@ class KubernetesBackend:
                 logger.warning("Some objects of job %s may be left: %s", job.name, error)
 
     def remove_all(self) -> None:
-        launching.remove_study(self._api, self._namespace, self._settings.kind, self._context.slug)
+        try:
+            launching.remove_study(
+                self._api, self._namespace, self._settings.kind, self._context.slug
+            )
+        except ApiError as error:
+            # The cluster may be gone for good, which must not make its studies undeletable.
+            selector = f"{labels.STUDY}={self._context.slug}"
+            logger.warning("Finished jobs labelled %s may be left. %s", selector, error)
 
     def close(self) -> None:
         if "_watches" in vars(self):
