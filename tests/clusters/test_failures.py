@@ -105,6 +105,13 @@ def test_missing_operator(study, fails):
     fails("launch_rejected", "no operator runs", "kubernetes.kind: Job")
 
 
+@only_on_testbed
+def test_quota_is_found_even_if_the_operator_says_nothing(namespace, study, fails):
+    quota(namespace, "limits.memory=100Mi")
+    study("pass", {"labels": {"testbed/no-operator": "true"}}, resources={"memory": "200Mi"})
+    fails("quota", "exceeded quota: team")
+
+
 def test_crash_loop(project, study, fails):
     crashing = pod(["python", "-c", "raise KeyError('again')"])
     study(

@@ -1,6 +1,7 @@
 """The Kubernetes back end."""
 
 import logging
+import math
 import posixpath
 import time
 from collections.abc import Sequence
@@ -28,6 +29,7 @@ logger = logging.getLogger(__name__)
 
 _CHECKPOINTS = "/hpt/checkpoints"
 _RETRY_SECONDS = 2.0
+_PROBE_SECONDS = 15.0
 
 
 @dataclass
@@ -36,6 +38,7 @@ class _Entry:
     objects: rendering.Objects
     handed_over: bool = False
     retry_time: float = 0.0
+    probe_time: float | None = None
     obstacle: Reason | None = None
 
     def wait(self, reason: Reason, seconds: float = 0.0) -> JobStatus:
@@ -130,6 +133,7 @@ class KubernetesBackend:
                     self._api, entry.objects, dig(entry.tracker.manifest, "metadata", "uid")
                 )
                 entry.handed_over = True
+            self._probe(entry)
             return entry.tracker.advance()
         except (ApiError, OSError) as error:
             reason = Reason(Cause.QUEUED, f"{error}. hpt keeps trying.")
@@ -172,6 +176,17 @@ class KubernetesBackend:
                 informer.ignore(listener)
         for entry in self._entries.values():
             entry.tracker.close()
+
+    def _probe(self, entry: _Entry) -> None:
+        now = time.monotonic()
+        if not entry.tracker.unnoticed or entry.probe_time is None:
+            entry.probe_time = now + _RETRY_SECONDS
+        elif now >= entry.probe_time:
+            try:
+                entry.tracker.saw_refusal(launching.try_pod(self._api, entry.objects))
+                entry.probe_time = now + _PROBE_SECONDS
+            except ApiError as error:
+                entry.probe_time = now + _PROBE_SECONDS if error.passing else math.inf
 
     def _render(self, job: Job) -> rendering.Objects:
         return rendering.render(self._study, self._context.slug, self._namespace, job)

@@ -1,11 +1,11 @@
 """Creates and removes a job's objects. Each step is safe to repeat, as after a lost reply."""
 
 from hpt_orchestrator.backends.kubernetes import diagnosis, labels
-from hpt_orchestrator.backends.kubernetes.api import BY_KIND, Api, ApiError
+from hpt_orchestrator.backends.kubernetes.api import BY_KIND, PODS, Api, ApiError
 from hpt_orchestrator.backends.kubernetes.diagnosis import Obstacle
 from hpt_orchestrator.backends.kubernetes.kinds import KINDS
 from hpt_orchestrator.backends.kubernetes.rendering import TIME_TO_LIVE, Objects
-from hpt_orchestrator.model.manifests import Manifest, dig
+from hpt_orchestrator.model.manifests import Manifest, dig, pod_templates
 from hpt_orchestrator.model.reasons import Cause, Reason
 
 
@@ -44,6 +44,25 @@ def create(api: Api, objects: Objects) -> Manifest | Obstacle:
         message = f"Another {manifest['kind']} is called {name}. Delete it, then `hpt retry`."
         return Obstacle(Reason(Cause.LAUNCH_REJECTED, message), hopeless=True)
     return stored
+
+
+def try_pod(api: Api, objects: Objects) -> str | None:
+    """Return why the cluster would refuse one of the job's Pods, creating nothing.
+
+    An operator that cannot create a Pod writes no status, and its Event may be dropped. Without
+    the right to create Pods, this raises ApiError.
+    """
+    job = objects.job
+    template = next(iter(pod_templates(job).values()))
+    metadata = {**template["metadata"], "name": f"{job['metadata']['name']}-probe"}
+    pod = {"metadata": metadata, "spec": template["spec"]}
+    try:
+        api.request("POST", PODS.path(job["metadata"]["namespace"]), pod, dryRun="All")
+    except ApiError as error:
+        if error.passing or "cannot create resource" in str(error):
+            raise
+        return str(error)
+    return None
 
 
 def hand_to_job(api: Api, objects: Objects, uid: str) -> None:

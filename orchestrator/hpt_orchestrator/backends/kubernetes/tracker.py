@@ -61,6 +61,19 @@ class Tracker:
         return self._result is not None or self._grace is not None
 
     @property
+    def unnoticed(self) -> bool:
+        """Whether it exists, with no sign that any controller has seen it."""
+        with self._lock:
+            if self.manifest is None or self.ending or self._pods or self._events.keys() - {""}:
+                return False
+            return not (self._outlook().noticed or self._outlook().suspended)
+
+    def saw_refusal(self, message: str | None) -> None:
+        """Note what the cluster said to a trial run of a Pod, as its operator's Event would."""
+        with self._lock:
+            self._events[""] = {"reason": "FailedCreate", "message": message} if message else {}
+
+    @property
     def placed(self) -> bool:
         """Whether each of its Pods has a node, or it will never need one."""
         if self.ending or self.manifest is None:
