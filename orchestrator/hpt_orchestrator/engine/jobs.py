@@ -83,7 +83,9 @@ class Jobs:
         spool = self.backend.spool_dir(folder)
         # The log is read in any case: a script that cannot write its spool prints instead.
         roads: list[Road] = [*([SpoolRoad(spool)] if spool else []), LogRoad(folder / LOG)]
-        if pattern := self.study.collect_regex:
+        for pattern in (
+            c.pattern for c in self.study.collectors if c.kind == "regex" and c.pattern
+        ):
             metric = self.study.objective.metric if self.study.objective else "value"
             roads.append(RegexRoad(folder / LOG, RegexCollector(pattern, metric)))
         return roads

@@ -39,8 +39,8 @@ def score(
     if study.objective is None:
         return None
     metric = study.objective.metric
-    if summary.value is None and study.collect_regex is not None:
-        return explain.nothing_matched(metric, study.collect_regex)
+    if summary.value is None and study.collectors and study.collectors[0].pattern:
+        return explain.nothing_matched(metric, study.collectors[0].pattern)
     if summary.value is None:
         return explain.metric_missing(metric, counts, attempt.notes.get(_records.OTHER_RANK, ()))
     if not math.isfinite(summary.value):

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from hpt_orchestrator.model.collecting import Collector
 from hpt_orchestrator.model.manifests import Manifest
 from hpt_orchestrator.model.space import Space
 
@@ -131,7 +132,7 @@ class Study:
     backend: str
     local: LocalSettings
     kubernetes: KubernetesSettings
-    collect_regex: str | None
+    collectors: tuple[Collector, ...]
     placeholders: frozenset[str]
     """The names that its command, env and templates use."""
     warnings: tuple[str, ...] = ()

@@ -11,6 +11,7 @@ from hpt_orchestrator.formats.document import Document, shown
 from hpt_orchestrator.formats.native import (
     algorithms,
     backends,
+    collect,
     job_template,
     kubernetes,
     parameters,
@@ -26,8 +27,7 @@ from hpt_orchestrator.formats.native.fields import (
     Whole,
     one_of,
 )
-from hpt_orchestrator.model import patterns, placeholders
-from hpt_orchestrator.model.errors import InputError
+from hpt_orchestrator.model import placeholders
 from hpt_orchestrator.model.manifests import strings_in
 from hpt_orchestrator.model.space import Space
 from hpt_orchestrator.model.study import (
@@ -115,10 +115,6 @@ class ObjectiveBlock(Block):
     use: Annotated[Use, one_of(*get_args(Use))] = "last"
 
 
-class CollectBlock(Block):
-    regex: str = Field(description="Give a pattern with a group around the number.")
-
-
 class CheckpointsBlock(Block):
     dir: str | None = None
 
@@ -133,7 +129,7 @@ def read_native(
     objective = _objective(document, block.objective)
     pruner = _pruner(document, block.pruner, objective)
     sampler, trials = _plan(document, block, space, objective)
-    regex = _collect(document, block.collect, objective)
+    collectors, collect_form = collect.read_collect(document, block.collect, objective)
     workdir = document.text(("workdir",), block.workdir)
     env = backends.read_env(document, ("env",), block.env or {})
     resources = backends.read_resources(document, ("resources",), block.resources)
@@ -176,7 +172,7 @@ def read_native(
         "parameters": {p.name: parameters.long_form(p) for p in space.parameters},
         "points": space.points,
         "objective": [asdict(objective)] if objective else [],
-        "collect": regex and {"regex": regex},
+        "collect": collect_form,
         "trials": trials,
         "parallel": block.parallel,
         "seed": block.seed,
@@ -208,7 +204,7 @@ def read_native(
         **plain,
         local=local,
         kubernetes=cluster,
-        collect_regex=regex,
+        collectors=collectors,
         placeholders=frozenset(placeholders.names_in(texts)),
         warnings=tuple(warnings),
     )
@@ -252,21 +248,6 @@ def _objective(document: Document, value: Any) -> Objective | None:
     if not block.metric or not block.metric.isprintable():
         raise document.error((*path, "metric"), "must be the name that the script reports.")
     return Objective(block.metric, block.goal, block.use)
-
-
-def _collect(document: Document, value: Any, objective: Objective | None) -> str | None:
-    if value is None:
-        return None
-    regex, path = document.parse(CollectBlock, ("collect",), value).regex, ("collect", "regex")
-    try:
-        named = patterns.group_names(patterns.compile_pattern(regex)).keys() - {patterns.STEP}
-    except InputError as error:
-        raise document.error(path, str(error)) from None
-    if named and objective is not None and objective.metric not in named:
-        raise document.error(
-            path, f"has no group for the objective. Name one (?P<{objective.metric}>...)."
-        )
-    return regex
 
 
 def _pruner(document: Document, value: Any, objective: Objective | None) -> Pruner | None:

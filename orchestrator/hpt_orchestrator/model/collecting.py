@@ -1,0 +1,17 @@
+"""Ways to get reports from a script that does not use the SDK."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Kind = Literal["regex", "pairs", "json", "tensorboard", "hypertune"]
+
+
+@dataclass(frozen=True)
+class Collector:
+    kind: Kind
+    pattern: str | None = None
+    """For regex; and for pairs, where its two groups are the name and the value."""
+    path: str | None = None
+    """TensorBoard's folder, or a file to read in place of the log. It may hold placeholders."""
+    metrics: tuple[str, ...] = ()
+    """If any are given, other names are passed over."""
