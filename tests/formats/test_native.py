@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from hpt_orchestrator.formats.reading import Overrides, read_file, read_stored, read_submitted
+from hpt_orchestrator.formats.overrides import Overrides
+from hpt_orchestrator.formats.reading import read_file, read_stored, read_submitted
 from hpt_orchestrator.model.errors import InputError
 from tests.support.studies import make_study
 
@@ -109,7 +110,7 @@ def test_file_reads_the_same_however_it_was_saved(read, saved):
         ("env:\n  LR: {{lr}}", 5, "Quote the whole value"),
         ("env:\n  LR: {{lr}}x", 5, "Quote the whole value"),
         ("env: {LR: --lr={{lr}}}", 4, "Quote the whole value"),
-        ("env:\n\tA: b", 5, "Use spaces"),
+        ("local:\n    env:\n\tparallel: 2", 6, "Use spaces"),
         ("env: {A: b\nseed: 1", 5, "opens on line 4"),
         ("env: !!python/object/apply:os.system [ls]", 4, "is not supported"),
         ("parameters: {lr: 1}\nenv: {A: '{{rl}}'}", 5, "{{rl}} is not a parameter"),

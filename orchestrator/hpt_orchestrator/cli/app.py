@@ -29,6 +29,7 @@ app = typer.Typer(
 
 app.command()(files.init)
 app.command()(files.check)
+app.command()(files.convert)
 app.command()(running.run)
 app.command()(serving.serve)
 app.command()(serving.submit)

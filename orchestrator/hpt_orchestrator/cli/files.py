@@ -1,7 +1,8 @@
-"""`hpt init` and `hpt check`."""
+"""`hpt init`, `hpt check` and `hpt convert`."""
 
 import json
 import shlex
+import sys
 from importlib import resources
 from pathlib import Path
 from typing import Annotated
@@ -10,6 +11,7 @@ import typer
 
 from hpt_orchestrator.cli import options, output, summary
 from hpt_orchestrator.model.errors import InputError
+from hpt_orchestrator.model.wording import listing
 
 _STARTER_FILES = ("train.py", "study.yaml")
 
@@ -40,13 +42,39 @@ def check(
     name: options.Name = None,
     backend: options.Backend = None,
     trials: options.Trials = None,
+    parallel: options.Parallel = None,
+    collect: options.Collect = None,
+    job_dir: options.JobDir = None,
     settings: options.Settings = None,
     as_json: options.Json = False,
 ) -> None:
     """Check a study file, and show how it is understood."""
-    study = options.read_study(file, name, backend, trials, settings, command)
+    study = options.read_study(
+        file, command, name, backend, trials, parallel, collect, job_dir, settings, to_run=False
+    )
     if as_json:
         output.print_json(json.loads(study.long_form))
     else:
         summary.print_plan(study, study.parallel)
-        output.say(f"{file} is valid.", "green")
+        missing = listing(key.rpartition(".")[2] for key in study.needs)
+        output.say(f"{file} is valid." + (missing and f" To run, see to its {missing}."), "green")
+
+
+def convert(
+    file: options.File,
+    command: options.Command = None,
+    name: options.Name = None,
+    backend: options.Backend = None,
+    trials: options.Trials = None,
+    parallel: options.Parallel = None,
+    collect: options.Collect = None,
+    job_dir: options.JobDir = None,
+    settings: options.Settings = None,
+) -> None:
+    """Print a study file of any known format as a native one."""
+    from hpt_orchestrator.formats.writing import native_text
+
+    study = options.read_study(
+        file, command, name, backend, trials, parallel, collect, job_dir, settings, to_run=False
+    )
+    sys.stdout.buffer.write(native_text(study).encode())

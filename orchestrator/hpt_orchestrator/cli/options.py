@@ -23,6 +23,21 @@ Command = Annotated[
 Name = Annotated[str | None, typer.Option(help="Replaces the study's name.")]
 Backend = Annotated[str | None, typer.Option(help="Where trials run.")]
 Trials = Annotated[int | None, typer.Option(help="How many trials to have in all.")]
+Parallel = Annotated[int | None, typer.Option(help="How many trials to run at a time.")]
+Collect = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="KIND[=ARG]",
+        help="Where metrics are: hypertune, pairs, json, regex=PATTERN or tensorboard=DIR.",
+    ),
+]
+JobDir = Annotated[
+    str | None,
+    typer.Option(
+        metavar="DIR",
+        help="Each trial gets a folder below it. A CMLE or Vertex script gets that as --job-dir.",
+    ),
+]
 Settings = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Replaces a key, as in resources.gpus=0.5."),
@@ -56,18 +71,36 @@ Db = Annotated[
 
 def read_study(
     file: Path,
+    command: list[str] | None,
     name: str | None,
     backend: str | None,
     trials: int | None,
+    parallel: int | None,
+    collect: list[str] | None,
+    job_dir: str | None,
     settings: list[str] | None,
-    command: list[str] | None,
+    to_run: bool = True,
 ) -> "Study":
     from hpt_orchestrator.cli import output
-    from hpt_orchestrator.formats.reading import Overrides, read_file
+    from hpt_orchestrator.formats.overrides import Overrides
+    from hpt_orchestrator.formats.reading import read_file
 
     if command and "--" not in sys.argv:
         raise InputError(f"{command[0]}: one study file is enough. A command goes after --.")
-    study = read_file(file, Overrides(name, backend, trials, settings or (), command or ()))
+    overrides = Overrides(
+        name,
+        backend,
+        trials,
+        settings or (),
+        command or (),
+        parallel=parallel,
+        collect=collect or (),
+        job_dir=job_dir,
+    )
+    study = read_file(file, overrides, to_run)
+    asides = [f"Note: {note}" for note in study.notes]
+    for aside in (*asides, *(f"Needed to run: {need}" for need in study.needs.values())):
+        output.console(stderr=True).print(output.text(aside, ""), soft_wrap=True)
     for warning in study.warnings:
         output.warning(warning)
     return study

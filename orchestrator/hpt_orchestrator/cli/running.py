@@ -24,6 +24,9 @@ def run(
     name: options.Name = None,
     backend: options.Backend = None,
     trials: options.Trials = None,
+    parallel: options.Parallel = None,
+    collect: options.Collect = None,
+    job_dir: options.JobDir = None,
     settings: options.Settings = None,
     listen: options.Listen = None,
     advertise: options.Advertise = None,
@@ -37,7 +40,9 @@ def run(
 ) -> None:
     """Run a study to its end. Run again, it resumes."""
     options.require_posix("run")
-    study = options.read_study(file, name, backend, trials, settings, command)
+    study = options.read_study(
+        file, command, name, backend, trials, parallel, collect, job_dir, settings
+    )
 
     from hpt_orchestrator.engine.home import Home
     from hpt_orchestrator.engine.preview import preview

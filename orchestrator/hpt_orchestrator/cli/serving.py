@@ -97,6 +97,9 @@ def submit(
     name: options.Name = None,
     backend: options.Backend = None,
     trials: options.Trials = None,
+    parallel: options.Parallel = None,
+    collect: options.Collect = None,
+    job_dir: options.JobDir = None,
     settings: options.Settings = None,
     server: options.Server = None,
 ) -> None:
@@ -105,7 +108,9 @@ def submit(
     from hpt_orchestrator.client.connecting import connect_to_service
     from hpt_orchestrator.engine.home import Home
 
-    study = options.read_study(file, name, backend, trials, settings, command)
+    study = options.read_study(
+        file, command, name, backend, trials, parallel, collect, job_dir, settings
+    )
     view = connect_to_service(Home.find(), server).submit(study)
     summary.print_plan(study, view.parallel)
     output.say(f"Submitted. `hpt show {shlex.quote(study.name)}` tells how it goes.")

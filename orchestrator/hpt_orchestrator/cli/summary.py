@@ -19,13 +19,20 @@ _TAIL_LINES = 6
 
 def print_plan(study: Study, parallel: int | None) -> None:
     at_once = f", {parallel} at a time" if parallel else ""
-    say(f"Study {study.name}: {count(study.planned_trials, 'trial')}{at_once}", "bold")
+    trials = (
+        "any number of trials" if "trials" in study.needs else count(study.planned_trials, "trial")
+    )
+    say(f"Study {study.name}: {trials}{at_once}", "bold")
     method = ["the listed points" if study.space.is_list else f"{study.sampler.name} sampler"]
     method += [f"{study.pruner.name} pruner"] if study.pruner else []
     say(f"  {study.objective or 'no objective'}; {', '.join(method)}; {study.backend} back end")
     width = max(map(len, study.space.names), default=0)
-    for parameter in study.space.parameters:
-        say(f"  {parameter.name:{width}}  {textwrap.shorten(parameter.describe(), 200)}")
+    for name, description in study.space.describe().items():
+        say(f"  {name:{width}}  {textwrap.shorten(description, 200)}")
+    for rule in study.space.require:
+        say(f"  only points where {rule.text}")
+    if study.objective is not None and study.objective.target is not None:
+        say(f"  ends once a trial reaches {study.objective.target}")
     if study.space.points and not study.space.is_list:
         say(f"  {count(len(study.space.points), 'listed point')} first")
 

@@ -92,6 +92,8 @@ class Control:
         if ended != self._ended_when_checked:
             self._ended_when_checked = ended
             trials, since = ledger.trials.values(), ledger.record.open_time
+            if reached := self._target_reached():
+                return _ending(StudyState.SUCCEEDED, reached)
             if failure := outcomes.too_many_failures(ledger.study, trials, since):
                 return _ending(StudyState.FAILED, failure)
         if not ledger.open and not self._wants_more():
@@ -110,6 +112,16 @@ class Control:
             )
         if requests.leave >= Leave.INTERRUPT:
             return _Ending(StudyState.RUNNING, None, TrialState.PENDING, _INTERRUPTED)
+        return None
+
+    def _target_reached(self) -> Reason | None:
+        objective = self._ledger.study.objective
+        if objective is None or objective.target is None:
+            return None
+        for trial in self._ledger.trials.values():
+            if trial.state is TrialState.SUCCEEDED and objective.is_reached(trial.summary.value):
+                reached = f"Trial {trial.number} reached the target of {objective.target}."
+                return Reason(Cause.TARGET_REACHED, reached)
         return None
 
     def _out_of_patience(self) -> bool:

@@ -10,6 +10,7 @@ from hpt import _records
 from hpt._environment import TrialEnvironment
 from hpt_orchestrator.backends.interface import LOG, Backend, Job
 from hpt_orchestrator.collectors.regex import RegexCollector
+from hpt_orchestrator.engine.checkpoints import has_checkpoint
 from hpt_orchestrator.engine.home import Home
 from hpt_orchestrator.engine.roads import LogRoad, RegexRoad, Road, SpoolRoad
 from hpt_orchestrator.model.addresses import is_loopback
@@ -48,7 +49,9 @@ class Jobs:
             number=number,
             job=self.name(trial.number, number),
             backend=self.study.backend,
-            launch=launch_for(self.study, self._values(trial, placement)),
+            launch=launch_for(
+                self.study, self._values(trial, placement), has_checkpoint(self.study, trial)
+            ),
             placement=placement,
             code=code,
             create_time=now,
@@ -99,6 +102,7 @@ class Jobs:
             placement.port,
             study.dir,
             study.space.names,
+            arg_shapes=study.space.arg_shapes,
         )
 
 

@@ -1,6 +1,7 @@
 """A job that asks to be tuned through an annotation, as a Study whose template is that job."""
 
 from hpt_orchestrator.formats import loading, zenith
+from hpt_orchestrator.formats.document import Document
 from hpt_orchestrator.formats.native.reader import read_native
 from hpt_orchestrator.model.manifests import Manifest, dig
 from hpt_orchestrator.model.study import Study
@@ -24,11 +25,13 @@ def origin(job: Manifest) -> str:
     return f"{job['metadata']['namespace']}/{job['metadata']['uid']}"
 
 
-def read_annotated(job: Manifest) -> Study:
-    """Whoever may annotate a job gets trials in that job's namespace, and nothing more."""
+def annotation_key(job: Manifest) -> str:
+    return NATIVE if NATIVE in job["metadata"]["annotations"] else ZENITH
+
+
+def translate(job: Manifest, annotation: Document) -> tuple[Document, Manifest]:
+    """Return the native study, and the template for its trials."""
     metadata = job["metadata"]
-    key = NATIVE if NATIVE in metadata["annotations"] else ZENITH
-    document = loading.load_mapping(metadata["annotations"][key], key)
     kept = {
         "labels": metadata.get("labels") or {},
         # These hold the configuration or a copy of it, where placeholders are not ours to fill.
@@ -44,9 +47,15 @@ def read_annotated(job: Manifest) -> Study:
         "metadata": kept,
         "spec": job["spec"],
     }
-    if key == ZENITH:
-        document, template = zenith.to_native(document, template)
+    if annotation_key(job) == ZENITH:
+        return zenith.to_native(annotation, template)
+    return annotation, template
 
+
+def read_annotated(job: Manifest) -> Study:
+    """Whoever may annotate a job gets trials in that job's namespace, and nothing more."""
+    metadata, key = job["metadata"], annotation_key(job)
+    document, template = translate(job, loading.load_mapping(metadata["annotations"][key], key))
     fixed = {"template": template, "namespace": metadata["namespace"], "context": None}
     for name, value in fixed.items():
         if dig(document.data, "kubernetes", name) not in (None, value):

@@ -13,6 +13,9 @@ from hpt_orchestrator.model.wording import did_you_mean
 Path = tuple[str | int, ...]
 Model = TypeVar("Model", bound=BaseModel)
 
+OPEN = "???"
+"""A value that the file leaves to the command line."""
+
 _EXPECTED = {
     "int": "a whole number",
     "float": "a number",

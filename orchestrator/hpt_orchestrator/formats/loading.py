@@ -20,6 +20,9 @@ MAX_VALUES = 200_000
 MAX_DEPTH = 50
 
 _TAG = "tag:yaml.org,2002:"
+_QUOTED_OR_GAP = re.compile(
+    r"""'[^']{0,999}'|"(?:[^"\\]|\\.){0,999}"|((?<=[:,-])\t+|(?<!\t)\t+(?=#|\r?$))"""
+)
 _QUOTE_IT = 'YAML reads an unquoted {{ as a mapping. Quote the whole value, as in "{{lr}}".'
 
 
@@ -52,22 +55,48 @@ def load_all(text: str, source: str) -> list[Document]:
     exact = _as_json(text)
     if exact is not None:
         text = text.replace("\t", " ")  # JSON may indent with tabs; YAML may not.
-    yaml = YAML(typ="safe", pure=True)
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # ruamel warns of valid YAML, such as a reused anchor.
-            documents = [_Builder(yaml, source).build(node) for node in yaml.compose_all(text)]
+        documents = _parse(text, source)
     except YAMLError as error:
-        raise _syntax_error(text, source, error) from None
-    except RecursionError:
-        raise InputError(f"{source}: is nested more than {MAX_DEPTH} deep.") from None
+        documents = _parse_with_tabs(text, source) if "\t" in text else []
+        if not documents:
+            raise _syntax_error(text, source, error) from None
     if exact is not None:
         documents[0].data = exact  # YAML misreads JSON's surrogate pairs and Infinity.
     return [document for document in documents if document.data is not None]
 
 
+def _parse(text: str, source: str) -> list[Document]:
+    yaml = YAML(typ="safe", pure=True)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # ruamel warns of valid YAML, such as a reused anchor.
+            return [_Builder(yaml, source).build(node) for node in yaml.compose_all(text)]
+    except RecursionError:
+        raise InputError(f"{source}: is nested more than {MAX_DEPTH} deep.") from None
+
+
+def _parse_with_tabs(text: str, source: str) -> list[Document]:
+    """Read tabs as spaces, if every usual tab width that makes sense of the file agrees."""
+    split = []
+    for line in text.split("\n"):
+        rest = line.lstrip(" \t")
+        spaced = _QUOTED_OR_GAP.sub(lambda found: " " if found[1] else found[0], rest)
+        split.append((line[: len(line) - len(rest)], spaced))
+    readings = []
+    for width in (2, 4, 8):
+        with contextlib.suppress(YAMLError, InputError):
+            lines = (indent.expandtabs(width) + rest for indent, rest in split)
+            readings.append(_parse("\n".join(lines), source))
+    agreed = len({repr([one.data for one in reading]) for reading in readings}) == 1
+    return readings[0] if agreed else []
+
+
 def load_mapping(text: str, source: str) -> Document:
-    documents = load_all(text, source)
+    return only_mapping(load_all(text, source), source)
+
+
+def only_mapping(documents: list[Document], source: str) -> Document:
     if not documents:
         raise InputError(f"{source}: is empty. `hpt init` writes a study to start from.")
     if len(documents) > 1:
@@ -178,6 +207,8 @@ class _Builder:
                         raise self._document.error(path, "<< must name a mapping.")
                     merged = {**self._entries(path, other), **merged}
             elif key.value in own:
+                if self._is_same((*path, key.value), own[key.value][1], value):
+                    continue
                 self._mark((*path, key.value), key)
                 first = own[key.value][0].start_mark.line + 1
                 raise self._document.error(
@@ -186,6 +217,9 @@ class _Builder:
             else:
                 own[key.value] = (key, value)
         return {**merged, **own}
+
+    def _is_same(self, path: Path, first: Node, second: Node) -> bool:
+        return repr(self._value(path, first)) == repr(self._value(path, second))
 
     def _scalar(self, path: Path, node: ScalarNode) -> Any:
         kind = str(node.tag).removeprefix(_TAG)

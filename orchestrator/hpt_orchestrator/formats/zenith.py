@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from pydantic import ConfigDict, Field
 
 from hpt_orchestrator.formats.document import Document
-from hpt_orchestrator.formats.native.fields import Block, Count, Number, one_of
+from hpt_orchestrator.formats.native.fields import GOALS, Block, Count, Number, one_of
 from hpt_orchestrator.model.manifests import Manifest
 
 
@@ -35,7 +35,7 @@ class _Variable(_Lenient):
 class _Objective(_Lenient):
     name: str = "objective"
     regex: str = Field(description="Give a pattern with one group around the number.")
-    direction: Annotated[str, one_of("minimize", "maximize")] = "minimize"
+    direction: Annotated[str, one_of("minimize", "maximize", also=GOALS)] = "minimize"
     selector: Annotated[str, one_of("first", "last", "min", "max", "mean", "median")] = "last"
 
 

@@ -1,10 +1,11 @@
 """Fills {{placeholders}} in commands and other text. A value is never read a second time."""
 
+import json
 import posixpath
 import re
 import shlex
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from hpt_orchestrator.model import shell
 from hpt_orchestrator.model.errors import InputError
@@ -15,7 +16,8 @@ from hpt_orchestrator.model.study import Study
 MAX_ARGUMENTS = 1000
 _LARGEST_SCAN = 1_000_000
 ARGS = "args"
-BUILT_IN = (ARGS, "trial.number", "trial.checkpoint_dir", "trial.port", "study.dir")
+PARAMS = "trial.params"
+BUILT_IN = (ARGS, "trial.number", "trial.checkpoint_dir", "trial.port", "study.dir", PARAMS)
 NAME = r"[^\W\d][\w./-]*"
 _PLACEHOLDER = re.compile(rf"\{{\{{\s*({NAME})\s*\}}\}}")
 
@@ -37,18 +39,33 @@ class Values:
     """If given, a name that is neither among these nor built in is left as it stands."""
     escape: Callable[[str], str] = str
     """Applied to what is put in, for text that something reads before the shell does."""
+    arg_shapes: Mapping[str, str] = field(default_factory=dict)
 
     def knows(self, name: str) -> bool:
         return self.declared is None or name in self.declared or name in BUILT_IN
 
     def words(self, name: str) -> list[str]:
         if name == ARGS:
-            return [f"--{name}={value}" for name, value in self.params.items()]
+            return [word for name in self.params for word in self._arguments(name)]
+        if name == PARAMS:
+            return [json.dumps(self.params)]
         built_in = (self.number, self.checkpoint_dir, self.port, self.study_dir)
         # An inactive parameter has no value.
         return [
-            str({**self.params, **dict(zip(BUILT_IN[1:], built_in, strict=True))}.get(name, ""))
+            str({**self.params, **dict(zip(BUILT_IN[1:-1], built_in, strict=True))}.get(name, ""))
         ]
+
+    def _arguments(self, name: str) -> list[str]:
+        value, shape = self.params[name], self.arg_shapes.get(name, "")
+        if shape == "none":
+            return []
+        if shape == "flag" and isinstance(value, bool):
+            return [f"--{name}"] if value else []
+        if shape == "spread":
+            return [f"--{name}", *map(str, value if isinstance(value, list | tuple) else [value])]
+        if shape.startswith("--"):
+            return [f"{shape}={value}"]
+        return [shape, str(value)] if shape.startswith("-") else [f"--{name}={value}"]
 
     def in_text(self, text: str) -> str:
         def fill(found: re.Match[str]) -> str:
@@ -100,12 +117,21 @@ class Values:
         return whole is not None and whole[1] not in (*BUILT_IN, *self.params)
 
 
-def launch_for(study: Study, values: Values) -> Launch:
+def launch_for(study: Study, values: Values, has_checkpoint: bool | None = False) -> Launch:
+    """`has_checkpoint` is None where only the job can see its folder, and so must look itself."""
     if isinstance(study.command, str):
         display = values.in_script(study.command.strip())
         argv = ["/bin/sh", "-c", display]
     else:
         argv = values.in_arguments(study.command)
         display = shlex.join(argv)
+    if study.resume_args and has_checkpoint is not False:
+        # The display stays without them: it is also the command that trains the point afresh.
+        extra = values.in_arguments(study.resume_args)
+        is_script = isinstance(study.command, str)
+        resumed = [*argv[:-1], f"{display} {shlex.join(extra)}"] if is_script else [*argv, *extra]
+        found = f'[ -n "$(ls -A {shlex.quote(values.checkpoint_dir)} 2>/dev/null)" ]'
+        choose = f'if {found}; then exec {shlex.join(resumed)}; fi; exec "$@"'
+        argv = resumed if has_checkpoint else ["/bin/sh", "-c", choose, "hpt", *argv]
     workdir = posixpath.normpath(posixpath.join(study.dir, values.in_text(study.workdir)))
     return Launch(tuple(argv), display, values.in_env(study.env), workdir)

@@ -28,6 +28,7 @@ class Cause(str, Enum):
     STUDY_ENDED = "study_ended"
     # For studies.
     COMPLETED = "completed"
+    TARGET_REACHED = "target_reached"
     SPACE_EXHAUSTED = "space_exhausted"
     TOO_MANY_FAILURES = "too_many_failures"
 

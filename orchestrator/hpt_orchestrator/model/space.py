@@ -8,7 +8,14 @@ from decimal import Decimal
 from functools import cached_property
 from typing import Any, Literal
 
+from hpt_orchestrator.model.expressions import Expression, UndefinedError
+
 Params = Mapping[str, Any]
+
+MOST_COUNTED = 10_000
+"""In a space up to this size, `require` is tried on every point to count those that are left."""
+MOST_WALKED = 1_000_000
+"""In a larger one, a walk might pass over points that break `require` for hours."""
 
 
 def identity(value: Any) -> str:
@@ -21,7 +28,7 @@ class Range:
     type: Literal["float", "int"]
     min: float
     max: float
-    log: bool = False
+    log: bool | Literal["reverse"] = False
     step: float | None = None
 
     @property
@@ -34,6 +41,12 @@ class Range:
         # Decimal keeps three steps of 0.1 at 0.3.
         exact = Decimal(str(self.min)) + index * Decimal(str(self.step or 0))
         return int(exact) if self.type == "int" else float(exact)
+
+    def mirror(self, value: float) -> float:
+        """A reverse log scale is the log scale seen from the other end, so dense near the top."""
+        if self.log != "reverse":
+            return value
+        return min(max(self.max - value + self.min, self.min), self.max)
 
     def snap(self, value: float) -> Any:
         """Return the nearest value that the range holds."""
@@ -58,7 +71,7 @@ class Range:
         return (
             f"{self.type} from {self.min} to {self.max}"
             + (f" in steps of {step}" if step else "")
-            + (", log scale" if self.log else "")
+            + {False: "", True: ", log scale", "reverse": ", reverse log scale"}[self.log]
         )
 
 
@@ -129,6 +142,11 @@ class Space:
     """In the file's order, except that a parameter follows those that it depends on."""
     points: tuple[Params, ...] = ()
     """Points to run first. One may leave parameters open."""
+    derived: Mapping[str, Expression] = field(default_factory=dict)
+    """Each follows those that it reads."""
+    require: tuple[Expression, ...] = ()
+    arg_shapes: Mapping[str, str] = field(default_factory=dict)
+    """The `arg` of each parameter that has one."""
 
     @property
     def is_list(self) -> bool:
@@ -138,7 +156,7 @@ class Space:
     @cached_property
     def names(self) -> tuple[str, ...]:
         listed = (name for point in self.points for name in point)
-        return tuple(dict.fromkeys([*(p.name for p in self.parameters), *listed]))
+        return tuple(dict.fromkeys([*(p.name for p in self.parameters), *listed, *self.derived]))
 
     @cached_property
     def searched_names(self) -> tuple[str, ...]:
@@ -148,12 +166,56 @@ class Space:
 
     def is_optional(self, name: str) -> bool:
         """Return whether some point may lack this parameter."""
+        if name in self.derived:
+            return name in self._optional_derived
         declared = next((p for p in self.parameters if p.name == name), None)
         return bool(declared.when) if declared else any(name not in p for p in self.points)
 
     @cached_property
+    def _optional_derived(self) -> set[str]:
+        found: set[str] = set()
+        for name, rule in self.derived.items():
+            if any(n in found if n in self.derived else self.is_optional(n) for n in rule.names):
+                found.add(name)
+        return found
+
+    @property
+    def has_rules(self) -> bool:
+        return bool(self.derived or self.require)
+
+    def derive(self, params: Params) -> Params:
+        """Add the derived values. One that reads an inactive parameter is inactive too."""
+        whole = dict(params)
+        for name, rule in self.derived.items():
+            if rule.names <= whole.keys():
+                whole[name] = rule.value(whole)
+        return whole
+
+    def broken_rule(self, whole: Params) -> str | None:
+        applying = (rule for rule in self.require if rule.names <= whole.keys())
+        return next((rule.text for rule in applying if not rule.value(whole)), None)
+
+    def complete(self, params: Params) -> Params | None:
+        """Return the point with its derived values, or None if it must not run."""
+        try:
+            whole = self.derive(params)
+            return whole if self.broken_rule(whole) is None else None
+        except UndefinedError:
+            return None
+
+    @cached_property
     def size(self) -> int | None:
-        """How many points there are, or None if there is no end to them."""
+        """How many points there are, or None if there is no end to them.
+
+        Above MOST_COUNTED it includes those that break `require`.
+        """
+        if self.has_rules and not self.is_list and (self.span or math.inf) <= MOST_COUNTED:
+            return sum(self.complete(point) is not None for point in self.grid())
+        return self.span
+
+    @cached_property
+    def span(self) -> int | None:
+        """The size before `require` takes any point away."""
         if self.is_list:
             return len(self.points)
         if any(parameter.domain.size is None for parameter in self.parameters):
@@ -206,15 +268,21 @@ class Space:
         for value in values:
             yield from self._grid(index + 1, {**chosen, name: value}, fixed)
 
+    def describe(self) -> dict[str, str]:
+        drawn = {parameter.name: parameter.describe() for parameter in self.parameters}
+        return drawn | {name: f"derived as {rule.text}" for name, rule in self.derived.items()}
+
     def differences(self, new: "Space") -> list[str]:
         """Return a line for each change that would make stored points mean something else."""
-        before = {parameter.name: parameter.describe() for parameter in self.parameters}
-        after = {parameter.name: parameter.describe() for parameter in new.parameters}
+        before, after = self.describe(), new.describe()
         lines = [
             f"{name}: was {before.get(name, 'absent')}; now {after.get(name, 'absent')}"
             for name in {**before, **after}
             if before.get(name) != after.get(name)
         ]
+        rules = [" and ".join(r.text for r in one.require) or "absent" for one in (self, new)]
+        if rules[0] != rules[1]:
+            lines.append(f"require: was {rules[0]}; now {rules[1]}")
         if self.is_list:
             kept = set(map(identity, new.points))
             lines += [

@@ -21,6 +21,13 @@ class Objective:
     metric: str
     goal: Goal
     use: Use = "last"
+    target: float | None = field(default=None, compare=False)
+    """It changes no trial's score, so a study may be resumed with another."""
+
+    def is_reached(self, value: float | None) -> bool:
+        if self.target is None or value is None:
+            return False
+        return not self.is_better(self.target, value)
 
     def is_better(self, value: float, other: float) -> bool:
         return value > other if self.goal == "maximize" else value < other
@@ -135,7 +142,12 @@ class Study:
     collectors: tuple[Collector, ...]
     placeholders: frozenset[str]
     """The names that its command, env and templates use."""
+    resume_args: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+    notes: tuple[str, ...] = field(default=(), compare=False)
+    """Where it differs from the other tool's file that it was read from."""
+    needs: Mapping[str, str] = field(default_factory=dict)
+    """By key, what must be supplied before it can run. Only `check` and `convert` see any."""
     source: Source | None = field(default=None, compare=False)
 
     @property
@@ -149,7 +161,7 @@ class Study:
     @property
     def recipe(self) -> dict[str, Any]:
         """How a point is trained, by the study file's keys."""
-        keys = ("command", "env", "workdir", "resources", "backend", self.backend)
+        keys = ("command", "resume_args", "env", "workdir", "resources", "backend", self.backend)
         return {key: getattr(self, key) for key in keys}
 
     @property

@@ -17,14 +17,16 @@ def distribution(domain: Range | Choices) -> BaseDistribution:
     high = domain.snap(domain.max)
     if domain.type == "int":
         return distributions.IntDistribution(
-            int(domain.min), high, domain.log, int(domain.step or 1)
+            int(domain.min), high, bool(domain.log), int(domain.step or 1)
         )
-    return distributions.FloatDistribution(domain.min, high, domain.log, domain.step)
+    return distributions.FloatDistribution(domain.min, high, bool(domain.log), domain.step)
 
 
 def to_optuna(domain: Range | Choices, value: Any) -> Any:
-    return domain.index(value) if isinstance(domain, Choices) else value
+    return domain.index(value) if isinstance(domain, Choices) else domain.mirror(value)
 
 
 def from_optuna(domain: Range | Choices, value: Any) -> Any:
-    return domain.value_at(int(value)) if isinstance(domain, Choices) else domain.snap(float(value))
+    if isinstance(domain, Choices):
+        return domain.value_at(int(value))
+    return domain.snap(domain.mirror(float(value)))

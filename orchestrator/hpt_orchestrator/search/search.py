@@ -22,13 +22,14 @@ from optuna.trial import TrialState as OptunaState
 
 from hpt_orchestrator.model.reasons import Cause
 from hpt_orchestrator.model.records import Point, Trial, TrialState
-from hpt_orchestrator.model.space import Params, identity
+from hpt_orchestrator.model.space import MOST_WALKED, Params, identity
 from hpt_orchestrator.model.study import Sampler, Study
 from hpt_orchestrator.search import pruners, samplers
 from hpt_orchestrator.search.distributions import distribution, from_optuna, to_optuna
 
 _SAMPLER_DRAWS = 4
 _RANDOM_DRAWS = 50
+_DRAWS_UNDER_RULES = 30_000  # The reader accepts a `require` that 1 draw in 2,000 meets.
 _ITS_OWN_FAULT = (Cause.NOT_FINITE, Cause.OUT_OF_MEMORY)
 _OUTCOMES = {TrialState.SUCCEEDED: OptunaState.COMPLETE, TrialState.PRUNED: OptunaState.PRUNED}
 
@@ -75,7 +76,8 @@ class Search:
             return None
         self._optuna.sampler = self._sampler(self._study.sampler, number, 0)
         self._optuna.ask()
-        params = next((p for p in self._candidates(number) if identity(p) not in self._seen), None)
+        allowed = (p for p in map(self._space.complete, self._candidates(number)) if p is not None)
+        params = next((p for p in allowed if identity(p) not in self._seen), None)
         if params is None:
             return None
         self._adopt(number, params)
@@ -162,7 +164,9 @@ class Search:
 
     def _completes(self, params: Params, listed: Params) -> bool:
         if self._space.is_list:
-            return identity(params) == identity(next(self._space.grid(listed)))
+            return identity(params) == identity(
+                self._space.complete(next(self._space.grid(listed)))
+            )
         return all(k in params and identity(params[k]) == identity(v) for k, v in listed.items())
 
     def _candidates(self, number: int) -> Iterator[Params]:
@@ -174,12 +178,15 @@ class Search:
 
     def _completions(self, number: int, fixed: Params) -> Iterator[Params]:
         """Yield points that agree with `fixed`: the sampler's, then random ones, then any."""
-        if self._study.sampler.name != "grid" and not self._space.is_list:
+        space = self._space
+        walkable = space.span is not None and (not space.require or space.span <= MOST_WALKED)
+        if self._study.sampler.name != "grid" and not space.is_list:
+            draws = _DRAWS_UNDER_RULES if space.has_rules and not walkable else _RANDOM_DRAWS
             yield self._draw(self._optuna.sampler, number, fixed)
-            for draw in range(1, _SAMPLER_DRAWS + _RANDOM_DRAWS):
+            for draw in range(1, _SAMPLER_DRAWS + draws):
                 kind = self._study.sampler if draw < _SAMPLER_DRAWS else Sampler("random")
                 yield self._draw(self._sampler(kind, number, draw), number, fixed)
-        if self._space.size is not None:
+        if walkable:
             # The chain keeps the shared grid open when this generator is closed.
             yield from itertools.chain(self._space.grid(fixed) if fixed else self._grid)
 

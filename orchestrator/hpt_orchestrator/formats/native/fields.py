@@ -10,6 +10,10 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 from hpt_orchestrator.formats.document import shown
 from hpt_orchestrator.model.wording import did_you_mean
 
+GOALS = {
+    **dict.fromkeys(("minimize", "min", "minimise"), "minimize"),
+    **dict.fromkeys(("maximize", "max", "maximise"), "maximize"),
+}
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _DURATION_PART = r"(\d+(?:\.\d+)?) ?(ms|[smhd]) ?"
 

@@ -50,7 +50,10 @@ def read(
 ) -> tuple[tuple[Manifest, ...], list[str]]:
     """Return the job followed by its ConfigMaps, and warnings."""
     jobs, config_maps, warnings = [], [], []
-    for source, path, given in _parts(document, value, folder):
+    parts = _parts(document, value, folder)
+    if len(parts) == 1 and _is_of_another_operator(parts[0][2]):
+        return (parts[0][2],), []  # It can be checked and converted, but not run.
+    for source, path, given in parts:
         kind = dig(given, "kind")
         if kind not in ("ConfigMap", *API_VERSIONS):
             raise source.error(
@@ -58,7 +61,7 @@ def read(
                 f"is {shown(kind)}, but a template holds one {listing(API_VERSIONS, 'or')}, and "
                 "perhaps ConfigMaps. Create anything else with kubectl.",
             )
-        manifest = _normalised(source, path, copy.deepcopy(given), "")
+        manifest = normalised(source, path, copy.deepcopy(given))
         if kind == "ConfigMap":
             if not isinstance(dig(manifest, "metadata", "name"), str):
                 raise source.error(path, "a ConfigMap needs metadata.name.")
@@ -70,6 +73,11 @@ def read(
     if len(jobs) != 1:
         raise document.error(KEY, f"must hold one job, but it holds {len(jobs)}.")
     return (*jobs, *config_maps), warnings
+
+
+def _is_of_another_operator(manifest: Any) -> bool:
+    kind, group = dig(manifest, "kind"), str(dig(manifest, "apiVersion")).partition("/")[0]
+    return isinstance(kind, str) and kind not in API_VERSIONS and "." in group
 
 
 def _containers(settings: KubernetesSettings) -> list[Manifest]:
@@ -101,7 +109,7 @@ def _parts(document: Document, value: Any, folder: str | None) -> list[tuple[Doc
     return [(part, (), part.data) for part in loading.load_all(loading.read_text(file), str(file))]
 
 
-def _normalised(source: Document, path: Path, value: Any, key: str) -> Any:
+def normalised(source: Document, path: Path, value: Any, key: str = "") -> Any:
     """Check shapes, and turn numbers into text where the API server takes only text."""
     if value is None:
         return None
@@ -117,14 +125,12 @@ def _normalised(source: Document, path: Path, value: Any, key: str) -> Any:
     if key == "nprocPerNode" or (key == "value" and path[-3:-2] == ("env",)):
         return source.text(path, value)
     if isinstance(value, dict):
-        return {
-            name: _normalised(source, (*path, name), item, name) for name, item in value.items()
-        }
+        return {name: normalised(source, (*path, name), item, name) for name, item in value.items()}
     if isinstance(value, list):
         for index, item in enumerate(value):
             if key in _LISTS_OF_MAPPINGS and not isinstance(item, dict):
                 raise source.error((*path, index), "must be a mapping.")
-        return [_normalised(source, (*path, index), item, "") for index, item in enumerate(value)]
+        return [normalised(source, (*path, index), item, "") for index, item in enumerate(value)]
     return value
 
 

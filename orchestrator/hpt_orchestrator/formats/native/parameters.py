@@ -4,9 +4,10 @@ import re
 from dataclasses import replace
 from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from hpt_orchestrator.formats.document import Document, Path, shown
+from hpt_orchestrator.formats.native import rules
 from hpt_orchestrator.formats.native.fields import Block, Number, one_of
 from hpt_orchestrator.model import placeholders
 from hpt_orchestrator.model.space import (
@@ -25,6 +26,11 @@ MAX_POINTS = 10_000
 MAX_POINT_BYTES = 1 << 16
 MAX_BRANCHES = 20_000
 _LARGEST_EXACT = 2**53  # Optuna holds every value as a float.
+_SCALES = {
+    **dict.fromkeys(("true", "yes", "on", "1"), True),
+    **dict.fromkeys(("false", "no", "off", "0"), False),
+    "reverse": "reverse",
+}
 
 
 class AnyParameter(Block):
@@ -41,26 +47,62 @@ class AnyParameter(Block):
         "q": "step",
     }
 
-    type: Annotated[str, one_of("float", "int", "categorical", "constant")] | None = None
+    type: Annotated[str, one_of("float", "int", "categorical", "constant", "derived")] | None = None
     min: Number | None = None
     max: Number | None = None
-    log: bool = False
+    log: Any = False
     step: Number | None = None
     choices: list[Any] | None = None
     value: Any = None
+    expr: Any = None
+    arg: Any = None
     when: dict[str, Any] = Field(default_factory=dict)
 
+    @field_validator("log")
+    @classmethod
+    def _scale(cls, value: Any) -> Any:
+        word = str(value).lower()
+        if word not in _SCALES:
+            raise ValueError(f"must be true, false or reverse, but it is {shown(value)}.")
+        return _SCALES[word]
 
-def read_space(document: Document, parameters: dict[str, Any], points: list[Any]) -> Space:
+    @field_validator("arg")
+    @classmethod
+    def _shape(cls, value: Any) -> Any:
+        if value in (None, "flag", "spread", "none") or re.fullmatch(r"-[^=\0]+", str(value)):
+            return value and str(value)
+        raise ValueError(
+            f"must be flag, spread, none or a flag's name such as --lr, but it is {shown(value)}."
+        )
+
+
+def read_space(
+    document: Document, parameters: dict[str, Any], points: list[Any], require: Any
+) -> Space:
     if len(parameters) > MAX_PARAMETERS:
         raise document.error(
             ("parameters",), f"has {len(parameters):,} entries; the limit is {MAX_PARAMETERS}."
         )
-    found = {name: _parameter(document, name, value) for name, value in parameters.items()}
+    blocks = {
+        name: document.parse(AnyParameter, ("parameters", name), value)
+        for name, value in parameters.items()
+        if isinstance(value, dict)
+    }
+    derived = {
+        name: _derived(document, name, block)
+        for name, block in blocks.items()
+        if "expr" in block.model_fields_set
+    }
+    found = {
+        name: _parameter(document, name, blocks.get(name, value))
+        for name, value in parameters.items()
+        if name not in derived
+    }
+    shapes = {name: block.arg for name, block in blocks.items() if block.arg}
     ordered: dict[str, Parameter] = {}
     for name in found:
         _add_after_parents(document, found, ordered, (name,))
-    space = Space(tuple(ordered.values()))
+    space = Space(tuple(ordered.values()), arg_shapes=shapes)
     if space.branch_count > MAX_BRANCHES:
         raise document.error(
             ("parameters",),
@@ -75,13 +117,26 @@ def read_space(document: Document, parameters: dict[str, Any], points: list[Any]
     only_constants = all(isinstance(parameter.domain, Constant) for parameter in space.parameters)
     listed: dict[str, Params] = {}
     for index, given in enumerate(points):
+        for name in derived.keys() & (given if isinstance(given, dict) else ()):
+            raise document.error(("points", index, name), "comes from its expr. Remove it here.")
         point = _point(document, ("points", index), given, space)
         whole = identity(next(space.grid(point)) if only_constants else point)
         _check_size(document, ("points", index), len(whole))
         if whole in listed:
             raise document.error(("points", index), "repeats an earlier point. Remove it.")
         listed[whole] = point
-    return replace(space, points=tuple(listed.values()))
+    return rules.add_rules(
+        document, replace(space, points=tuple(listed.values())), derived, require
+    )
+
+
+def _derived(document: Document, name: str, block: AnyParameter) -> str:
+    path = ("parameters", name)
+    _check_name(document, path, name)
+    for key in sorted(block.model_fields_set - {"expr", "arg", "type"}):
+        raise document.error((*path, key), "does not go with expr. Remove one of them.")
+    text = document.text((*path, "expr"), block.expr)
+    return f"{block.type}({text})" if block.type in ("int", "float") else text
 
 
 def _check_size(document: Document, path: Path, size: int) -> None:
@@ -90,7 +145,15 @@ def _check_size(document: Document, path: Path, size: int) -> None:
         raise document.error(path, "one point's values exceed 64 KiB. Pass a file's name instead.")
 
 
-def long_form(parameter: Parameter) -> dict[str, Any]:
+def long_form(space: Space) -> dict[str, Any]:
+    forms = {parameter.name: _long_form(parameter) for parameter in space.parameters}
+    forms |= {name: {"type": "derived", "expr": rule.text} for name, rule in space.derived.items()}
+    for name, shape in space.arg_shapes.items():
+        forms[name]["arg"] = shape
+    return forms
+
+
+def _long_form(parameter: Parameter) -> dict[str, Any]:
     domain = parameter.domain
     form: dict[str, Any]
     if isinstance(domain, Range):
@@ -126,17 +189,19 @@ def _parameter(document: Document, name: str, value: Any) -> Parameter:
         raise document.error(
             path, "has no value. Give a range, a list or a constant; for null, {value: null}."
         )
-    if not isinstance(value, dict):
+    if not isinstance(value, AnyParameter):
         return Parameter(name, Constant((_check_value(document, path, value),)))
 
-    block = document.parse(AnyParameter, path, value)
-    keys = block.model_fields_set - {"type", "when"}
+    block = value
+    keys = block.model_fields_set - {"type", "when", "arg"}
     domain: Range | Choices
     if "value" in keys:
         domain, kinds = Constant((_check_value(document, path, block.value),)), ["constant"]
         allowed = ["value"]
     elif block.choices is not None:
-        domain, kinds = _choices(document, (*path, "choices"), block.choices), ["categorical"]
+        as_written = block.type == "categorical"
+        domain = _choices(document, (*path, "choices"), block.choices, as_written)
+        kinds = ["categorical"]
         allowed = ["choices"]
     else:
         domain, kinds = _range(document, path, block), ["float", "int"]
@@ -147,14 +212,21 @@ def _parameter(document: Document, name: str, value: Any) -> Parameter:
         raise document.error(
             (*path, "type"), f"{block.type} does not go with {allowed[0]}. Remove it."
         )
+    switches = isinstance(domain, Choices) and any(isinstance(v, bool) for v in domain.values)
+    if block.arg == "flag" and not switches:
+        raise document.error(
+            (*path, "arg"), "flag is for true and false, as in {choices: [true, false], arg: flag}."
+        )
     when = {key: tuple(v) if isinstance(v, list) else (v,) for key, v in block.when.items()}
     return Parameter(name, domain, when)
 
 
-def _choices(document: Document, path: Path, values: list[Any]) -> Choices:
+def _choices(
+    document: Document, path: Path, values: list[Any], as_written: bool = False
+) -> Choices:
     if not values:
         raise document.error(path, "has no choices. List at least one.")
-    if any(type(value) is float for value in values):
+    if not as_written and any(type(value) is float for value in values):
         values = [float(v) if type(v) is int and abs(v) < 1e300 else v for v in values]
     seen = set()
     for index, value in enumerate(values):

@@ -2,12 +2,14 @@
 
 import json
 import os
+import re
+import shlex
 from dataclasses import asdict, replace
 from typing import Annotated, Any, ClassVar, get_args
 
 from pydantic import Field
 
-from hpt_orchestrator.formats.document import Document, shown
+from hpt_orchestrator.formats.document import OPEN, Document, shown
 from hpt_orchestrator.formats.native import (
     algorithms,
     backends,
@@ -18,18 +20,21 @@ from hpt_orchestrator.formats.native import (
     templates,
 )
 from hpt_orchestrator.formats.native.fields import (
+    GOALS,
     Block,
     Count,
     Duration,
     Parallel,
+    Real,
     Size,
     Timeout,
     Whole,
     one_of,
 )
 from hpt_orchestrator.model import placeholders
-from hpt_orchestrator.model.manifests import strings_in
-from hpt_orchestrator.model.space import Space
+from hpt_orchestrator.model.errors import InputError
+from hpt_orchestrator.model.manifests import API_VERSIONS, dig, strings_in
+from hpt_orchestrator.model.space import MOST_WALKED, Space
 from hpt_orchestrator.model.study import (
     BACKENDS,
     Command,
@@ -54,7 +59,11 @@ _PLAIN_KEYS = {
     "max_spool_size",
     "backend",
 }
-_GOALS = {"min": "minimize", "max": "maximize", "minimise": "minimize", "maximise": "maximize"}
+_HOW_TO_SUPPLY = {
+    "command": "Give it after --, as in `-- python train.py`.",
+    "trials": "Pass --trials 40, or another number.",
+    "kubernetes.template": "Pass --set kubernetes.template=job.yaml, with {{name}} for each value.",
+}
 
 
 class StudyBlock(Block):
@@ -75,10 +84,12 @@ class StudyBlock(Block):
 
     name: Any = None
     command: Any = None
+    resume_args: Any = None
     env: dict[str, Any] | None = None
     workdir: Any = "."
     parameters: dict[str, Any] | None = None
     points: list[Any] | None = None
+    require: Any = None
     objective: Any = None
     trials: Count | None = None
     parallel: Parallel | None = None
@@ -109,10 +120,11 @@ class ObjectiveBlock(Block):
     }
 
     metric: str = Field(description="Give the name that the script reports.")
-    goal: Annotated[Goal, one_of(*get_args(Goal), also=_GOALS)] = Field(
+    goal: Annotated[Goal, one_of(*get_args(Goal), also=GOALS)] = Field(
         description="Add goal: minimize or goal: maximize."
     )
     use: Annotated[Use, one_of(*get_args(Use))] = "last"
+    target: Real | None = None
 
 
 class CheckpointsBlock(Block):
@@ -120,15 +132,25 @@ class CheckpointsBlock(Block):
 
 
 def read_native(
-    document: Document, folder: str, default_name: str | None = None, may_read_files: bool = False
+    document: Document,
+    folder: str,
+    default_name: str | None = None,
+    may_read_files: bool = False,
+    to_run: bool = True,
 ) -> Study:
-    """Only a study from the user's own disk may name other files."""
-    block = document.parse(StudyBlock, (), document.data)
+    """Only a study from the user's own disk may name other files.
+
+    One that is not `to_run` may leave things to the command line, and lists them in `needs`.
+    """
+    data, left_open = _without_open_values(document)
+    block = document.parse(StudyBlock, (), data)
     name = _name(document, default_name if block.name is None else block.name)
-    space = parameters.read_space(document, block.parameters or {}, block.points or [])
+    space = parameters.read_space(
+        document, block.parameters or {}, block.points or [], block.require
+    )
     objective = _objective(document, block.objective)
     pruner = _pruner(document, block.pruner, objective)
-    sampler, trials = _plan(document, block, space, objective)
+    sampler, trials = _plan(document, block, space, objective, "trials" in left_open)
     collectors, collect_form = collect.read_collect(document, block.collect, objective)
     workdir = document.text(("workdir",), block.workdir)
     env = backends.read_env(document, ("env",), block.env or {})
@@ -148,13 +170,24 @@ def read_native(
     needs = Resources(**{**resources, **overrides.get("resources", {})})
 
     on_cluster = block.backend == "kubernetes"
-    if on_cluster and cluster.template and block.command is None:
+    if not on_cluster:
+        left_open.pop("kubernetes.template", None)
+    elif cluster.kind not in API_VERSIONS:
+        left_open["kubernetes.kind"] = document.describe(
+            (*job_template.KEY, "kind"),
+            f"hpt launches a Job or a PyTorchJob, and cannot launch this {cluster.kind}. "
+            "Rewrite it as one of those, or pass --backend local and a command after --.",
+        )
+    launchable = not any(key.startswith("kubernetes.") for key in left_open)
+    command: Command = ()
+    if on_cluster and (cluster.template or not launchable) and block.command is None:
         cluster = replace(cluster, template_has_command=True)
-        command: Command = job_template.command_of(cluster)
-    else:
+        command = job_template.command_of(cluster) if launchable else ()
+    elif block.command is not None or "command" not in left_open:
         command = _command(document, block.command)
         warnings += templates.check_command(document, ("command",), command, space)
-    if on_cluster:
+    resume_args = _resume_args(document, block.resume_args, space, cluster.template_has_command)
+    if on_cluster and launchable:
         kubernetes.check_runnable(document, cluster, needs)
     settings = {key: value for key, value in cluster_form.items() if key != "template"}
     templates.check_names(document, kubernetes.KEY, strings_in(settings), space)
@@ -163,17 +196,22 @@ def read_native(
     for key, form in blocks.items():
         templates.check_env(document, (key, "env"), form.get("env", {}), space)
 
+    if left_open and to_run:
+        raise InputError("\n".join(left_open.values()))
+
     plain = block.model_dump(include=_PLAIN_KEYS)
     long_form = {
         "name": name,
-        "command": None if cluster.template_has_command else command,
+        "command": None if cluster.template_has_command else command or None,
+        **({"resume_args": resume_args} if resume_args else {}),
         "env": env,
         "workdir": workdir,
-        "parameters": {p.name: parameters.long_form(p) for p in space.parameters},
+        "parameters": parameters.long_form(space),
         "points": space.points,
-        "objective": [asdict(objective)] if objective else [],
+        **({"require": [rule.text for rule in space.require]} if space.require else {}),
+        "objective": [_objective_form(objective)] if objective else [],
         "collect": collect_form,
-        "trials": trials,
+        "trials": None if "trials" in left_open else trials,
         "parallel": block.parallel,
         "seed": block.seed,
         "sampler": {"name": sampler.name, **sampler.options},
@@ -185,6 +223,11 @@ def read_native(
     }
     env = {**env, **overrides.get("env", {})}
     texts = strings_in([command, env, cluster_form if on_cluster else workdir])
+    used = set(placeholders.names_in(texts))
+    if placeholders.PARAMS in used:
+        used.update(space.names)
+    for rule in space.derived.values():
+        used.update(rule.names)
     return Study(
         name=name,
         dir=folder,
@@ -205,9 +248,45 @@ def read_native(
         local=local,
         kubernetes=cluster,
         collectors=collectors,
-        placeholders=frozenset(placeholders.names_in(texts)),
+        placeholders=frozenset(used),
+        resume_args=resume_args,
         warnings=tuple(warnings),
+        needs=left_open,
     )
+
+
+def _without_open_values(document: Document) -> tuple[Any, dict[str, str]]:
+    """Return the data without each ???, and by key what to do about it."""
+    data, needs = document.data, {}
+    for key, advice in _HOW_TO_SUPPLY.items():
+        path = tuple(key.split("."))
+        value = dig(data, *path)
+        if key == "command" and isinstance(value, list) and OPEN in value:
+            needs[key] = document.describe(path, f"the file names no program. {advice}")
+        elif value == OPEN:
+            needs[key] = document.describe(path, f"is not in the file. {advice}")
+            data = {**data, path[0]: {**data[path[0]], path[1]: None} if path[1:] else None}
+    return data, needs
+
+
+def _resume_args(
+    document: Document, value: Any, space: Space, in_template: bool
+) -> tuple[str, ...]:
+    path = ("resume_args",)
+    if not value:
+        return ()
+    if in_template:
+        raise document.error(path, "is added to `command`. State the command in the study.")
+    if isinstance(value, list):
+        words = tuple(document.text((*path, at), item) for at, item in enumerate(value))
+    else:
+        text = re.sub(r"\{\{\s*(\S+?)\s*\}\}", r"{{\1}}", document.text(path, value))
+        try:
+            words = tuple(shlex.split(text))
+        except ValueError:
+            raise document.error(path, "has a quote that is not closed. Close it.") from None
+    templates.check_command(document, path, words, space)
+    return words
 
 
 def _name(document: Document, value: Any) -> str:
@@ -247,7 +326,11 @@ def _objective(document: Document, value: Any) -> Objective | None:
     block = document.parse(ObjectiveBlock, path, value)
     if not block.metric or not block.metric.isprintable():
         raise document.error((*path, "metric"), "must be the name that the script reports.")
-    return Objective(block.metric, block.goal, block.use)
+    return Objective(block.metric, block.goal, block.use, block.target)
+
+
+def _objective_form(objective: Objective) -> dict[str, Any]:
+    return {key: value for key, value in asdict(objective).items() if value is not None}
 
 
 def _pruner(document: Document, value: Any, objective: Objective | None) -> Pruner | None:
@@ -263,7 +346,11 @@ def _pruner_form(pruner: Pruner) -> dict[str, Any]:
 
 
 def _plan(
-    document: Document, block: StudyBlock, space: Space, objective: Objective | None
+    document: Document,
+    block: StudyBlock,
+    space: Space,
+    objective: Objective | None,
+    left_open: bool,
 ) -> tuple[Sampler, int]:
     """Return the sampler and the number of trials, which are each other's defaults."""
     size, trials = space.size, block.trials
@@ -284,6 +371,10 @@ def _plan(
             ("parameters", endless),
             f"is continuous, so it makes no grid. Give it a step or choices, or {other_way}.",
         )
+    if sampler.name == "grid" and space.require and (space.span or 0) > MOST_WALKED:
+        raise document.error(
+            ("require",), f"cannot sift a grid of over {MOST_WALKED:,} points. Use sampler: random."
+        )
     if objective is None and sampler.name not in ("grid", "random", "qmc"):
         raise document.error(
             ("sampler",), f"{sampler.name} learns from an objective. Add one, or use random."
@@ -294,6 +385,8 @@ def _plan(
         and (small or (block.sampler and sampler.name == "grid"))
     ):
         trials = min(size, 10**9)
+    if trials is None and left_open:
+        return sampler, 1
     if trials is None:
         extent = "has no end" if size is None else f"has {size:,} points"
         raise document.error(

@@ -1,0 +1,1 @@
+"""Other tuners' study files. Each reader writes the native study that means the same."""

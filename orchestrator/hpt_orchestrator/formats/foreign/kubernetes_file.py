@@ -1,0 +1,52 @@
+"""A file of Kubernetes objects, one of which is a job that is annotated for tuning."""
+
+from collections.abc import Sequence
+
+from hpt_orchestrator.formats import annotated, loading
+from hpt_orchestrator.formats.document import Document
+from hpt_orchestrator.formats.foreign.entry import Entry
+from hpt_orchestrator.formats.foreign.translation import Translation
+from hpt_orchestrator.model.manifests import Manifest, dig
+
+
+def is_object(root: Entry) -> bool:
+    return isinstance(root.value, dict) and {"apiVersion", "kind"} <= root.value.keys()
+
+
+def is_annotated(root: Entry) -> bool:
+    marks = dig(root.value, "metadata", "annotations")
+    return isinstance(marks, dict) and annotated.asks_for_tuning(root.value)
+
+
+def embedded(entry: Entry) -> Document:
+    """Read YAML that is held in a string, with the line numbers of the file around it."""
+    if not isinstance(entry.needed().value, str):
+        raise entry.error("must be a string of YAML. Put | after the colon.")
+    line = int(entry.place.rpartition(":")[2])
+    return loading.load_mapping("\n" * line + entry.value, entry.document.source)
+
+
+def put_template(study: Translation, origin: Entry, job: Manifest, beside: Sequence[Entry]) -> None:
+    parts = [(origin, job)]
+    for other in beside:
+        if other["kind"].value == "ConfigMap":
+            parts.append((other, other.value))
+        else:
+            study.note(other, f"hpt does not create this {other['kind'].value}. Use kubectl.")
+    study.put_manifests(parts)
+
+
+def translate(root: Entry, beside: Sequence[Entry], study: Translation) -> None:
+    metadata = root["metadata"]
+    for key in ("apiVersion", "kind", "spec"):
+        if key not in root.value:
+            raise root.error(f"the job has no {key}. Add it.")
+    key = annotated.annotation_key(root.value)
+    study.native, job = annotated.translate(root.value, embedded(metadata["annotations"][key]))
+    if not isinstance(study.native.data.setdefault("kubernetes", {}), dict):
+        raise study.native.error(("kubernetes",), "must be a mapping, such as {key: value}.")
+    put_template(study, root, job, beside)
+    if (name := metadata["name"] or metadata["generateName"]) and "name" not in study.native.data:
+        study.put("name", name.text().rstrip("-"), name)
+    if metadata["namespace"].value:
+        study.put("kubernetes.namespace", metadata["namespace"].text(), metadata["namespace"])

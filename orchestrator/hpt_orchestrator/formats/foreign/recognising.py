@@ -1,0 +1,34 @@
+"""Tells from a file's content which tool it was written for."""
+
+from hpt_orchestrator.formats.document import Document
+from hpt_orchestrator.formats.foreign import cmle, katib, kubernetes_file, vertex, wandb
+from hpt_orchestrator.formats.foreign.entry import Entry
+from hpt_orchestrator.formats.foreign.translation import Translation
+from hpt_orchestrator.formats.overrides import Overrides
+
+
+def translate(documents: list[Document], overrides: Overrides) -> Translation | None:
+    """Return the native study that means the same, or None if the file is no other tool's."""
+    roots = [Entry(document, (), document.data) for document in documents]
+    if not roots or not all(isinstance(root.value, dict) for root in roots):
+        return None
+    study = Translation(documents[0].source, overrides)
+    if len(roots) == 1:
+        for reader in (vertex, cmle, wandb):
+            if reader.recognises(roots[0]):
+                reader.translate(roots[0], study)
+                return study
+    if not all(map(kubernetes_file.is_object, roots)):
+        return None
+    found = [root for root in roots if katib.recognises(root) or kubernetes_file.is_annotated(root)]
+    if not found:
+        job = next((root for root in roots if str(root["kind"].value).endswith("Job")), roots[0])
+        raise job.error(
+            f"this {job['kind'].value} is not a study: it has no tuning annotation. "
+            "Name the file in a study's kubernetes.template, or annotate the job with hpt/study."
+        )
+    if len(found) > 1:
+        raise found[1].error("a second study starts here. Give each a file of its own.")
+    read = katib.translate if katib.recognises(found[0]) else kubernetes_file.translate
+    read(found[0], [root for root in roots if root is not found[0]], study)
+    return study

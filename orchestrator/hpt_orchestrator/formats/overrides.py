@@ -1,0 +1,103 @@
+"""What the command line changes in a study file."""
+
+import os
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from hpt_orchestrator.formats import loading
+from hpt_orchestrator.formats.document import OPEN, Document
+from hpt_orchestrator.model import placeholders
+from hpt_orchestrator.model.errors import InputError
+from hpt_orchestrator.model.manifests import strings_in
+
+
+@dataclass(frozen=True)
+class Overrides:
+    name: str | None = None
+    backend: str | None = None
+    trials: int | None = None
+    settings: Sequence[str] = ()
+    command: Sequence[str] = ()
+    typed_in: str = field(default_factory=os.getcwd)
+    parallel: int | None = None
+    collect: Sequence[str] = ()
+    job_dir: str | None = None
+
+    @property
+    def typed_command(self) -> str | list[str] | None:
+        # One quoted word with spaces can only be meant for a shell.
+        is_script = len(self.command) == 1 and " " in self.command[0]
+        return self.command[0] if is_script else list(self.command) or None
+
+    def sets(self, key: str) -> bool:
+        return any(setting.partition("=")[0] in (key, f"{key}.name") for setting in self.settings)
+
+    def apply(self, document: Document, translated: bool = False) -> None:
+        for setting in self.settings:
+            key, equals, text = setting.partition("=")
+            if not (key and equals):
+                raise InputError(f"--set {setting}: must be KEY=VALUE, as in --set parallel=2.")
+            path = _split_key(document.data, key)
+            document.set(path, loading.load_value(text, f"--set {key}"), f"--set {key}")
+            document.spellings[tuple(path)] = text
+        for key in ("name", "backend", "trials", "parallel"):
+            if getattr(self, key) is not None:
+                document.set([key], getattr(self, key), f"--{key}")
+        if self.parallel is not None:
+            block = document.data.get(str(document.data.get("backend", "local")))
+            if isinstance(block, dict):
+                block.pop("parallel", None)
+        if self.collect:
+            collectors = [_collector(text) for text in self.collect]
+            # On Google's services hypertune works whatever else a script writes.
+            stated = document.data.get("collect")
+            if translated and isinstance(stated, list) and "hypertune" in stated:
+                collectors = ["hypertune", *(one for one in collectors if one != "hypertune")]
+            document.set(["collect"], collectors, "--collect")
+        if self.job_dir is not None:
+            if "://" in self.job_dir:
+                raise InputError(f"--job-dir {self.job_dir}: must be a folder, not an address.")
+            folder = os.path.join(self.typed_in, os.path.expanduser(self.job_dir))
+            document.set(["checkpoints", "dir"], folder, "--job-dir")
+        if (typed := self.typed_command) is not None:
+            document.set(["command"], _whole_command(document, typed), "--")
+            document.set(["workdir"], self.typed_in, "--")
+
+
+def _whole_command(document: Document, typed: str | list[str]) -> str | list[str]:
+    """Put it where the file's command has ???, unless it passes the values itself."""
+    stated, parameters = document.data.get("command"), document.data.get("parameters")
+    passing = {placeholders.ARGS, placeholders.PARAMS}
+    passing.update(parameters if isinstance(parameters, dict) else ())
+    named = placeholders.names_in(strings_in(typed))
+    if not isinstance(stated, list) or OPEN not in stated or passing.intersection(named):
+        return typed
+    words = [document.text(("command", index), word) for index, word in enumerate(stated)]
+    before, after = words[: words.index(OPEN)], words[words.index(OPEN) + 1 :]
+    if isinstance(typed, list):
+        return [*before, *typed, *after]
+    script = " ".join([typed.strip(), *map(_for_shell, after)])
+    return [*before, "sh", "-c", script] if before else script
+
+
+def _for_shell(word: str) -> str:
+    # {{args}} is several words, so it cannot stand in quotes.
+    return word if word == "{{args}}" else shlex.quote(word)
+
+
+def _collector(text: str) -> Any:
+    kind, equals, argument = text.partition("=")
+    return {kind: argument} if equals else kind
+
+
+def _split_key(data: object, key: str) -> list[str]:
+    """Split at dots, except inside a key that the file has, such as the parameter optim.lr."""
+    parts = key.split(".")
+    for length in range(len(parts), 0, -1):
+        head = ".".join(parts[:length])
+        if isinstance(data, dict) and head in data:
+            rest = ".".join(parts[length:])
+            return [head, *(_split_key(data[head], rest) if rest else [])]
+    return parts

@@ -1,0 +1,104 @@
+"""A study as the native file that a person would write: short forms, and no defaults."""
+
+import json
+import math
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from hpt_orchestrator.formats.document import OPEN
+from hpt_orchestrator.formats.native.reader import StudyBlock
+from hpt_orchestrator.model.manifests import ensure
+from hpt_orchestrator.model.study import Study
+
+_WIDTH = 100
+_PLAIN = re.compile(r"(?:[A-Za-z_/]|--?[A-Za-z])[\w./=-]*", re.ASCII)
+# Older YAML readers take some of these for booleans too.
+_RESERVED = {"true", "false", "null", "yes", "no", "on", "off", "y", "n"}
+
+
+def native_text(study: Study) -> str:
+    form = json.loads(study.long_form)
+    form["parameters"] = {name: _parameter(one) for name, one in form["parameters"].items()}
+    form["objective"] = next(iter(form["objective"]), None)
+    for key in ("sampler", "pruner", "checkpoints"):
+        block = {k: v for k, v in (form[key] or {}).items() if v is not None}
+        form[key] = block["name"] if list(block) == ["name"] else block
+    if isinstance(form["collect"], list):
+        form["collect"] = [_collector(one) for one in form["collect"]]
+    else:
+        form["collect"] = _collector(form["collect"])
+    for key in study.needs.keys() & {"command", "trials"}:
+        form[key] = form[key] or OPEN
+    if "kubernetes.template" in study.needs:
+        ensure(form, "kubernetes", {})["template"] = OPEN
+    cluster = form.get("kubernetes", {})
+    if isinstance(template := cluster.get("template"), list):
+        del cluster["kind"], cluster["template"]
+        cluster["template"] = template if template[1:] else template[0]
+    defaults = StudyBlock.model_fields
+    kept = {k: v for k, v in form.items() if v not in (None, [], {}, defaults[k].default)}
+    return "".join(f"{line}\n" for line in _block(kept, 0))
+
+
+def _collector(form: Any) -> Any:
+    return next(iter(form)) if form and list(form.values()) == [True] else form
+
+
+def _parameter(long: dict[str, Any]) -> Any:
+    form = dict(long)
+    kind = form.pop("type")
+    if kind in ("int", "float"):
+        form = {k: v for k, v in form.items() if (k, v) not in (("log", False), ("step", None))}
+        if kind == "int" and form["step"] == 1:
+            del form["step"]
+        return {"type": kind, **form} if kind == "int" else form
+    if kind == "categorical" and {int, float} <= set(map(type, form["choices"])):
+        return long
+    if list(form) == ["choices"]:
+        return form["choices"]
+    if list(form) == ["value"] and isinstance(form["value"], str | int | float):
+        return form["value"]
+    return form
+
+
+def _block(value: Any, indent: int) -> Iterator[str]:
+    is_list = isinstance(value, list)
+    for key, item in enumerate(value) if is_list else value.items():
+        head = " " * indent + ("-" if is_list else f"{_inline(key)}:")
+        line = f"{head} {_inline(item)}"
+        if isinstance(item, str) and _suits_literal_block(item):
+            yield f"{head} |"
+            yield from (row and " " * (indent + 2) + row for row in item.splitlines())
+        elif not (item and isinstance(item, dict | list)) or (
+            len(line) <= _WIDTH and (indent or key not in ("parameters", "env", "kubernetes"))
+        ):
+            yield line
+        elif is_list:
+            first, *rest = _block(item, indent + 2)
+            yield from (f"{head} {first.lstrip()}", *rest)
+        else:
+            yield from (head, *_block(item, indent + 2))
+
+
+def _suits_literal_block(text: str) -> bool:
+    ends_once = text.endswith("\n") and not text[-2:].isspace()
+    return ends_once and not text[0].isspace() and text.replace("\n", "").isprintable()
+
+
+def _inline(value: Any) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_inline(k)}: {_inline(v)}" for k, v in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(_inline, value)) + "]"
+    if isinstance(value, float):
+        if not math.isfinite(value):
+            return str(value).replace("inf", ".inf").replace("nan", ".nan")
+        return re.sub(r"^(-?\d+)e", r"\1.0e", repr(value))
+    if not isinstance(value, str) or not value.isprintable():
+        return json.dumps(value)
+    if _PLAIN.fullmatch(value) and value.lower() not in _RESERVED:
+        return value
+    if "'" not in value and re.search(r'["\\]', value):
+        return f"'{value}'"
+    return json.dumps(value, ensure_ascii=False)
