@@ -1,18 +1,29 @@
 """Appends to a job's log without ever making the job wait or fail. Standard library only.
 
-Past its limit the log takes only marked lines, which are reports, and at the end the last of the
+Past its limit the log takes only the lines that are reports, and at the end the last of the
 rest, where an error would be. While the disk is full, text waits in memory.
 """
 
 import os
+import re
 
 MARK = b"#hpt1 "
+HYPERTUNE = re.compile(
+    rb'\{(?=[^{}\n]*"checkpoint_path": )(?=[^{}\n]*"global_step": ")(?=[^{}\n]*"timestamp": )'
+    rb'(?=[^{}\n]*"trial": )[^{}\n]*\}'
+)
+"""A report of cloudml-hypertune, which prints its last 100 again at every call."""
+_REMEMBERED_REPORTS = 10_000
 _TAIL_BYTES = 1 << 16
 _BACKLOG_BYTES = 1 << 24
 _LONGEST_LINE = 1 << 17
 _LEFT_OUT = (
     b"\n[hpt: output is left out here, because the log is at its limit or the disk is full]\n"
 )
+
+
+def _is_report(line: bytes) -> bool:
+    return MARK in line or (b'"global_step"' in line and HYPERTUNE.search(line) is not None)
 
 
 class CappedLog:
@@ -23,6 +34,7 @@ class CappedLog:
         self._partial = b""
         self._tail = b""
         self._leaving_out = False
+        self._repeated: set[bytes] = set()
 
     def write(self, data: bytes) -> None:
         size = self._size()
@@ -39,8 +51,8 @@ class CappedLog:
             *lines, partial = (self._partial + data).split(b"\n")
             self._partial = partial[-_LONGEST_LINE:]
             if size < 2 * self._limit + _BACKLOG_BYTES and len(self._backlog) < 2 * _BACKLOG_BYTES:
-                self._backlog += b"".join(line + b"\n" for line in lines if MARK in line)
-            others = b"".join(line + b"\n" for line in lines if line and MARK not in line)
+                self._backlog += b"".join(line + b"\n" for line in lines if self._is_news(line))
+            others = b"".join(line + b"\n" for line in lines if line and not _is_report(line))
             self._tail = (self._tail + others)[-_TAIL_BYTES:]
         self.flush()
 
@@ -59,6 +71,16 @@ class CappedLog:
     def finish(self) -> bool:
         self._keep_tail()
         return self.flush()
+
+    def _is_news(self, line: bytes) -> bool:
+        if MARK in line:
+            return True
+        if line in self._repeated or not _is_report(line):
+            return False
+        if len(self._repeated) >= _REMEMBERED_REPORTS:
+            self._repeated.clear()
+        self._repeated.add(line)
+        return True
 
     def _keep_tail(self) -> None:
         self._backlog += self._tail + self._partial

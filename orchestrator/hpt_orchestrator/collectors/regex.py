@@ -1,22 +1,9 @@
-"""Finds reports in a log's lines with a user's pattern."""
+"""Finds reports in a line with a user's pattern."""
 
-import contextlib
-import re
 from collections.abc import Iterator
-from typing import Any, NamedTuple
 
+from hpt_orchestrator.collectors.found import Found, as_number, as_step, cut_from, is_name
 from hpt_orchestrator.model.patterns import STEP, compile_pattern, group_names
-
-_COLOUR = re.compile(rb"\x1b\[[0-?]*[ -/]*[@-~]")
-_REST_OF_NUMBER = re.compile(rb"\d{0,30}(?:\.\d{1,30})?(?:[eE][-+]?\d{1,4})?")
-
-
-class Found(NamedTuple):
-    name: str
-    step: int | None
-    value: float
-    cut_from: str
-    """The whole number, if the pattern took only its start and that changed its value."""
 
 
 class RegexCollector:
@@ -29,21 +16,13 @@ class RegexCollector:
             self._metrics = {metric: 2 if self._step == 1 else 1}
 
     def collect(self, line: bytes) -> Iterator[Found]:
-        # A progress bar rewrites its line, and each version is matched by itself.
-        for text in _COLOUR.sub(b"", line).split(b"\r"):
-            for match in self._pattern.finditer(text):
-                for name, group in self._metrics.items():
-                    with contextlib.suppress(ValueError, TypeError):  # The group is no number.
-                        yield self._found(name, text, match, group)
-
-    def _found(self, name: str, text: bytes, match: Any, group: int) -> Found:
-        step = None if self._step is None else int(match.group(self._step))
-        if step is not None and not 0 <= step <= 2**62:
-            raise ValueError(step)
-        taken: bytes = match.group(group)
-        value, cut_from = float(taken), ""
-        rest = _REST_OF_NUMBER.match(text, match.end(group))
-        with contextlib.suppress(ValueError):
-            if rest and rest[0] and float(taken + rest[0]) != value:
-                cut_from = (taken + rest[0]).decode().strip()[-100:]
-        return Found(name, step, value, cut_from)
+        for match in self._pattern.finditer(line):
+            stated = None if self._step is None else match.group(self._step)
+            step = as_step(stated)
+            if stated is not None and step is None:
+                continue
+            for name, group in self._metrics.items():
+                # (\S+) takes the punctuation after a number too.
+                value = as_number((match.group(group) or b"").rstrip(b".,;%)]}"))
+                if value is not None and is_name(name):
+                    yield Found(name, step, value, cut_from(line, *match.span(group)))

@@ -4,6 +4,7 @@ from typing import Literal
 
 from hpt import _records
 from hpt_orchestrator.engine.ledger import Ledger, Live
+from hpt_orchestrator.engine.roads import notes
 from hpt_orchestrator.model import placeholders
 from hpt_orchestrator.model.records import Attempt, Code
 from hpt_orchestrator.model.wording import is_near_miss, nearest
@@ -13,6 +14,7 @@ ALL_PARAMS = "*"
 
 # A script may report val_acc_ema just before val_acc.
 _NEAR_MISS_PATIENCE_SECONDS = 0.5
+_WHOLE_NUMBER = r"Use (\S+) or ([-+.\deE]+) for a number."
 
 
 def warn_of_near_miss(ledger: Ledger, live: Live) -> None:
@@ -68,12 +70,27 @@ def warn_of_limit(ledger: Ledger, attempt: Attempt, what: Literal["log", "spool"
     )
 
 
-def warn_of_cut_number(ledger: Ledger, attempt: Attempt, printed: str, read: str) -> None:
-    ledger.warn(
-        "cut_number",
-        f"Trial {attempt.trial} printed {printed}, but the pattern reads that as {read}. "
-        r"Use (\S+) or ([-+.\deE]+) for a number.",
-    )
+def warn_of_collector(ledger: Ledger, attempt: Attempt, note: _records.NoteRecord) -> None:
+    match note.kind, note.names:
+        case notes.CUT_SHORT, (printed, read):
+            said = f"printed {printed}, but the pattern reads that as {read}. " + (
+                "Print it without commas." if "," in printed else _WHOLE_NUMBER
+            )
+        case notes.MISPRINTED, (line,):
+            said = (
+                f'printed "#hpt1 {line}", which is no report. '
+                "Write name=number with spaces between, as in #hpt1 loss=0.25 step=3."
+            )
+        case notes.DAMAGED, (file,):
+            said = f"wrote a damaged event file, {file}. Some of its values are missing."
+        case notes.AMBIGUOUS, (tag, one, other):
+            said = (
+                f'has the tag "{tag}" in two folders, {one} and {other}, and only the first to '
+                f"be read counts. Choose one: name it {other}/{tag}, or point collect at it."
+            )
+        case _:
+            return
+    ledger.warn(note.kind, f"Trial {attempt.trial} {said}")
 
 
 def warn_of_changed_code(ledger: Ledger, attempt: Attempt, before: Code | None) -> None:

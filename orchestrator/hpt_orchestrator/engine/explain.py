@@ -6,9 +6,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from hpt_orchestrator.backends.interface import REPLICA_PREFIX
+from hpt_orchestrator.engine.roads import notes
+from hpt_orchestrator.model.collecting import Collector
 from hpt_orchestrator.model.reasons import Cause, Reason
 from hpt_orchestrator.model.records import Report
-from hpt_orchestrator.model.study import Pruner
+from hpt_orchestrator.model.study import Pruner, Study
 from hpt_orchestrator.model.wording import count, listing, nearest
 
 _TAIL_LINES = 20
@@ -72,12 +74,40 @@ def metric_missing(metric: str, counts: Mapping[str, int], other_ranks: Sequence
     return Reason(Cause.METRIC_MISSING, message)
 
 
-def nothing_matched(metric: str, pattern: str) -> Reason:
-    return Reason(
-        Cause.METRIC_MISSING,
-        f'No line of its log gave a number for "{metric}" through the pattern {pattern}. '
-        "Compare the pattern with what `hpt logs` shows.",
-    )
+def not_collected(
+    study: Study, metric: str, counts: Mapping[str, int], noted: Mapping[str, Sequence[str]]
+) -> Reason:
+    places = listing(dict.fromkeys(map(_place, study.collectors)), "or")
+    said = [f'No number for "{metric}" came from {places}.']
+    if names := list(dict.fromkeys([*counts, *noted.get(notes.PASSED_OVER, ())])):
+        near = nearest(metric, names, cutoff=0)
+        names.sort(key=lambda name: name != near)
+        found = listing(f'"{name}"' for name in names)
+        said.append(f"It gave {found}. Did you mean objective.metric: {near}?")
+    for path in noted.get(notes.UNSEEN, ()):
+        said.append(f"The orchestrator finds nothing to read at {path}.")
+        said.append(
+            "Make the script write there."
+            if study.backend == "local"
+            else "A Pod's files are its own: print the metric, or write to a volume that the "
+            "orchestrator mounts at the same path."
+        )
+    if lines := noted.get(notes.NEAREST_LINE):
+        said.append(f"The nearest line is: {lines[-1]}")
+    elif len(said) == 1:
+        said.append("Compare that with what `hpt logs` shows.")
+    return Reason(Cause.METRIC_MISSING, " ".join(said))
+
+
+def _place(collector: Collector) -> str:
+    where = collector.path or "its log"
+    if collector.pattern:
+        return f"the pattern {collector.pattern} in {where}"
+    return {
+        "pairs": f"name=value pairs in {where}",
+        "json": f"JSON lines in {where}",
+        "tensorboard": f"TensorBoard's tags in {where}",
+    }.get(collector.kind, "hypertune")
 
 
 def crash(exit_code: int | None, log: Sequence[str]) -> Reason:

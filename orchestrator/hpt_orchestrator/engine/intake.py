@@ -12,11 +12,12 @@ from hpt import _records
 from hpt._records import NoteRecord, Record, ReportRecord
 from hpt_orchestrator.engine import advice, explain, ownership
 from hpt_orchestrator.engine.ledger import Ledger, Live
-from hpt_orchestrator.engine.roads import CUT_SHORT, Road
-from hpt_orchestrator.model.records import Attempt, Report, Stop, TrialState
+from hpt_orchestrator.engine.roads import notes
+from hpt_orchestrator.engine.roads.interface import Road
+from hpt_orchestrator.model.records import Attempt, Report, Stop, Trial, TrialState
 
 MAX_METRIC_NAMES = 1000
-_NOTE_KINDS = (_records.READS_PARAMS, _records.COOPERATES, _records.OTHER_RANK)
+_NOTE_KINDS = (_records.READS_PARAMS, _records.COOPERATES, _records.OTHER_RANK, *notes.KEPT)
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class Intake:
     def __init__(
         self,
         ledger: Ledger,
-        roads_of: Callable[[Attempt], Sequence[Road]],
+        roads_of: Callable[[Trial, Attempt], Sequence[Road]],
         wake: Callable[[], None],
     ) -> None:
         self._ledger = ledger
@@ -93,7 +94,8 @@ class Intake:
 
     def _read(self, live: Live, ended: bool = False) -> bool:
         if live.attempt.job not in self._roads:
-            self._roads[live.attempt.job] = self._roads_of(live.attempt)
+            trial = self._ledger.trials[live.attempt.trial]
+            self._roads[live.attempt.job] = self._roads_of(trial, live.attempt)
         now, found = self._ledger.clock(), False
         for road in self._roads[live.attempt.job]:
             if (records := road.read(ended)) is not None:
@@ -111,6 +113,8 @@ class Intake:
         for record in records:
             if isinstance(record, NoteRecord):
                 self._add_note(live, record)
+            elif live.progress.has_elsewhere(record):
+                live.progress.pass_over(record)
             elif not live.progress.has(record):
                 added |= self._add_report(live, record)
         if added:
@@ -119,17 +123,17 @@ class Intake:
             advice.warn_of_unused_parameters(self._ledger, live.attempt)
 
     def _add_note(self, live: Live, note: NoteRecord) -> None:
-        if note.kind == CUT_SHORT and len(note.names) == 2:
-            advice.warn_of_cut_number(self._ledger, live.attempt, *note.names)
+        if note.kind in notes.WARNED_OF:
+            advice.warn_of_collector(self._ledger, live.attempt, note)
         elif note.kind == _records.SPOOL_FULL:
             advice.warn_of_limit(self._ledger, live.attempt, "spool")
         elif note.kind in _NOTE_KINDS:
-            notes = live.attempt.notes
+            kept = live.attempt.notes
             names = note.names or (
                 [advice.ALL_PARAMS] if note.kind == _records.READS_PARAMS else []
             )
-            merged = tuple(dict.fromkeys([*notes.get(note.kind, ()), *names]))[:MAX_METRIC_NAMES]
-            self._ledger.update_attempt(live, notes={**notes, note.kind: merged})
+            merged = tuple(dict.fromkeys([*kept.get(note.kind, ()), *names]))[:MAX_METRIC_NAMES]
+            self._ledger.update_attempt(live, notes={**kept, note.kind: merged})
 
     def _add_report(self, live: Live, record: ReportRecord) -> bool:
         attempt, progress, objective = live.attempt, live.progress, self._ledger.study.objective

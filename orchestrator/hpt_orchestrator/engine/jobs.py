@@ -4,14 +4,16 @@ import json
 import re
 import shlex
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from hpt import _records
 from hpt._environment import TrialEnvironment
 from hpt_orchestrator.backends.interface import LOG, Backend, Job
-from hpt_orchestrator.collectors.regex import RegexCollector
+from hpt_orchestrator.engine.collecting import Collecting
 from hpt_orchestrator.engine.home import Home
-from hpt_orchestrator.engine.roads import LogRoad, RegexRoad, Road, SpoolRoad
+from hpt_orchestrator.engine.roads.interface import Road
+from hpt_orchestrator.engine.roads.log import LogRoad
+from hpt_orchestrator.engine.roads.spool import SpoolRoad
 from hpt_orchestrator.model.addresses import is_loopback
 from hpt_orchestrator.model.placeholders import Values, launch_for
 from hpt_orchestrator.model.records import Attempt, Code, Placement, StudyRecord, Trial
@@ -43,15 +45,18 @@ class Jobs:
     def attempt(
         self, trial: Trial, number: int, placement: Placement, code: Code, now: float
     ) -> Attempt:
+        values = self._values(trial, placement)
+        launch = launch_for(self.study, values)
         return Attempt(
             trial=trial.number,
             number=number,
             job=self.name(trial.number, number),
             backend=self.study.backend,
-            launch=launch_for(self.study, self._values(trial, placement)),
+            launch=launch,
             placement=placement,
             code=code,
             create_time=now,
+            notes=Collecting(self.study, values, launch).leftovers(),
         )
 
     def job(self, trial: Trial, attempt: Attempt) -> Job:
@@ -76,19 +81,18 @@ class Jobs:
         )
         token = self.contact.mint(self.record.uid, trial.number, attempt.number) if address else ""
         values = self._values(trial, attempt.placement)
+        # Not stored with the attempt, so that the command that reproduces it goes without them.
+        variables = Collecting(study, values, attempt.launch).variables()
+        attempt = replace(attempt, launch=replace(attempt.launch, env=variables))
         return Job(attempt, folder, values, environment.encode(), token)
 
-    def roads(self, attempt: Attempt) -> Sequence[Road]:
+    def roads(self, trial: Trial, attempt: Attempt) -> Sequence[Road]:
         folder = self.home.attempt_folder(self.record, attempt)
         spool = self.backend.spool_dir(folder)
         # The log is read in any case: a script that cannot write its spool prints instead.
         roads: list[Road] = [*([SpoolRoad(spool)] if spool else []), LogRoad(folder / LOG)]
-        for pattern in (
-            c.pattern for c in self.study.collectors if c.kind == "regex" and c.pattern
-        ):
-            metric = self.study.objective.metric if self.study.objective else "value"
-            roads.append(RegexRoad(folder / LOG, RegexCollector(pattern, metric)))
-        return roads
+        collecting = Collecting(self.study, self._values(trial, attempt.placement), attempt.launch)
+        return [*roads, *collecting.roads(folder / LOG, attempt.notes)]
 
     def _values(self, trial: Trial, placement: Placement) -> Values:
         study = self.study

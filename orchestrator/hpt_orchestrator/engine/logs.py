@@ -1,15 +1,23 @@
-"""Reads a job's log, without the marked lines that were meant for us."""
+"""Reads a job's log, without the lines that were meant for us."""
 
 import os
 import re
 from pathlib import Path
 
 from hpt._records import MARK
+from hpt_orchestrator.backends.capped_log import HYPERTUNE
+from hpt_orchestrator.backends.interface import REPLICA_PREFIX
 from hpt_orchestrator.model.terminal import plain_lines
 
 _TAIL_BYTES = 1 << 16
 _CHUNK_BYTES = 1 << 18
 _MARKED = re.compile(re.escape(MARK) + rb"\[[^\n]*\n")
+_REPEATED = re.compile(rb"(?:^%b)?%b\r?\n" % (REPLICA_PREFIX.encode(), HYPERTUNE.pattern), re.M)
+
+
+def _without_reports(data: bytes) -> bytes:
+    data = _MARKED.sub(b"", data)
+    return _REPEATED.sub(b"", data) if b'"global_step"' in data else data
 
 
 def size(log: Path) -> int:
@@ -27,7 +35,7 @@ def tail(log: Path) -> list[str]:
             data = stream.read(_TAIL_BYTES)
     except OSError:
         return []
-    lines = plain_lines(_MARKED.sub(b"", data).decode(errors="replace"))
+    lines = plain_lines(_without_reports(data).decode(errors="replace"))
     return [line for line in lines if line.strip()]
 
 
@@ -41,4 +49,4 @@ def read(log: Path, offset: int) -> tuple[bytes, int]:
                 data += stream.readline(_CHUNK_BYTES)
     except FileNotFoundError:
         return b"", offset
-    return _MARKED.sub(b"", data), offset + len(data)
+    return _without_reports(data), offset + len(data)

@@ -7,7 +7,7 @@ from concurrent.futures import Future
 from dataclasses import replace
 
 from hpt_orchestrator.backends.interface import Backend
-from hpt_orchestrator.engine import ownership, reopening
+from hpt_orchestrator.engine import collecting, ownership, reopening
 from hpt_orchestrator.engine.control import Leave, Requests
 from hpt_orchestrator.engine.intake import Answer, Batch
 from hpt_orchestrator.engine.runner import Runner, Site
@@ -54,6 +54,7 @@ class Orchestrator:
             try:
                 warnings = backend.check()
                 parallel = study.parallel or backend.default_parallel()
+                warnings += collecting.check_paths(study, parallel)
                 pinned = backend.pin()
             finally:
                 backend.close()

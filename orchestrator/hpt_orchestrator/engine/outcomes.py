@@ -39,10 +39,11 @@ def score(
     if study.objective is None:
         return None
     metric = study.objective.metric
-    if summary.value is None and study.collectors and study.collectors[0].pattern:
-        return explain.nothing_matched(metric, study.collectors[0].pattern)
+    other_ranks = attempt.notes.get(_records.OTHER_RANK, ())
+    if summary.value is None and study.collectors and metric not in other_ranks:
+        return explain.not_collected(study, metric, counts, attempt.notes)
     if summary.value is None:
-        return explain.metric_missing(metric, counts, attempt.notes.get(_records.OTHER_RANK, ()))
+        return explain.metric_missing(metric, counts, other_ranks)
     if not math.isfinite(summary.value):
         return explain.not_finite(metric, summary.value, summary.last_step)
     return None

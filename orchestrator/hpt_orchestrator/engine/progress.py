@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from hpt._records import ReportRecord
+from hpt_orchestrator.engine.roads.writers import source_of
 from hpt_orchestrator.model.curve import Curve
 from hpt_orchestrator.model.records import Report, Summary
 from hpt_orchestrator.model.study import Objective
@@ -42,12 +43,14 @@ class Progress:
         self._attempt = self._refused = 0
         self._writers: dict[str, _Sequences] = {}
         self._highest: dict[str, int] = {}
+        self._sources: dict[str, str] = {}
         for report in reports:
             self.add(report)
 
     def begin(self, attempt: int) -> None:
         if attempt != self._attempt:
             self._attempt, self._writers, self._highest, self._refused = attempt, {}, {}, 0
+            self._sources = {}
 
     def has(self, record: ReportRecord) -> bool:
         return record.sequence in self._writers.get(record.writer, ())
@@ -56,13 +59,28 @@ class Progress:
         """Return the metric's highest step in this attempt."""
         return self._highest.get(name)
 
+    def has_elsewhere(self, record: ReportRecord) -> bool:
+        """Return whether a collector found a metric that this attempt gives in another place."""
+        source = source_of(record.writer)
+        return bool(source) and self._sources.get(record.name, source) != source
+
+    def pass_over(self, record: ReportRecord) -> None:
+        if not self.has(record):
+            self._writers.setdefault(record.writer, _Sequences()).add(record.sequence)
+
     def refuse(self, record: ReportRecord) -> None:
-        self._writers.setdefault(record.writer, _Sequences()).add(record.sequence)
+        self.pass_over(record)
         self._refused += 1
 
     def add(self, report: Report) -> None:
         self.begin(report.attempt)
         name, step = report.name, report.step
+        source = source_of(report.writer)
+        if self._sources.setdefault(name, source) != source:
+            # The script's own report replaces a collector's, whose steps may count otherwise.
+            self._sources[name] = source
+            self._highest.pop(name, None)
+            self._latest.pop(name, None)
         first_of_attempt = name not in self._highest
         self._writers.setdefault(report.writer, _Sequences()).add(report.sequence)
         self._highest[name] = max(step, self._highest.get(name, 0))

@@ -15,3 +15,8 @@ class Collector:
     """TensorBoard's folder, or a file to read in place of the log. It may hold placeholders."""
     metrics: tuple[str, ...] = ()
     """If any are given, other names are passed over."""
+
+    @property
+    def key(self) -> str:
+        """The key of the study file that holds its path."""
+        return "collect.tensorboard" if self.kind == "tensorboard" else "collect.file"

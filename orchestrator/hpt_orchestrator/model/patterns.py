@@ -16,8 +16,7 @@ _UNSUPPORTED = {
 }
 
 
-def compile_pattern(pattern: str) -> Any:
-    """Return the pattern for use on bytes, or raise InputError."""
+def _compile(pattern: str) -> Any:
     import re2
 
     options = re2.Options()
@@ -37,6 +36,20 @@ def compile_pattern(pattern: str) -> Any:
         ) from None
     if "\n" in pattern or re.search(r"(?<!\\)\\n", re.sub(r"\[[^\]]*\]", "", pattern)):
         raise InputError("holds a newline, but it is matched against one line at a time.")
+    return compiled
+
+
+def compile_pairs(pattern: str) -> Any:
+    """Return a pattern whose first two groups are a name and a value, or raise InputError."""
+    compiled = _compile(pattern)
+    if compiled.groups < 2:
+        raise InputError(r"needs two groups, the name and then the value, as in (\w+): (\S+).")
+    return compiled
+
+
+def compile_pattern(pattern: str) -> Any:
+    """Return the pattern for use on bytes, or raise InputError."""
+    compiled = _compile(pattern)
     names = group_names(compiled)
     if not names.keys() - {STEP} and compiled.groups - len(names) != 1:
         raise InputError(

@@ -5,12 +5,16 @@ from typing import Any, get_args
 from pydantic import Field
 
 from hpt_orchestrator.formats.document import Document, Path
+from hpt_orchestrator.formats.native import templates
 from hpt_orchestrator.formats.native.fields import Block
 from hpt_orchestrator.model import patterns
 from hpt_orchestrator.model.collecting import Collector, Kind
 from hpt_orchestrator.model.errors import InputError
+from hpt_orchestrator.model.space import Space
 from hpt_orchestrator.model.study import Objective
 from hpt_orchestrator.model.wording import listing
+
+_BARE = ("hypertune", "pairs", "json")
 
 
 class CollectBlock(Block):
@@ -24,7 +28,7 @@ class CollectBlock(Block):
 
 
 def read_collect(
-    document: Document, value: Any, objective: Objective | None
+    document: Document, value: Any, objective: Objective | None, space: Space
 ) -> tuple[tuple[Collector, ...], Any]:
     """Return the collectors, and the key in long form."""
     if value is None:
@@ -33,26 +37,64 @@ def read_collect(
     collectors, forms = [], []
     for index, item in given.items():
         path: Path = ("collect",) if index is None else ("collect", index)
+        if isinstance(item, str) and item not in _BARE:
+            raise document.error(
+                path,
+                f"{item!r} is no collector. Write {', '.join(_BARE)}, "
+                "{regex: PATTERN} or {tensorboard: FOLDER}.",
+            )
         block = document.parse(CollectBlock, path, {item: True} if isinstance(item, str) else item)
         form = block.model_dump(exclude_none=True, by_alias=True)
         kinds = [kind for kind in get_args(Kind) if form.get(kind)]
         if len(kinds) != 1:
             raise document.error(path, f"needs one of {listing(get_args(Kind), 'or')}.")
-        if block.regex:
-            _check_regex(document, (*path, "regex"), block.regex, objective)
+        _check(document, path, block, space)
         pattern = block.regex or (block.pairs if isinstance(block.pairs, str) else None)
         where = block.tensorboard or block.file
         collectors.append(Collector(kinds[0], pattern, where, tuple(block.metrics or ())))
         forms.append(form)
+    if objective is not None:
+        _check_objective(document, collectors, objective, isinstance(value, list))
     return tuple(collectors), forms[0] if len(forms) == 1 else forms
 
 
-def _check_regex(document: Document, path: Path, regex: str, objective: Objective | None) -> None:
-    try:
-        named = patterns.group_names(patterns.compile_pattern(regex)).keys() - {patterns.STEP}
-    except InputError as error:
-        raise document.error(path, str(error)) from None
-    if named and objective is not None and objective.metric not in named:
+def _check(document: Document, path: Path, block: CollectBlock, space: Space) -> None:
+    if not isinstance(block.pairs, str | bool | None):
+        raise document.error((*path, "pairs"), "takes true, or a pattern with two groups.")
+    for key, pattern, compile_it in (
+        ("regex", block.regex, patterns.compile_pattern),
+        ("pairs", block.pairs, patterns.compile_pairs),
+    ):
+        try:
+            if isinstance(pattern, str) and pattern:
+                compile_it(pattern)
+        except InputError as error:
+            raise document.error((*path, key), str(error)) from None
+    if block.file is not None and (block.hypertune or block.tensorboard):
         raise document.error(
-            path, f"has no group for the objective. Name one (?P<{objective.metric}>...)."
+            (*path, "file"), "goes with regex, pairs and json, which read lines. Remove it here."
+        )
+    for key, text in (("file", block.file), ("tensorboard", block.tensorboard)):
+        if text is not None and (not text or "\0" in text or "://" in text):
+            raise document.error(
+                (*path, key), "must be a path on a disk. Mount a bucket to read from one."
+            )
+        templates.check_names(document, (*path, key), [text or ""], space)
+
+
+def _check_objective(
+    document: Document, collectors: list[Collector], objective: Objective, listed: bool
+) -> None:
+    """Refuse patterns of which none could ever give the objective."""
+    for collector in collectors:
+        if collector.kind != "regex" or collector.pattern is None:
+            return
+        groups = patterns.group_names(patterns.compile_pattern(collector.pattern))
+        named = groups.keys() - {patterns.STEP}
+        if not named or objective.metric in named:
+            return
+    if collectors:
+        raise document.error(
+            ("collect", 0, "regex") if listed else ("collect", "regex"),
+            f"has no group for the objective. Name one (?P<{objective.metric}>...).",
         )

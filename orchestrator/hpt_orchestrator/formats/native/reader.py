@@ -129,7 +129,7 @@ def read_native(
     objective = _objective(document, block.objective)
     pruner = _pruner(document, block.pruner, objective)
     sampler, trials = _plan(document, block, space, objective)
-    collectors, collect_form = collect.read_collect(document, block.collect, objective)
+    collectors, collect_form = collect.read_collect(document, block.collect, objective, space)
     workdir = document.text(("workdir",), block.workdir)
     env = backends.read_env(document, ("env",), block.env or {})
     resources = backends.read_resources(document, ("resources",), block.resources)

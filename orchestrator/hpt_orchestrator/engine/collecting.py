@@ -1,0 +1,98 @@
+"""Sets a study's collectors to work on one attempt."""
+
+import posixpath
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from hpt_orchestrator.engine.roads import following, tensorboard
+from hpt_orchestrator.engine.roads.interface import Road
+from hpt_orchestrator.engine.roads.text import TextRoad
+from hpt_orchestrator.model.collecting import Collector
+from hpt_orchestrator.model.errors import InputError
+from hpt_orchestrator.model.placeholders import Values, names_in
+from hpt_orchestrator.model.records import Launch
+from hpt_orchestrator.model.study import Study
+
+_OF_ONE_TRIAL = {"trial.number", "trial.checkpoint_dir"}
+
+
+def check_paths(study: Study, parallel: int) -> list[str]:
+    """Raise InputError if trials would read one another's values; return warnings."""
+    for collector in study.collectors:
+        path = collector.path
+        if path is None or min(parallel, study.planned_trials) == 1:
+            continue
+        absolute = posixpath.isabs(path) or path.startswith("{{study.dir}}")
+        names = set(names_in([path] if absolute else [path, _workdir(study)]))
+        if not names & _OF_ONE_TRIAL and not names >= set(study.space.searched_names or [""]):
+            raise InputError(
+                f"{collector.key}: {parallel} trials would write to {path} at once, and their "
+                "values could not be told apart. Put {{trial.number}} or "
+                "{{trial.checkpoint_dir}} in the path, here and in the command, "
+                "or set parallel: 1."
+            )
+    if study.backend == "local" or not all(collector.path for collector in study.collectors):
+        return []
+    return [
+        f"{collector.key}: {collector.path} is read by the orchestrator, so it must be on a "
+        "volume that the orchestrator and the trials mount at the same path."
+        for collector in study.collectors
+    ]
+
+
+def _workdir(study: Study) -> str:
+    return study.workdir if study.backend == "local" else study.kubernetes.workdir or "/"
+
+
+@dataclass(frozen=True)
+class Collecting:
+    study: Study
+    values: Values
+    launch: Launch
+
+    def variables(self) -> Mapping[str, str]:
+        """Return the job's variables, with those that its collectors need."""
+        if not any(collector.kind == "hypertune" for collector in self.study.collectors):
+            return self.launch.env
+        return {
+            "CLOUD_ML_TRIAL_ID": str(self.values.number + 1),  # Google's count from 1.
+            **self.launch.env,
+            # The package truncates its file at every call. That does nothing to a pipe, so no
+            # report is lost between two reads, and a Pod's log carries them as well.
+            "CLOUD_ML_HP_METRIC_FILE": "/dev/stderr",
+        }
+
+    def leftovers(self) -> dict[str, tuple[str, ...]]:
+        """Return notes of what earlier jobs left at the paths, so that it is never read."""
+        found = {}
+        for collector in self.study.collectors:
+            if collector.path is not None:
+                reader = tensorboard if collector.kind == "tensorboard" else following
+                found[_left_at(collector)] = reader.leftover(self._path(collector.path))
+        return {key: left for key, left in found.items() if left}
+
+    def roads(self, log: Path, notes: Mapping[str, Sequence[str]]) -> Iterator[Road]:
+        objective = self.study.objective.metric if self.study.objective else None
+        # Those that read the same lines share a road, which keeps their reports in order.
+        groups: dict[object, list[Collector]] = {}
+        for collector in self.study.collectors:
+            family = collector.kind if collector.kind in ("hypertune", "tensorboard") else "text"
+            groups.setdefault((family, collector.path), []).append(collector)
+        for group in groups.values():
+            first, left = group[0], notes.get(_left_at(group[0]), ())
+            path = log if first.path is None else self._path(first.path)
+            if first.kind == "tensorboard":
+                metrics = [name for collector in group for name in collector.metrics]
+                yield tensorboard.TensorBoardRoad(path, objective, metrics, left)
+            else:
+                yield TextRoad(path, group, objective, left)
+
+    def _path(self, path: str) -> Path:
+        local = self.study.backend == "local"
+        start = self.launch.workdir if local else self.values.in_text(_workdir(self.study))
+        return Path(start, self.values.in_text(path))
+
+
+def _left_at(collector: Collector) -> str:
+    return f"left:{collector.key}:{collector.path}"

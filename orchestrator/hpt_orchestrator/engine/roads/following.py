@@ -1,0 +1,60 @@
+"""Follows a text file that a script appends to or writes anew, and that may be older than it."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from hpt_orchestrator.engine.roads import files
+from hpt_orchestrator.engine.roads.writers import digest
+
+_SAMPLE = 1 << 12
+
+
+def _stamp(path: Path) -> tuple[int, int] | None:
+    try:
+        status = path.stat()
+    except (OSError, ValueError):
+        return None
+    return status.st_size, status.st_mtime_ns
+
+
+def _fingerprint(path: Path, size: int) -> str:
+    sample = min(size, _SAMPLE)
+    return digest(files.piece(path, 0, sample), files.piece(path, size - sample, sample))
+
+
+def leftover(path: Path) -> tuple[str, ...]:
+    """Describe what the file holds before an attempt starts."""
+    path = Path(os.path.realpath(path))
+    stamp = _stamp(path)
+    return (*map(str, stamp), _fingerprint(path, stamp[0])) if stamp else ()
+
+
+class Follower:
+    def __init__(self, path: Path, left: Sequence[str] = ()) -> None:
+        self.path = path
+        self.has_read = False
+        self._left = (int(left[0]), int(left[1])) if left else None
+        self._offset = int(left[0]) if left else 0
+        self._fingerprint = left[2] if left else ""
+
+    def read(self, ended: bool) -> tuple[bytes, bool]:
+        """Return the next piece, and whether the file was written anew and this is its start."""
+        path = Path(os.path.realpath(self.path))
+        stamp = _stamp(path)
+        if stamp is None or stamp == self._left:
+            return b"", False
+        anew = self._offset > 0 and _fingerprint(path, self._offset) != self._fingerprint
+        # Written to, and yet as it was: this attempt got the same results as the last.
+        repeated = ended and self._offset > 0 and self._left and stamp[0] == self._left[0]
+        if anew or repeated:
+            self._offset, self._left = 0, None
+        data = files.piece(path, self._offset)
+        self._offset += len(data)
+        if data:
+            self._fingerprint = _fingerprint(path, self._offset)
+            self._left, self.has_read = None, True
+        return data, bool(anew or repeated)
+
+    def rewind(self) -> None:
+        self._offset = 0

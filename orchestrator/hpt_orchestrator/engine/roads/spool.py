@@ -1,0 +1,51 @@
+"""A job's spool, where the orchestrator can see it."""
+
+import contextlib
+import os
+from pathlib import Path
+
+from hpt import _spool
+from hpt._records import Record, parse
+from hpt_orchestrator.engine.roads.files import opened, whole_lines
+
+
+class SpoolRoad:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._offsets: dict[Path, int] = {}
+
+    def read(self, ended: bool) -> list[Record] | None:
+        batches = []
+        for host in self._hosts():
+            # What either road has acknowledged is stored, so it need not be read again.
+            offset = max(
+                self._offsets.get(host, 0),
+                self._field(host, _spool.RELAY_ACKNOWLEDGED),
+                self._field(host, _spool.ORCHESTRATOR_ACKNOWLEDGED),
+            )
+            batches.append(whole_lines(host / _spool.RECORDS, offset))
+            self._offsets[host] = offset + len(batches[-1])
+        return list(parse(b"".join(batches))) if any(batches) else None
+
+    def answer(self, prune: bool, max_step: int) -> None:
+        verdict = [(_spool.MAX_STEP, max_step), (_spool.VERDICT, _spool.PRUNE)] if prune else []
+        for host, offset in self._offsets.items():
+            with contextlib.suppress(OSError), opened(host / _spool.CONTROL, os.O_RDWR) as control:
+                for field, value in (*verdict, (_spool.ORCHESTRATOR_ACKNOWLEDGED, offset)):
+                    os.pwrite(control, _spool.FIELD.pack(value), field)
+
+    def unwritten(self) -> int:
+        return sum(max(self._field(host, _spool.UNWRITTEN), 0) for host in self._hosts())
+
+    def _hosts(self) -> list[Path]:
+        try:
+            return list(self._folder.iterdir())
+        except OSError:
+            return []
+
+    def _field(self, host: Path, field: int) -> int:
+        with contextlib.suppress(OSError), opened(host / _spool.CONTROL) as control:
+            return int.from_bytes(
+                os.pread(control, _spool.FIELD.size, field), "little", signed=True
+            )
+        return 0

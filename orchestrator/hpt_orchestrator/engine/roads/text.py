@@ -1,0 +1,129 @@
+"""Runs the collectors that read lines, on a job's log or on one of its files."""
+
+from collections import Counter, deque
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from hpt._records import MARK, NoteRecord, Record
+from hpt_orchestrator.backends.capped_log import HYPERTUNE
+from hpt_orchestrator.backends.interface import REPLICA_PREFIX
+from hpt_orchestrator.collectors.found import LineParser
+from hpt_orchestrator.collectors.hypertune import HypertuneCollector
+from hpt_orchestrator.collectors.json_lines import JsonCollector
+from hpt_orchestrator.collectors.lines import Lines
+from hpt_orchestrator.collectors.nearest import nearest_line
+from hpt_orchestrator.collectors.pairs import PairsCollector
+from hpt_orchestrator.collectors.regex import RegexCollector
+from hpt_orchestrator.engine.roads import notes
+from hpt_orchestrator.engine.roads.following import Follower
+from hpt_orchestrator.engine.roads.interface import OneWay
+from hpt_orchestrator.engine.roads.writers import PassedOver, Writer, digest
+from hpt_orchestrator.model.collecting import Collector
+from hpt_orchestrator.model.terminal import visible
+
+_RECENT_LINES = 500
+_RECENT_LENGTH = 1000
+
+
+def _parser(collector: Collector, objective: str | None) -> LineParser:
+    if collector.kind == "regex" and collector.pattern:
+        return RegexCollector(collector.pattern, objective or "value")
+    if collector.kind == "pairs":
+        return PairsCollector(collector.pattern)
+    return JsonCollector() if collector.kind == "json" else HypertuneCollector()
+
+
+class TextRoad(OneWay):
+    """Reads the first replica's lines; if those lack the objective, at the end, another's."""
+
+    def __init__(
+        self,
+        path: Path,
+        collectors: Sequence[Collector],
+        objective: str | None,
+        left: Sequence[str] = (),
+    ) -> None:
+        self._file = Follower(path, left)
+        self._collectors = collectors
+        self._objective = objective
+        self._is_hypertune = collectors[0].kind == "hypertune"
+        self._source = (self._is_hypertune, collectors[0].path)
+        self._replica = b""
+        self._other: bytes | None = None
+        self._has_objective = self._finished = False
+        self._recent: deque[bytes] = deque(maxlen=_RECENT_LINES)
+        self._passed_over = PassedOver()
+        self._openings: Counter[str] = Counter()
+        self._opening = ""
+        self._start()
+
+    def _start(self) -> None:
+        self._lines = Lines(REPLICA_PREFIX)
+        self._parsers = [_parser(one, self._objective) for one in self._collectors]
+        # Parsers remember what they have read, so other replicas' lines must not reach ours.
+        self._scouts = [_parser(one, self._objective) for one in self._collectors]
+        self._writer: Writer | None = None
+
+    def read(self, ended: bool) -> list[Record] | None:
+        if self._finished:
+            return None
+        data, anew = self._file.read(ended)
+        records: list[Record] = []
+        if anew:
+            self._start()
+        if not data and not ended:
+            return None
+        for replica, text in self._lines.feed(data or b"\n"):
+            records += self._take(replica, text.partition(MARK)[0])
+        if data:
+            return records
+        if self._other and not self._has_objective and not self._replica:
+            self._replica = self._other
+            self._file.rewind()
+            self._start()
+            return records
+        self._finished = True
+        return [*records, *self._explanation()]
+
+    def _take(self, replica: bytes, text: bytes) -> Iterator[Record]:
+        if not self._is_hypertune:
+            text = HYPERTUNE.sub(b"", text)
+            if text:
+                self._recent.append(text[-_RECENT_LENGTH:])
+        if replica != self._replica:
+            if self._other is None and any(
+                self._objective in (None, found.name)
+                for scout in self._scouts
+                for found in scout.collect(text)
+            ):
+                self._other = replica
+            return
+        taken: set[str] = set()
+        for collector, parser in zip(self._collectors, self._parsers, strict=True):
+            # Two patterns may match one number.
+            for found in [found for found in parser.collect(text) if found.name not in taken]:
+                if collector.metrics and found.name not in (self._objective, *collector.metrics):
+                    yield from self._passed_over.records(found.name)
+                    continue
+                taken.add(found.name)
+                self._has_objective |= self._objective in (None, found.name)
+                yield from self._writer_from(text).records(found)
+
+    def _writer_from(self, line: bytes) -> Writer:
+        """A file that is written anew has a new writer, unless it starts as it did before."""
+        if self._writer is None:
+            opening = digest(self._replica, line)
+            self._openings[opening] += opening != self._opening
+            self._opening = opening
+            self._writer = Writer.collecting(self._source, opening, self._openings[opening])
+        return self._writer
+
+    def _explanation(self) -> Iterator[Record]:
+        if self._has_objective or self._objective is None:
+            return
+        if self._collectors[0].path and not self._file.has_read:
+            yield NoteRecord(notes.UNSEEN, (str(self._file.path),))
+        lines = [line.decode(errors="replace") for line in self._recent]
+        patterns = [collector.pattern or "" for collector in self._collectors]
+        if line := nearest_line(lines, self._objective, patterns):
+            yield NoteRecord(notes.NEAREST_LINE, (visible(line),))

@@ -1,0 +1,12 @@
+from hpt._records import ReportRecord
+
+
+def drain(road, ended=True):
+    records = []
+    while (more := road.read(ended)) is not None:
+        records += more
+    return records
+
+
+def values(records):
+    return [(r.name, r.step, r.value) for r in records if isinstance(r, ReportRecord)]
