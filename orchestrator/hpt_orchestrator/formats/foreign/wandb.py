@@ -51,9 +51,7 @@ def translate(root: Entry, study: Translation) -> None:
         if metric["target"]:
             study.put("objective.target", metric["target"].number(), metric["target"])
         for impute in filter(None, (metric["impute"], metric["impute_while_running"])):
-            study.note(
-                impute, "is not used: hpt gives no value to a trial that has not ended well."
-            )
+            study.note(impute, "is not used: hpt gives a failed or running trial no value.")
     if root["early_terminate"]:
         root["metric"].needed("early_terminate judges runs by it.")
         _put_pruner(study, root["early_terminate"])
