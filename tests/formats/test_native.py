@@ -83,6 +83,8 @@ def test_long_form_reads_back_as_the_same_study(read):
         FULL.encode("cp1252"),
         FULL.replace("\n", "\r\n").encode(),
         f"---\n{FULL}---\n".encode(),
+        FULL.replace("\n  ", "\n\t").replace(": ", ":\t").encode(),
+        f"{FULL}trials: 40\n".encode(),
         FULL.replace("min: 16", 'min: "16"').replace("trials: 40", "trials: '40'").encode(),
     ],
 )

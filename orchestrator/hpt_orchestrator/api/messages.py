@@ -88,7 +88,9 @@ def study(
         state=f"STUDY_STATE_{ownership.shown_state(stored).name}",
         reason=_reason(record.reason),
         spec_json=record.spec,
-        objectives=[vars(spec.objective)] if spec.objective else [],
+        objectives=[pb.Objective(metric=o.metric, goal=o.goal, use=o.use)]
+        if (o := spec.objective)
+        else [],
         planned_trials=max(spec.planned_trials, sum(counts.values())),
         parallel=record.parallel,
         served=record.served,

@@ -14,7 +14,7 @@ from hpt_orchestrator.model.placeholders import Values, names_in
 from hpt_orchestrator.model.records import Launch
 from hpt_orchestrator.model.study import Study
 
-_OF_ONE_TRIAL = {"trial.number", "trial.checkpoint_dir"}
+_OF_ONE_TRIAL = {"trial.number", "trial.ordinal", "trial.checkpoint_dir"}
 
 
 def check_paths(study: Study, parallel: int) -> list[str]:

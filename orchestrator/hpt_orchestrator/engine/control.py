@@ -92,8 +92,8 @@ class Control:
         if ended != self._ended_when_checked:
             self._ended_when_checked = ended
             trials, since = ledger.trials.values(), ledger.record.open_time
-            if reached := self._target_reached():
-                return _ending(StudyState.SUCCEEDED, reached)
+            if success := self._target_reached():
+                return _ending(StudyState.SUCCEEDED, success)
             if failure := outcomes.too_many_failures(ledger.study, trials, since):
                 return _ending(StudyState.FAILED, failure)
         if not ledger.open and not self._wants_more():

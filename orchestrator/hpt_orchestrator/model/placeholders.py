@@ -17,7 +17,15 @@ MAX_ARGUMENTS = 1000
 _LARGEST_SCAN = 1_000_000
 ARGS = "args"
 PARAMS = "trial.params"
-BUILT_IN = (ARGS, "trial.number", "trial.checkpoint_dir", "trial.port", "study.dir", PARAMS)
+BUILT_IN = (
+    ARGS,
+    "trial.number",
+    "trial.checkpoint_dir",
+    "trial.port",
+    "study.dir",
+    "trial.ordinal",
+    PARAMS,
+)
 NAME = r"[^\W\d][\w./-]*"
 _PLACEHOLDER = re.compile(rf"\{{\{{\s*({NAME})\s*\}}\}}")
 
@@ -49,7 +57,7 @@ class Values:
             return [word for name in self.params for word in self._arguments(name)]
         if name == PARAMS:
             return [json.dumps(self.params)]
-        built_in = (self.number, self.checkpoint_dir, self.port, self.study_dir)
+        built_in = (self.number, self.checkpoint_dir, self.port, self.study_dir, self.number + 1)
         # An inactive parameter has no value.
         return [
             str({**self.params, **dict(zip(BUILT_IN[1:-1], built_in, strict=True))}.get(name, ""))

@@ -68,12 +68,12 @@ def put_job(
     if stated:
         # Scripts that share a job folder add their trial's id to it.
         own = any(name.startswith("trial.") for name in placeholders.names_in([stated[1]]))
-        folder = stated[1] if own else stated[1] + "/{{trial.number}}"
+        folder = stated[1] if own else stated[1] + "/{{trial.ordinal}}"
     elif job_dir or study.overrides.job_dir:
         fixed.append(f"--job-dir={JOB_FOLDER}")
     # The tuned flags come last, so that they win over a fixed one of the same name.
     study.put_command(start, [*fixed, "{{args}}"], origin)
-    study.put("env.TF_CONFIG", '{"task": {"trial": "{{trial.number}}"}}')
+    study.put("env.TF_CONFIG", '{"task": {"trial": "{{trial.ordinal}}"}}')
     study.put("collect", ["hypertune", {"tensorboard": folder}])
 
 

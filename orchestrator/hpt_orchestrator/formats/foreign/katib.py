@@ -35,7 +35,7 @@ _OPTIONS = {
 
 
 def recognises(root: Entry) -> bool:
-    return root.value.get("kind") == "Experiment"
+    return bool(root.value["kind"] == "Experiment")
 
 
 def translate(root: Entry, beside: Sequence[Entry], study: Translation) -> None:

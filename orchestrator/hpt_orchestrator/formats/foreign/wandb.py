@@ -58,8 +58,8 @@ def translate(root: Entry, study: Translation) -> None:
     _put_command(study, root, names)
     if not study.overrides.collect:
         study.notes.append(
-            f"{root.document.source}: hpt does not see wandb.config or wandb.log. In the script, use "
-            "wandb.init(config=hpt.params()), and hpt.report_metrics(...) beside wandb.log(...)."
+            f"{root.document.source}: hpt does not see wandb.config or wandb.log. In the script, "
+            "pass config=hpt.params() to wandb.init, and call hpt.report_metrics beside wandb.log."
         )
 
 

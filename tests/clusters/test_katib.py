@@ -1,0 +1,50 @@
+"""Katib experiments, run by `hpt run` with no Katib in the cluster."""
+
+import json
+
+from hpt_orchestrator.formats import loading
+from tests.support import corpus
+from tests.support.kube import IMAGE
+
+pytestmark = corpus.needs_corpus
+
+PRINTS_LOSS = """
+import sys
+values = dict(flag.split("=") for flag in sys.argv[1:])
+for extra in (1, 0, 2):
+    print(f"epoch done, loss={float(values['--lr']) + float(values['--momentum']) + extra}")
+"""
+WRITES_JSON = """
+import json, sys
+values = dict(flag.split("=") for flag in sys.argv[1:])
+with open(values["--log-path"], "a") as log:
+    print(json.dumps({"accuracy": values["--lr"]}), file=log)
+"""
+
+
+def run(project, namespace, experiment, pods, script):
+    for pod in pods:
+        container = pod["template"]["spec"]["containers"][0]
+        container["image"] = IMAGE
+        container["command"][:2] = ["python", "-c", script]
+    (project.folder / "study.yaml").write_text(json.dumps(experiment))
+    project.run("--trials", 2, "--set", f"kubernetes.namespace={namespace.name}")
+    trials = project.trials(experiment["metadata"]["name"])
+    assert [trial.state for trial in trials] == ["succeeded"] * 2
+    return trials
+
+
+def test_pytorch_job_runs_with_only_its_image_and_command_changed(project, namespace):
+    experiment = loading.load_mapping(corpus.text("katib/pytorchjob.yaml"), "").data
+    replicas = experiment["spec"]["trialTemplate"]["trialSpec"]["spec"]["pytorchReplicaSpecs"]
+    for trial in run(project, namespace, experiment, replicas.values(), PRINTS_LOSS):
+        assert trial.value == trial.params["lr"] + trial.params["momentum"]
+        assert trial.last_step == 3
+    namespace.assert_nothing_left()
+
+
+def test_metrics_file_in_a_pod_is_read_through_its_log(project, namespace):
+    experiment = loading.load_mapping(corpus.text("katib/medianstop-json-file.yaml"), "").data
+    job = experiment["spec"]["trialTemplate"]["trialSpec"]["spec"]
+    for trial in run(project, namespace, experiment, [job], WRITES_JSON):
+        assert trial.value == trial.params["lr"]
