@@ -242,6 +242,19 @@ def test_wandb_quantised_log_gives_whole_multiples_with_the_small_ones_likelier(
     assert 40 <= statistics.median(drawn) <= 96
 
 
+def test_wandb_log_normal_has_its_mean_and_spread(check):
+    study = check(sweep("{distribution: log_normal, mu: -5, sigma: 2}"))
+    logs = [math.log(point["x"]) for point in points(study, 300)]
+    assert (statistics.mean(logs), statistics.stdev(logs)) == pytest.approx((-5, 2), abs=0.35)
+
+
+def test_wandb_key_that_means_nothing_is_noted_but_a_slip_is_refused(check):
+    assert any("owner" in note for note in check(WANDB + "owner: me").notes)
+    for slip in ("goal: maximize", "runcap_s: 3", "lr: {values: [1]}"):
+        with pytest.raises(InputError, match=":10: "):
+            check(WANDB + slip)
+
+
 def test_zenith_manifest_brings_its_config_map_and_its_line_numbers(check):
     text = SAMPLES[-1]
     study = check(text, to_run=True)
@@ -300,3 +313,15 @@ def test_wrong_value_anywhere_gets_a_message_and_never_a_traceback(check, text):
                 assert "sweep.yaml" in str(error)
                 refused += 1
     assert refused
+
+
+def test_cmle_file_runs_with_a_command_after_dashes_and_converts_to_the_same(project):
+    (project.folder / "sweep.yaml").write_text(CMLE)
+    project.script("note(*sys.argv[1:3]); hpt.report_metric('training/hptuning/metric', 1)")
+    assert "will need: command" in project.hpt("check", "sweep.yaml").stdout
+    (project.folder / "native.yaml").write_text(project.hpt("convert", "sweep.yaml").stdout)
+    command = ("--", "python", "train.py")
+    project.hpt("run", "sweep.yaml", "--trials", 2, "--parallel", 2, *command)
+    assert (project.states("sweep"), project.notes()) == (["succeeded"] * 2, ["--epochs 3"] * 2)
+    assert "Resuming" in project.hpt("run", "native.yaml", "--trials", 3, *command).output
+    assert project.states("sweep") == ["succeeded"] * 3

@@ -56,8 +56,8 @@ def check(
         output.print_json(json.loads(study.long_form))
     else:
         summary.print_plan(study, study.parallel)
-        missing = listing(key.rpartition(".")[2] for key in study.needs)
-        output.say(f"{file} is valid." + (missing and f" To run, see to its {missing}."), "green")
+        missing = study.needs and f" `hpt run` will need: {listing(study.needs)}."
+        output.say(f"{file} is valid.{missing or ''}", "green")
 
 
 def convert(

@@ -7,6 +7,7 @@ are no loops, and no number may outgrow a float, so the work is bounded by the t
 import ast
 import math
 import operator
+import statistics
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -56,6 +57,7 @@ _FUNCTIONS: Mapping[str, Callable[..., Any]] = {
     "round": lambda number, *digits: round(float(number), *digits),
     **{name: getattr(math, name) for name in ("floor", "ceil", "sqrt", "exp", "log", "log2")},
     "log10": math.log10,
+    "probit": statistics.NormalDist().inv_cdf,
 }
 
 

@@ -9,7 +9,7 @@ from hpt_orchestrator.formats.foreign.entry import Entry
 from hpt_orchestrator.formats.overrides import Overrides
 from hpt_orchestrator.model import placeholders
 from hpt_orchestrator.model.space import identity
-from hpt_orchestrator.model.wording import listing
+from hpt_orchestrator.model.wording import listing, nearest
 
 
 class Translation:
@@ -90,6 +90,16 @@ class Translation:
     def pass_over(self, *entries: Entry) -> None:
         """Collect settings that have no bearing on the search, to be named in one note."""
         self._unused += filter(None, entries)
+
+    def tolerate(self, entry: Entry, known: str, misplaced: str = "") -> Entry:
+        """Pass over unknown keys, as some tools do, unless one looks like a slip of a known one."""
+        for other in entry.others(known):
+            if other.key in misplaced.split():
+                raise other.error("does not belong here. Check its indentation.")
+            if near := nearest(other.key, known.split(), cutoff=0.8):
+                raise other.error(f"unknown key. Did you mean {near}?")
+            self.pass_over(other)
+        return entry
 
     def all_notes(self) -> tuple[str, ...]:
         if not self._unused:

@@ -6,7 +6,7 @@ from hpt_orchestrator.formats.document import OPEN
 from hpt_orchestrator.formats.foreign import google
 from hpt_orchestrator.formats.foreign.entry import Entry
 from hpt_orchestrator.formats.foreign.translation import Translation
-from hpt_orchestrator.model.wording import listing, nearest
+from hpt_orchestrator.model.wording import listing
 
 _TOP = "displayName maxTrialCount parallelTrialCount maxFailedTrialCount studySpec trialJobSpec"
 _PREDICTING = "decayCurveStoppingSpec convexAutomatedStoppingSpec convexStopConfig"
@@ -31,12 +31,7 @@ def recognises(root: Entry) -> bool:
 
 def translate(root: Entry, study: Translation) -> None:
     spec = root["studySpec"].only(_SPEC)
-    for other in root.others(_TOP):
-        if other.key in _SPEC.split():
-            raise other.error("belongs under studySpec. Indent it.")
-        if near := nearest(other.key, _TOP.split(), cutoff=0.85):
-            raise other.error(f"unknown key. Did you mean {near}?")
-        study.pass_over(other)
+    study.tolerate(root, _TOP, misplaced=_SPEC)
     if root["displayName"].value:
         study.put("name", root["displayName"].text(), root["displayName"])
     parameters = _Parameters(study)

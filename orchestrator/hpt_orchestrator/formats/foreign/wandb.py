@@ -13,7 +13,6 @@ from hpt_orchestrator.formats.native.fields import GOALS
 from hpt_orchestrator.model.wording import listing
 
 _USED = "method parameters metric program command early_terminate run_cap name"
-_UNUSED = "description project entity controller job image_uri apiVersion kind launch_scheduler"
 _METHODS = {method: method for method in ("grid", "random", "bayes", "custom")}
 _DEFAULT_COMMAND = ["${env}", "${interpreter}", "${program}", "${args}"]
 _PREFIXES = {"args_no_hyphens": "", "args_append_hydra": "+", "args_override_hydra": "++"}
@@ -32,8 +31,10 @@ def translate(root: Entry, study: Translation) -> None:
     method = root["method"].word(_METHODS)
     if method == "custom":
         raise root["method"].error("hpt cannot run a custom scheduler. Use bayes, random or grid.")
-    root.only(f"{_USED} {_UNUSED}")
-    study.pass_over(*root.others(_USED))
+    study.tolerate(root, _USED, misplaced=f"goal target min_iter max_iter {wandb_parameters.KEYS}")
+    for other in root.others(_USED):
+        if isinstance(other.value, dict) and other.value.keys() & {"value", "values", "min"}:
+            raise other.error("looks like a parameter. Indent it under parameters.")
     if root["name"].value:
         study.put("name", root["name"].text(), root["name"])
     names = wandb_parameters.add_all(study, root["parameters"].needed(), method == "grid")
@@ -137,6 +138,8 @@ def _arguments(study: Translation, command: Entry, macro: str, names: dict[str, 
             raise command.error(
                 f"${{{macro}}} would hold dotted names, not nested groups. Use hpt.params()."
             )
+        if len(study.parameters) > len(names):
+            study.note(command, f"${{{macro}}} also holds the parameters that hpt has added.")
         return ["{{trial.params}}" if macro == "args_json" else _JSON_FILE]
     if macro == "args_no_boolean_flags":
         for form in study.parameters.values():

@@ -8,15 +8,17 @@ from typing import Any
 from hpt_orchestrator.formats.foreign.entry import Entry
 from hpt_orchestrator.formats.foreign.translation import Translation
 
-_KEYS = "distribution value values probabilities min max q mu sigma a b"
-_LACKING = ("normal", "q_normal", "log_normal", "q_log_normal", "beta", "q_beta")
+KEYS = "distribution value values probabilities min max q mu sigma a b"
+_LACKING = ("beta", "q_beta")
 _DISTRIBUTIONS = (
     *("constant", "categorical", "categorical_w_probabilities", "int_uniform"),
     *("uniform", "q_uniform", "log_uniform", "q_log_uniform", "inv_log_uniform"),
     *("log_uniform_values", "q_log_uniform_values", "inv_log_uniform_values"),
+    *("normal", "q_normal", "log_normal", "q_log_normal"),
     *_LACKING,
 )
 _LARGEST_EXPONENT = 690
+_QUANTILES = {"min": 0.0001, "max": 0.9999}
 
 
 def add_all(study: Translation, group: Entry, is_grid: bool, prefix: str = "") -> dict[str, str]:
@@ -29,7 +31,7 @@ def add_all(study: Translation, group: Entry, is_grid: bool, prefix: str = "") -
         if entry["parameters"]:
             added = add_all(study, entry.only("parameters")["parameters"], is_grid, f"{theirs}.")
         else:
-            form = _form(study, entry.only(_KEYS), theirs, is_grid)
+            form = _form(study, study.tolerate(entry, KEYS), theirs, is_grid)
             added = {theirs: study.add_parameter(theirs, form, entry)}
             if added[theirs] != theirs:
                 form["arg"] = f"--{theirs}"
@@ -57,6 +59,11 @@ def _form(study: Translation, entry: Entry, name: str, is_grid: bool) -> dict[st
         raise entry["distribution"].error(
             f"hpt has no {kind} distribution. Use uniform or log_uniform_values with min and max."
         )
+    if entry["values"] and not kind.startswith("categorical"):
+        raise entry["values"].error(f"does not go with the {kind} distribution. Remove one.")
+    if kind == "constant" or kind.startswith("categorical"):
+        for other in filter(None, (entry["min"], entry["max"], entry["values"] and entry["value"])):
+            raise other.error("does not go with value or values. Remove one of them.")
     if kind == "constant":
         if "value" not in entry.value:
             entry["value"].needed()
@@ -70,12 +77,15 @@ def _form(study: Translation, entry: Entry, name: str, is_grid: bool) -> dict[st
         study.note(entry["q"], f"is not used by {kind}, here or in W&B.")
     if kind == "int_uniform":
         return {"type": "int", "min": entry["min"].whole(), "max": entry["max"].whole()}
-    low, high = entry["min"].number(), entry["max"].number()
-    if low > high:
-        raise entry.error(f"min {low} is above max {high}. Swap them.")
     q = entry["q"].number() if entry["q"] else 1.0
     if q <= 0:
         raise entry["q"].error(f"must be above 0, but it is {q}.")
+    rounded = f"round({{}} / {q}) * {q}" if kind.startswith("q_") else "{}"
+    if kind.endswith("normal"):
+        return {"expr": rounded.format(_normal(study, entry, name, "log" in kind))}
+    low, high = entry["min"].number(), entry["max"].number()
+    if low > high:
+        raise entry.error(f"min {low} is above max {high}. Swap them.")
     if kind == "q_uniform":
         return _multiples(low, high, q, is_grid)
     if "log" in kind and not kind.endswith("_values"):
@@ -87,9 +97,26 @@ def _form(study: Translation, entry: Entry, name: str, is_grid: bool) -> dict[st
     form = {"type": "float", "min": low, "max": high, "log": "log" in kind}
     if not kind.startswith("q_"):
         return form
+    return {"expr": rounded.format(_add_hidden(study, f"{name}_unrounded", form, entry))}
+
+
+def _add_hidden(study: Translation, name: str, form: dict[str, Any], entry: Entry) -> str:
+    """Add the parameter that is searched, for an expression to turn into the script's."""
     plain = re.sub(r"\W|^(?=\d)", "_", name, flags=re.ASCII)
-    drawn = study.add_parameter(f"{plain}_unrounded", {**form, "arg": "none"}, entry)
-    return {"expr": f"round({drawn} / {q}) * {q}"}
+    return study.add_parameter(plain, {**form, "arg": "none"}, entry)
+
+
+def _normal(study: Translation, entry: Entry, name: str, of_logs: bool) -> str:
+    mu = entry["mu"].number() if entry["mu"] else 0
+    sigma = entry["sigma"].number() if entry["sigma"] else 1
+    if sigma <= 0:
+        raise entry["sigma"].error(f"must be above 0, but it is {sigma}.")
+    study.pass_over(entry["min"], entry["max"])
+    study.note(entry, "is drawn within 3.7 sigma of mu.")
+    drawn = (
+        f"({mu} + {sigma} * probit({_add_hidden(study, f'{name}_quantile', _QUANTILES, entry)}))"
+    )
+    return f"exp{drawn}" if of_logs else drawn
 
 
 def _multiples(low: float, high: float, q: float, is_grid: bool) -> dict[str, Any]:
