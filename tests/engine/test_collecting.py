@@ -5,7 +5,10 @@ import textwrap
 
 import pytest
 
+from hpt_orchestrator.engine.collecting import check_paths
+from hpt_orchestrator.engine.explain import not_collected
 from tests.support.project import PRELUDE, PRUNE_BELOW_ONE
+from tests.support.studies import make_study
 from tests.support.waiting import wait_for
 
 BOTH = ["hypertune", {"tensorboard": "{{trial.checkpoint_dir}}"}]
@@ -154,3 +157,11 @@ def test_drop_in_hypertune_outside_a_study_writes_googles_file(tmp_path, monkeyp
     monkeypatch.setenv("CLOUD_ML_HP_METRIC_FILE", str(tmp_path / "metrics"))
     hypertune.HyperTune().report_hyperparameter_tuning_metric("score", 0.5, 4)
     assert '"score": "0.5"' in (tmp_path / "metrics").read_text()
+
+
+def test_path_inside_a_pod_is_warned_of_and_explained():
+    on_cluster = {"backend": "kubernetes", "kubernetes": {"image": "train:1"}}
+    pods = make_study(collect={"tensorboard": "/logs"}, **on_cluster)
+    assert "mount at the same path" in check_paths(pods, 1)[0]
+    reason = not_collected(pods, "score", {}, {"unseen": ["/logs"]})
+    assert "nothing to read at /logs. A Pod's files are its own" in reason.message

@@ -10,7 +10,7 @@ class RegexCollector:
     def __init__(self, pattern: str, metric: str) -> None:
         """Named groups are metrics, or the step. With none, the one group is `metric`."""
         self._pattern = compile_pattern(pattern)
-        self._metrics = group_names(self._pattern)
+        self._metrics = dict(sorted(group_names(self._pattern).items(), key=lambda item: item[1]))
         self._step = self._metrics.pop(STEP, None)
         if not self._metrics:
             self._metrics = {metric: 2 if self._step == 1 else 1}

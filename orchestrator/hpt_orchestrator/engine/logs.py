@@ -1,6 +1,5 @@
 """Reads a job's log, without the lines that were meant for us."""
 
-import os
 import re
 from pathlib import Path
 
@@ -10,6 +9,7 @@ from hpt_orchestrator.backends.interface import REPLICA_PREFIX
 from hpt_orchestrator.model.terminal import plain_lines
 
 _TAIL_BYTES = 1 << 16
+_LONGEST_TAIL_BYTES = 1 << 21
 _CHUNK_BYTES = 1 << 18
 _MARKED = re.compile(re.escape(MARK) + rb"\[[^\n]*\n")
 _REPEATED = re.compile(rb"(?:^%b)?%b\r?\n" % (REPLICA_PREFIX.encode(), HYPERTUNE.pattern), re.M)
@@ -29,13 +29,21 @@ def size(log: Path) -> int:
 
 def tail(log: Path) -> list[str]:
     """Return the last lines that are not blank."""
-    try:
-        with log.open("rb") as stream:
-            stream.seek(max(os.fstat(stream.fileno()).st_size - _TAIL_BYTES, 0))
-            data = stream.read(_TAIL_BYTES)
-    except OSError:
-        return []
-    lines = plain_lines(_without_reports(data).decode(errors="replace"))
+    end, data = size(log), b""
+    # Reports may fill far more of the log's end than what the script said.
+    for length in (_TAIL_BYTES, _LONGEST_TAIL_BYTES):
+        try:
+            with log.open("rb") as stream:
+                stream.seek(max(end - length, 0))
+                whole = stream.read(length)
+        except OSError:
+            return []
+        if end > length:  # A report that lacks its start would be taken for text.
+            whole = whole.partition(b"\n")[2] or whole
+        data = _without_reports(whole)
+        if end <= length or len(data) >= len(whole) / 8:
+            break
+    lines = plain_lines(data[-_TAIL_BYTES:].decode(errors="replace"))
     return [line for line in lines if line.strip()]
 
 
