@@ -69,6 +69,18 @@ def report_metrics(metrics: Mapping[str, SupportsFloat], step: SupportsIndex | N
         _reporter.report(checked, step)
 
 
+def report_logged(logged: Mapping[str, Any], step: int) -> None:
+    """Report the numbers among what a framework logged. It is the caller's job to stop."""
+    if _reporter is None:
+        return
+    checked = []
+    for name, value in logged.items():
+        with contextlib.suppress(TypeError, ValueError):  # Text and tables are logged too.
+            checked.append((as_name(name), as_value(name, value)))
+    if checked:
+        _reporter.report(checked, step, polled=True)
+
+
 def params(**defaults: Any) -> dict[str, Any]:
     """Return the trial's parameters over these defaults, as a new plain dict.
 

@@ -67,7 +67,10 @@ class Reporter:
             with contextlib.suppress(ValueError):  # Only the main thread may.
                 signal.signal(signal.SIGTERM, self._end_as_by_sigterm)
 
-    def report(self, metrics: Sequence[tuple[str, float]], step: int | None) -> None:
+    def report(
+        self, metrics: Sequence[tuple[str, float]], step: int | None, polled: bool = False
+    ) -> None:
+        """With `polled` it never raises: the caller asks `should_stop` next."""
         objective = any(name in self._objectives for name, _ in metrics)
         judged = objective and self.environment.judged
         self._ranks.refresh(thorough=not self._has_reported)
@@ -82,7 +85,12 @@ class Reporter:
             kept = [metric for metric in metrics if metric[0] in self._objectives]
             spool.control[_spool.UNWRITTEN] += len(metrics) - len(kept)
             metrics = kept
-        if judged and spool and (_records.COOPERATES,) not in self._noted and self._may_raise():
+        if (
+            judged
+            and spool
+            and (_records.COOPERATES,) not in self._noted
+            and (polled or self._may_raise())
+        ):
             self._note(_records.COOPERATES)
 
         stamp = time.time()
@@ -95,6 +103,8 @@ class Reporter:
         if judged:
             self._objective_step = self._objective_step + 1 if step is None else step
             self._await_verdict()
+        if polled:
+            return
         if self.environment.judged and not self._raised and self._pruned() and self._may_raise():
             # Only once, so that a `finally` block can still report.
             self._raised = True

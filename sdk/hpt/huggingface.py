@@ -1,0 +1,45 @@
+"""For the Hugging Face Trainer: `Trainer(..., callbacks=[HptCallback()])`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from transformers import TrainerCallback
+
+from hpt._calls import report_logged, should_stop
+
+
+def _is_evaluation(entry: dict[str, Any]) -> bool:
+    return any(name.endswith("_runtime") and name != "train_runtime" for name in entry)
+
+
+class HptCallback(TrainerCallback):  # type: ignore[misc]
+    """Reports what the Trainer logs, and ends a pruned training on all ranks, after a save.
+
+    An evaluation's step counts evaluations, which compare across batch sizes. The training loss
+    keeps the Trainer's own step.
+    """
+
+    def on_evaluate(self, args: Any, state: Any, control: Any, **given: Any) -> None:
+        # The history is in every checkpoint, so the count goes on when training resumes.
+        steps = {entry["step"] for entry in state.log_history if _is_evaluation(entry)}
+        self._report(args, control, given.get("metrics") or {}, len(steps - {0}))
+
+    def on_log(self, args: Any, state: Any, control: Any, **given: Any) -> None:
+        logs = given.get("logs") or {}
+        # Only the Trainer's own entry is sure to be logged by every rank.
+        if "loss" in logs and "learning_rate" in logs:
+            self._report(args, control, logs, state.global_step)
+        elif not _is_evaluation(logs):
+            report_logged(_without_epoch(logs), state.global_step)
+
+    def _report(self, args: Any, control: Any, logged: dict[str, Any], step: int) -> None:
+        report_logged(_without_epoch(logged), step)
+        if should_stop():
+            control.should_training_stop = True
+            control.should_save = args.save_strategy != "no"
+
+
+def _without_epoch(logged: dict[str, Any]) -> dict[str, Any]:
+    """Every entry has the epoch, so it would be reported under both ways of counting."""
+    return {name: value for name, value in logged.items() if name != "epoch"}
