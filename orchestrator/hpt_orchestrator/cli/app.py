@@ -8,7 +8,16 @@ from typing import Annotated
 import typer
 
 import hpt
-from hpt_orchestrator.cli import acting, files, looking, options, output, running, serving
+from hpt_orchestrator.cli import (
+    acting,
+    exporting,
+    files,
+    looking,
+    options,
+    output,
+    running,
+    serving,
+)
 from hpt_orchestrator.model import errors
 
 _BAD_INPUT = (
@@ -39,6 +48,7 @@ app.command()(looking.trials)
 app.command()(looking.metrics)
 app.command()(looking.best)
 app.command()(looking.logs)
+app.command()(exporting.export)
 app.command()(acting.stop)
 app.command()(running.retry)
 app.command()(acting.delete)

@@ -1,0 +1,120 @@
+"""A study's results in other tools' shapes.
+
+An export gets passed around, so it holds no command, variable, manifest or line of a log: any of
+them may hold a token.
+"""
+
+import csv
+import io
+import json
+import math
+from collections.abc import Iterable, Sequence
+from datetime import datetime, timezone
+from typing import Any
+
+from hpt_orchestrator.cli import documents
+from hpt_orchestrator.client.views import StudyView, TrialView
+from hpt_orchestrator.model.terminal import visible
+
+_FORMULA_STARTS = ("=", "+", "-", "@")
+_SEARCH_KEYS = ("parameters", "objective", "sampler", "pruner", "seed", "trials")
+_CMLE_STATES = {
+    "pending": "QUEUED",
+    "running": "RUNNING",
+    "succeeded": "SUCCEEDED",
+    "pruned": "SUCCEEDED",
+    "failed": "FAILED",
+}
+
+
+def times(trial: TrialView) -> tuple[float | None, float | None]:
+    start = next((one.start_time for one in trial.attempts if one.start_time), None)
+    return start, trial.attempts[-1].end_time if trial.attempts and trial.ended else None
+
+
+def _stamps(trial: TrialView) -> list[str | None]:
+    return [
+        None if at is None else f"{datetime.fromtimestamp(at, timezone.utc):%Y-%m-%dT%H:%M:%S.%f}Z"
+        for at in times(trial)
+    ]
+
+
+def _cell(value: Any) -> Any:
+    if value is None or isinstance(value, int | float):
+        return value
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    is_formula = text.lstrip().startswith(_FORMULA_STARTS) or text.startswith(("\t", "\r"))
+    return visible(f"'{text}" if is_formula else text)
+
+
+def as_csv(trials: Sequence[TrialView]) -> str:
+    params = list(dict.fromkeys(name for trial in trials for name in trial.params))
+    metrics = sorted({name for trial in trials for name in trial.metrics})
+    fixed = ["number", "state", "value", "last_step", "attempts", "seconds", "reason"]
+    header = [*fixed, "start_time", "end_time", *(f"params.{name}" for name in params)]
+    rows: list[list[Any]] = [[*header, *(f"metrics.{name}" for name in metrics)]]
+    for trial in trials:
+        fields = {**documents.trial(trial), "reason": trial.reason and trial.reason.code}
+        values = [*map(trial.params.get, params), *map(trial.metrics.get, metrics)]
+        rows.append([*map(fields.get, fixed), *_stamps(trial), *values])
+    stream = io.StringIO()
+    # Text is quoted, for spreadsheets that would start a new cell at a semicolon.
+    writer = csv.writer(stream, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
+    writer.writerows(map(_cell, row) for row in rows)
+    return stream.getvalue()
+
+
+def as_json(study: StudyView, trials: Sequence[TrialView], reports: Iterable[Any]) -> Any:
+    return {
+        "name": study.name,
+        "state": study.state,
+        "spec": {key: study.spec.get(key) for key in _SEARCH_KEYS},
+        "best": study.best and study.best.number,
+        "trials": [
+            {
+                **documents.trial(trial),
+                "reason": trial.reason and {"code": trial.reason.code},
+                **dict(zip(("start_time", "end_time"), _stamps(trial), strict=True)),
+            }
+            for trial in trials
+        ],
+        "metrics": [report._asdict() for report in reports],
+    }
+
+
+def as_cmle(study: StudyView, trials: Sequence[TrialView]) -> Any:
+    """Google's tools read the first trial as the best."""
+    sign = -1 if study.objective and study.objective.goal == "maximize" else 1
+
+    def rank(trial: TrialView) -> tuple[bool, float]:
+        value = _finite_value(trial)
+        return trial.state != "succeeded", math.inf if value is None else sign * value
+
+    output = {
+        "completedTrialCount": str(sum(t.state in ("succeeded", "pruned") for t in trials)),
+        "isHyperparameterTuningJob": True,
+        "hyperparameterMetricTag": study.objective.metric if study.objective else "",
+        "trials": [_cmle_trial(study, trial) for trial in sorted(trials, key=rank)],
+    }
+    return {"trainingOutput": output}
+
+
+def _finite_value(trial: TrialView) -> float | None:
+    return trial.value if trial.value is not None and math.isfinite(trial.value) else None
+
+
+def _cmle_trial(study: StudyView, trial: TrialView) -> dict[str, Any]:
+    value, (start, end) = _finite_value(trial), _stamps(trial)
+    by_best = study.objective is not None and study.objective.use == "best"
+    step = trial.best_step if by_best else trial.last_step
+    final = {"trainingStep": str(step or 0), "objectiveValue": value}
+    fields = {
+        "trialId": str(trial.number + 1),
+        "hyperparameters": {name: str(value) for name, value in trial.params.items()},
+        "finalMetric": final if value is not None and trial.ended else None,
+        "isTrialStoppedEarly": trial.state == "pruned" or None,
+        "startTime": start,
+        "endTime": end,
+        "state": _CMLE_STATES.get(trial.state, "CANCELLED"),
+    }
+    return {key: field for key, field in fields.items() if field is not None}
