@@ -166,7 +166,9 @@ def test_katib_keeps_its_meaning(check):
     assert (study.name, study.site, study.parallel, study.seed) == ("tune", "kubernetes/ml", 3, 7)
     assert (study.pruner.min_step, study.pruner.options) == (4, {"n_startup_trials": 3})
     assert (study.collectors[0].kind, study.collectors[0].metrics) == ("pairs", ("acc", "loss"))
-    here = check(KATIB, to_run=True, backend="local")
+    with_variable = KATIB.replace("image:", "env: [{name: EPOCHS, value: 3}], image:")
+    here = check(with_variable, to_run=True, backend="local")
+    assert here.env["EPOCHS"] == "3"
     assert sorted(argv(here, p)[1:] for p in points(here, 3)) == [
         ["1.10", flag] for flag in ("-r0.10", "-r1", "-r1e-3")
     ]

@@ -145,6 +145,8 @@ def _syntax_error(text: str, source: str, error: YAMLError) -> InputError:
         advice = "In double quotes a backslash starts an escape. Use single quotes."
     elif error.context_mark is not None and re.search("flow|quoted", str(error.context)):
         advice = f"Close the bracket or quote that opens on line {error.context_mark.line + 1}."
+    elif spaced := [at for at, line in enumerate(lines[:number], 1) if ":\xa0" in line]:
+        advice = f"Line {spaced[-1]} has a non-breaking space after its colon. Type a plain one."
     else:
         advice = "Check the indentation, and that each key is followed by a colon and a space."
     return InputError(f"{source}:{number + 1}: not valid YAML: {problem}. {advice}")

@@ -35,7 +35,7 @@ _OPTIONS = {
 
 
 def recognises(root: Entry) -> bool:
-    return bool(root.value["kind"] == "Experiment")
+    return str(root.value["kind"]).lower() == "experiment"
 
 
 def translate(root: Entry, beside: Sequence[Entry], study: Translation) -> None:

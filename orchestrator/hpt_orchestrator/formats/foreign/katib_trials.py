@@ -67,13 +67,18 @@ def put_trials(
         study.put_manifests([(origin, fill(origin))])
 
     here = study.overrides.backend == "local"
+    leading = pods[0][1] if pods else {}
+    if here:
+        for variable in leading.get("env") or ():
+            if isinstance(variable.get("name"), str) and variable.get("value") is not None:
+                study.native.set(["env", variable["name"]], variable["value"], origin.place)
+        study.note(template, "only the container's command and plain variables are used locally.")
     if (typed := study.overrides.typed_command) is not None:
         command = fill(Entry(root.document, (), typed))
         study.overrides = replace(
             study.overrides, command=[command] if isinstance(command, str) else command
         )
     elif here:
-        leading = pods[0][1] if pods else {}
         words = leading.get("command") and [*leading["command"], *(leading.get("args") or ())]
         study.put("command", words or OPEN, origin)
     _put_collector(study, root["spec"]["metricsCollectorSpec"], metrics, [] if here else pods)
