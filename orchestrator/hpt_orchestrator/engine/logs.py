@@ -1,15 +1,23 @@
-"""Reads a job's log, without the marked lines that were meant for us."""
+"""Reads a job's log, without the lines that were meant for us."""
 
-import os
 import re
 from pathlib import Path
 
 from hpt._records import MARK
+from hpt_orchestrator.backends.capped_log import HYPERTUNE
+from hpt_orchestrator.backends.interface import REPLICA_PREFIX
 from hpt_orchestrator.model.terminal import plain_lines
 
 _TAIL_BYTES = 1 << 16
+_LONGEST_TAIL_BYTES = 1 << 21
 _CHUNK_BYTES = 1 << 18
 _MARKED = re.compile(re.escape(MARK) + rb"\[[^\n]*\n")
+_REPEATED = re.compile(rb"(?:^%b)?%b\r?\n" % (REPLICA_PREFIX.encode(), HYPERTUNE.pattern), re.M)
+
+
+def _without_reports(data: bytes) -> bytes:
+    data = _MARKED.sub(b"", data)
+    return _REPEATED.sub(b"", data) if b'"global_step"' in data else data
 
 
 def size(log: Path) -> int:
@@ -21,13 +29,21 @@ def size(log: Path) -> int:
 
 def tail(log: Path) -> list[str]:
     """Return the last lines that are not blank."""
-    try:
-        with log.open("rb") as stream:
-            stream.seek(max(os.fstat(stream.fileno()).st_size - _TAIL_BYTES, 0))
-            data = stream.read(_TAIL_BYTES)
-    except OSError:
-        return []
-    lines = plain_lines(_MARKED.sub(b"", data).decode(errors="replace"))
+    end, data = size(log), b""
+    # Reports may fill far more of the log's end than what the script said.
+    for length in (_TAIL_BYTES, _LONGEST_TAIL_BYTES):
+        try:
+            with log.open("rb") as stream:
+                stream.seek(max(end - length, 0))
+                whole = stream.read(length)
+        except OSError:
+            return []
+        if end > length:  # A report that lacks its start would be taken for text.
+            whole = whole.partition(b"\n")[2] or whole
+        data = _without_reports(whole)
+        if end <= length or len(data) >= len(whole) / 8:
+            break
+    lines = plain_lines(data[-_TAIL_BYTES:].decode(errors="replace"))
     return [line for line in lines if line.strip()]
 
 
@@ -41,4 +57,4 @@ def read(log: Path, offset: int) -> tuple[bytes, int]:
                 data += stream.readline(_CHUNK_BYTES)
     except FileNotFoundError:
         return b"", offset
-    return _MARKED.sub(b"", data), offset + len(data)
+    return _without_reports(data), offset + len(data)
