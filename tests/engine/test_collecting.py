@@ -7,6 +7,7 @@ import pytest
 
 from hpt_orchestrator.engine.collecting import check_paths
 from hpt_orchestrator.engine.explain import not_collected
+from tests.support import needs
 from tests.support.project import PRELUDE, PRUNE_BELOW_ONE
 from tests.support.studies import make_study
 from tests.support.waiting import wait_for
@@ -26,7 +27,6 @@ def report(value, step):
     writer.add_scalar("score", value, step)
     writer.flush()
 """
-EIGHT = {"parameters": {"x": {"min": 0.3, "max": 0.7}}, "trials": 8, "parallel": 2}
 
 
 def study(project, script, **keys):
@@ -36,24 +36,38 @@ def study(project, script, **keys):
     project.study(**{"env": {"OUT": "{{trial.checkpoint_dir}}"}, **keys})
 
 
+def run_cmle_study(project, script, *flags, **options):
+    """Run Google's file as it is. The script takes its flags, as it did there."""
+    flags_read = """
+import argparse
+parser = argparse.ArgumentParser()
+for flag in ("--dropout_rate", "--lr", "--job-dir"):
+    parser.add_argument(flag, required=True)
+args = parser.parse_args()
+os.environ["OUT"] = args.job_dir
+"""
+    study(project, flags_read + script)
+    file = needs.ROOT / "examples/cmle/hptuning.yaml"
+    command = ["--job-dir", "runs", "--", "python", "train.py"]
+    return project.hpt("run", file, "--name", "s", *flags, *command, **options).output
+
+
 @pytest.mark.parametrize("script", [HYPERTUNE, TENSORBOARD], ids=["hypertune", "tensorboard"])
-def test_eight_of_eight_trials_succeed_wherever_the_metric_is(project, script):
-    script += "report(0, 1); report(float(sys.argv[1]), 2)"
-    study(project, script, command="python train.py {{x}}", collect=BOTH, **EIGHT)
-    project.run()
+def test_eight_of_eight_cmle_trials_succeed_wherever_the_metric_is(project, script):
+    script += "report(0, 1); report(float(args.dropout_rate), 2)"
+    run_cmle_study(project, script.replace('"score"', '"test_accuracy"'))
     assert project.states() == ["succeeded"] * 8
-    assert all(t.value == pytest.approx(t.params["x"]) for t in project.trials())
+    assert all(t.value == pytest.approx(t.params["dropout_rate"]) for t in project.trials())
     assert len(project.metrics()) == 16
     assert "global_step" not in project.log()
 
 
 def test_wrong_tag_stops_the_study_early_and_lists_the_tags(project):
-    script = TENSORBOARD + "report(1, 1); writer.add_scalar('loss', 1, 1); writer.close()"
-    objective = {"metric": "test_score", "goal": "maximize"}
-    study(project, script, collect=BOTH, objective=objective, **EIGHT)
-    output = project.run(expect=1).output
+    script = TENSORBOARD.replace('"score"', '"test_acc"')
+    script += "report(1, 1); writer.add_scalar('loss', 1, 1); writer.close()"
+    output = run_cmle_study(project, script, expect=1)
     assert len(project.trials()) < 8
-    assert 'It gave "score" and "loss". Did you mean objective.metric: score?' in output
+    assert 'It gave "test_acc" and "loss". Did you mean objective.metric: test_acc?' in output
 
 
 def test_every_road_is_live_and_stores_once_across_a_restart(project):
