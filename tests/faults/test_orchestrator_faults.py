@@ -2,6 +2,8 @@ import contextlib
 import signal
 import subprocess
 
+import pytest
+
 from hpt_orchestrator.model.records import Owner
 from tests.support.postgres import PASSWORD, Postgres
 from tests.support.project import BIN, PRUNE_BELOW_ONE
@@ -93,16 +95,20 @@ def test_orchestrator_that_lost_its_lease_commits_and_launches_nothing(project, 
     assert [(t.value, len(t.attempts)) for t in project.trials()] == [(1, 1), (2, 1)]
 
 
-def test_study_outlasts_a_database_that_goes_away_and_returns(project):
+@pytest.mark.parametrize("moment", ["Study s:", "Trial 0 started"])
+def test_study_outlasts_a_database_that_goes_away_and_returns(project, moment):
     server = Postgres(project.folder)
     try:
         project.env["HPT_DB"] = server.new_database()
         project.study(HELD, **GRID)
         run = project.start()
-        run.wait_for_output("Trial 0 started")
+        run.wait_for_output(moment)
+        run.process.send_signal(signal.SIGSTOP)  # So that the crash comes at that very moment.
         server.crash()
+        run.process.send_signal(signal.SIGCONT)
         project.release()
-        project.wait_for_notes(2)
+        if "Trial" in moment:
+            project.wait_for_notes(2)
         run.wait_for_output("hpt keeps trying")
         refused = project.hpt("list", expect=1).stderr
         server.start()

@@ -1,6 +1,7 @@
 """Shows a study as it runs: a live table on a terminal, and plain lines anywhere else."""
 
-from collections.abc import Iterable
+import itertools
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from rich.console import Group, RenderableType
@@ -52,12 +53,13 @@ class Followed:
         )
 
 
-def follow(followed: Followed, updates: Iterable[Update], since: float) -> None:
-    """Show the updates, leaving out events from before `since`."""
-    if output.console().is_interactive:
-        _follow_live(followed, updates, since)
-    else:
-        _follow_in_lines(followed, updates, since)
+def follow(updates: Iterator[Update], since: float) -> Followed:
+    """Show the updates, leaving out events from before `since`. Return how things stand at last."""
+    first = next(updates)
+    followed = Followed(first.study)
+    show = _follow_live if output.console().is_interactive else _follow_in_lines
+    show(followed, itertools.chain([first], updates), since)
+    return followed
 
 
 def _follow_in_lines(followed: Followed, updates: Iterable[Update], since: float) -> None:

@@ -96,9 +96,8 @@ def _run_here(study: "Study", home: "Home", listening: Listening, retry: bool) -
         Signals(embedded.orchestrator)
         runner = embedded.orchestrator.submit(study, retry)
         summary.print_plan(study, runner.record.parallel)
-        followed = following.Followed(embedded.client.study(study.name))
         try:
-            following.follow(followed, embedded.watch(runner), started)
+            followed = following.follow(embedded.watch(runner), started)
         except NotFoundError:
             output.say(f"Study {study.name} was deleted.")
             return

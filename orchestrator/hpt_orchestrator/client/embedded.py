@@ -16,6 +16,7 @@ from hpt_orchestrator.engine.jobs import Contact
 from hpt_orchestrator.engine.orchestrator import Orchestrator
 from hpt_orchestrator.engine.runner import Runner, Site
 from hpt_orchestrator.formats.reading import read_again, read_stored
+from hpt_orchestrator.model.errors import UnavailableError
 from hpt_orchestrator.model.study import Study
 
 
@@ -35,7 +36,13 @@ class Embedded:
             return not looked_once_more
 
         transport = LocalTransport(self.orchestrator.site.home, self.orchestrator.site.store, idle)
-        return Client(transport).watch(runner.record.name)
+        while True:
+            try:
+                yield from Client(transport).watch(runner.record.name)
+                return
+            except UnavailableError:  # Before its first update; after that a watch waits by itself.
+                if runner.wait(0.5):
+                    raise
 
 
 def stored_study(home: Home, name: str) -> Study:

@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib
+import logging
 import os
 import sqlite3
 import threading
@@ -77,6 +78,8 @@ def _open_sqlite(url: sa.URL) -> sa.Engine:
 
 
 def _open_postgresql(url: sa.URL) -> sa.Engine:
+    # It logs the faults that it also raises, and we say those in our own words.
+    logging.getLogger("psycopg").setLevel(logging.ERROR)
     settings = {key: value for key, value in _POSTGRESQL_TIMEOUTS.items() if key not in url.query}
     try:
         return sa.create_engine(url, connect_args=settings, pool_pre_ping=True, max_overflow=30)
