@@ -44,5 +44,5 @@ $(VENV)/pyvenv.cfg:
 
 # One stamp for each of pyproject.toml's extras.
 $(VENV)/.%: pyproject.toml | $(VENV)/pyvenv.cfg
-	$(BIN)/python -m pip install --quiet --editable '.[$*]'
+	$(BIN)/python -m pip install --quiet --no-compile --editable '.[$*]'
 	@touch $@
