@@ -235,3 +235,10 @@ main()
     assert "Submitted" in hpt("submit", "study.yaml").stdout
     assert '"name": "s"' in hpt("list", "--json").stdout
     assert "inside WSL" in hpt("run", "study.yaml").stderr
+
+
+def test_init_names_its_own_python_when_another_comes_first(project):
+    (project.folder / "python").symlink_to("/bin/false")
+    elsewhere = {"PATH": f"{project.folder}{os.pathsep}{project.env['PATH']}"}
+    project.hpt("init", env=elsewhere)
+    assert "Best: trial 0" in project.run("--trials", 1, env=elsewhere).stdout

@@ -2,6 +2,8 @@
 
 import json
 import shlex
+import shutil
+import sys
 import sys
 from importlib import resources
 from pathlib import Path
@@ -14,6 +16,13 @@ from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.model.wording import listing
 
 _STARTER_FILES = ("train.py", "study.yaml")
+
+
+def _python() -> str:
+    """Name our own Python if `python` is another, which may well lack the SDK."""
+    found = shutil.which("python")
+    ours = found is None or Path(found).parent == Path(sys.executable).parent
+    return "python" if ours or shlex.quote(sys.executable) != sys.executable else sys.executable
 
 
 def init(
@@ -29,7 +38,8 @@ def init(
         folder.mkdir(parents=True, exist_ok=True)
         for name in _STARTER_FILES:
             starter = resources.files("hpt_orchestrator.cli") / "starter" / name
-            (folder / name).write_bytes(starter.read_bytes())
+            text = starter.read_text("utf-8").replace("command: python ", f"command: {_python()} ")
+            (folder / name).write_text(text, "utf-8")
     except OSError as error:
         raise InputError(f"Cannot write to {folder}: {error.strerror}.") from None
     output.say(f"Wrote {folder / 'train.py'} and {folder / 'study.yaml'}. Now run:")
