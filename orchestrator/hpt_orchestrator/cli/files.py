@@ -4,7 +4,6 @@ import json
 import shlex
 import shutil
 import sys
-import sys
 from importlib import resources
 from pathlib import Path
 from typing import Annotated
