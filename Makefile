@@ -3,6 +3,8 @@ VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 TOOLS := $(abspath .tools)
 export PATH := $(BIN):$(TOOLS)/bin:$(PATH)
+# The tests start hundreds of Python processes, and each would compile the source again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-clusters chaos lint format protos tools
 
@@ -44,5 +46,5 @@ $(VENV)/pyvenv.cfg:
 
 # One stamp for each of pyproject.toml's extras.
 $(VENV)/.%: pyproject.toml | $(VENV)/pyvenv.cfg
-	$(BIN)/python -m pip install --quiet --no-compile --editable '.[$*]'
+	$(BIN)/python -m pip install --quiet --editable '.[$*]'
 	@touch $@
