@@ -6,7 +6,7 @@ export PATH := $(BIN):$(TOOLS)/bin:$(PATH)
 # The tests start hundreds of Python processes, and each would compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-clusters chaos lint format protos tools
+.PHONY: demo test test-clusters test-kubernetes test-slurm test-ray bench chaos lint format protos tools
 
 demo: $(VENV)/.demo  ## Tune a small network, offline.
 	@hpt delete --yes digits >/dev/null 2>&1 || true
@@ -16,9 +16,21 @@ demo: $(VENV)/.demo  ## Tune a small network, offline.
 test: $(VENV)/.test tools  ## Needs no root. ARGS="-k name" narrows it.
 	pytest -n 3 --dist worksteal $(ARGS)
 
-test-clusters: $(VENV)/.test tools  ## Needs root, or a cluster; see tests/testbed/README.md.
+test-clusters: test-kubernetes test-slurm test-ray  ## Need root; see tests/testbed/README.md.
+
+test-kubernetes: $(VENV)/.test tools
 	tests/testbed/with-cluster sh -ec '\
-		pytest tests/clusters -m "not alone" -n 3 --dist worksteal; pytest tests/clusters -m alone'
+		pytest tests/clusters/kubernetes -m "not alone" -n 3 --dist worksteal; \
+		pytest tests/clusters/kubernetes -m alone'
+
+test-slurm: $(VENV)/.test
+	tests/testbed/with-slurm
+
+test-ray: $(VENV)/.test $(VENV)/.clusters
+	tests/testbed/with-ray
+
+bench: $(VENV)/.test  ## Needs user namespaces. ARGS="--help" lists its options.
+	python -m benchmarks.speed $(ARGS)
 
 chaos: $(VENV)/.test tools  ## Needs nft, ip and user namespaces. ARGS="--help" lists its options.
 	python -m tests.chaos $(ARGS)

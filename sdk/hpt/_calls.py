@@ -48,7 +48,7 @@ _reporter = _join_trial()
 def report_metric(name: str, value: SupportsFloat, step: SupportsIndex | None = None) -> None:
     """Report one number. With no step, a metric's reports count 1, 2, 3.
 
-    Raises TrialPruned if the study gives up on this trial and the process can leave safely.
+    Raises TrialPruned or TrialPaused if the study ends this trial and the process can leave safely.
     """
     checked = ((as_name(name), as_value(name, value)),)
     step = as_step(step)
@@ -93,7 +93,7 @@ def params(**defaults: Any) -> dict[str, Any]:
 
 
 def should_stop() -> bool:
-    """Return whether this trial was pruned.
+    """Return whether this trial was pruned or paused.
 
     Under an initialised torch.distributed this is a collective: every rank must call it at the
     same place, and all get the same answer.

@@ -22,7 +22,7 @@ from hpt._environment import TrialEnvironment
 from hpt._log_road import LogRoad
 from hpt._ranks import Ranks
 from hpt._spool_writer import open_spool
-from hpt._types import TrialPruned
+from hpt._types import TrialPaused, TrialPruned
 
 # A step shorter than this costs less to waste than its verdict costs to wait for.
 _SLOW_STEP_SECONDS = 0.25
@@ -55,7 +55,8 @@ class Reporter:
         self._has_reported = False
         self._raised = False
         self._objective_step = 0
-        self._objective_time = time.monotonic() - _process_age()
+        started = time.monotonic() - _process_age()
+        self._objective_times = dict.fromkeys(environment.objectives, started)
         self._unanswered = 0
         self._become_writer()
         os.register_at_fork(after_in_child=self._after_fork)
@@ -71,7 +72,8 @@ class Reporter:
         self, metrics: Sequence[tuple[str, float]], step: int | None, polled: bool = False
     ) -> None:
         """With `polled` it never raises: the caller asks `should_stop` next."""
-        objective = any(name in self._objectives for name, _ in metrics)
+        objectives = [name for name, _ in metrics if name in self._objectives]
+        objective = bool(objectives)
         judged = objective and self.environment.judged
         self._ranks.refresh(thorough=not self._has_reported)
         self._has_reported = True
@@ -101,14 +103,16 @@ class Reporter:
         if lines and not self._write(b"".join(lines), objective) and spool is not None:
             spool.control[_spool.UNWRITTEN] += len(lines)
         if judged:
-            self._objective_step = self._objective_step + 1 if step is None else step
-            self._await_verdict()
+            if self.environment.objectives[0] in objectives:
+                self._objective_step = self._objective_step + 1 if step is None else step
+            self._await_verdict(objectives)
         if polled:
             return
         if self.environment.judged and not self._raised and self._pruned() and self._may_raise():
             # Only once, so that a `finally` block can still report.
             self._raised = True
-            raise TrialPruned
+            paused = spool is not None and spool.control[_spool.VERDICT] == _spool.PAUSE
+            raise TrialPaused if paused else TrialPruned
 
     def should_stop(self) -> bool:
         self._ranks.refresh(thorough=False)
@@ -156,14 +160,15 @@ class Reporter:
             self._log.print(lines)
         return True
 
-    def _await_verdict(self) -> None:
-        spool = self._spool
-        slow = time.monotonic() - self._objective_time >= _SLOW_STEP_SECONDS
+    def _await_verdict(self, names: Sequence[str]) -> None:
+        # Each objective has its own clock, since the verdict follows the last of a step's reports.
+        spool, times = self._spool, self._objective_times
+        slow = time.monotonic() - min(times[name] for name in names) >= _SLOW_STEP_SECONDS
         if spool is not None and slow and spool.control.acknowledged() >= self._unanswered:
             offset = spool.size()
             if not spool.wait_until_acknowledged(offset, _VERDICT_WAIT_SECONDS):
                 self._unanswered = offset
-        self._objective_time = time.monotonic()
+        times.update(dict.fromkeys(names, time.monotonic()))
 
     def _pruned(self) -> bool:
         if self._spool is None or self._spool.control[_spool.VERDICT] == _spool.CONTINUE:

@@ -18,6 +18,11 @@ _OPTIONS = (
     # Clusters set http_proxy for downloads; the orchestrator is never behind it.
     ("grpc.enable_http_proxy", 0),
 )
+_VERDICTS = {
+    report_pb2.VERDICT_UNSPECIFIED: _spool.CONTINUE,
+    report_pb2.VERDICT_CONTINUE: _spool.CONTINUE,
+    report_pb2.VERDICT_PAUSE: _spool.PAUSE,
+}
 
 
 class Sender:
@@ -55,5 +60,4 @@ class Sender:
             response = self._call(request, timeout=_TIMEOUT_SECONDS, metadata=self._metadata)
         except grpc.RpcError as error:
             raise ConnectionError(f"{error.code().name}: {error.details()}") from error
-        go_on = response.verdict in (report_pb2.VERDICT_UNSPECIFIED, report_pb2.VERDICT_CONTINUE)
-        return _spool.CONTINUE if go_on else _spool.PRUNE, response.max_step
+        return _VERDICTS.get(response.verdict, _spool.PRUNE), response.max_step

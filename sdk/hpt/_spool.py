@@ -29,6 +29,7 @@ _CONTROL_SIZE = 128
 
 CONTINUE = 0
 PRUNE = 1
+PAUSE = 2
 
 FIELD = struct.Struct("<q")
 _READ_SIZE = 1 << 17

@@ -23,4 +23,11 @@ class TrialPruned(SystemExit):
     """
 
 
-Trial.__module__ = TrialPruned.__module__ = "hpt"
+class TrialPaused(SystemExit):
+    """The study has set this trial aside, and may continue it from its checkpoint folder.
+
+    It is no TrialPruned, so a handler that tidies up after a pruned trial leaves this one's files.
+    """
+
+
+Trial.__module__ = TrialPruned.__module__ = TrialPaused.__module__ = "hpt"

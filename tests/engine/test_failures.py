@@ -64,7 +64,7 @@ def test_parameter_that_reaches_no_script_is_warned_of_while_the_first_trial_run
         trials=2,
     )
     run = project.start()
-    run.wait_for_output("parameter learning_rate is searched.*asks for learning_rat")
+    run.wait_for_output("parameter learning_rate is varied.*asks for learning_rat")
     project.release()
     assert run.wait() == 0
     assert run.output.count("Warning") == 1

@@ -185,8 +185,8 @@ class Engine(RuleBasedStateMachine):
             (answer,) = self.intake.take([Batch(attempt.trial, attempt.number, records)])
             if answer is not None:
                 self.acknowledged |= {(attempt.trial, attempt.number, *r[:2]) for r in records}
-                assert answer.prune or attempt.trial not in self.told_to_prune
-                if answer.prune:
+                assert answer.verdict != "continue" or attempt.trial not in self.told_to_prune
+                if answer.verdict != "continue":
                     self.told_to_prune.add(attempt.trial)
 
     @precondition(lambda self: self.backend.running())

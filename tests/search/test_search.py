@@ -148,10 +148,13 @@ def test_verdicts_are_optunas_even_with_a_restart_after_every_trial(ours, theirs
 
         search = Search(study, 1, {})
         for point, seen, record in history:
-            search.restore(point, seen, 1)
+            search.restore(point, {step: [value] for step, value in seen.items()}, 1)
             search.finish(record)
         point = search.propose()
-        assert next((s for s in curve if search.judge(number, s, curve[s], 1, 10)), 10) == end
+        assert (
+            next((s for s in curve if search.judge(number, s, [curve[s]], 1, 10) == "prune"), 10)
+            == end
+        )
         state = TrialState.PRUNED if end < 10 else TrialState.SUCCEEDED
         history.append(
             (
@@ -193,6 +196,8 @@ def test_sampler_learns_to_avoid_a_region_that_fails_by_itself(sampler, share, c
 def test_median_pruner_looks_at_a_long_curve_ever_less_often():
     search = Search(make_study(parameters={"a": [1, 2]}, pruner="median"), 1, {})
     search.propose()
-    judged = [step for step in range(1, 100_000) if search.judge(0, step, 1.0, 1, None) is not None]
+    judged = [
+        step for step in range(1, 100_000) if search.judge(0, step, [1.0], 1, None) is not None
+    ]
     assert judged[:128] == list(range(1, 129))
     assert len(judged) < 800

@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import re
+import signal
 import subprocess
 import sys
 import textwrap
@@ -116,6 +117,8 @@ class Project:
                 stdin=subprocess.DEVNULL,
                 stdout=stream,
                 stderr=stream,
+                # Under nohup the tests' own process ignores it, and a child would inherit that.
+                preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL),
             )
         self._started.append(process)
         return Background(process, log)

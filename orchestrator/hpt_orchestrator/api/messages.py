@@ -51,6 +51,7 @@ def _attempt(attempt: Attempt) -> pb.Attempt:
         command=_text(attempt.launch.display),
         git_commit=attempt.code.commit,
         place=attempt.place,
+        create_time=_time(attempt.create_time),
         start_time=_time(attempt.start_time),
         end_time=_time(attempt.end_time),
         exit_code=attempt.exit_code,
@@ -64,23 +65,29 @@ def trial(record: Trial, attempts: Sequence[Attempt]) -> pb.Trial:
     return pb.Trial(
         number=record.number,
         point=record.point,
+        repeat=record.repeat,
         state=f"TRIAL_STATE_{record.state.name}",
         params=[_parameter(name, value) for name, value in record.params.items()],
-        values=[] if record.value is None else [record.value],
+        values=record.values,
         metrics=summary.metrics,
         last_step=summary.last_step,
         best_step=summary.best_step,
         steps_run=summary.steps_run,
         reason=_reason(record.reason),
         attempts=map(_attempt, attempts),
-        checkpoint_dir=_text(record.checkpoint_dir),
+        checkpoint_dir="" if record.discarded else _text(record.checkpoint_dir),
         command=_text(command_to_reproduce(record, attempts[-1])) if attempts else "",
         lost_reports=sum(attempt.lost_reports for attempt in attempts),
     )
 
 
 def study(
-    stored: StoredStudy, spec: Study, counts: dict[TrialState, int], best: pb.Trial | None
+    stored: StoredStudy,
+    spec: Study,
+    counts: dict[TrialState, int],
+    points: int,
+    best: pb.Trial | None,
+    best_values: Sequence[float],
 ) -> pb.Study:
     record = stored.record
     return pb.Study(
@@ -88,14 +95,14 @@ def study(
         state=f"STUDY_STATE_{ownership.shown_state(stored).name}",
         reason=_reason(record.reason),
         spec_json=record.spec,
-        objectives=[pb.Objective(metric=o.metric, goal=o.goal, use=o.use)]
-        if (o := spec.objective)
-        else [],
-        planned_trials=max(spec.planned_trials, sum(counts.values())),
+        objectives=[pb.Objective(metric=o.metric, goal=o.goal, use=o.use) for o in spec.objectives],
+        planned_trials=spec.expected_trials(points, sum(counts.values())),
         parallel=record.parallel,
         served=record.served,
         trial_counts={state.value: number for state, number in counts.items()},
         best_trial=best,
+        best_values=best_values,
+        gpus_per_trial=spec.gpus_per_trial,
         max_step=spec.max_step(record.max_step) or 0,
         address=ownership.owner_address(stored),
         create_time=_time(record.create_time),

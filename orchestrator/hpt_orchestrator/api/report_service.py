@@ -35,5 +35,5 @@ async def send_reports(
     batch = Batch(reporter.trial, reporter.attempt, _records(request))
     answer = await asyncio.wrap_future(orchestrator.take_reports(reporter.study_uid, batch))
     return pb.SendReportsResponse(
-        verdict=pb.VERDICT_PRUNE if answer.prune else pb.VERDICT_CONTINUE, max_step=answer.max_step
+        verdict=f"VERDICT_{answer.verdict.name}", max_step=answer.max_step
     )

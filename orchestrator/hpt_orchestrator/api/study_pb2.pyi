@@ -30,6 +30,7 @@ class TrialState(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     TRIAL_STATE_PRUNED: _ClassVar[TrialState]
     TRIAL_STATE_FAILED: _ClassVar[TrialState]
     TRIAL_STATE_STOPPED: _ClassVar[TrialState]
+    TRIAL_STATE_PAUSED: _ClassVar[TrialState]
 STUDY_STATE_UNSPECIFIED: StudyState
 STUDY_STATE_RUNNING: StudyState
 STUDY_STATE_INTERRUPTED: StudyState
@@ -43,6 +44,7 @@ TRIAL_STATE_SUCCEEDED: TrialState
 TRIAL_STATE_PRUNED: TrialState
 TRIAL_STATE_FAILED: TrialState
 TRIAL_STATE_STOPPED: TrialState
+TRIAL_STATE_PAUSED: TrialState
 
 class Reason(_message.Message):
     __slots__ = ("code", "message", "log_tail")
@@ -81,7 +83,7 @@ class Objective(_message.Message):
     def __init__(self, metric: _Optional[str] = ..., goal: _Optional[str] = ..., use: _Optional[str] = ...) -> None: ...
 
 class Study(_message.Message):
-    __slots__ = ("name", "state", "reason", "spec_json", "objectives", "planned_trials", "parallel", "trial_counts", "best_trial", "max_step", "address", "create_time", "end_time", "served")
+    __slots__ = ("name", "state", "reason", "spec_json", "objectives", "planned_trials", "parallel", "trial_counts", "best_trial", "max_step", "address", "create_time", "end_time", "served", "best_values", "gpus_per_trial")
     class TrialCountsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -103,6 +105,8 @@ class Study(_message.Message):
     CREATE_TIME_FIELD_NUMBER: _ClassVar[int]
     END_TIME_FIELD_NUMBER: _ClassVar[int]
     SERVED_FIELD_NUMBER: _ClassVar[int]
+    BEST_VALUES_FIELD_NUMBER: _ClassVar[int]
+    GPUS_PER_TRIAL_FIELD_NUMBER: _ClassVar[int]
     name: str
     state: StudyState
     reason: Reason
@@ -117,10 +121,12 @@ class Study(_message.Message):
     create_time: _timestamp_pb2.Timestamp
     end_time: _timestamp_pb2.Timestamp
     served: bool
-    def __init__(self, name: _Optional[str] = ..., state: _Optional[_Union[StudyState, str]] = ..., reason: _Optional[_Union[Reason, _Mapping]] = ..., spec_json: _Optional[str] = ..., objectives: _Optional[_Iterable[_Union[Objective, _Mapping]]] = ..., planned_trials: _Optional[int] = ..., parallel: _Optional[int] = ..., trial_counts: _Optional[_Mapping[str, int]] = ..., best_trial: _Optional[_Union[Trial, _Mapping]] = ..., max_step: _Optional[int] = ..., address: _Optional[str] = ..., create_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., end_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., served: _Optional[bool] = ...) -> None: ...
+    best_values: _containers.RepeatedScalarFieldContainer[float]
+    gpus_per_trial: float
+    def __init__(self, name: _Optional[str] = ..., state: _Optional[_Union[StudyState, str]] = ..., reason: _Optional[_Union[Reason, _Mapping]] = ..., spec_json: _Optional[str] = ..., objectives: _Optional[_Iterable[_Union[Objective, _Mapping]]] = ..., planned_trials: _Optional[int] = ..., parallel: _Optional[int] = ..., trial_counts: _Optional[_Mapping[str, int]] = ..., best_trial: _Optional[_Union[Trial, _Mapping]] = ..., max_step: _Optional[int] = ..., address: _Optional[str] = ..., create_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., end_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., served: _Optional[bool] = ..., best_values: _Optional[_Iterable[float]] = ..., gpus_per_trial: _Optional[float] = ...) -> None: ...
 
 class Trial(_message.Message):
-    __slots__ = ("number", "point", "state", "params", "values", "metrics", "last_step", "best_step", "reason", "attempts", "checkpoint_dir", "command", "lost_reports", "steps_run")
+    __slots__ = ("number", "point", "state", "params", "values", "metrics", "last_step", "best_step", "reason", "attempts", "checkpoint_dir", "command", "lost_reports", "steps_run", "repeat")
     class MetricsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -142,6 +148,7 @@ class Trial(_message.Message):
     COMMAND_FIELD_NUMBER: _ClassVar[int]
     LOST_REPORTS_FIELD_NUMBER: _ClassVar[int]
     STEPS_RUN_FIELD_NUMBER: _ClassVar[int]
+    REPEAT_FIELD_NUMBER: _ClassVar[int]
     number: int
     point: int
     state: TrialState
@@ -156,10 +163,11 @@ class Trial(_message.Message):
     command: str
     lost_reports: int
     steps_run: int
-    def __init__(self, number: _Optional[int] = ..., point: _Optional[int] = ..., state: _Optional[_Union[TrialState, str]] = ..., params: _Optional[_Iterable[_Union[Parameter, _Mapping]]] = ..., values: _Optional[_Iterable[float]] = ..., metrics: _Optional[_Mapping[str, float]] = ..., last_step: _Optional[int] = ..., best_step: _Optional[int] = ..., reason: _Optional[_Union[Reason, _Mapping]] = ..., attempts: _Optional[_Iterable[_Union[Attempt, _Mapping]]] = ..., checkpoint_dir: _Optional[str] = ..., command: _Optional[str] = ..., lost_reports: _Optional[int] = ..., steps_run: _Optional[int] = ...) -> None: ...
+    repeat: int
+    def __init__(self, number: _Optional[int] = ..., point: _Optional[int] = ..., state: _Optional[_Union[TrialState, str]] = ..., params: _Optional[_Iterable[_Union[Parameter, _Mapping]]] = ..., values: _Optional[_Iterable[float]] = ..., metrics: _Optional[_Mapping[str, float]] = ..., last_step: _Optional[int] = ..., best_step: _Optional[int] = ..., reason: _Optional[_Union[Reason, _Mapping]] = ..., attempts: _Optional[_Iterable[_Union[Attempt, _Mapping]]] = ..., checkpoint_dir: _Optional[str] = ..., command: _Optional[str] = ..., lost_reports: _Optional[int] = ..., steps_run: _Optional[int] = ..., repeat: _Optional[int] = ...) -> None: ...
 
 class Attempt(_message.Message):
-    __slots__ = ("number", "job", "command", "git_commit", "place", "start_time", "end_time", "exit_code", "reason", "waited_seconds")
+    __slots__ = ("number", "job", "command", "git_commit", "place", "start_time", "end_time", "exit_code", "reason", "waited_seconds", "create_time")
     NUMBER_FIELD_NUMBER: _ClassVar[int]
     JOB_FIELD_NUMBER: _ClassVar[int]
     COMMAND_FIELD_NUMBER: _ClassVar[int]
@@ -170,6 +178,7 @@ class Attempt(_message.Message):
     EXIT_CODE_FIELD_NUMBER: _ClassVar[int]
     REASON_FIELD_NUMBER: _ClassVar[int]
     WAITED_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    CREATE_TIME_FIELD_NUMBER: _ClassVar[int]
     number: int
     job: str
     command: str
@@ -180,7 +189,8 @@ class Attempt(_message.Message):
     exit_code: int
     reason: Reason
     waited_seconds: float
-    def __init__(self, number: _Optional[int] = ..., job: _Optional[str] = ..., command: _Optional[str] = ..., git_commit: _Optional[str] = ..., place: _Optional[str] = ..., start_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., end_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., exit_code: _Optional[int] = ..., reason: _Optional[_Union[Reason, _Mapping]] = ..., waited_seconds: _Optional[float] = ...) -> None: ...
+    create_time: _timestamp_pb2.Timestamp
+    def __init__(self, number: _Optional[int] = ..., job: _Optional[str] = ..., command: _Optional[str] = ..., git_commit: _Optional[str] = ..., place: _Optional[str] = ..., start_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., end_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., exit_code: _Optional[int] = ..., reason: _Optional[_Union[Reason, _Mapping]] = ..., waited_seconds: _Optional[float] = ..., create_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
 
 class Metric(_message.Message):
     __slots__ = ("trial", "attempt", "name", "step", "value")

@@ -14,8 +14,10 @@ from hpt_orchestrator.backends.interface import LOG
 from hpt_orchestrator.engine import logs, ownership
 from hpt_orchestrator.engine.home import Home
 from hpt_orchestrator.formats import reading
+from hpt_orchestrator.model import ranking
 from hpt_orchestrator.model.errors import ConflictError, NotFoundError, UnavailableError
-from hpt_orchestrator.model.records import AttemptState, StoredStudy, StudyState, Trial
+from hpt_orchestrator.model.records import AttemptState, StoredStudy, StudyState, Trial, TrialState
+from hpt_orchestrator.model.study import Study
 from hpt_orchestrator.store.snapshot import Snapshot
 from hpt_orchestrator.store.store import Store
 
@@ -38,11 +40,23 @@ def _trials(
     ]
 
 
+def _best(snapshot: Snapshot, stored: StoredStudy, spec: Study) -> ranking.Result[Trial] | None:
+    if spec.objective is None:
+        return None
+    repeats = len(spec.space.repeats)
+    if repeats > 1 or spec.objectives[1:]:
+        trials = snapshot.trials(stored.id, state=TrialState.SUCCEEDED)
+    else:
+        trials = [best] if (best := snapshot.best_trial(stored.id, spec.objective.goal)) else []
+    return next(iter(ranking.ranked(spec.objectives, ranking.results(trials, repeats))), None)
+
+
 def _study(home: Home, snapshot: Snapshot, stored: StoredStudy) -> pb.Study:
     spec = _spec(stored.record.spec, stored.record.dir)
-    best = snapshot.best_trial(stored.id, spec.objective.goal) if spec.objective else None
-    shown = _trials(home, snapshot, stored, [best])[0] if best else None
-    return messages.study(stored, spec, snapshot.trial_counts(stored.id), shown)
+    best = _best(snapshot, stored, spec)
+    shown = _trials(home, snapshot, stored, best.succeeded[:1])[0] if best else None
+    counts, points = snapshot.trial_counts(stored.id), snapshot.point_count(stored.id)
+    return messages.study(stored, spec, counts, points, shown, best.values if best else ())
 
 
 class StudyService:

@@ -108,6 +108,9 @@ class Backend(Protocol):
     def release(self, job: Job) -> None:
         """Free what an ended job held. Its result is stored by now."""
 
+    def discard(self, folders: Sequence[str]) -> None:
+        """Remove these checkpoint folders, which no job uses. The removal may outlast `close`."""
+
     def remove_all(self) -> None:
         """Remove what a stopped study has left outside its folder, as it is being deleted."""
 

@@ -46,6 +46,14 @@ class Backends:
             from hpt_orchestrator.backends.local.backend import LocalBackend
 
             return LocalBackend(study, context, self._gpus)
+        if study.backend == "slurm":
+            from hpt_orchestrator.backends.slurm.backend import SlurmBackend
+
+            return SlurmBackend(study, context)
+        if study.backend == "ray":
+            from hpt_orchestrator.backends.ray.backend import RayBackend
+
+            return RayBackend(study, context)
         from hpt_orchestrator.backends.kubernetes.backend import KubernetesBackend
 
         settings, pinned = study.kubernetes, context.pinned

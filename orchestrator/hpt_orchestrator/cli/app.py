@@ -17,6 +17,7 @@ from hpt_orchestrator.cli import (
     output,
     running,
     serving,
+    viewing,
 )
 from hpt_orchestrator.model import errors
 
@@ -49,6 +50,8 @@ app.command()(looking.trials)
 app.command()(looking.metrics)
 app.command()(looking.best)
 app.command()(looking.logs)
+app.command()(viewing.ui)
+app.command()(viewing.report)
 app.command()(exporting.export)
 app.command()(acting.stop)
 app.command()(running.retry)

@@ -16,7 +16,7 @@ def _reason(reason: ReasonView | None) -> dict[str, str] | None:
 
 
 def _attempt(view: AttemptView) -> dict[str, Any]:
-    times = {"start_time": _time(view.start_time), "end_time": _time(view.end_time)}
+    times = {key: _time(getattr(view, key)) for key in ("create_time", "start_time", "end_time")}
     return {**asdict(view), **times, "reason": _reason(view.reason)}
 
 

@@ -33,7 +33,7 @@ class Followed:
     def status(self) -> str:
         study, parts = self.study, [summary.progress(self.study)]
         if study.best is not None and study.objective is not None:
-            value = tables.number(study.best.value)
+            value = tables.number(study.best_value)
             parts.append(f"best {study.objective.metric}={value} (trial {study.best.number})")
         left = summary.seconds_left(study, self.trials)
         return "; ".join(parts if left is None else [*parts, f"about {duration(left)} left"])

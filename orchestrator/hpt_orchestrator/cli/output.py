@@ -19,6 +19,7 @@ STATE_STYLES = {
     "succeeded": "green",
     "failed": "red",
     "pruned": "dim",
+    "paused": "magenta",
     "pending": "yellow",
     "interrupted": "yellow",
 }

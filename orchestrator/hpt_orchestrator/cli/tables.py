@@ -43,7 +43,7 @@ def studies(views: Sequence[StudyView]) -> Table:
             state(view.state),
             f"{view.ended_trials}/{view.planned_trials}",
             str(view.objective or ""),
-            number(view.best.value if view.best else None),
+            number(view.best_value),
         ]
         for view in views
     )

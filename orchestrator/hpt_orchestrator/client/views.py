@@ -1,13 +1,17 @@
 """Studies and trials as a client sees them, and how they are read from messages."""
 
 import json
+import math
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from hpt_orchestrator.api import study_pb2 as pb
+from hpt_orchestrator.model import ranking
 from hpt_orchestrator.model.study import Objective
+
+_UNFINISHED = ("pending", "running", "paused")
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,7 @@ class AttemptView:
     exit_code: int | None
     reason: ReasonView | None
     waited_seconds: float
+    create_time: float | None
 
     @property
     def seconds(self) -> float:
@@ -41,6 +46,7 @@ class AttemptView:
 class TrialView:
     number: int
     point: int
+    repeat: int
     state: str
     params: Mapping[str, Any]
     values: tuple[float, ...]
@@ -64,7 +70,7 @@ class TrialView:
 
     @property
     def ended(self) -> bool:
-        return self.state not in ("pending", "running")
+        return self.state not in _UNFINISHED
 
 
 @dataclass(frozen=True)
@@ -73,11 +79,14 @@ class StudyView:
     state: str
     reason: ReasonView | None
     spec: Mapping[str, Any]
-    objective: Objective | None
+    objectives: tuple[Objective, ...]
     planned_trials: int
     parallel: int
     trial_counts: Mapping[str, int]
     best: TrialView | None
+    best_values: tuple[float, ...]
+    """The best point's scores. With repeats they are means, unlike `best.values`."""
+    gpus_per_trial: float
     max_step: int | None
     address: str
     served: bool
@@ -85,10 +94,28 @@ class StudyView:
     end_time: float | None
 
     @property
+    def objective(self) -> Objective | None:
+        return self.objectives[0] if self.objectives else None
+
+    @property
+    def best_value(self) -> float | None:
+        return self.best_values[0] if self.best_values else None
+
+    @property
+    def repeats(self) -> int:
+        """How many trials a point has."""
+        return math.prod(map(len, self.spec.get("repeats", {}).values()))
+
+    def results(self, trials: Iterable[TrialView]) -> list[ranking.Result[TrialView]]:
+        """Group trials by point, as model.ranking takes them."""
+        return ranking.results(trials, self.repeats)
+
+    def point_params(self, trial: TrialView) -> dict[str, Any]:
+        return {k: v for k, v in trial.params.items() if k not in self.spec.get("repeats", ())}
+
+    @property
     def ended_trials(self) -> int:
-        return sum(
-            n for state, n in self.trial_counts.items() if state not in ("pending", "running")
-        )
+        return sum(n for state, n in self.trial_counts.items() if state not in _UNFINISHED)
 
 
 @dataclass(frozen=True)
@@ -144,6 +171,7 @@ def _attempt(message: pb.Attempt) -> AttemptView:
         end_time=_time(message, "end_time"),
         exit_code=_optional(message, "exit_code"),
         waited_seconds=message.waited_seconds,
+        create_time=_time(message, "create_time"),
         reason=_reason(message),
     )
 
@@ -152,6 +180,7 @@ def trial(message: pb.Trial) -> TrialView:
     return TrialView(
         number=message.number,
         point=message.point,
+        repeat=message.repeat,
         state=_state(message),
         params={parameter.name: _value(parameter) for parameter in message.params},
         values=tuple(message.values),
@@ -168,17 +197,19 @@ def trial(message: pb.Trial) -> TrialView:
 
 
 def study(message: pb.Study) -> StudyView:
-    first: Any = next(iter(message.objectives), None)
+    objectives: Any = message.objectives
     return StudyView(
         name=message.name,
         state=_state(message),
         reason=_reason(message),
         spec=json.loads(message.spec_json),
-        objective=first and Objective(first.metric, first.goal, first.use),
+        objectives=tuple(Objective(one.metric, one.goal, one.use) for one in objectives),
         planned_trials=message.planned_trials,
         parallel=message.parallel,
         trial_counts=dict(sorted(message.trial_counts.items())),
         best=trial(message.best_trial) if message.HasField("best_trial") else None,
+        best_values=tuple(message.best_values or message.best_trial.values),
+        gpus_per_trial=message.gpus_per_trial,
         max_step=message.max_step or None,
         address=message.address,
         served=message.served,

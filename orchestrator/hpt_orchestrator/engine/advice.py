@@ -43,12 +43,12 @@ def warn_of_unused_parameters(ledger: Ledger, attempt: Attempt) -> None:
     if ALL_PARAMS in read or placeholders.ARGS in study.placeholders:
         return
     params = ledger.trials[attempt.trial].params
-    for name in study.space.searched_names:
+    for name in (*study.space.searched_names, *study.space.repeats[0]):
         if name in params and name not in study.placeholders and name not in read:
             near = nearest(name, set(read) - set(study.space.names))
             ledger.warn(
                 f"unused:{name}",
-                f"The parameter {name} is searched, but does not seem to reach the script: no "
+                f"The parameter {name} is varied, but does not seem to reach the script: no "
                 "placeholder passes it and hpt.params() does not name it. "
                 + (
                     f"The script asks for {near}; give both the same name."

@@ -89,7 +89,7 @@ class Collecting:
                 yield TextRoad(path, group, objective, left)
 
     def _path(self, path: str) -> Path:
-        local = self.study.backend == "local"
+        local = self.study.shares_files
         start = self.launch.workdir if local else self.values.in_text(_workdir(self.study))
         return Path(start, self.values.in_text(path))
 

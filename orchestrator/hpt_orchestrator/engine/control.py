@@ -3,16 +3,17 @@
 from dataclasses import dataclass, field
 from enum import IntEnum
 
-from hpt_orchestrator.engine import outcomes
+from hpt_orchestrator.engine import budgets, outcomes, planning
 from hpt_orchestrator.engine.ledger import Ledger
 from hpt_orchestrator.engine.supervisor import Supervisor
 from hpt_orchestrator.model.reasons import Cause, Reason
-from hpt_orchestrator.model.records import StudyState, Trial, TrialState
+from hpt_orchestrator.model.records import StudyState, TrialState
 from hpt_orchestrator.model.wording import duration
 
 _KILL_SECONDS = 15.0
 _BY_USER = Reason(Cause.STOPPED, "Someone ran `hpt stop`.")
 _INTERRUPTED = Reason(Cause.INTERRUPTED, "The study was interrupted.")
+_OUT_OF_BUDGET = Reason(Cause.BUDGET_SPENT, "Its study spent its budget.gpu_hours.")
 
 
 class Leave(IntEnum):
@@ -56,8 +57,11 @@ class Control:
         self._ledger = ledger
         self._supervisor = supervisor
         self._requests = requests
-        self._exhausted = False
-        self._ended_when_checked = -1
+        self._planner = planning.Planner(ledger)
+        self._reviewed: tuple[int, int] | None = None
+        self._stagnation: Reason | None = None
+        self._has_result = False
+        self._seconds_of_ended = 0.0
         self._ending: _Ending | None = None
         self._kill_time: float | None = None
         self.finished = False
@@ -67,7 +71,9 @@ class Control:
         ledger, requests = self._ledger, self._requests
         # Jobs that have already ended get their true result before anything is stopped.
         self._supervisor.tend()
-        stopping = requests.stop_trials & ledger.open
+        stopping = frozenset(
+            n for n in requests.stop_trials if n in ledger.open or n in ledger.paused
+        )
         for number in stopping:
             self._supervisor.stop(number, TrialState.STOPPED, _BY_USER)
         # Once chosen it stands: stopping the last trials must not make a study look complete.
@@ -88,24 +94,25 @@ class Control:
 
     def _find_ending(self) -> _Ending | None:
         ledger, requests = self._ledger, self._requests
-        ended = len(ledger.trials) - len(ledger.open)
-        if ended != self._ended_when_checked:
-            self._ended_when_checked = ended
-            trials, since = ledger.trials.values(), ledger.record.open_time
-            if success := self._target_reached():
-                return _ending(StudyState.SUCCEEDED, success)
-            if failure := outcomes.too_many_failures(ledger.study, trials, since):
-                return _ending(StudyState.FAILED, failure)
-        if not ledger.open and not self._wants_more():
-            return _ending(StudyState.SUCCEEDED, outcomes.completion(ledger.study, ended))
+        if ending := self._review():
+            return ending
+        spent = self._gpu_hours_spent()
+        if spent and (self._has_result or not planning.promises_a_result(ledger)):
+            state = StudyState.SUCCEEDED if self._has_result else StudyState.STOPPED
+            return _Ending(state, spent, TrialState.STOPPED, _OUT_OF_BUDGET)
+        cut_off = spent or self._stagnation
+        self._planner.winding_down = cut_off is not None
+        if not ledger.open and not self._planner.points_left and not self._planner.add_work():
+            whole = outcomes.completion(ledger.study, len(ledger.points), len(ledger.trials))
+            early = len(ledger.points) < ledger.study.planned_points
+            return _ending(StudyState.SUCCEEDED, cut_off if cut_off and early else whole)
         if requests.stop_study:
             return _ending(StudyState.STOPPED, _BY_USER)
         limit = ledger.study.study_timeout
         if limit is not None and ledger.clock() >= ledger.record.open_time + limit:
             reached = f"reached its study_timeout of {duration(limit)}. Run it again to go on."
-            scored = any(trial.state is TrialState.SUCCEEDED for trial in ledger.trials.values())
             return _Ending(
-                StudyState.SUCCEEDED if scored else StudyState.STOPPED,
+                StudyState.SUCCEEDED if self._has_result else StudyState.STOPPED,
                 Reason(Cause.TIMEOUT, f"It {reached}"),
                 TrialState.STOPPED,
                 Reason(Cause.TIMEOUT, f"Its study {reached}"),
@@ -114,15 +121,32 @@ class Control:
             return _Ending(StudyState.RUNNING, None, TrialState.PENDING, _INTERRUPTED)
         return None
 
-    def _target_reached(self) -> Reason | None:
-        objective = self._ledger.study.objective
-        if objective is None or objective.target is None:
+    def _review(self) -> _Ending | None:
+        """Look at the results, if there are new ones. Only this thread ends a trial."""
+        ledger, study = self._ledger, self._ledger.study
+        mark = (len(ledger.trials) - len(ledger.open), ledger.attempts_ended)
+        if mark == self._reviewed:
             return None
-        for trial in self._ledger.trials.values():
-            if trial.state is TrialState.SUCCEEDED and objective.is_reached(trial.summary.value):
-                reached = f"Trial {trial.number} reached the target of {objective.target}."
-                return Reason(Cause.TARGET_REACHED, reached)
+        self._reviewed = mark
+        trials = ledger.trials.values()
+        self._has_result = self._has_result or any(t.state is TrialState.SUCCEEDED for t in trials)
+        if study.budget.gpu_hours is not None:
+            ended = (a for attempts in ledger.attempts.values() for a in attempts if a.end_time)
+            self._seconds_of_ended = sum(attempt.seconds_run(0) for attempt in ended)
+        if study.budget.patience or any(one.target is not None for one in study.objectives):
+            results = ledger.results()
+            if success := budgets.target_reached(study, results):
+                return _ending(StudyState.SUCCEEDED, success)
+            self._stagnation = budgets.no_progress(study, results, ledger.attempts)
+        if failure := outcomes.too_many_failures(study, trials, ledger.record.open_time):
+            return _ending(StudyState.FAILED, failure)
+        self._supervisor.discard_losers()
         return None
+
+    def _gpu_hours_spent(self) -> Reason | None:
+        ledger, now = self._ledger, self._ledger.clock()
+        running = sum(live.attempt.seconds_run(now) for live in ledger.live.values())
+        return budgets.gpu_hours_spent(ledger.study, self._seconds_of_ended + running)
 
     def _out_of_patience(self) -> bool:
         """A cluster may be out of reach. The stops are stored, and the next owner sends them."""
@@ -131,37 +155,25 @@ class Control:
         self._kill_time = self._kill_time or self._ledger.clock()
         return self._ledger.clock() - self._kill_time > _KILL_SECONDS
 
-    def _wants_more(self) -> bool:
-        return not self._exhausted and len(self._ledger.trials) < self._ledger.study.planned_trials
-
     def _fill_slots(self) -> bool:
         ledger = self._ledger
         parallel = ledger.record.parallel
         # One at a time, as late as possible: a later point has more results to learn from.
-        proposing = len(ledger.open) < parallel and self._wants_more()
-        if proposing:
-            self._propose()
+        added = len(ledger.open) < parallel and self._planner.add_work()
         waiting = sorted(ledger.open - ledger.live.keys())
         running = len(ledger.live)
         for number in waiting[: max(parallel - running, 0)]:
             self._supervisor.start(number)
-        return proposing or len(ledger.live) > running
-
-    def _propose(self) -> None:
-        ledger = self._ledger
-        point = ledger.search.propose()
-        if point is None:
-            self._exhausted = True
-            return
-        with ledger.transaction():
-            ledger.update_study(search_state=ledger.search.state())
-            ledger.put_point(point)
-            ledger.put_trial(Trial(len(ledger.trials), point.number, point.params))
+        return added or len(ledger.live) > running
 
     def _close(self, ending: _Ending) -> None:
         ledger = self._ledger
+        for_good = ending.state is not StudyState.RUNNING and not ledger.live
+        if for_good:
+            self._supervisor.give_up_on_paused()
+            self._supervisor.discard_losers()
         with ledger.transaction():
-            if ending.state is not StudyState.RUNNING and not ledger.live:
+            if for_good:
                 ends = (trial.end_time or 0 for trial in ledger.trials.values())
                 end_time = max(ends, default=ledger.clock())
                 ledger.update_study(state=ending.state, reason=ending.reason, end_time=end_time)

@@ -9,7 +9,7 @@ from hpt_orchestrator.backends.interface import REPLICA_PREFIX
 from hpt_orchestrator.engine.roads import notes
 from hpt_orchestrator.model.collecting import Collector
 from hpt_orchestrator.model.reasons import Cause, Reason
-from hpt_orchestrator.model.records import Report
+from hpt_orchestrator.model.records import TrialState
 from hpt_orchestrator.model.study import Pruner, Study
 from hpt_orchestrator.model.wording import count, listing, nearest
 
@@ -42,14 +42,15 @@ def with_tail(reason: Reason, log: Sequence[str]) -> Reason:
     return replace(reason, log_tail="\n".join(line[:_LONGEST_LINE] for line in log[-_TAIL_LINES:]))
 
 
-def pruned(pruner: Pruner, report: Report) -> Reason:
+def verdict(pruner: Pruner, outcome: TrialState, values: Mapping[str, float], step: int) -> Reason:
+    factor = pruner.options.get("reduction_factor")
     why = {
         "median": "worse than the median of earlier trials",
         "threshold": "outside the threshold",
-    }.get(pruner.name, f"not among the best 1 in {pruner.options.get('reduction_factor')} so far")
-    return Reason(
-        Cause.PRUNED, f"{report.name} was {report.value:.6g} at step {report.step}, {why}."
-    )
+    }.get(pruner.name, f"not among the best {f'1 in {factor} ' if factor else ''}so far")
+    seen = listing(f"{name} was {value:.6g}" for name, value in values.items())
+    code = Cause.PAUSED if outcome is TrialState.PAUSED else Cause.PRUNED
+    return Reason(code, f"{seen} at step {step}, {why}.")
 
 
 def not_finite(metric: str, value: float, step: int | None) -> Reason:

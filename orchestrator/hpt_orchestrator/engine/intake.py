@@ -3,18 +3,17 @@
 Reports from every road and trial are committed together, and answered only afterwards.
 """
 
-import math
 import time
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from hpt import _records
 from hpt._records import NoteRecord, Record, ReportRecord
-from hpt_orchestrator.engine import advice, explain, ownership
+from hpt_orchestrator.engine import advice, judging, ownership, pausing
 from hpt_orchestrator.engine.ledger import Ledger, Live
 from hpt_orchestrator.engine.roads import notes
 from hpt_orchestrator.engine.roads.interface import Road
-from hpt_orchestrator.model.records import Attempt, Report, Stop, Trial, TrialState
+from hpt_orchestrator.model.records import Attempt, Report, Trial, TrialState, Verdict
 
 MAX_METRIC_NAMES = 1000
 _NOTE_KINDS = (_records.READS_PARAMS, _records.COOPERATES, _records.OTHER_RANK, *notes.KEPT)
@@ -29,7 +28,7 @@ class Batch:
 
 @dataclass(frozen=True)
 class Answer:
-    prune: bool
+    verdict: Verdict
     max_step: int
 
 
@@ -72,7 +71,7 @@ class Intake:
                 advice.warn_of_near_miss(self._ledger, live)
         for roads, answer in answers:
             for road in roads:
-                road.answer(answer.prune, answer.max_step)
+                road.answer(answer.verdict, answer.max_step)
         return bool(answers)
 
     def drain(self, live: Live) -> int | None:
@@ -106,7 +105,10 @@ class Intake:
 
     def _answer(self, live: Live) -> Answer:
         stop = live.attempt.stop
-        return Answer(stop is not None and stop.step is not None, self._ledger.max_step or 0)
+        verdict = Verdict.CONTINUE
+        if stop is not None and stop.step is not None:
+            verdict = Verdict.PAUSE if stop.outcome is TrialState.PAUSED else Verdict.PRUNE
+        return Answer(verdict, self._ledger.max_step or 0)
 
     def _add(self, live: Live, records: Iterable[Record]) -> None:
         added = False
@@ -136,8 +138,8 @@ class Intake:
             self._ledger.update_attempt(live, notes={**kept, note.kind: merged})
 
     def _add_report(self, live: Live, record: ReportRecord) -> bool:
-        attempt, progress, objective = live.attempt, live.progress, self._ledger.study.objective
-        is_objective = objective is not None and record.name == objective.metric
+        attempt, progress = live.attempt, live.progress
+        is_objective = record.name in progress.curves
         is_new = record.name not in progress.counts
         if is_new and not is_objective and len(progress.counts) >= MAX_METRIC_NAMES:
             self._ledger.warn(
@@ -148,8 +150,14 @@ class Intake:
             )
             progress.refuse(record)
             return False
-        step = (progress.highest_step(record.name) or 0) + 1 if record.step is None else record.step
-        judged_at = attempt.stop.step if attempt.stop else None
+        step, highest = record.step, progress.highest_step(record.name)
+        if not highest and live.resumed_from is not None:
+            pausing.check_resumption(self._ledger, live, record)
+            highest = progress.latest_step(record.name)
+        if step is None:
+            step = (highest or 0) + 1
+        # What a script trains while its pause is on the way is in its checkpoint, so it counts.
+        judged_at = attempt.stop.step if attempt.stop and attempt.paused_at is None else None
         hidden = judged_at is not None and (is_objective or step > judged_at)
         writer, sequence, stamp, name, _, value = record
         report = Report(
@@ -157,30 +165,7 @@ class Intake:
         )
         progress.add(report)
         self._ledger.add_report(report)
-        if is_objective and attempt.stop is None and self._ledger.study.pruner:
-            self._judge(live, report)
+        if is_objective and (stop := judging.judge(self._ledger, live, report)):
+            self._ledger.update_attempt(live, stop=stop)
+            self._wake()
         return True
-
-    def _judge(self, live: Live, report: Report) -> None:
-        ledger, step = self._ledger, report.step
-        if ledger.min_step is None and step > 0:
-            ledger.update_study(min_step=step)
-        min_step, max_step = ledger.min_step, ledger.max_step
-        if min_step is None or step < min_step or ledger.study.pruner is None:
-            return
-        if math.isfinite(report.value):
-            point = ledger.points[ledger.trials[report.trial].point]
-            prune = ledger.search.judge(point.number, step, report.value, min_step, max_step)
-            if prune is not None:
-                ledger.put_point(
-                    replace(point, search_state=ledger.search.point_state(point.number))
-                )
-            if not prune:
-                return
-            outcome, reason = TrialState.PRUNED, explain.pruned(ledger.study.pruner, report)
-        elif max_step is None or step < max_step:
-            outcome, reason = TrialState.FAILED, explain.not_finite(report.name, report.value, step)
-        else:
-            return
-        ledger.update_attempt(live, stop=Stop(outcome, reason, ledger.clock(), step))
-        self._wake()

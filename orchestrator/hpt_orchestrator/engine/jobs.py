@@ -73,8 +73,8 @@ class Jobs:
             job=attempt.job,
             params=dict(trial.params),
             checkpoint_dir=trial.checkpoint_dir,
-            objectives=[study.objective.metric] if study.objective else [],
-            judged=study.pruner is not None,
+            objectives=[objective.metric for objective in study.objectives],
+            judged=study.pruner is not None and trial.is_judged,
             address=address,
             spool_dir=None if spool is None else str(spool),
             ca=self.contact.ca,
@@ -121,7 +121,7 @@ def command_to_reproduce(trial: Trial, attempt: Attempt) -> str:
     if not all(name.isidentifier() for name in variables):
         settings.insert(0, "env")
     line = " ".join([*settings, command])
-    if attempt.backend == "local":
+    if attempt.backend in ("local", "slurm"):
         line = f"cd {shlex.quote(launch.workdir)} && {line}"
     folder = trial.checkpoint_dir
     if folder and folder in line:

@@ -6,14 +6,19 @@ commit fails the Ledger is spent, and a new one is read from the store.
 """
 
 import contextlib
+import functools
 import logging
+import statistics
 import threading
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from hpt_orchestrator.engine import outcomes
 from hpt_orchestrator.engine.progress import Progress
 from hpt_orchestrator.formats.reading import read_stored
+from hpt_orchestrator.model import ranking
 from hpt_orchestrator.model.records import (
     Attempt,
     AttemptState,
@@ -22,11 +27,14 @@ from hpt_orchestrator.model.records import (
     Point,
     Report,
     Trial,
+    TrialState,
 )
 from hpt_orchestrator.search.search import Search
 from hpt_orchestrator.store.store import Changes, Store
 
 logger = logging.getLogger("hpt_events")  # Apart from the rest: `hpt run` shows these itself.
+
+_COSTS_KEPT = 9
 
 
 @dataclass
@@ -42,6 +50,12 @@ class Live:
     reached_by_grpc: bool = False
     near_miss_time: float | None = None
     checked_names: set[str] = field(default_factory=set)
+    resumed_from: int | None = None
+    """The step at which the attempt before this one was paused."""
+    awaited_step: int | None = None
+    """A step that cannot be judged until the other objectives come."""
+    seldom: set[str] = field(default_factory=set)
+    """Objectives that have missed a step, and so are not waited for again."""
 
 
 class Ledger:
@@ -54,6 +68,7 @@ class Ledger:
         self._renewed = clock()
         self._changes = Changes()
         self.live: dict[int, Live] = {}
+        self.attempts_ended = 0
         self._load(name)
 
     def _load(self, name: str) -> None:
@@ -66,24 +81,67 @@ class Ledger:
             self.attempts = snapshot.attempts(study_id, list(self.trials.values()))
             self._warned = {event.key for event in snapshot.events(study_id, level="warning")}
             self.search = Search(study, self.record.seed(study.seed), self.record.search_state)
+            self.open: set[int] = set()
+            """The trials that are pending or running."""
+            self.paused: set[int] = set()
+            self.by_point: dict[int, list[int]] = defaultdict(list)
+            self.owed: set[int] = set()
+            """The points whose further repeats are due."""
+            self._concluded: set[int] = set()
             for trial in self.trials.values():
-                self._restore(trial, snapshot.reports)
-        self.open = {number for number, trial in self.trials.items() if not trial.state.ended}
+                self._index(trial)
+            for trial in self.trials.values():
+                self._restore(trial, functools.partial(snapshot.reports, study_id, trial.number))
+        self.note_restart_cost()
 
     def _restore(self, trial: Trial, read: Callable[..., Iterator[Report]]) -> None:
         study, attempts = self.study, self.attempts[trial.number]
-        progress = Progress(study.objective)
+        progress = Progress(study.objectives)
         if attempts and attempts[-1].state is not AttemptState.ENDED:
-            progress = Progress(study.objective, read(self._lease.study_id, trial.number))
-            progress.begin(attempts[-1].number)
-            self.live[trial.number] = Live(attempts[-1], progress)
-        elif study.pruner and study.objective:
-            reports = read(self._lease.study_id, trial.number, study.objective.metric)
-            progress = Progress(study.objective, reports)
-        curve = progress.curve.values if progress.curve else {}
-        self.search.restore(self.points[trial.point], curve, self.min_step)
-        if trial.state.ended:
-            self.search.finish(trial)
+            progress = Progress(study.objectives, read())
+            self._go_live(attempts[-1], progress)
+        elif study.pruner and trial.repeat == 0:
+            only = None if study.objectives[1:] else study.objectives[0].metric
+            progress = Progress(study.objectives, read(only))
+        if trial.repeat == 0:
+            self.search.restore(self.points[trial.point], progress.values_by_step(), self.min_step)
+            self.conclude(trial.point)
+
+    def _index(self, trial: Trial) -> None:
+        if trial.repeat == len(self.by_point[trial.point]):
+            self.by_point[trial.point].append(trial.number)
+        self.open.discard(trial.number)
+        self.paused.discard(trial.number)
+        if not trial.state.ended:
+            (self.paused if trial.state is TrialState.PAUSED else self.open).add(trial.number)
+
+    def _go_live(self, attempt: Attempt, progress: Progress) -> None:
+        progress.begin(attempt.number)
+        earlier = self.attempts[attempt.trial][:-1]
+        paused_at = earlier[-1].paused_at if earlier else None
+        self.live[attempt.trial] = Live(attempt, progress, resumed_from=paused_at)
+
+    def conclude(self, point: int) -> None:
+        """Note the repeats that a point has earned, or tell the search once it has no more."""
+        trials = [self.trials[number] for number in self.by_point[point]]
+        earned = self.study.pruner is None or trials[0].state is TrialState.SUCCEEDED
+        if earned and len(trials) < len(self.study.space.repeats):
+            self.owed.add(point)
+        elif point not in self._concluded and all(trial.state.ended for trial in trials):
+            self._concluded.add(point)
+            self.search.finish(outcomes.point_outcome(trials))
+
+    def results(self) -> list[ranking.Result[Trial]]:
+        return ranking.results(self.trials.values(), len(self.study.space.repeats))
+
+    def note_restart_cost(self, steps: float | None = None) -> None:
+        if steps is not None:
+            self.update_study(restart_costs=(*self.record.restart_costs, steps)[-_COSTS_KEPT:])
+        if self.record.restart_costs:
+            self.search.restart_cost = statistics.median(self.record.restart_costs)
+
+    def save_search_state(self, point: int) -> None:
+        self.put_point(replace(self.points[point], search_state=self.search.point_state(point)))
 
     @property
     def min_step(self) -> int | None:
@@ -119,9 +177,9 @@ class Ledger:
 
     def stored_progress(self, trial: int) -> Progress:
         if not self.attempts[trial]:
-            return Progress(self.study.objective)
+            return Progress(self.study.objectives)
         with self._store.snapshot() as snapshot:
-            return Progress(self.study.objective, snapshot.reports(self._lease.study_id, trial))
+            return Progress(self.study.objectives, snapshot.reports(self._lease.study_id, trial))
 
     def update_study(self, **fields: Any) -> None:
         record = replace(self.record, **fields)
@@ -134,16 +192,15 @@ class Ledger:
 
     def put_trial(self, trial: Trial) -> None:
         self.trials[trial.number] = self._changes.trials[trial.number] = trial
-        (self.open.discard if trial.state.ended else self.open.add)(trial.number)
+        self._index(trial)
 
     def update_trial(self, number: int, **fields: Any) -> None:
         if any(getattr(self.trials[number], name) != value for name, value in fields.items()):
             self.put_trial(replace(self.trials[number], **fields))
 
     def add_attempt(self, attempt: Attempt, progress: Progress) -> None:
-        progress.begin(attempt.number)
         self.attempts[attempt.trial].append(attempt)
-        self.live[attempt.trial] = Live(attempt, progress)
+        self._go_live(attempt, progress)
         self._save(attempt)
 
     def update_attempt(self, live: Live, **fields: Any) -> None:
@@ -152,6 +209,7 @@ class Ledger:
             self._save(live.attempt)
             if live.attempt.state is AttemptState.ENDED:
                 del self.live[live.attempt.trial]
+                self.attempts_ended += 1
 
     def _save(self, attempt: Attempt) -> None:
         self._changes.attempts[attempt.trial, attempt.number] = attempt

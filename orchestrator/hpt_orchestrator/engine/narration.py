@@ -6,7 +6,8 @@ from hpt_orchestrator.model.wording import count, short
 
 
 def started(study: Study, trial: Trial, attempt: Attempt) -> str:
-    searched = [name for name in study.space.searched_names if name in trial.params]
+    names = (*study.space.searched_names, *study.space.repeats[0])
+    searched = [name for name in names if name in trial.params]
     values = ", ".join(f"{name}={short(trial.params[name])}" for name in searched)
     return (
         f"Trial {trial.number} started"
@@ -22,8 +23,9 @@ def ended(study: Study, trial: Trial) -> str:
         verb = verbs.get(trial.state, f"was {trial.state}")
         return f"Trial {trial.number} {verb}: {trial.reason.message}"
     results = list(trial.summary.metrics.items())[:5]
-    if study.objective is not None and trial.summary.value is not None:
-        results = [(study.objective.metric, trial.summary.value)]
+    if trial.summary.values:
+        names = (objective.metric for objective in study.objectives)
+        results = list(zip(names, trial.summary.values, strict=False))
     values = ", ".join(f"{name}={short(value, 6)}" for name, value in results)
     return f"Trial {trial.number} succeeded" + (f": {values}" if values else ".")
 

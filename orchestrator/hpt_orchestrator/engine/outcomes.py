@@ -1,12 +1,14 @@
 """What becomes of a trial when its job has ended, and of a study when its trials have."""
 
+import itertools
 import math
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from hpt import _records
 from hpt_orchestrator.backends.interface import JobStatus
 from hpt_orchestrator.engine import explain
+from hpt_orchestrator.model.ranking import Result
 from hpt_orchestrator.model.reasons import Cause, Reason
 from hpt_orchestrator.model.records import Attempt, Summary, Trial, TrialState
 from hpt_orchestrator.model.study import Study
@@ -36,16 +38,16 @@ def score(
     study: Study, summary: Summary, counts: Mapping[str, int], attempt: Attempt
 ) -> Reason | None:
     """Return why a job that exited 0 has no score, or None if it has one."""
-    if study.objective is None:
-        return None
-    metric = study.objective.metric
     other_ranks = attempt.notes.get(_records.OTHER_RANK, ())
-    if summary.value is None and study.collectors and metric not in other_ranks:
-        return explain.not_collected(study, metric, counts, attempt.notes)
-    if summary.value is None:
-        return explain.metric_missing(metric, counts, other_ranks)
-    if not math.isfinite(summary.value):
-        return explain.not_finite(metric, summary.value, summary.last_step)
+    scores = itertools.chain([summary.value], summary.others, itertools.repeat(None))
+    for objective, value in zip(study.objectives, scores, strict=False):
+        metric = objective.metric
+        if value is None and study.collectors and metric not in other_ranks:
+            return explain.not_collected(study, metric, counts, attempt.notes)
+        if value is None:
+            return explain.metric_missing(metric, counts, other_ranks)
+        if not math.isfinite(value):
+            return explain.not_finite(metric, value, summary.last_step)
     return None
 
 
@@ -56,9 +58,11 @@ def trial_outcome(
     job: JobStatus,
     counts: Mapping[str, int],
     log: Callable[[], Sequence[str]],
+    reached_end: bool = False,
 ) -> Outcome:
     attempt, reason = attempts[-1], job.reason
-    if attempt.stop is not None:
+    # A script that outran its pause has nothing left to resume for.
+    if attempt.stop is not None and not (reached_end and attempt.paused_at is not None):
         if attempt.stop.outcome is not TrialState.FAILED:
             return Outcome(attempt.stop.outcome, attempt.stop.reason)
         reason = attempt.stop.reason
@@ -90,11 +94,24 @@ def trial_outcome(
     return Outcome(TrialState.FAILED, reason)
 
 
+def point_outcome(trials: Sequence[Trial]) -> Trial:
+    """Return the ended trials of a point as the one trial that its sampler is told of."""
+    blamed = (Cause.NOT_FINITE, Cause.OUT_OF_MEMORY)
+    for trial in trials:
+        if trial.state is TrialState.FAILED and trial.reason and trial.reason.code in blamed:
+            return trial
+    result = Result(trials[0].point, tuple(trials), len(trials))
+    if not result.values:
+        return trials[0]
+    first, (value, *others) = result.succeeded[0], result.values
+    return replace(first, summary=replace(first.summary, value=value, others=tuple(others)))
+
+
 def too_many_failures(study: Study, trials: Collection[Trial], since: float) -> Reason | None:
     """Apply the failure limit to the trials that had not ended by `since`."""
     counted = [trial for trial in trials if trial.end_time is None or trial.end_time >= since]
     failed = [trial.state is TrialState.FAILED for trial in counted]
-    planned = max(study.planned_trials, len(trials))
+    planned = study.expected_trials(sum(trial.repeat == 0 for trial in trials), len(trials))
     failures = count(sum(failed), "trial")
     ways_on = "Mend the cause, then `hpt retry` runs the failed trials again and goes on."
     if study.max_failed_trials is not None:
@@ -105,17 +122,23 @@ def too_many_failures(study: Study, trials: Collection[Trial], since: float) -> 
         why = "Its first 3 trials all failed."
     elif sum(failed) >= max(3, planned / 4):
         why = f"{failures} of {planned} failed, and max_failed_trials is not set."
-    elif len(trials) >= study.planned_trials and all(t.state is TrialState.FAILED for t in trials):
+    elif len(trials) >= planned and all(t.state is TrialState.FAILED for t in trials):
         why = "Every trial failed."
     else:
         return None
     return Reason(Cause.TOO_MANY_FAILURES, f"{why} {ways_on}")
 
 
-def completion(study: Study, trials: int) -> Reason:
-    if trials < study.trials:
+def completion(study: Study, points: int, trials: int) -> Reason:
+    if points < study.trials:
         return Reason(
             Cause.SPACE_EXHAUSTED,
-            f"The space has only {count(trials, 'point')}, fewer than `trials`.",
+            f"The space has only {count(points, 'point')}, fewer than `trials`.",
         )
     return Reason(Cause.COMPLETED, f"It ran {count(trials, 'trial')}.")
+
+
+def not_promoted(trial: Trial) -> Outcome:
+    """Return what becomes of a trial that is still paused when its study ends."""
+    said = trial.reason.message if trial.reason else ""
+    return Outcome(TrialState.PRUNED, Reason(Cause.PRUNED, said))

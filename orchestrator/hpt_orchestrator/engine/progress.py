@@ -1,7 +1,7 @@
 """What a trial has reported so far: which reports are in, and what they add up to."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from hpt._records import ReportRecord
@@ -34,9 +34,11 @@ class _Sequences:
 class Progress:
     """Fed a trial's reports in the order in which they are stored, live or from the store."""
 
-    def __init__(self, objective: Objective | None, reports: Iterable[Report] = ()) -> None:
-        self._objective = objective
-        self.curve = Curve(objective) if objective else None
+    def __init__(self, objectives: Sequence[Objective], reports: Iterable[Report] = ()) -> None:
+        self.curves = {objective.metric: Curve(objective) for objective in objectives}
+        self._first = next(iter(self.curves), None)
+        self.span: tuple[Report, Report] | None = None
+        """This attempt's first and latest report of the first objective."""
         self.counts: Counter[str] = Counter()
         self._latest: dict[str, tuple[int, int, float]] = {}
         self._steps_run: int | None = None
@@ -50,7 +52,7 @@ class Progress:
     def begin(self, attempt: int) -> None:
         if attempt != self._attempt:
             self._attempt, self._writers, self._highest, self._refused = attempt, {}, {}, 0
-            self._sources = {}
+            self._sources, self.span = {}, None
 
     def has(self, record: ReportRecord) -> bool:
         return record.sequence in self._writers.get(record.writer, ())
@@ -58,6 +60,10 @@ class Progress:
     def highest_step(self, name: str) -> int | None:
         """Return the metric's highest step in this attempt."""
         return self._highest.get(name)
+
+    def latest_step(self, name: str) -> int | None:
+        """Return the metric's highest step in the last attempt that reported it."""
+        return self._latest[name][1] if name in self._latest else None
 
     def has_elsewhere(self, record: ReportRecord) -> bool:
         """Return whether a collector found a metric that this attempt gives in another place."""
@@ -85,17 +91,28 @@ class Progress:
         self._writers.setdefault(report.writer, _Sequences()).add(report.sequence)
         self._highest[name] = max(step, self._highest.get(name, 0))
         self.counts[name] += 1
-        is_objective = self._objective is not None and name == self._objective.metric
-        if is_objective:
+        if name == self._first:
             self._steps_run = self._highest[name]
+            self.span = (self.span[0] if self.span else report, report)
         if report.hidden:
             return
         if (report.attempt, step) >= self._latest.get(name, (0, 0))[:2]:
             self._latest[name] = (report.attempt, step, report.value)
-        if is_objective and self.curve is not None:
+        if (curve := self.curves.get(name)) is not None:
             if first_of_attempt:
-                self.curve.drop_after(step)
-            self.curve.add(step, report.value)
+                curve.drop_after(step)
+            curve.add(step, report.value)
+
+    def values_by_step(self) -> dict[int, list[float]]:
+        """Return every objective's latest value at each step of the first, once all have one."""
+        curves = [curve.values for curve in self.curves.values()]
+        latest: dict[int, float] = {}
+        found = {}
+        for step in sorted({step for curve in curves for step in curve}):
+            latest |= {index: curve[step] for index, curve in enumerate(curves) if step in curve}
+            if step in curves[0] and len(latest) == len(curves):
+                found[step] = [latest[index] for index in range(len(curves))]
+        return found
 
     def gaps(self) -> int:
         """Return how many of this attempt's reports are known to be missing."""
@@ -103,8 +120,10 @@ class Progress:
 
     def summary(self) -> Summary:
         metrics = {name: value for name, (_, _, value) in self._latest.items()}
-        curve = self.curve
+        curve, *rest = self.curves.values() or (None,)
+        others = tuple(other.score() for other in rest if other is not None)
         if curve is None or curve.last_step is None:
             last_step = max((step for _, step, _ in self._latest.values()), default=None)
-            return Summary(last_step=last_step, steps_run=last_step, metrics=metrics)
-        return Summary(curve.score(), curve.last_step, curve.best_step, self._steps_run, metrics)
+            return Summary(last_step=last_step, steps_run=last_step, metrics=metrics, others=others)
+        steps = (curve.last_step, curve.best_step, self._steps_run)
+        return Summary(curve.score(), *steps, metrics, others)

@@ -53,7 +53,7 @@ def reopen(
     changed = [key for key, value in study.recipe.items() if before.recipe.get(key) != value]
     if "command" in changed or "env" in changed:
         record = replace(record, max_step=None)  # Training may have another length now.
-    if before.objective != study.objective:
+    if before.objectives != study.objectives:
         _rescore(snapshot, stored, study, trials, changes)
         ends = (
             t.summary.last_step for t in changes.trials.values() if t.state is TrialState.SUCCEEDED
@@ -67,7 +67,10 @@ def reopen(
         changes.trials |= {trial.number: _pending(trial) for trial in failed}
 
     done = sum(changes.trials.get(t.number, t).state.ended for t in trials)
-    if done < max(study.planned_trials, len(trials)):
+    points = sum(trial.repeat == 0 for trial in trials)
+    more_repeats = len(study.space.repeats) > len(before.space.repeats)
+    if done < study.expected_trials(points, len(trials)) or more_repeats:
+        changes.trials |= _paused(snapshot, stored, study, trials)
         if record.state is not StudyState.RUNNING:
             record = replace(record, open_time=now)
         again = f" and {len(failed)} to run again" if failed and (retry or changed) else ""
@@ -90,6 +93,21 @@ def reopen(
     return changes
 
 
+def _paused(
+    snapshot: Snapshot, stored: StoredStudy, study: Study, trials: list[Trial]
+) -> dict[int, Trial]:
+    """Let trials that were never promoted hope again; with no `pause`, let paused ones run."""
+    if study.pruner is None or not study.pruner.pause:
+        return {t.number: _pending(t) for t in trials if t.state is TrialState.PAUSED}
+    pruned = [t for t in trials if t.state is TrialState.PRUNED and not t.discarded]
+    last = {number: found[-1] for number, found in snapshot.attempts(stored.id, pruned).items()}
+    return {
+        t.number: replace(t, state=TrialState.PAUSED, reason=last[t.number].reason, end_time=None)
+        for t in pruned
+        if last[t.number].paused_at is not None
+    }
+
+
 def _refuse_namesake(stored: Source | None, study: Study) -> None:
     """Two files called sweep.yaml are two studies, though they get the same name."""
     new = study.source
@@ -108,9 +126,15 @@ def _refuse_differences(
     differences = before.space.differences(study.space) if trials else []
     what = "search space"
     # An objective that was never reported is a misspelling, and may be mended.
-    if before.objective != study.objective and any(t.summary.value is not None for t in trials):
+    scored = any(
+        t.summary.values and len(t.summary.values) == len(before.objectives) for t in trials
+    )
+    if before.objectives != study.objectives and scored:
         what = "search space and objective" if differences else "objective"
-        differences.append(f"objective: was {before.objective}; now {study.objective or 'absent'}")
+        was, now = (
+            listing(one.objectives) if one.objectives else "absent" for one in (before, study)
+        )
+        differences.append(f"objective: was {was}; now {now}")
     if differences:
         raise ConflictError(
             "\n".join(
@@ -139,7 +163,7 @@ def _rescore(
     """Score trials under a new objective, from the reports that they made under the old one."""
     attempts = snapshot.attempts(stored.id, trials)
     for old in trials:
-        progress = Progress(study.objective, snapshot.reports(stored.id, old.number))
+        progress = Progress(study.objectives, snapshot.reports(stored.id, old.number))
         trial = replace(changes.trials.get(old.number, old), summary=progress.summary())
         if trial.state is TrialState.SUCCEEDED or _has_cause(trial, Cause.METRIC_MISSING):
             reason = outcomes.score(study, trial.summary, progress.counts, attempts[old.number][-1])

@@ -5,7 +5,16 @@ from dataclasses import replace
 
 from hpt import _records
 from hpt_orchestrator.backends.interface import LOG, Job, JobStatus, Phase
-from hpt_orchestrator.engine import advice, deadlines, logs, narration, outcomes, reconcile
+from hpt_orchestrator.engine import (
+    advice,
+    checkpoints,
+    deadlines,
+    logs,
+    narration,
+    outcomes,
+    pausing,
+    reconcile,
+)
 from hpt_orchestrator.engine.code import CodeWatch
 from hpt_orchestrator.engine.intake import Intake
 from hpt_orchestrator.engine.jobs import Jobs
@@ -13,7 +22,7 @@ from hpt_orchestrator.engine.ledger import Ledger, Live
 from hpt_orchestrator.model.reasons import Cause, Reason
 from hpt_orchestrator.model.records import AttemptState, Stop, TrialState
 
-_ROUTINE = (Cause.PRUNED, Cause.QUEUED, Cause.INTERRUPTED, Cause.STUDY_ENDED)
+_ROUTINE = (Cause.PRUNED, Cause.PAUSED, Cause.QUEUED, Cause.INTERRUPTED, Cause.STUDY_ENDED)
 _VANISHED = Reason(Cause.LOST, "Its job disappeared, and left no result.")
 
 
@@ -51,7 +60,7 @@ class Supervisor:
         code, progress = self._code.look(), ledger.stored_progress(number)
         attempt = self._jobs.attempt(trial, len(earlier) + 1, placement, code, ledger.clock())
         with ledger.transaction():
-            ledger.put_trial(replace(trial, reason=None))
+            ledger.put_trial(replace(trial, reason=None, discarded=False))
             ledger.add_attempt(attempt, progress)
             advice.warn_of_changed_code(ledger, attempt, self._last_code)
         self._last_code = code
@@ -66,8 +75,27 @@ class Supervisor:
             # A job that has ended keeps its true result, though its reports are still being read.
             if live is not None and live.attempt.stop is None and number not in self._draining:
                 ledger.update_attempt(live, stop=Stop(outcome, reason, ledger.clock()))
-            elif live is None and number in ledger.open:
+            elif live is None and not ledger.trials[number].state.ended:
                 self._settle(number, outcomes.Outcome(outcome, reason))
+
+    def give_up_on_paused(self) -> None:
+        with self._ledger.transaction():
+            for number in sorted(self._ledger.paused):
+                self._settle(number, outcomes.not_promoted(self._ledger.trials[number]))
+
+    def discard_losers(self) -> None:
+        """Remove the checkpoint folders that `checkpoints.keep` has no room for."""
+        ledger = self._ledger
+        if ledger.study.checkpoints_kept is None:
+            return
+        with ledger.transaction():
+            losers = checkpoints.losers(ledger.study, ledger.results())
+        if losers:
+            moved = (self._jobs.home.relocated(ledger.record, trial) for trial in losers)
+            self._backend.discard([trial.checkpoint_dir for trial in moved])
+            with ledger.transaction():
+                for trial in losers:
+                    ledger.update_trial(trial.number, discarded=True)
 
     def tend(self, hurried: frozenset[int] = frozenset(), grace: float | None = None) -> None:
         for number, job in list(self._running.items()):
@@ -99,15 +127,18 @@ class Supervisor:
         self._backend.launch(job)
 
     def _manners(self, live: Live, job: Job, hurry: bool, grace: float | None) -> reconcile.Manners:
-        study, max_step = self._ledger.study, self._ledger.max_step
-        step = live.progress.highest_step(study.objective.metric) if study.objective else None
         return reconcile.Manners(
-            grace=study.stop_grace if grace is None else grace,
+            grace=self._ledger.study.stop_grace if grace is None else grace,
             hears_verdict=live.reached_by_grpc or self._backend.spool_dir(job.folder) is not None,
             cooperates=_records.COOPERATES in live.attempt.notes,
-            reached_end=step is not None and max_step is not None and step >= max_step,
+            reached_end=self._reached_end(live),
             hurry=hurry,
         )
+
+    def _reached_end(self, live: Live) -> bool:
+        objective, max_step = self._ledger.study.objective, self._ledger.max_step
+        step = live.progress.highest_step(objective.metric) if objective else None
+        return step is not None and max_step is not None and step >= max_step
 
     def _note_waiting(self, number: int, reason: Reason | None) -> None:
         before = self._ledger.trials[number].reason
@@ -158,7 +189,13 @@ class Supervisor:
         with ledger.transaction():
             trial, attempts = ledger.trials[number], ledger.attempts[number]
             outcome = outcomes.trial_outcome(
-                ledger.study, trial, attempts, status, live.progress.counts, log
+                ledger.study,
+                trial,
+                attempts,
+                status,
+                live.progress.counts,
+                log,
+                self._reached_end(live),
             )
             ledger.update_attempt(
                 live,
@@ -174,6 +211,8 @@ class Supervisor:
                 advice.warn_of_limit(ledger, live.attempt, "log")
             if lost:
                 ledger.warn(f"lost:{job.name}", narration.lost_reports(number, lost))
+            if ledger.study.pruner and ledger.study.pruner.pause and status.exit_code == 0:
+                ledger.note_restart_cost(pausing.restart_cost(live, ledger.clock()))
             self._settle(number, outcome)
         self._intake.forget(live.attempt)
         del self._running[number]
@@ -194,8 +233,8 @@ class Supervisor:
             return
         ledger.put_trial(trial)
         routine = trial.reason is None or trial.reason.code in _ROUTINE
-        ledger.tell(narration.ended(ledger.study, trial), routine)
-        if trial.state.ended:
-            ledger.search.finish(trial)
+        if before.state is not TrialState.PAUSED or trial.state is not TrialState.PRUNED:
+            ledger.tell(narration.ended(ledger.study, trial), routine)
+        ledger.conclude(trial.point)
         if trial.state is TrialState.SUCCEEDED and ledger.record.max_step is None:
             ledger.update_study(max_step=trial.summary.last_step or None)

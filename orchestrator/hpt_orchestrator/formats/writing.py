@@ -20,7 +20,8 @@ _RESERVED = {"true", "false", "null", "yes", "no", "on", "off", "y", "n"}
 def native_text(study: Study) -> str:
     form = json.loads(study.long_form)
     form["parameters"] = {name: _parameter(one) for name, one in form["parameters"].items()}
-    form["objective"] = next(iter(form["objective"]), None)
+    if len(form["objective"]) == 1:
+        form["objective"] = form["objective"][0]
     for key in ("sampler", "pruner", "checkpoints"):
         block = {k: v for k, v in (form[key] or {}).items() if v is not None}
         form[key] = block["name"] if list(block) == ["name"] else block

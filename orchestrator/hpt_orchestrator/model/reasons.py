@@ -23,12 +23,15 @@ class Cause(str, Enum):
     TIMEOUT = "timeout"
     STALLED = "stalled"
     PRUNED = "pruned"
+    PAUSED = "paused"
     STOPPED = "stopped"
     INTERRUPTED = "interrupted"
     STUDY_ENDED = "study_ended"
     # For studies.
     COMPLETED = "completed"
     TARGET_REACHED = "target_reached"
+    BUDGET_SPENT = "budget_spent"
+    NO_PROGRESS = "no_progress"
     SPACE_EXHAUSTED = "space_exhausted"
     TOO_MANY_FAILURES = "too_many_failures"
 

@@ -28,6 +28,7 @@ class StudyState(State):
 class TrialState(State):
     PENDING = "pending"
     RUNNING = "running"
+    PAUSED = "paused"
     SUCCEEDED = "succeeded"
     PRUNED = "pruned"
     FAILED = "failed"
@@ -35,7 +36,13 @@ class TrialState(State):
 
     @property
     def ended(self) -> bool:
-        return self not in (TrialState.PENDING, TrialState.RUNNING)
+        return self not in (TrialState.PENDING, TrialState.RUNNING, TrialState.PAUSED)
+
+
+class Verdict(State):
+    CONTINUE = "continue"
+    PRUNE = "prune"
+    PAUSE = "pause"
 
 
 class AttemptState(State):
@@ -82,6 +89,8 @@ class StudyRecord:
     """Defaults that its back end took from its surroundings, and must take again on resuming."""
     min_step: int | None = None
     max_step: int | None = None
+    restart_costs: tuple[float, ...] = ()
+    """What the latest attempts spent on starting and ending, each in its own steps."""
     search_state: Mapping[str, Any] = field(default_factory=dict)
 
     def seed(self, stated: int | None) -> int:
@@ -124,6 +133,14 @@ class Summary:
     best_step: int | None = None
     steps_run: int | None = None
     metrics: Mapping[str, float] = field(default_factory=dict)
+    others: tuple[float | None, ...] = ()
+    """The scores for the objectives after the first."""
+
+    @property
+    def values(self) -> tuple[float, ...]:
+        """Each objective's score, up to the first that has none."""
+        scores = (self.value, *self.others)
+        return tuple(v for v in scores[: (*scores, None).index(None)] if v is not None)
 
 
 @dataclass(frozen=True)
@@ -139,12 +156,27 @@ class Trial:
     failures: int = 0
     """Attempts that failed, against the study's `retries`."""
     end_time: float | None = None
+    repeat: int = 0
+    """Which of its point's trials it is."""
+    spared: bool = False
+    """It was pruned, and is now trained to the end because no other trial was."""
+    discarded: bool = False
+    """Its checkpoint folder has been removed."""
+
+    @property
+    def is_judged(self) -> bool:
+        """Whether a pruner may end it. Further repeats run because the first passed."""
+        return self.repeat == 0 and not self.spared
+
+    @property
+    def values(self) -> tuple[float, ...]:
+        """Its scores. What a trial reported before it crashed is no score."""
+        diverged = self.reason is not None and self.reason.code is Cause.NOT_FINITE
+        return () if self.state is TrialState.FAILED and not diverged else self.summary.values
 
     @property
     def value(self) -> float | None:
-        """Its score. What a trial reported before it crashed is no score."""
-        diverged = self.reason is not None and self.reason.code is Cause.NOT_FINITE
-        return None if self.state is TrialState.FAILED and not diverged else self.summary.value
+        return next(iter(self.values), None)
 
 
 @dataclass(frozen=True)
@@ -212,6 +244,15 @@ class Attempt:
 
     def seconds_waited(self, now: float) -> float:
         return self.waited + (0 if self.wait_time is None else now - self.wait_time)
+
+    def seconds_run(self, now: float) -> float:
+        end = self.end_time or now
+        return max(end - (self.start_time or end) - self.seconds_waited(end), 0)
+
+    @property
+    def paused_at(self) -> int | None:
+        paused = self.stop is not None and self.stop.outcome is TrialState.PAUSED
+        return self.stop.step if self.stop and paused else None
 
 
 class Report(NamedTuple):

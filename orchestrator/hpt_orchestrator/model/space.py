@@ -147,6 +147,8 @@ class Space:
     require: tuple[Expression, ...] = ()
     arg_shapes: Mapping[str, str] = field(default_factory=dict)
     """The `arg` of each parameter that has one."""
+    repeats: tuple[Params, ...] = ({},)
+    """What each of a point's trials adds to its values."""
 
     @property
     def is_list(self) -> bool:
@@ -156,7 +158,8 @@ class Space:
     @cached_property
     def names(self) -> tuple[str, ...]:
         listed = (name for point in self.points for name in point)
-        return tuple(dict.fromkeys([*(p.name for p in self.parameters), *listed, *self.derived]))
+        declared = (p.name for p in self.parameters)
+        return tuple(dict.fromkeys([*declared, *listed, *self.derived, *self.repeats[0]]))
 
     @cached_property
     def searched_names(self) -> tuple[str, ...]:
@@ -166,6 +169,8 @@ class Space:
 
     def is_optional(self, name: str) -> bool:
         """Return whether some point may lack this parameter."""
+        if name in self.repeats[0]:
+            return False
         if name in self.derived:
             return name in self._optional_derived
         declared = next((p for p in self.parameters if p.name == name), None)
@@ -283,6 +288,11 @@ class Space:
         rules = [" and ".join(r.text for r in one.require) or "absent" for one in (self, new)]
         if rules[0] != rules[1]:
             lines.append(f"require: was {rules[0]}; now {rules[1]}")
+        # More seeds may be added at the end.
+        old, now = ([*map(identity, one.repeats)] for one in (self, new))
+        if old != now[: len(old)]:
+            shown = (" ".join(one) if one != ["{}"] else "absent" for one in (old, now))
+            lines.append("repeats: was {}; now {}".format(*shown))
         if self.is_list:
             kept = set(map(identity, new.points))
             lines += [

@@ -6,9 +6,11 @@ from typing import Any, Literal
 
 from hpt_orchestrator.model.collecting import Collector
 from hpt_orchestrator.model.manifests import Manifest
+from hpt_orchestrator.model.ray import RaySettings
+from hpt_orchestrator.model.slurm import SlurmSettings
 from hpt_orchestrator.model.space import Space
 
-BACKENDS = ("local", "kubernetes")
+BACKENDS = ("local", "kubernetes", "slurm", "ray")
 
 Goal = Literal["minimize", "maximize"]
 Use = Literal["last", "best", "first", "mean", "median", "min", "max"]
@@ -48,6 +50,14 @@ class Pruner:
     min_step: int | None = None
     max_step: int | None = None
     options: Mapping[str, Any] = field(default_factory=dict)
+    pause: bool = False
+
+
+@dataclass(frozen=True)
+class Budget:
+    gpu_hours: float | None = None
+    patience: int | None = None
+    """How many points in a row may bring no progress."""
 
 
 @dataclass(frozen=True)
@@ -120,14 +130,18 @@ class Study:
     env: Mapping[str, str]
     workdir: str
     space: Space
-    objective: Objective | None
+    objectives: tuple[Objective, ...]
     trials: int
+    """Counts points."""
+    budget: Budget
     parallel: int | None
     seed: int | None
     sampler: Sampler
     pruner: Pruner | None
     resources: Resources
     checkpoints_dir: str | None
+    checkpoints_kept: int | None
+    """Of how many points. None keeps all."""
     max_failed_trials: int | None
     retries: int
     stop_grace: float
@@ -139,6 +153,9 @@ class Study:
     backend: str
     local: LocalSettings
     kubernetes: KubernetesSettings
+    slurm: SlurmSettings
+    ray: RaySettings
+    wandb: bool
     collectors: tuple[Collector, ...]
     placeholders: frozenset[str]
     """The names that its command, env and templates use."""
@@ -151,8 +168,37 @@ class Study:
     source: Source | None = field(default=None, compare=False)
 
     @property
-    def planned_trials(self) -> int:
+    def objective(self) -> Objective | None:
+        """The first one. Its steps are the trial's."""
+        return self.objectives[0] if self.objectives else None
+
+    @property
+    def planned_points(self) -> int:
         return min(self.trials, self.space.size or self.trials)
+
+    @property
+    def planned_trials(self) -> int:
+        """The most that it can come to. Under a pruner, only points that succeed are repeated."""
+        return self.planned_points * len(self.space.repeats)
+
+    def expected_trials(self, points: int, trials: int) -> int:
+        """Return how many trials are certain to exist, given that so many do."""
+        each = 1 if self.pruner else len(self.space.repeats)
+        return trials + max(self.planned_points - points, 0) * each
+
+    @property
+    def gpus_per_trial(self) -> float:
+        return (self.resources.gpus or 0) * (self.resources.nodes or 1)
+
+    @property
+    def shares_files(self) -> bool:
+        """Whether its jobs see the orchestrator's folders."""
+        return self.backend in ("local", "slurm")
+
+    @property
+    def has_lasting_checkpoints(self) -> bool:
+        claimed = self.backend == "kubernetes" and self.kubernetes.checkpoint_claim is not None
+        return self.shares_files or claimed or self.checkpoints_dir is not None
 
     def max_step(self, observed: int | None) -> int | None:
         """Return the step at which training is complete: as stated, or else as first seen."""
@@ -167,6 +213,8 @@ class Study:
     @property
     def site(self) -> str:
         """Where its jobs are. They cannot be found from anywhere else."""
-        settings = self.kubernetes
-        within = (settings.context, settings.namespace) if self.backend == "kubernetes" else ()
-        return "/".join(filter(None, (self.backend, *within)))
+        within = {
+            "kubernetes": (self.kubernetes.context, self.kubernetes.namespace),
+            "ray": (self.ray.address,),
+        }
+        return "/".join(filter(None, (self.backend, *within.get(self.backend, ()))))

@@ -12,7 +12,7 @@ import copy
 import hashlib
 import itertools
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 import optuna
@@ -21,7 +21,7 @@ from optuna.study import StudyDirection
 from optuna.trial import TrialState as OptunaState
 
 from hpt_orchestrator.model.reasons import Cause
-from hpt_orchestrator.model.records import Point, Trial, TrialState
+from hpt_orchestrator.model.records import Point, Trial, TrialState, Verdict
 from hpt_orchestrator.model.space import MOST_WALKED, Params, identity
 from hpt_orchestrator.model.study import Sampler, Study
 from hpt_orchestrator.search import pruners, samplers
@@ -56,10 +56,14 @@ class Search:
         self._seen: set[str] = set()
         self._listed = list(self._space.points)
         self._grid = self._space.grid()
+        self.restart_cost: float | None = None
+        """In steps, once it has been measured."""
         self._judged: dict[int, int] = {}
         self._pruner: optuna.pruners.BasePruner | None = None
 
-    def restore(self, point: Point, curve: Mapping[int, float], min_step: int | None) -> None:
+    def restore(
+        self, point: Point, curve: Mapping[int, Sequence[float]], min_step: int | None
+    ) -> None:
         """Add the next stored point, as still running."""
         trial_id = self._storage.create_new_trial(self._id)
         self._adopt(point.number, point.params)
@@ -67,7 +71,7 @@ class Search:
             self._storage.set_trial_system_attr(trial_id, key, value)
         for step in sorted(curve) if min_step is not None else ():
             if self._is_due(point.number, step, min_step or 0) and self._keeps_curves:
-                self._storage.set_trial_intermediate_value(trial_id, step, curve[step])
+                self._storage.set_trial_intermediate_value(trial_id, step, curve[step][0])
 
     def propose(self) -> Point | None:
         """Return a point that was never proposed before, or None if there is none."""
@@ -84,9 +88,10 @@ class Search:
         return Point(number, params, self.point_state(number))
 
     def judge(
-        self, point: int, step: int, value: float, min_step: int, max_step: int | None
-    ) -> bool | None:
-        """Return whether to prune, or None if this step is not one that is judged."""
+        self, point: int, step: int, values: Sequence[float], min_step: int, max_step: int | None
+    ) -> Verdict | None:
+        """Return None if this step is not one that is judged. There is a value per objective."""
+        value = values[0]
         if self._study.pruner is None or not self._is_due(point, step, min_step):
             return None
         trial_id = self._trial_id(point)
@@ -101,7 +106,21 @@ class Search:
         if not self._keeps_curves:
             trial = copy.copy(trial)
             trial.intermediate_values = {step: value}
-        return bool(self._pruner.prune(self._optuna, trial))
+        return Verdict.PRUNE if self._pruner.prune(self._optuna, trial) else Verdict.CONTINUE
+
+    def promote(
+        self,
+        paused: Collection[int],
+        left: int,
+        running: int,
+        min_step: int,
+        max_step: int | None,
+    ) -> int | None:
+        """Return the paused point that a free slot is to continue, or None to start a new one.
+
+        `left` points may still be proposed. With none left and none running, None ends the study.
+        """
+        return None
 
     def finish(self, trial: Trial) -> None:
         """Tell the sampler how a point turned out."""

@@ -75,12 +75,23 @@ class Snapshot:
         query = sa.select(points.c.record).where(points.c.study_id == study)
         return [decode(Point, text) for text in self._scalars(query.order_by(points.c.number))]
 
+    def point_count(self, study: int) -> int:
+        query = sa.select(sa.func.max(points.c.number) + 1).where(points.c.study_id == study)
+        return self._connection.scalar(query) or 0
+
     def trials(
-        self, study: int, start: int = 0, limit: int | None = None, changed_after: int = -1
+        self,
+        study: int,
+        start: int = 0,
+        limit: int | None = None,
+        changed_after: int = -1,
+        state: TrialState | None = None,
     ) -> list[Trial]:
         query = sa.select(trials.c.record).where(
             trials.c.study_id == study, trials.c.number >= start, trials.c.revision > changed_after
         )
+        if state is not None:
+            query = query.where(trials.c.state == state.value)
         query = query.order_by(trials.c.number).limit(limit)
         return [decode(Trial, text) for text in self._scalars(query)]
 

@@ -52,8 +52,8 @@ def marks_for(study: StudyView, troubled: TrialView | None) -> Marks:
     if said:
         marks[MESSAGE] = " ".join(said)
     if study.best is not None:
-        marks[_BEST_TRIAL], marks[_BEST_VALUE] = str(study.best.number), str(study.best.value)
-        marks[_BEST_PARAMS] = json.dumps(study.best.params)
+        marks[_BEST_TRIAL], marks[_BEST_VALUE] = str(study.best.number), str(study.best_value)
+        marks[_BEST_PARAMS] = json.dumps(study.point_params(study.best))
     return marks
 
 

@@ -11,10 +11,10 @@ _names = load(
     b'eportR\x07reports\x12"\n\x05notes\x18\x02 \x03(\x0b2\x0c.hpt.v1.NoteR\x05not'
     b'es"[\n\x13SendReportsResponse\x12)\n\x07verdict\x18\x01 \x01(\x0e2\x0f.hpt'
     b'.v1.VerdictR\x07verdict\x12\x19\n\x08max_step\x18\x02 \x01(\x03R\x07maxStep*'
-    b'K\n\x07Verdict\x12\x17\n\x13VERDICT_UNSPECIFIED\x10\x00\x12\x14\n\x10VERDICT_C'
-    b'ONTINUE\x10\x01\x12\x11\n\rVERDICT_PRUNE\x10\x022W\n\rReportService\x12F\n'
-    b'\x0bSendReports\x12\x1a.hpt.v1.SendReportsRequest\x1a\x1b.hpt.v'
-    b'1.SendReportsResponseb\x06proto3'
+    b'^\n\x07Verdict\x12\x17\n\x13VERDICT_UNSPECIFIED\x10\x00\x12\x14\n\x10VERDICT_C'
+    b'ONTINUE\x10\x01\x12\x11\n\rVERDICT_PRUNE\x10\x02\x12\x11\n\rVERDICT_PAUSE\x10\x032'
+    b'W\n\rReportService\x12F\n\x0bSendReports\x12\x1a.hpt.v1.SendRep'
+    b'ortsRequest\x1a\x1b.hpt.v1.SendReportsResponseb\x06proto3'
     , 'hpt/v1/report.proto'
 )
 globals().update(_names)

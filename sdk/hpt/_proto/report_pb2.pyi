@@ -14,9 +14,11 @@ class Verdict(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     VERDICT_UNSPECIFIED: _ClassVar[Verdict]
     VERDICT_CONTINUE: _ClassVar[Verdict]
     VERDICT_PRUNE: _ClassVar[Verdict]
+    VERDICT_PAUSE: _ClassVar[Verdict]
 VERDICT_UNSPECIFIED: Verdict
 VERDICT_CONTINUE: Verdict
 VERDICT_PRUNE: Verdict
+VERDICT_PAUSE: Verdict
 
 class Report(_message.Message):
     __slots__ = ("writer", "sequence", "time", "name", "step", "value")

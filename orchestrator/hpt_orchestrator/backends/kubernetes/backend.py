@@ -160,6 +160,9 @@ class KubernetesBackend:
             if error.status != 403 or entry.tracker.manifest is not None:
                 logger.warning("Some objects of job %s may be left: %s", job.name, error)
 
+    def discard(self, folders: Sequence[str]) -> None:
+        raise NotImplementedError
+
     def remove_all(self) -> None:
         try:
             launching.remove_study(

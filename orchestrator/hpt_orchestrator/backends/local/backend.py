@@ -204,6 +204,10 @@ class LocalBackend:
         self._keepers.pop(job.name, None)
         self._refused.pop(job.name, None)
 
+    def discard(self, folders: Sequence[str]) -> None:
+        for path in folders:
+            shutil.rmtree(path, ignore_errors=True)
+
     def remove_all(self) -> None:
         """Everything of a local job is in the study's folder."""
 

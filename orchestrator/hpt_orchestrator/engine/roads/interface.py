@@ -3,13 +3,14 @@
 from typing import Protocol
 
 from hpt._records import Record
+from hpt_orchestrator.model.records import Verdict
 
 
 class Road(Protocol):
     def read(self, ended: bool) -> list[Record] | None:
         """Return the records in the next piece, or None if there is no further piece."""
 
-    def answer(self, prune: bool, max_step: int) -> None:
+    def answer(self, verdict: Verdict, max_step: int) -> None:
         """Tell the script that what was read is stored, if there is a way to."""
 
     def unwritten(self) -> int:
@@ -17,7 +18,7 @@ class Road(Protocol):
 
 
 class OneWay:
-    def answer(self, prune: bool, max_step: int) -> None:
+    def answer(self, verdict: Verdict, max_step: int) -> None:
         """The script learns of its verdict when its job is ended."""
 
     def unwritten(self) -> int:

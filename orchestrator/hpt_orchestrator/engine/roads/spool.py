@@ -7,6 +7,7 @@ from pathlib import Path
 from hpt import _spool
 from hpt._records import Record, parse
 from hpt_orchestrator.engine.roads.files import opened, whole_lines
+from hpt_orchestrator.model.records import Verdict
 
 
 class SpoolRoad:
@@ -27,11 +28,12 @@ class SpoolRoad:
             self._offsets[host] = offset + len(batches[-1])
         return list(parse(b"".join(batches))) if any(batches) else None
 
-    def answer(self, prune: bool, max_step: int) -> None:
-        verdict = [(_spool.MAX_STEP, max_step), (_spool.VERDICT, _spool.PRUNE)] if prune else []
+    def answer(self, verdict: Verdict, max_step: int) -> None:
+        code = {Verdict.PRUNE: _spool.PRUNE, Verdict.PAUSE: _spool.PAUSE}.get(verdict)
+        fields = [(_spool.MAX_STEP, max_step), (_spool.VERDICT, code)] if code else []
         for host, offset in self._offsets.items():
             with contextlib.suppress(OSError), opened(host / _spool.CONTROL, os.O_RDWR) as control:
-                for field, value in (*verdict, (_spool.ORCHESTRATOR_ACKNOWLEDGED, offset)):
+                for field, value in (*fields, (_spool.ORCHESTRATOR_ACKNOWLEDGED, offset)):
                     os.pwrite(control, _spool.FIELD.pack(value), field)
 
     def unwritten(self) -> int:

@@ -76,6 +76,7 @@ class Hyperband(Steps):
 
 
 class Asha(Hyperband):
+    pause: bool | None = None
     min_early_stopping_rate: Annotated[Whole, Field(le=62)] | None = None
 
 
@@ -126,7 +127,7 @@ def _read(
     return name, document.parse(known[name], (key,), options).model_dump(exclude_none=True)
 
 
-def read_sampler(document: Document, value: Any) -> Sampler:
+def read_sampler(document: Document, value: Any, objectives: int) -> Sampler:
     name, options = _read(document, "sampler", value, SAMPLERS)
     if options.get("group") and not options.setdefault("multivariate", True):
         raise document.error(("sampler", "group"), "needs multivariate: true.")
@@ -136,7 +137,7 @@ def read_sampler(document: Document, value: Any) -> Sampler:
     return Sampler(name, options)
 
 
-def read_pruner(document: Document, value: Any) -> Pruner | None:
+def read_pruner(document: Document, value: Any, objectives: int) -> Pruner | None:
     if value in (None, False, "none"):
         return None
     name, options = _read(document, "pruner", value, PRUNERS)
@@ -156,4 +157,5 @@ def read_pruner(document: Document, value: Any) -> Pruner | None:
             )
         if options.get("lower", -float("inf")) > options.get("upper", float("inf")):
             raise document.error(("pruner", "lower"), "is above upper. Swap them.")
-    return Pruner(name, first, last, options)
+    pause = options.pop("pause", False)
+    return Pruner(name, first, last, options, pause)

@@ -1,5 +1,7 @@
-"""`parameters` and `points`."""
+"""`parameters`, `points` and `repeats`."""
 
+import itertools
+import math
 import re
 from dataclasses import replace
 from typing import Annotated, Any, ClassVar, Literal
@@ -25,6 +27,7 @@ MAX_PARAMETERS = 250
 MAX_POINTS = 10_000
 MAX_POINT_BYTES = 1 << 16
 MAX_BRANCHES = 20_000
+MAX_REPEATS = 1000
 _LARGEST_EXACT = 2**53  # Optuna holds every value as a float.
 _SCALES = {
     **dict.fromkeys(("true", "yes", "on", "1"), True),
@@ -128,6 +131,34 @@ def read_space(
     return rules.add_rules(
         document, replace(space, points=tuple(listed.values())), derived, require
     )
+
+
+def add_repeats(document: Document, space: Space, given: dict[str, Any]) -> Space:
+    """Several names, such as seed and fold, make a trial for each combination."""
+    columns = {}
+    for name, values in given.items():
+        path = ("repeats", name)
+        _check_name(document, path, name)
+        if name in space.names:
+            raise document.error(path, "is a parameter too. Keep it in one of the two places.")
+        if not isinstance(values, list):
+            raise document.error(
+                path, f"must list its values, as in [0, 1, 2], but it is {shown(values)}."
+            )
+        columns[name] = _choices(document, path, values).values
+    if (size := math.prod(map(len, columns.values()))) > MAX_REPEATS:
+        raise document.error(
+            ("repeats",), f"makes {size:,} trials of each point; the limit is {MAX_REPEATS:,}."
+        )
+    rows = itertools.product(*columns.values())
+    return replace(space, repeats=tuple(dict(zip(columns, row, strict=True)) for row in rows))
+
+
+def repeats_form(space: Space) -> dict[str, list[Any]]:
+    return {
+        name: list({identity(row[name]): row[name] for row in space.repeats}.values())
+        for name in space.repeats[0]
+    }
 
 
 def _derived(document: Document, name: str, block: AnyParameter) -> str:

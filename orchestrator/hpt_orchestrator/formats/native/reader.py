@@ -4,28 +4,28 @@ import json
 import os
 import re
 import shlex
-from dataclasses import asdict, replace
-from typing import Annotated, Any, ClassVar, get_args
-
-from pydantic import Field
+from dataclasses import replace
+from typing import Annotated, Any, ClassVar
 
 from hpt_orchestrator.formats.document import OPEN, Document, shown
 from hpt_orchestrator.formats.native import (
     algorithms,
     backends,
+    checkpoints,
     collect,
+    goals,
     job_template,
     kubernetes,
     parameters,
+    ray,
+    slurm,
     templates,
 )
 from hpt_orchestrator.formats.native.fields import (
-    GOALS,
     Block,
     Count,
     Duration,
     Parallel,
-    Real,
     Size,
     Timeout,
     Whole,
@@ -38,13 +38,10 @@ from hpt_orchestrator.model.space import MOST_WALKED, Space
 from hpt_orchestrator.model.study import (
     BACKENDS,
     Command,
-    Goal,
     Objective,
-    Pruner,
     Resources,
     Sampler,
     Study,
-    Use,
 )
 
 WHOLE_GRID_SIZE = 100
@@ -78,6 +75,11 @@ class StudyBlock(Block):
         "early_stopping": "pruner",
         "search_space": "parameters",
         "metric": "objective: {metric: ..., goal: ...}",
+        "objectives": "objective, which takes a list",
+        "seeds": "repeats: {seed: [0, 1, 2]}",
+        "patience": "budget: {patience: ...}",
+        "gpu_hours": "budget: {gpu_hours: ...}",
+        "max_gpu_hours": "budget: {gpu_hours: ...}",
         "program": "command",
         "gpus": "resources: {gpus: ...}",
     }
@@ -90,8 +92,10 @@ class StudyBlock(Block):
     parameters: dict[str, Any] | None = None
     points: list[Any] | None = None
     require: Any = None
+    repeats: dict[str, Any] | None = None
     objective: Any = None
     trials: Count | None = None
+    budget: Any = None
     parallel: Parallel | None = None
     seed: Whole | None = None
     sampler: Any = None
@@ -109,26 +113,10 @@ class StudyBlock(Block):
     backend: Annotated[str, one_of(*BACKENDS)] = "local"
     local: Any = None
     kubernetes: Any = None
+    slurm: Any = None
+    ray: Any = None
     collect: Any = None
-
-
-class ObjectiveBlock(Block):
-    called_elsewhere: ClassVar[dict[str, str]] = {
-        "name": "metric",
-        "direction": "goal",
-        "mode": "goal",
-    }
-
-    metric: str = Field(description="Give the name that the script reports.")
-    goal: Annotated[Goal, one_of(*get_args(Goal), also=GOALS)] = Field(
-        description="Add goal: minimize or goal: maximize."
-    )
-    use: Annotated[Use, one_of(*get_args(Use))] = "last"
-    target: Real | None = None
-
-
-class CheckpointsBlock(Block):
-    dir: str | None = None
+    wandb: bool = False
 
 
 def read_native(
@@ -148,26 +136,26 @@ def read_native(
     space = parameters.read_space(
         document, block.parameters or {}, block.points or [], block.require
     )
-    objective = _objective(document, block.objective)
-    pruner = _pruner(document, block.pruner, objective)
-    sampler, trials = _plan(document, block, space, objective, "trials" in left_open)
+    space = parameters.add_repeats(document, space, block.repeats or {})
+    objectives = goals.read_objectives(document, block.objective)
+    objective = objectives[0] if objectives else None
+    pruner = goals.read_pruner(document, block.pruner, objectives)
+    sampler, trials = _plan(document, block, space, objectives, "trials" in left_open)
     collectors, collect_form = collect.read_collect(document, block.collect, objective, space)
     workdir = document.text(("workdir",), block.workdir)
     env = backends.read_env(document, ("env",), block.env or {})
     resources = backends.read_resources(document, ("resources",), block.resources)
-    checkpoints = document.parse(CheckpointsBlock, ("checkpoints",), block.checkpoints or {})
-    if "{{" in (checkpoints.dir or "") or "\0" in (checkpoints.dir or ""):
-        raise document.error(
-            ("checkpoints", "dir"),
-            "takes a plain path. Each trial gets a folder of its own below it.",
-        )
+    folders = checkpoints.read_checkpoints(document, block.checkpoints, bool(objectives))
     local, local_form = backends.read_local(document, block.local)
     cluster, cluster_form, warnings = kubernetes.read_kubernetes(
         document, block.kubernetes, space, folder if may_read_files else None
     )
-    blocks = {"local": local_form, "kubernetes": cluster_form}
+    batch, slurm_form = slurm.read_slurm(document, block.slurm, space)
+    head, ray_form = ray.read_ray(document, block.ray, space)
+    blocks = {"local": local_form, "kubernetes": cluster_form, "slurm": slurm_form, "ray": ray_form}
     overrides = blocks[block.backend]
     needs = Resources(**{**resources, **overrides.get("resources", {})})
+    budget = goals.read_budget(document, block.budget, objectives, needs)
 
     on_cluster = block.backend == "kubernetes"
     if not on_cluster:
@@ -189,6 +177,10 @@ def read_native(
     resume_args = _resume_args(document, block.resume_args, space, cluster.template_has_command)
     if on_cluster and launchable:
         kubernetes.check_runnable(document, cluster, needs)
+    elif block.backend == "slurm":
+        slurm.check_runnable(document, batch, needs)
+    elif block.backend == "ray":
+        ray.check_runnable(document, head, needs)
     settings = {key: value for key, value in cluster_form.items() if key != "template"}
     templates.check_names(document, kubernetes.KEY, strings_in(settings), space)
     templates.check_names(document, ("workdir",), [workdir], space)
@@ -209,26 +201,29 @@ def read_native(
         "parameters": parameters.long_form(space),
         "points": space.points,
         **({"require": [rule.text for rule in space.require]} if space.require else {}),
-        "objective": [_objective_form(objective)] if objective else [],
+        **({"repeats": parameters.repeats_form(space)} if block.repeats else {}),
+        "objective": [goals.stated(one) for one in objectives],
         "collect": collect_form,
         "trials": None if "trials" in left_open else trials,
+        **({"budget": spending} if (spending := goals.stated(budget)) else {}),
         "parallel": block.parallel,
         "seed": block.seed,
         "sampler": {"name": sampler.name, **sampler.options},
-        "pruner": pruner and _pruner_form(pruner),
+        "pruner": pruner and goals.pruner_form(pruner),
         "resources": resources,
-        "checkpoints": checkpoints.model_dump(),
+        "checkpoints": folders,
         **plain,
+        **({"wandb": True} if block.wandb else {}),
         **{key: form for key, form in blocks.items() if form},
     }
     env = {**env, **overrides.get("env", {})}
-    texts = strings_in([command, env, cluster_form if on_cluster else workdir])
+    texts = strings_in([command, env, overrides, "" if on_cluster else workdir])
     used = set(placeholders.names_in(texts))
     if placeholders.PARAMS in used:
         used.update(space.names)
     for rule in space.derived.values():
         used.update(rule.names)
-    return Study(
+    study = Study(
         name=name,
         dir=folder,
         long_form=json.dumps(long_form),
@@ -236,23 +231,30 @@ def read_native(
         env=env,
         workdir=os.path.expanduser(workdir),
         space=space,
-        objective=objective,
+        objectives=objectives,
         trials=trials,
+        budget=budget,
         parallel=overrides.get("parallel", block.parallel),
         seed=block.seed,
         sampler=sampler,
         pruner=pruner,
         resources=needs,
-        checkpoints_dir=checkpoints.dir,
+        checkpoints_dir=folders["dir"],
+        checkpoints_kept=folders.get("keep"),
         **plain,
         local=local,
         kubernetes=cluster,
+        slurm=batch,
+        ray=head,
+        wandb=block.wandb,
         collectors=collectors,
         placeholders=frozenset(used),
         resume_args=resume_args,
         warnings=tuple(warnings),
         needs=left_open,
     )
+    checkpoints.check_lasting(document, study)
+    return study
 
 
 def _without_open_values(document: Document) -> tuple[Any, dict[str, str]]:
@@ -313,50 +315,18 @@ def _command(document: Document, value: Any) -> Command:
     return document.text(("command",), value)
 
 
-def _objective(document: Document, value: Any) -> Objective | None:
-    path: tuple[str | int, ...] = ("objective",)
-    if isinstance(value, list):
-        if len(value) > 1:
-            raise document.error(path, f"lists {len(value)} objectives, but a study takes one.")
-        value, path = (value[0] if value else None), (*path, 0)
-    if value is None:
-        return None
-    if isinstance(value, str):
-        raise document.error(path, f"needs a goal too: {{metric: {value}, goal: minimize}}.")
-    block = document.parse(ObjectiveBlock, path, value)
-    if not block.metric or not block.metric.isprintable():
-        raise document.error((*path, "metric"), "must be the name that the script reports.")
-    return Objective(block.metric, block.goal, block.use, block.target)
-
-
-def _objective_form(objective: Objective) -> dict[str, Any]:
-    return {key: value for key, value in asdict(objective).items() if value is not None}
-
-
-def _pruner(document: Document, value: Any, objective: Objective | None) -> Pruner | None:
-    pruner = algorithms.read_pruner(document, value)
-    if pruner is not None and objective is None:
-        raise document.error(("pruner",), "needs an objective to judge. Add one, or remove it.")
-    return pruner
-
-
-def _pruner_form(pruner: Pruner) -> dict[str, Any]:
-    steps = {"min_step": pruner.min_step, "max_step": pruner.max_step}
-    return {"name": pruner.name, **steps, **pruner.options}
-
-
 def _plan(
     document: Document,
     block: StudyBlock,
     space: Space,
-    objective: Objective | None,
+    objectives: tuple[Objective, ...],
     left_open: bool,
 ) -> tuple[Sampler, int]:
     """Return the sampler and the number of trials, which are each other's defaults."""
-    size, trials = space.size, block.trials
+    size, trials, objective = space.size, block.trials, next(iter(objectives), None)
     small = size is not None and (size <= WHOLE_GRID_SIZE or space.is_list)
     if block.sampler is not None:
-        sampler = algorithms.read_sampler(document, block.sampler)
+        sampler = algorithms.read_sampler(document, block.sampler, len(objectives))
     elif (
         objective is None or space.is_list or (small and (trials is None or trials >= (size or 0)))
     ):

@@ -1,0 +1,70 @@
+"""Whether a report of an objective ends its attempt."""
+
+import math
+
+from hpt_orchestrator.engine import explain
+from hpt_orchestrator.engine.ledger import Ledger, Live
+from hpt_orchestrator.model.records import Report, Stop, TrialState, Verdict
+from hpt_orchestrator.model.wording import listing
+
+
+def judge(ledger: Ledger, live: Live, report: Report) -> Stop | None:
+    pruner, step = ledger.study.pruner, report.step
+    if pruner is None or live.attempt.stop is not None:
+        return None
+    if ledger.min_step is None and step > 0 and report.name == ledger.study.objectives[0].metric:
+        ledger.update_study(min_step=step)
+    min_step, max_step = ledger.min_step, ledger.max_step
+    if min_step is None or step < min_step:
+        return None
+    if not math.isfinite(report.value):
+        if max_step is not None and step >= max_step:
+            return None
+        reason = explain.not_finite(report.name, report.value, step)
+        return Stop(TrialState.FAILED, reason, ledger.clock(), step)
+    trial = ledger.trials[report.trial]
+    values = _values(ledger, live, report) if trial.is_judged else None
+    if values is None:
+        return None
+    verdict = ledger.search.judge(trial.point, step, list(values.values()), min_step, max_step)
+    if verdict is not None:
+        ledger.save_search_state(trial.point)
+    if verdict in (None, Verdict.CONTINUE):
+        return None
+    outcome = TrialState.PAUSED if verdict is Verdict.PAUSE else TrialState.PRUNED
+    return Stop(outcome, explain.verdict(pruner, outcome, values, step), ledger.clock(), step)
+
+
+def _values(ledger: Ledger, live: Live, report: Report) -> dict[str, float] | None:
+    """Return each objective's value, if this report is the last that its step was waiting for.
+
+    An objective that skips steps, as a model's size does, counts with its latest value.
+    """
+    curves, step = live.progress.curves, report.step
+    if len(curves) == 1:
+        return {report.name: report.value}
+    if report.name == next(iter(curves)):
+        if live.awaited_step not in (None, step):
+            late = (name for name, c in curves.items() if live.awaited_step not in c.values)
+            live.seldom.update(late)
+            _warn_of_absent(ledger, live)
+        live.awaited_step = step
+    if step != live.awaited_step:
+        return None
+    values = {}
+    for name, curve in curves.items():
+        at = curve.last_step if name in live.seldom and step not in curve.values else step
+        if at is None or not math.isfinite(curve.values.get(at, math.nan)):
+            return None
+        values[name] = curve.values[at]
+    live.awaited_step = None
+    return values
+
+
+def _warn_of_absent(ledger: Ledger, live: Live) -> None:
+    if absent := [name for name, curve in live.progress.curves.items() if not curve.values]:
+        ledger.warn(
+            "objective_absent",
+            f"Trial {live.attempt.trial} has not reported {listing(absent)} yet, and is not pruned "
+            "until every objective has a value. Report each from the first step; once is enough.",
+        )

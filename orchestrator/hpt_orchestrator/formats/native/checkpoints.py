@@ -1,0 +1,41 @@
+"""`checkpoints`, and the keys that depend on a trial's folder outlasting its job."""
+
+from typing import Any
+
+from hpt_orchestrator.formats.document import Document, shown
+from hpt_orchestrator.formats.native.fields import Block
+from hpt_orchestrator.model.study import Study
+
+KEY = ("checkpoints",)
+
+
+class CheckpointsBlock(Block):
+    dir: str | None = None
+    keep: Any = "all"
+
+
+def read_checkpoints(document: Document, value: Any, has_objective: bool) -> dict[str, Any]:
+    block = document.parse(CheckpointsBlock, KEY, value or {})
+    if "{{" in (block.dir or "") or "\0" in (block.dir or ""):
+        raise document.error(
+            (*KEY, "dir"), "takes a plain path. Each trial gets a folder of its own below it."
+        )
+    if block.keep in ("all", None):
+        return {"dir": block.dir}
+    if type(block.keep) is not int or block.keep < 0:
+        raise document.error(
+            (*KEY, "keep"), f"must be all, or a number such as 3, but it is {shown(block.keep)}."
+        )
+    if not has_objective:
+        raise document.error((*KEY, "keep"), "needs an objective to rank by. Add one, or use all.")
+    return {"dir": block.dir, "keep": block.keep}
+
+
+def check_lasting(document: Document, study: Study) -> None:
+    if study.pruner and study.pruner.pause and not study.has_lasting_checkpoints:
+        claim = "kubernetes.checkpoint_claim, or " if study.backend == "kubernetes" else ""
+        raise document.error(
+            ("pruner", "pause"),
+            f"needs a checkpoint folder that outlasts a {study.backend} job. Set {claim}"
+            "checkpoints.dir to a folder that every node mounts; or remove pause.",
+        )

@@ -1,0 +1,98 @@
+"""What a study is after, and what it may spend: `objective`, `pruner` and `budget`."""
+
+from dataclasses import asdict
+from typing import Annotated, Any, ClassVar, get_args
+
+from pydantic import Field
+
+from hpt_orchestrator.formats.document import Document, Path
+from hpt_orchestrator.formats.native import algorithms
+from hpt_orchestrator.formats.native.fields import GOALS, Block, Count, Real, one_of
+from hpt_orchestrator.model.study import Budget, Goal, Objective, Pruner, Resources, Use
+
+MAX_OBJECTIVES = 8
+
+
+class ObjectiveBlock(Block):
+    called_elsewhere: ClassVar[dict[str, str]] = {
+        "name": "metric",
+        "direction": "goal",
+        "mode": "goal",
+    }
+
+    metric: str = Field(description="Give the name that the script reports.")
+    goal: Annotated[Goal, one_of(*get_args(Goal), also=GOALS)] = Field(
+        description="Add goal: minimize or goal: maximize."
+    )
+    use: Annotated[Use, one_of(*get_args(Use))] = "last"
+    target: Real | None = None
+
+
+class BudgetBlock(Block):
+    called_elsewhere: ClassVar[dict[str, str]] = {
+        "target": "objective: {target: ...}",
+        "time": "study_timeout, at the top of the file",
+        "trials": "trials, at the top of the file",
+    }
+
+    gpu_hours: Annotated[Real, Field(gt=0)] | None = None
+    patience: Count | None = None
+
+
+def read_objectives(document: Document, value: Any) -> tuple[Objective, ...]:
+    if not isinstance(value, list):
+        return () if value is None else (_objective(document, ("objective",), value),)
+    if len(value) > MAX_OBJECTIVES:
+        raise document.error(
+            ("objective",), f"lists {len(value)} objectives; the limit is {MAX_OBJECTIVES}."
+        )
+    found: dict[str, Objective] = {}
+    for index, item in enumerate(value):
+        objective = _objective(document, ("objective", index), item)
+        if found.setdefault(objective.metric, objective) is not objective:
+            raise document.error(
+                ("objective", index, "metric"), f"{objective.metric} is listed twice. Remove one."
+            )
+    return tuple(found.values())
+
+
+def _objective(document: Document, path: Path, value: Any) -> Objective:
+    if isinstance(value, str):
+        raise document.error(path, f"needs a goal too: {{metric: {value}, goal: minimize}}.")
+    block = document.parse(ObjectiveBlock, path, value)
+    if not block.metric or not block.metric.isprintable():
+        raise document.error((*path, "metric"), "must be the name that the script reports.")
+    return Objective(block.metric, block.goal, block.use, block.target)
+
+
+def read_pruner(document: Document, value: Any, objectives: tuple[Objective, ...]) -> Pruner | None:
+    pruner = algorithms.read_pruner(document, value, len(objectives))
+    if pruner is not None and not objectives:
+        raise document.error(("pruner",), "needs an objective to judge. Add one, or remove it.")
+    return pruner
+
+
+def pruner_form(pruner: Pruner) -> dict[str, Any]:
+    steps = {"min_step": pruner.min_step, "max_step": pruner.max_step}
+    pause = {"pause": True} if pruner.pause else {}
+    return {"name": pruner.name, **steps, **pruner.options, **pause}
+
+
+def read_budget(
+    document: Document, value: Any, objectives: tuple[Objective, ...], needs: Resources
+) -> Budget:
+    block = document.parse(BudgetBlock, ("budget",), {} if value is None else value)
+    if block.patience is not None and not objectives:
+        raise document.error(
+            ("budget", "patience"), "needs an objective to see progress in. Add one, or remove it."
+        )
+    if block.gpu_hours is not None and not needs.gpus:
+        raise document.error(
+            ("budget", "gpu_hours"),
+            "is counted from resources.gpus, which is not set. State it, or use study_timeout.",
+        )
+    return Budget(block.gpu_hours, block.patience)
+
+
+def stated(record: Objective | Budget) -> dict[str, Any]:
+    return {key: value for key, value in asdict(record).items() if value is not None}

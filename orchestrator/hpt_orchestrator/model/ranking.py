@@ -1,0 +1,129 @@
+"""Points as their trials score them: which is best, and which cannot be told from it.
+
+It works on stored trials and on a client's views of them alike.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Generic, Protocol, TypeVar
+
+from hpt_orchestrator.model.estimates import Estimate, estimate
+from hpt_orchestrator.model.study import Objective
+
+
+class Scored(Protocol):
+    @property
+    def number(self) -> int: ...
+    @property
+    def point(self) -> int: ...
+    @property
+    def repeat(self) -> int: ...
+    @property
+    def state(self) -> str: ...
+    @property
+    def values(self) -> tuple[float, ...]: ...
+
+
+AnyTrial = TypeVar("AnyTrial", bound=Scored)
+
+
+@dataclass(frozen=True)
+class Result(Generic[AnyTrial]):
+    """A point's trials."""
+
+    point: int
+    trials: tuple[AnyTrial, ...]
+    repeats: int
+    """How many trials a point is meant to have."""
+
+    @cached_property
+    def succeeded(self) -> tuple[AnyTrial, ...]:
+        return tuple(trial for trial in self.trials if trial.state == "succeeded")
+
+    @property
+    def complete(self) -> bool:
+        return len(self.succeeded) >= self.repeats
+
+    @cached_property
+    def estimates(self) -> tuple[Estimate, ...]:
+        """One for each objective, over the trials that succeeded."""
+        columns = zip(*(trial.values for trial in self.succeeded), strict=False)
+        return tuple(found for column in columns if (found := estimate(column)))
+
+    @cached_property
+    def values(self) -> tuple[float, ...]:
+        if len(self.succeeded) == 1:
+            return self.succeeded[0].values
+        return tuple(one.mean for one in self.estimates)
+
+    @property
+    def state(self) -> str:
+        states = {str(trial.state) for trial in self.trials}
+        order = ("running", "pending", "paused", "failed", "stopped", "pruned")
+        return next((state for state in order if state in states), "succeeded")
+
+
+def results(trials: Iterable[AnyTrial], repeats: int) -> list[Result[AnyTrial]]:
+    groups: dict[int, list[AnyTrial]] = defaultdict(list)
+    for trial in sorted(trials, key=lambda trial: (trial.point, trial.repeat)):
+        groups[trial.point].append(trial)
+    return [Result(point, tuple(group), repeats) for point, group in groups.items()]
+
+
+def losses(objectives: Sequence[Objective], values: Sequence[float]) -> tuple[float, ...]:
+    """Return the values so that lower is better."""
+    pairs = zip(objectives, values, strict=False)
+    return tuple(-value if one.goal == "maximize" else value for one, value in pairs)
+
+
+def ranked(
+    objectives: Sequence[Objective], found: Iterable[Result[AnyTrial]]
+) -> list[Result[AnyTrial]]:
+    """Return the points that have a score, best first, by the first objective and then the next.
+
+    A mean that lacks a repeat may lack the bad one, so complete points come before all others.
+    """
+    scored = (result for result in found if result.values)
+    return sorted(scored, key=lambda r: (not r.complete, losses(objectives, r.values), r.point))
+
+
+def front(
+    objectives: Sequence[Objective], found: Iterable[Result[AnyTrial]]
+) -> list[Result[AnyTrial]]:
+    """Return the Pareto front: the points that no other beats in one objective at no cost.
+
+    With one objective, that is the best point and its equals.
+    """
+    order = ranked(objectives, found)
+    kept: list[tuple[tuple[float, ...], Result[AnyTrial]]] = []
+    for result in order:
+        own = losses(objectives, result.values)
+        # In this order a point can only be beaten by an earlier one.
+        beaten = any(
+            other != own and all(a <= b for a, b in zip(other, own, strict=False))
+            for other, _ in reversed(kept)
+        )
+        if not beaten and result.complete == order[0].complete:
+            kept.append((own, result))
+    return [result for _, result in kept]
+
+
+def within_noise(best: Result[AnyTrial], other: Result[AnyTrial]) -> bool:
+    """Return whether a paired t-test at 95% fails to tell two points apart in the first objective.
+
+    Trials are paired by repeat, since two that share a seed or a fold share its luck.
+    """
+    ours: Mapping[int, float] = {trial.repeat: trial.values[0] for trial in best.succeeded}
+    gaps = estimate([ours[t.repeat] - t.values[0] for t in other.succeeded if t.repeat in ours])
+    interval = gaps.interval if gaps else None
+    return interval is not None and interval[0] <= 0 <= interval[1]
+
+
+def ties(
+    objectives: Sequence[Objective], found: Iterable[Result[AnyTrial]]
+) -> list[Result[AnyTrial]]:
+    """Return the points that cannot be told apart from the best."""
+    order = ranked(objectives, found)
+    return [other for other in order[1:] if within_noise(order[0], other)]
