@@ -1,10 +1,14 @@
 """What --json prints. These keys are a public contract: add, but do not rename."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from datetime import datetime, timezone
 from typing import Any
 
+from hpt_orchestrator.cli import points
 from hpt_orchestrator.client.views import AttemptView, ReasonView, StudyView, TrialView
+from hpt_orchestrator.model import ranking
+from hpt_orchestrator.model.estimates import Estimate
 
 
 def _time(seconds: float | None) -> str | None:
@@ -24,6 +28,7 @@ def trial(view: TrialView) -> dict[str, Any]:
     return {
         "number": view.number,
         "point": view.point,
+        "repeat": view.repeat,
         "state": view.state,
         "params": view.params,
         "value": view.value,
@@ -48,9 +53,43 @@ def trial_in_full(view: TrialView) -> dict[str, Any]:
     }
 
 
-def best(view: TrialView) -> dict[str, Any]:
+def _estimate(one: Estimate) -> dict[str, Any]:
+    return {"mean": one.mean, "std": one.std, "interval": one.interval, "count": one.count}
+
+
+def point(study: StudyView, result: points.Result) -> dict[str, Any]:
+    return {
+        "point": result.point,
+        "state": result.state,
+        "params": study.point_params(result.trials[0]),
+        "trials": [trial.number for trial in result.trials],
+        "value": next(iter(result.values), None),
+        "values": result.values,
+        "scores": {name: _estimate(one) for name, one in points.estimates(study, result).items()},
+    }
+
+
+def best(study: StudyView) -> dict[str, Any] | None:
+    """With repeats, `params` and `value` are the best point's, and the rest its first trial's."""
+    if study.best is None:
+        return None
     keys = ("number", "params", "value", "best_step", "checkpoint_dir", "command")
-    return {key: getattr(view, key) for key in keys}
+    return {
+        **{key: getattr(study.best, key) for key in keys},
+        "params": study.point_params(study.best),
+        "value": study.best_value,
+    }
+
+
+def best_in_full(study: StudyView, trials: Sequence[TrialView]) -> dict[str, Any]:
+    results, found = study.results(trials), best(study) or {}
+    if study.best is not None and (study.repeats > 1 or study.objectives[1:]):
+        found |= point(study, results[study.best.point])
+    if study.repeats > 1:
+        found["ties"] = [point(study, one) for one in ranking.ties(study.objectives, results)]
+    if study.objectives[1:]:
+        found["pareto"] = [point(study, one) for one in ranking.front(study.objectives, results)]
+    return found
 
 
 def study(view: StudyView) -> dict[str, Any]:
@@ -60,7 +99,7 @@ def study(view: StudyView) -> dict[str, Any]:
         "reason": _reason(view.reason),
         "planned_trials": view.planned_trials,
         "trial_counts": view.trial_counts,
-        "best": view.best and best(view.best),
+        "best": best(view),
         "address": view.address or None,
         "create_time": _time(view.create_time),
         "end_time": _time(view.end_time),

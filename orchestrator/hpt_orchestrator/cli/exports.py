@@ -14,13 +14,15 @@ from typing import Any
 
 from hpt_orchestrator.cli import documents
 from hpt_orchestrator.client.views import StudyView, TrialView
+from hpt_orchestrator.model import ranking
 from hpt_orchestrator.model.terminal import visible
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
-_SEARCH_KEYS = ("parameters", "objective", "sampler", "pruner", "seed", "trials")
+_SEARCH_KEYS = ("parameters", "objective", "sampler", "pruner", "seed", "trials", "repeats")
 _CMLE_STATES = {
     "pending": "QUEUED",
     "running": "RUNNING",
+    "paused": "QUEUED",
     "succeeded": "SUCCEEDED",
     "pruned": "SUCCEEDED",
     "failed": "FAILED",
@@ -78,6 +80,8 @@ def as_json(study: StudyView, trials: Sequence[TrialView], reports: Iterable[Any
             }
             for trial in trials
         ],
+        "points": [documents.point(study, result) for result in study.results(trials)],
+        "pareto": [one.point for one in ranking.front(study.objectives, study.results(trials))],
         "metrics": [report._asdict() for report in reports],
     }
 

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from hpt_orchestrator.cli import documents, options, output, summary, tables
+from hpt_orchestrator.cli import documents, options, output, points, summary, tables
 from hpt_orchestrator.model.errors import HptError, InputError
 from hpt_orchestrator.model.terminal import safe_log
 
@@ -69,8 +69,12 @@ def trials(
     found = client.trials(name)
     if as_json:
         output.print_json([documents.trial(trial) for trial in found])
-    else:
-        output.show(tables.trials(client.study(name), found))
+        return
+    view = client.study(name)
+    output.show(tables.trials(view, found))
+    if view.repeats > 1 and (results := points.in_order(view, found)):
+        output.say()
+        output.show(points.table(view, results))
 
 
 def metrics(
@@ -108,7 +112,11 @@ def best(
             f"Study {view.name} {why}, so none is best. "
             f"`hpt trials {shlex.quote(view.name)}` shows them all."
         )
-    output.print_json(documents.best(view.best)) if as_json else summary.print_best(view, view.best)
+    found = client.trials(view.name) if view.repeats > 1 or view.objectives[1:] else [view.best]
+    if as_json:
+        output.print_json(documents.best_in_full(view, found))
+    else:
+        summary.print_best(view, found)
 
 
 def logs(

@@ -4,9 +4,10 @@ import shlex
 import statistics
 import textwrap
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
-from hpt_orchestrator.cli import tables
+from hpt_orchestrator.cli import points, tables
 from hpt_orchestrator.cli.output import STATE_STYLES, say, show
 from hpt_orchestrator.client.views import StudyView, TrialView
 from hpt_orchestrator.model.study import Study
@@ -15,24 +16,39 @@ from hpt_orchestrator.model.wording import count, duration, listing
 _TOP_TRIALS = 10
 _MOST_FAILURE_GROUPS = 5
 _TAIL_LINES = 6
+_MOST_FOLDERS = 20
 
 
 def print_plan(study: Study, parallel: int | None) -> None:
     at_once = f", {parallel} at a time" if parallel else ""
-    trials = (
-        "any number of trials" if "trials" in study.needs else count(study.planned_trials, "trial")
-    )
+    repeats = len(study.space.repeats)
+    trials = count(study.planned_points, "trial" if repeats == 1 else "point")
+    if "trials" in study.needs:
+        trials = "any number of trials"
+    elif repeats > 1:
+        most = "up to " if study.pruner else ""
+        trials += f" with {repeats} repeats, {most}{count(study.planned_trials, 'trial')}"
     say(f"Study {study.name}: {trials}{at_once}", "bold")
     method = ["the listed points" if study.space.is_list else f"{study.sampler.name} sampler"]
-    method += [f"{study.pruner.name} pruner"] if study.pruner else []
-    say(f"  {study.objective or 'no objective'}; {', '.join(method)}; {study.backend} back end")
+    if study.pruner:
+        method.append(f"{study.pruner.name} pruner{' with pause' if study.pruner.pause else ''}")
+    say(
+        f"  {listing(study.objectives) or 'no objective'}; {', '.join(method)}; {study.backend} back end"
+    )
     width = max(map(len, study.space.names), default=0)
     for name, description in study.space.describe().items():
         say(f"  {name:{width}}  {textwrap.shorten(description, 200)}")
+    for name in study.space.repeats[0]:
+        values = listing(dict.fromkeys(str(repeat[name]) for repeat in study.space.repeats))
+        say(f"  {name:{width}}  repeated over {values}")
     for rule in study.space.require:
         say(f"  only points where {rule.text}")
-    if study.objective is not None and study.objective.target is not None:
-        say(f"  ends once a trial reaches {study.objective.target}")
+    if targets := [one.target for one in study.objectives if one.target is not None]:
+        say(f"  ends once a {'trial' if repeats == 1 else 'point'} reaches {listing(targets)}")
+    if study.budget.gpu_hours is not None:
+        say(f"  ends after {study.budget.gpu_hours:g} GPU hours")
+    if study.budget.patience is not None:
+        say(f"  ends after {count(study.budget.patience, 'point')} with no progress")
     if study.space.points and not study.space.is_list:
         say(f"  {count(len(study.space.points), 'listed point')} first")
 
@@ -45,14 +61,15 @@ def progress(study: StudyView) -> str:
 
 def seconds_left(study: StudyView, trials: Sequence[TrialView]) -> float | None:
     """Estimate from the mean time of the trials that have ended, pruned ones included."""
-    ended = [trial.seconds for trial in trials if trial.state in ("succeeded", "pruned")]
+    ended = [trial.seconds for trial in trials if trial.state in ("succeeded", "pruned", "paused")]
     if not ended or study.state != "running":
         return None
     mean = statistics.fmean(ended)
     running = [trial.seconds for trial in trials if trial.state == "running"]
     # A trial that has outlasted the mean is one of the long ones.
     rests = [max((mean if seconds < mean else max(ended)) - seconds, 0) for seconds in running]
-    unstarted = max(study.planned_trials - study.ended_trials - len(running), 0)
+    resting = study.ended_trials + study.trial_counts.get("paused", 0)
+    unstarted = max(study.planned_trials - resting - len(running), 0)
     return max([(unstarted * mean + sum(rests)) / study.parallel, *rests])
 
 
@@ -82,24 +99,44 @@ def print_result(study: StudyView, trials: Sequence[TrialView]) -> None:
     )
     if study.reason is not None and study.reason.code != "completed":
         say(study.reason.message)
-    shown = trials
-    if study.objective is not None:
-        sign = -1 if study.objective.goal == "maximize" else 1
-        scored = sorted(
-            (t for t in trials if t.state == "succeeded"), key=lambda t: sign * (t.value or 0)
-        )
-        shown = [*scored[:_TOP_TRIALS], *(trial for trial in trials if not trial.ended)]
-    if shown:
-        say()
-        show(tables.trials(study, shown))
+    _print_tables(study, trials)
     _print_failures(study, trials)
     if study.best is not None:
         say()
-        print_best(study, study.best)
+        print_best(study, trials)
     elif study.objective is not None and study.state == "succeeded":
         say("\nNo trial succeeded, so there is no best one.")
     if saved := pruning_saved(study, trials):
         say(f"\n{saved}")
+
+
+def _print_tables(study: StudyView, trials: Sequence[TrialView]) -> None:
+    results = points.in_order(study, trials)
+    top = results[:_TOP_TRIALS] if study.objectives else results
+    shown = [trial for trial in trials if trial.state in ("pending", "running")]
+    if study.repeats == 1 and not study.objectives:
+        shown = list(trials)
+    elif study.repeats == 1 and len(study.objectives) == 1:
+        shown = [*(result.trials[0] for result in top), *shown]
+    if shown:
+        say()
+        show(tables.trials(study, shown))
+    if study.repeats > 1 and top and len(study.objectives) <= 1:
+        say()
+        show(points.table(study, top))
+    if not study.objectives:
+        _print_folders(study, trials)
+
+
+def _print_folders(study: StudyView, trials: Sequence[TrialView]) -> None:
+    """With no best trial to point at, every trial's files are of interest."""
+    saved = [trial for trial in trials if trial.checkpoint_dir]
+    if saved:
+        say("\nCheckpoints", "bold")
+    for trial in saved[:_MOST_FOLDERS]:
+        say(f"  {trial.number:<4} {trial.checkpoint_dir}")
+    if saved[_MOST_FOLDERS:]:
+        say(f"  `hpt trials {shlex.quote(study.name)} --json` has the others.")
 
 
 def _verb(state: str) -> str:
@@ -135,24 +172,32 @@ def _print_fields(fields: dict[str, str]) -> None:
             say(f"  {label + ':':13}{value}")
 
 
-def _parameters(trial: TrialView) -> str:
-    return ", ".join(f"{name}={value}" for name, value in trial.params.items())
+def _parameters(params: Mapping[str, Any]) -> str:
+    return ", ".join(f"{name}={value}" for name, value in params.items())
 
 
-def print_best(study: StudyView, best: TrialView) -> None:
-    assert study.objective is not None
-    say(
-        f"Best: trial {best.number}, {study.objective.metric}={tables.number(best.value)}",
-        "bold green",
-    )
+def print_best(study: StudyView, trials: Sequence[TrialView]) -> None:
+    result = points.in_order(study, trials)[0]
+    best, repeated = result.succeeded[0], study.repeats > 1
+    title = "Best"
+    if study.objectives[1:]:
+        points.print_front(study, trials)
+        say()
+        title = f"Best in {study.objectives[0].metric}"
+    who = f"point {best.point}" if repeated else f"trial {best.number}"
+    say(f"{title}: {who}, {points.describe(study, result)}", "bold green")
+    numbers = listing(trial.number for trial in result.succeeded)
     _print_fields(
         {
-            "Parameters": _parameters(best),
+            "Parameters": _parameters(study.point_params(best)),
+            "Trials": f"{numbers}; what follows is trial {best.number}'s" if repeated else "",
             "Best step": "" if best.best_step is None else str(best.best_step),
             "Checkpoints": best.checkpoint_dir,
             "Reproduce": best.command,
         }
     )
+    if len(study.objectives) == 1:
+        points.print_ties(study, trials)
 
 
 def print_trial(trial: TrialView) -> None:
@@ -160,8 +205,8 @@ def print_trial(trial: TrialView) -> None:
     _print_fields(
         {
             "Reason": f"{trial.reason.message} ({trial.reason.code})" if trial.reason else "",
-            "Parameters": _parameters(trial),
-            "Value": tables.number(trial.value),
+            "Parameters": _parameters(trial.params),
+            "Value": ", ".join(map(tables.number, trial.values)),
             "Metrics": ", ".join(f"{k}={tables.number(v)}" for k, v in trial.metrics.items()),
             "Last step": "" if trial.last_step is None else str(trial.last_step),
             "Lost": count(trial.lost_reports, "report") if trial.lost_reports else "",

@@ -1,8 +1,10 @@
 """Studies and trials as tables."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
-from rich.table import Column, Table
+import rich.table
+from rich.table import Table
 from rich.text import Text
 
 from hpt_orchestrator.cli.output import STATE_STYLES, console, text
@@ -10,13 +12,14 @@ from hpt_orchestrator.client.views import StudyView, TrialView
 from hpt_orchestrator.model.wording import duration, short
 
 Cell = str | Text
+Column = tuple[str, Sequence[Cell]]
 
 _GAP = 2
 
 
 def table(headers: Sequence[str], rows: Iterable[Sequence[Cell]], elastic: int = -1) -> Table:
     """Only the `elastic` column gives way on a narrow terminal."""
-    columns = [Column(text(header), no_wrap=True) for header in headers]
+    columns = [rich.table.Column(text(header), no_wrap=True) for header in headers]
     columns[elastic].no_wrap, columns[elastic].overflow = False, "fold"
     made = Table(*columns, box=None, pad_edge=False, header_style="bold")
     for row in rows:
@@ -42,7 +45,7 @@ def studies(views: Sequence[StudyView]) -> Table:
             view.name,
             state(view.state),
             f"{view.ended_trials}/{view.planned_trials}",
-            str(view.objective or ""),
+            ", ".join(map(str, view.objectives)),
             number(view.best_value),
         ]
         for view in views
@@ -50,26 +53,26 @@ def studies(views: Sequence[StudyView]) -> Table:
     return table(["study", "state", "trials", "objective", "best"], rows, elastic=0)
 
 
-def _result_columns(study: StudyView, views: Sequence[TrialView]) -> dict[str, list[str]]:
-    if study.objective is not None:
-        return {study.objective.metric: [number(view.value) for view in views]}
+def _result_columns(study: StudyView, views: Sequence[TrialView]) -> list[Column]:
+    if study.objectives:
+        return [
+            (one.metric, [number(v.values[at] if v.values[at:] else None) for v in views])
+            for at, one in enumerate(study.objectives)
+        ]
     names = sorted({name for view in views for name in view.metrics})
-    return {name: [number(view.metrics.get(name)) for view in views] for name in names}
+    return [(name, [number(view.metrics.get(name)) for view in views]) for name in names]
 
 
-def _parameter_columns(study: StudyView, views: Sequence[TrialView]) -> dict[str, list[str]]:
+def parameter_columns(study: StudyView, rows: Sequence[Mapping[str, Any]]) -> list[Column]:
     constants = {k for k, form in study.spec["parameters"].items() if form["type"] == "constant"}
     constants -= {name for point in study.spec["points"] for name in point}
-    names = dict.fromkeys(name for view in views for name in view.params if name not in constants)
-    return {
-        name: [short(view.params[name]) if name in view.params else "" for view in views]
-        for name in names
-    }
+    names = dict.fromkeys(name for row in rows for name in row if name not in constants)
+    return [(name, [short(row[name]) if name in row else "" for row in rows]) for name in names]
 
 
 def trials(study: StudyView, views: Sequence[TrialView], one_line_each: bool = False) -> Table:
-    best = study.best.number if study.best else None
-    fixed: list[tuple[str, Sequence[Cell]]] = [
+    best = study.best.number if study.best and study.repeats == 1 else None
+    fixed: list[Column] = [
         ("trial", [f"{view.number}{'*' if view.number == best else ''}" for view in views]),
         ("state", [state(view.state) for view in views]),
         ("step", ["" if view.last_step is None else str(view.last_step) for view in views]),
@@ -78,16 +81,20 @@ def trials(study: StudyView, views: Sequence[TrialView], one_line_each: bool = F
     reasons = [v.reason.code if v.reason and v.reason.code != v.state else "" for v in views]
     if any(reasons):
         fixed.append(("reason", reasons))
-    results = list(_result_columns(study, views).items())
-    parameters = list(_parameter_columns(study, views).items())
-    columns = [*fixed, *results, *parameters]
-    if _width(columns) > console().width:
-        # Too many for a column each: the rest share one, as name=value.
-        kept = [*fixed, *results[:1]]
-        rest = [*results[1:], *parameters]
+    if study.repeats > 1:
+        fixed.insert(1, ("point", [str(view.point) for view in views]))
+    results = _result_columns(study, views)
+    parameters = parameter_columns(study, [view.params for view in views])
+    return fitted([*fixed, *results[:1]], [*results[1:], *parameters], one_line_each)
+
+
+def fitted(kept: Sequence[Column], rest: Sequence[Column], one_line_each: bool = False) -> Table:
+    """If there are too many for a column each, the `rest` share one, as name=value."""
+    columns = [*kept, *rest]
+    if rest and _width(columns) > console().width:
         pairs = [
             " ".join(f"{name}={cells[row]}" for name, cells in rest if cells[row])
-            for row in range(len(views))
+            for row in range(len(kept[0][1]))
         ]
         columns = [*kept, ("values", pairs)]
     made = table([name for name, _ in columns], zip(*(cells for _, cells in columns), strict=True))
@@ -97,5 +104,5 @@ def trials(study: StudyView, views: Sequence[TrialView], one_line_each: bool = F
     return made
 
 
-def _width(columns: Sequence[tuple[str, Sequence[Cell]]]) -> int:
+def _width(columns: Sequence[Column]) -> int:
     return sum(max([len(name), *map(len, cells)]) + _GAP for name, cells in columns) - _GAP
