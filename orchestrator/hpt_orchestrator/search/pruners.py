@@ -8,8 +8,6 @@ from hpt_orchestrator.model.study import Pruner
 def build_pruner(pruner: Pruner, min_step: int, max_step: int | None) -> pruners.BasePruner | None:
     """Return the pruner, or None while it cannot judge yet."""
     match pruner.name:
-        case "asha":
-            return pruners.SuccessiveHalvingPruner(min_resource=min_step, **pruner.options)
         case "hyperband":
             if max_step is None or max_step <= min_step:
                 return None
@@ -28,7 +26,7 @@ def next_judged_step(pruner: Pruner, min_step: int, judged: int | None) -> int:
     step = min_step
     if judged is None or judged < step:
         return step
-    if factor := pruner.options.get("reduction_factor"):
+    if factor := pruner.options.get("reduction_factor", pruner.name == "auto" and 2):
         while step <= judged:
             step *= factor
         return step

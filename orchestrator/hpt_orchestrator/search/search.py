@@ -12,12 +12,12 @@ import copy
 import hashlib
 import itertools
 import math
+import threading
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 import optuna
 from optuna.samplers import BaseSampler
-from optuna.study import StudyDirection
 from optuna.trial import TrialState as OptunaState
 
 from hpt_orchestrator.model.reasons import Cause
@@ -26,6 +26,8 @@ from hpt_orchestrator.model.space import MOST_WALKED, Params, identity
 from hpt_orchestrator.model.study import Sampler, Study
 from hpt_orchestrator.search import pruners, samplers
 from hpt_orchestrator.search.distributions import distribution, from_optuna, to_optuna
+from hpt_orchestrator.search.halving import Halving
+from hpt_orchestrator.search.schedules import schedule
 
 _SAMPLER_DRAWS = 4
 _RANDOM_DRAWS = 50
@@ -44,7 +46,7 @@ class Search:
         self._optuna = optuna.create_study(
             storage=self._storage,
             study_name=f"seed-{seed}",
-            direction=study.objective.goal if study.objective else "minimize",
+            directions=[objective.goal for objective in study.objectives] or ["minimize"],
             sampler=optuna.samplers.RandomSampler(),
             pruner=optuna.pruners.NopPruner(),
         )
@@ -60,6 +62,11 @@ class Search:
         """In steps, once it has been measured."""
         self._judged: dict[int, int] = {}
         self._pruner: optuna.pruners.BasePruner | None = None
+        self._halving: Halving | None = None
+        if study.pruner and study.pruner.name in ("asha", "auto"):
+            self._halving = Halving(study.pruner, study.objectives)
+        self._lock = threading.Lock()
+        self._shown_held: set[int] = set()
 
     def restore(
         self, point: Point, curve: Mapping[int, Sequence[float]], min_step: int | None
@@ -67,8 +74,12 @@ class Search:
         """Add the next stored point, as still running."""
         trial_id = self._storage.create_new_trial(self._id)
         self._adopt(point.number, point.params)
-        for key, value in point.search_state.items():
-            self._storage.set_trial_system_attr(trial_id, key, value)
+        ours = {}
+        if self._halving:
+            self._halving.restore(point.number, point.search_state)
+            ours = self._halving.state(point.number)
+        for key in point.search_state.keys() - ours.keys():
+            self._storage.set_trial_system_attr(trial_id, key, point.search_state[key])
         for step in sorted(curve) if min_step is not None else ():
             if self._is_due(point.number, step, min_step or 0) and self._keeps_curves:
                 self._storage.set_trial_intermediate_value(trial_id, step, curve[step][0])
@@ -78,6 +89,7 @@ class Search:
         number = len(self._seen)
         if self._space.size is not None and number >= self._space.size:
             return None
+        self._show_held()
         self._optuna.sampler = self._sampler(self._study.sampler, number, 0)
         self._optuna.ask()
         allowed = (p for p in map(self._space.complete, self._candidates(number)) if p is not None)
@@ -96,9 +108,16 @@ class Search:
             return None
         trial_id = self._trial_id(point)
         if self._keeps_curves:
-            self._storage.set_trial_intermediate_value(trial_id, step, value)
+            with self._lock:
+                self._show_running(point)
+                self._storage.set_trial_intermediate_value(trial_id, step, value)
         if max_step is not None and step >= max_step:
             return None
+        if self._halving:
+            plan = schedule(self._study.pruner, min_step, max_step, self.restart_cost)
+            with self._lock:
+                left = self._study.planned_points - len(self._seen)
+                return self._halving.judge(point, step, values, plan, max(left, 0))
         self._pruner = self._pruner or pruners.build_pruner(self._study.pruner, min_step, max_step)
         if self._pruner is None:
             return None
@@ -120,12 +139,24 @@ class Search:
 
         `left` points may still be proposed. With none left and none running, None ends the study.
         """
-        return None
+        if self._halving is None or self._study.pruner is None:
+            return None
+        plan = schedule(self._study.pruner, min_step, max_step, self.restart_cost)
+        with self._lock:
+            return self._halving.promote(paused, plan, left)
 
     def finish(self, trial: Trial) -> None:
         """Tell the sampler how a point turned out."""
         trial_id, value = self._trial_id(trial.point), trial.summary.value
         outcome, values = OptunaState.FAIL, None
+        objectives, scores = self._study.objectives, list(trial.summary.values)
+        with self._lock:
+            self._show_running(trial.point)
+            if self._halving and self._study.pruner:
+                self._halving.release(trial.point)
+                plain = self._study.pruner.name == "asha" and not self._study.pruner.pause
+                if trial.state not in _OUTCOMES and (objectives[1:] or not plain):
+                    self._halving.withdraw(trial.point)
         if (
             trial.state is TrialState.FAILED
             and trial.reason
@@ -136,8 +167,11 @@ class Search:
             self._storage.get_trial(trial_id).intermediate_values = {}
             outcome = OptunaState.PRUNED
             if self._study.sampler.name != "tpe":
-                maximizing = self._optuna.direction is StudyDirection.MAXIMIZE
-                outcome, values = OptunaState.COMPLETE, [-math.inf if maximizing else math.inf]
+                worst = [-math.inf if one.goal == "maximize" else math.inf for one in objectives]
+                outcome, values = OptunaState.COMPLETE, worst or [math.inf]
+        elif objectives[1:]:
+            if trial.state in _OUTCOMES and sum(map(math.isfinite, scores)) == len(objectives):
+                outcome, values = _OUTCOMES[trial.state], scores
         elif trial.state in _OUTCOMES and value is not None and math.isfinite(value):
             outcome, values = _OUTCOMES[trial.state], [value]
             if not self._keeps_curves and trial.summary.last_step is not None:
@@ -147,7 +181,22 @@ class Search:
     def point_state(self, point: int) -> dict[str, Any]:
         """Return what Optuna noted on a point: rungs passed, generation, CMA-ES's state."""
         notes = self._storage.get_trial_system_attrs(self._trial_id(point))
-        return {key: value for key, value in notes.items() if not key.startswith("tpe:")}
+        kept = {key: value for key, value in notes.items() if not key.startswith("tpe:")}
+        return kept | (self._halving.state(point) if self._halving else {})
+
+    def _show_held(self) -> None:
+        with self._lock:
+            held = self._halving.held if self._halving else set()
+            for point in self._shown_held - held:
+                self._show_running(point)
+            for point in held - self._shown_held:
+                self._storage.get_trial(self._trial_id(point)).state = OptunaState.PRUNED
+                self._shown_held.add(point)
+
+    def _show_running(self, point: int) -> None:
+        if point in self._shown_held:
+            self._shown_held.remove(point)
+            self._storage.get_trial(self._trial_id(point)).state = OptunaState.RUNNING
 
     def state(self) -> dict[str, Any]:
         """Return what Optuna noted on the study: QMC's position, NSGA-II's parents."""
@@ -159,6 +208,8 @@ class Search:
     @property
     def _keeps_curves(self) -> bool:
         """A threshold needs only the latest value, and Optuna copies a whole curve at each step."""
+        if self._study.objectives[1:]:
+            return False
         return self._study.pruner is None or self._study.pruner.name != "threshold"
 
     def _is_due(self, point: int, step: int, min_step: int) -> bool:

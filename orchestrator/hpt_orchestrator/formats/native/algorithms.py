@@ -80,6 +80,10 @@ class Asha(Hyperband):
     min_early_stopping_rate: Annotated[Whole, Field(le=62)] | None = None
 
 
+class Auto(Steps):
+    pause: bool | None = None
+
+
 class Median(Steps):
     n_startup_trials: Whole | None = None
     n_min_trials: Count | None = None
@@ -107,6 +111,7 @@ PRUNERS: Mapping[str, type[Block]] = {
     "median": Median,
     "hyperband": Hyperband,
     "threshold": Threshold,
+    "auto": Auto,
 }
 
 
@@ -129,6 +134,11 @@ def _read(
 
 def read_sampler(document: Document, value: Any, objectives: int) -> Sampler:
     name, options = _read(document, "sampler", value, SAMPLERS)
+    if objectives > 1 and name == "cmaes":
+        raise document.error(
+            ("sampler",),
+            f"cmaes takes one objective, but there are {objectives}. Use tpe or nsga2.",
+        )
     if options.get("group") and not options.setdefault("multivariate", True):
         raise document.error(("sampler", "group"), "needs multivariate: true.")
     variants = [key for key in ("use_separable_cma", "with_margin", "lr_adapt") if options.get(key)]
@@ -142,7 +152,12 @@ def read_pruner(document: Document, value: Any, objectives: int) -> Pruner | Non
         return None
     name, options = _read(document, "pruner", value, PRUNERS)
     first, last = options.pop("min_step", None), options.pop("max_step", None)
-    if first == 0 and "reduction_factor" in options:
+    if objectives > 1 and name not in ("asha", "auto"):
+        raise document.error(
+            ("pruner",),
+            f"{name} takes one objective, but there are {objectives}. Use auto or asha.",
+        )
+    if first == 0 and (name == "auto" or "reduction_factor" in options):
         raise document.error(
             ("pruner", "min_step"), f"{name} multiplies it, so it must be 1 or more, but it is 0."
         )
