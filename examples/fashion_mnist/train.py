@@ -46,6 +46,20 @@ def accuracy(network, images, labels):
     return (network(images).argmax(dim=1) == labels).float().mean()
 
 
+def save(path, epoch, parts):
+    """A job may be killed at any moment, so the file is replaced whole."""
+    torch.save((epoch, [part.state_dict() for part in parts]), f"{path}.new")
+    os.replace(f"{path}.new", path)
+
+
+def restore(path, parts):
+    """Return how many epochs a paused or preempted trial has behind it."""
+    epoch, states = torch.load(path, map_location="cpu")
+    for part, state in zip(parts, states, strict=True):
+        part.load_state_dict(state)
+    return epoch
+
+
 def main():
     args = parse_arguments()
     device, rank, ranks = join_ranks()
@@ -64,7 +78,11 @@ def main():
     optimizer = build_optimizer(args.optimizer, model.parameters(), args.lr)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, args.epochs)
 
-    for epoch in range(1, args.epochs + 1):
+    trial, parts = hpt.trial(), (network, optimizer, schedule)
+    checkpoint = trial and trial.checkpoint_dir / "checkpoint.pt"
+    done = restore(checkpoint, parts) if checkpoint and checkpoint.exists() else 0
+
+    for epoch in range(done + 1, args.epochs + 1):
         # Every rank draws the same order, and takes its own part of each whole batch.
         order = torch.randperm(len(images), generator=torch.Generator().manual_seed(epoch))
         batches = order[: len(order) // args.batch_size * args.batch_size].view(-1, args.batch_size)
@@ -80,7 +98,9 @@ def main():
         metrics = {"loss": total / len(batches), "val_accuracy": accuracy(network, *validation)}
         if rank == 0:
             print(f"epoch {epoch}:", ", ".join(f"{k} {v:.4f}" for k, v in metrics.items()))
-        hpt.report_metrics(metrics, step=epoch)  # Alone, a pruned script ends here.
+            if checkpoint and epoch < args.epochs:
+                save(checkpoint, epoch, parts)  # Before the report, which may not return.
+        hpt.report_metrics(metrics, step=epoch)  # Alone, a pruned or paused script ends here.
         if hpt.should_stop():  # Under DDP, all ranks leave together here.
             break
     else:
@@ -89,7 +109,7 @@ def main():
             test_accuracy = accuracy(network, *test)
             print(f"test_accuracy {test_accuracy:.4f}")
             hpt.report_metric("test_accuracy", test_accuracy, step=args.epochs)
-            if trial := hpt.trial():
+            if trial:
                 torch.save(network.state_dict(), trial.checkpoint_dir / "model.pt")
 
     if ranks > 1:

@@ -61,6 +61,7 @@ class StandInJob:
 class StandInBackend:
     def __init__(self, fuse):
         self.jobs = {}
+        self.discarded = set()
         self._fuse = fuse
 
     def running(self):
@@ -89,6 +90,10 @@ class StandInBackend:
     def spool_dir(self, folder):
         return None
 
+    def discard(self, folders):
+        self.discarded.update(folders)
+        self._fuse.burn()
+
     def adopt(self, jobs):
         pass
 
@@ -97,6 +102,8 @@ class StandInBackend:
 
 
 class Engine(RuleBasedStateMachine):
+    pause, repeats = False, 1
+
     def __init__(self):
         super().__init__()
         self.home = Home(Path(tempfile.mkdtemp()))
@@ -114,7 +121,9 @@ class Engine(RuleBasedStateMachine):
             self.home.path,
             parameters={"x": list(range(TRIALS))},
             sampler="random",
-            pruner={"name": "asha", "reduction_factor": 2},
+            pruner={"name": "asha", "reduction_factor": 2, "pause": self.pause},
+            repeats={"seed": list(range(self.repeats))},
+            checkpoints={"keep": 1},
             retries=1,
             max_failed_trials=99,
             seed=1,
@@ -122,7 +131,7 @@ class Engine(RuleBasedStateMachine):
         self.record = replace(new_record(study), parallel=PARALLEL)
         self.id = self.store.create(self.record, OWNER, "").study_id
         self.backend = StandInBackend(self.fuse)
-        self.acknowledged, self.told_to_prune, self.endings = set(), set(), {}
+        self.acknowledged, self.verdicts, self.endings = set(), {}, {}
         self.restart()
         for _ in range(PARALLEL):
             self.step()
@@ -185,9 +194,8 @@ class Engine(RuleBasedStateMachine):
             (answer,) = self.intake.take([Batch(attempt.trial, attempt.number, records)])
             if answer is not None:
                 self.acknowledged |= {(attempt.trial, attempt.number, *r[:2]) for r in records}
-                assert answer.verdict != "continue" or attempt.trial not in self.told_to_prune
-                if answer.verdict != "continue":
-                    self.told_to_prune.add(attempt.trial)
+                if answer.verdict != "continue" or attempt.job in self.verdicts:
+                    assert self.verdicts.setdefault(attempt.job, answer.verdict) == answer.verdict
 
     @precondition(lambda self: self.backend.running())
     @rule(which=which, how=st.sampled_from([0, 0, 1, Cause.PREEMPTED, Cause.LOST]))
@@ -217,22 +225,29 @@ class Engine(RuleBasedStateMachine):
         trials, attempts, reports, _ = self.stored()
         assert set(reports.values()) <= {1}
         assert self.acknowledged <= reports.keys()
-        assert len({trial.params["x"] for trial in trials}) == len(trials) <= TRIALS
+        assert len({tuple(trial.params.values()) for trial in trials}) == len(trials)
+        firsts = {trial.point: trial for trial in trials if trial.repeat == 0}
+        assert len({trial.params["x"] for trial in firsts.values()}) == len(firsts) <= TRIALS
+        assert all(firsts[t.point].state is TrialState.SUCCEEDED for t in trials if t.repeat)
+        for trial in trials:
+            assert trial.state.ended or trial.checkpoint_dir not in self.backend.discarded
         running = [one.job.attempt for one in self.backend.running()]
         assert len({attempt.trial for attempt in running}) == len(running) <= PARALLEL
         for attempt in running:
             latest = attempts[attempt.trial][-1]
             assert (latest.job, latest.end_time) == (attempt.job, None)
         for trial in filter(lambda trial: trial.state.ended, trials):
+            trial = replace(trial, discarded=False)
             assert self.endings.setdefault(trial.number, trial) == trial
             assert (trial.reason is None) == (trial.state is TrialState.SUCCEEDED)
-            assert trial.state is TrialState.PRUNED or trial.number not in self.told_to_prune
+            if any(self.verdicts.get(one.job) == "prune" for one in attempts[trial.number]):
+                assert trial.state is TrialState.PRUNED
 
     def teardown(self):
         try:
             self.fuse.left = None
             self.restart()
-            for _ in range(10 * TRIALS):
+            for _ in range(20 * TRIALS):
                 if self.stored()[3].state is not StudyState.RUNNING:
                     break
                 self.step()
@@ -241,7 +256,11 @@ class Engine(RuleBasedStateMachine):
                     self.end_job(0, 0)
             self.promises_hold()
             trials, _, reports, record = self.stored()
-            assert (record.state, len(trials)) == (StudyState.SUCCEEDED, TRIALS)
+            repeated = sum(t.state is TrialState.SUCCEEDED and not t.repeat for t in trials)
+            assert record.state is StudyState.SUCCEEDED
+            assert len(trials) == TRIALS + repeated * (self.repeats - 1)
+            assert all(trial.state.ended for trial in trials)
+            assert repeated or not any(self.pause and t.state is TrialState.PRUNED for t in trials)
             assert not self.backend.running()
             assert reports.keys() == {
                 (one.job.attempt.trial, one.job.attempt.number, *record[:2])
@@ -253,5 +272,10 @@ class Engine(RuleBasedStateMachine):
             shutil.rmtree(self.home.path)
 
 
-TestEngine = Engine.TestCase
-TestEngine.settings = settings(max_examples=30, stateful_step_count=50)
+class PausingEngine(Engine):
+    pause, repeats = True, 2
+
+
+TestEngine, TestPausingEngine = Engine.TestCase, PausingEngine.TestCase
+TestEngine.settings = settings(max_examples=20, stateful_step_count=50)
+TestPausingEngine.settings = TestEngine.settings

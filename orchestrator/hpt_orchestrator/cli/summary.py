@@ -32,9 +32,8 @@ def print_plan(study: Study, parallel: int | None) -> None:
     method = ["the listed points" if study.space.is_list else f"{study.sampler.name} sampler"]
     if study.pruner:
         method.append(f"{study.pruner.name} pruner{' with pause' if study.pruner.pause else ''}")
-    say(
-        f"  {listing(study.objectives) or 'no objective'}; {', '.join(method)}; {study.backend} back end"
-    )
+    goals = listing(study.objectives) or "no objective"
+    say(f"  {goals}; {', '.join(method)}; {study.backend} back end")
     width = max(map(len, study.space.names), default=0)
     for name, description in study.space.describe().items():
         say(f"  {name:{width}}  {textwrap.shorten(description, 200)}")

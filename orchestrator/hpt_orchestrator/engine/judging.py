@@ -15,6 +15,7 @@ def judge(ledger: Ledger, live: Live, report: Report) -> Stop | None:
     if ledger.min_step is None and step > 0 and report.name == ledger.study.objectives[0].metric:
         ledger.update_study(min_step=step)
     min_step, max_step = ledger.min_step, ledger.max_step
+    values = _values(ledger, live, report)
     if min_step is None or step < min_step:
         return None
     if not math.isfinite(report.value):
@@ -23,8 +24,7 @@ def judge(ledger: Ledger, live: Live, report: Report) -> Stop | None:
         reason = explain.not_finite(report.name, report.value, step)
         return Stop(TrialState.FAILED, reason, ledger.clock(), step)
     trial = ledger.trials[report.trial]
-    values = _values(ledger, live, report) if trial.is_judged else None
-    if values is None:
+    if values is None or not trial.is_judged:
         return None
     verdict = ledger.search.judge(trial.point, step, list(values.values()), min_step, max_step)
     if verdict is not None:
@@ -46,14 +46,14 @@ def _values(ledger: Ledger, live: Live, report: Report) -> dict[str, float] | No
     if report.name == next(iter(curves)):
         if live.awaited_step not in (None, step):
             late = (name for name, c in curves.items() if live.awaited_step not in c.values)
-            live.seldom.update(late)
+            ledger.seldom.update(late)
             _warn_of_absent(ledger, live)
         live.awaited_step = step
     if step != live.awaited_step:
         return None
     values = {}
     for name, curve in curves.items():
-        at = curve.last_step if name in live.seldom and step not in curve.values else step
+        at = curve.last_step if name in ledger.seldom and step not in curve.values else step
         if at is None or not math.isfinite(curve.values.get(at, math.nan)):
             return None
         values[name] = curve.values[at]

@@ -54,8 +54,6 @@ class Live:
     """The step at which the attempt before this one was paused."""
     awaited_step: int | None = None
     """A step that cannot be judged until the other objectives come."""
-    seldom: set[str] = field(default_factory=set)
-    """Objectives that have missed a step, and so are not waited for again."""
 
 
 class Ledger:
@@ -69,6 +67,8 @@ class Ledger:
         self._changes = Changes()
         self.live: dict[int, Live] = {}
         self.attempts_ended = 0
+        self.seldom: set[str] = set()
+        """Objectives that some trial has left out of a step, so that no verdict waits for them."""
         self._load(name)
 
     def _load(self, name: str) -> None:
