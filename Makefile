@@ -6,7 +6,7 @@ export PATH := $(BIN):$(TOOLS)/bin:$(PATH)
 # The tests start hundreds of Python processes, and each would compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-clusters test-kubernetes test-slurm test-ray bench chaos lint format protos tools
+.PHONY: demo test test-installs test-clusters test-kubernetes test-slurm test-ray bench chaos lint format protos tools
 
 demo: $(VENV)/.demo  ## Tune a small network, offline.
 	@hpt delete --yes digits >/dev/null 2>&1 || true
@@ -14,7 +14,10 @@ demo: $(VENV)/.demo  ## Tune a small network, offline.
 	@echo; echo "To go on from here: . $(VENV)/bin/activate"
 
 test: $(VENV)/.test tools  ## Needs no root. ARGS="-k name" narrows it.
-	pytest -n 3 --dist worksteal $(ARGS)
+	pytest -n 3 --dist worksteal -m "not installs" $(ARGS)
+
+test-installs: $(VENV)/.test tools  ## Installs hpt and its SDK afresh, in each way that users do.
+	pytest -n 2 -m installs tests/project tests/sdk
 
 test-clusters: test-kubernetes test-slurm test-ray  ## Need root; see tests/testbed/README.md.
 

@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, settings
 from tests.support.postgres import Postgres
 from tests.support.project import Project
 
-pytest.register_assert_rewrite("tests.backends.contract")
+pytest.register_assert_rewrite("tests.backends.contract", "tests.backends.anywhere")
 
 settings.register_profile(
     "quick",

@@ -14,7 +14,7 @@ objective: {metric: val_accuracy, goal: maximize}
 trials: 16
 parallel: 2
 seed: 1
-pruner: {name: asha, max_step: 9}
+pruner: {name: auto, max_step: 9}
 
 # With --backend kubernetes, each trial is a Master and a Worker with a GPU each. The Dockerfile
 # beside this file builds the image.

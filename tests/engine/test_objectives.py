@@ -25,6 +25,13 @@ def test_dominated_trial_is_pruned_and_the_others_make_the_front(project, size_s
     assert [point["trials"] for point in project.json("best")["pareto"]] == [[0], [1]]
 
 
+def test_collector_that_lists_its_metrics_still_finds_every_objective(project):
+    collect = {"pairs": True, "metrics": ["loss"]}
+    project.study("print('score=1 size=2 loss=3 other=4')", objective=OBJECTIVES, collect=collect)
+    project.run()
+    assert project.trials()[0].metrics == {"score": 1, "size": 2, "loss": 3}
+
+
 def test_misspelt_second_objective_is_explained_and_mended_without_training(project):
     script = "note('ran'); hpt.report_metrics({'score': 1, 'sizes': 2})"
     project.study(script, objective=OBJECTIVES)

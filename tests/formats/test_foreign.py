@@ -237,6 +237,12 @@ def test_wandb_distribution_keeps_its_meaning(check, parameter, method, meaning)
     assert meaning in check(sweep(parameter, method)).space.describe()["x"]
 
 
+def test_vertex_study_with_two_metrics_has_two_objectives(check):
+    unpruned = "".join(line for line in VERTEX.splitlines(True) if "median" not in line)
+    study = check(unpruned.replace("Minimize}", "Minimize}, {metricId: b}"))
+    assert [(one.metric, one.goal) for one in study.objectives[1:]] == [("b", "maximize")]
+
+
 def test_wandb_quantised_log_gives_whole_multiples_with_the_small_ones_likelier(check):
     study = check(sweep("{distribution: q_log_uniform_values, min: 8, max: 512, q: 8}"))
     drawn = [int(argv(study, p)[-1].removeprefix("--x=")) for p in points(study, 200)]
@@ -277,7 +283,7 @@ def test_zenith_manifest_brings_its_config_map_and_its_line_numbers(check):
         (VERTEX, "medianAutomated", "decayCurve", ":6: .*decayCurveStoppingSpec"),
         (VERTEX, '["2"]', '["1"]', ":15: .*both could be active"),
         (VERTEX, '["2"]', '["7"]', ":14: .*7 is not a value of depth"),
-        (VERTEX, "Minimize}", "Minimize}, {metricId: b}", ":4: .*second metric"),
+        (VERTEX, "Minimize}", "Minimize}, {metricId: b, safetyConfig: {a: 1}}", ":4: .*no safety"),
         (KATIB, "multivariate-tpe", "pbt", ":7: .*no pbt algorithm"),
         (KATIB, "v1beta1", "v1alpha3", ":1: .*not kubeflow.org/v1alpha3"),
         (KATIB, "Parameters.rate", "Parameters.rat", ":23: .*Did you mean rate"),

@@ -26,6 +26,7 @@ def copy_of_checkout(folder):
     return folder
 
 
+@pytest.mark.installs
 @pytest.mark.timeout(600)
 def test_folder_wheel_and_git_url_each_run_a_study(tmp_path):
     source = copy_of_checkout(tmp_path / "source")

@@ -9,6 +9,7 @@ from tests.support import needs
 from tests.support.project import PRUNE_BELOW_ONE
 
 
+@pytest.mark.installs
 @pytest.mark.timeout(600)
 @pytest.mark.parametrize(
     ("python", "packages"),

@@ -18,22 +18,23 @@ _WHOLE_NUMBER = r"Use (\S+) or ([-+.\deE]+) for a number."
 
 
 def warn_of_near_miss(ledger: Ledger, live: Live) -> None:
-    objective, counts = ledger.study.objective, live.progress.counts
-    if objective is None or objective.metric in counts:
+    counts = live.progress.counts
+    metric = next((name for name in live.progress.curves if name not in counts), None)
+    if metric is None:
         return
     if live.near_miss_time is None:
-        fresh = counts.keys() - live.checked_names
+        fresh = counts.keys() - live.checked_names - live.progress.curves.keys()
         live.checked_names |= fresh
-        if any(is_near_miss(objective.metric, name) for name in fresh):
+        if any(is_near_miss(metric, name) for name in fresh):
             live.near_miss_time = ledger.clock()
     elif ledger.clock() - live.near_miss_time >= _NEAR_MISS_PATIENCE_SECONDS:
         live.near_miss_time = None
-        if all(objective.metric not in trial.summary.metrics for trial in ledger.trials.values()):
-            near = nearest(objective.metric, counts)
+        near = nearest(metric, counts.keys() - live.progress.curves.keys())
+        if near and all(metric not in trial.summary.metrics for trial in ledger.trials.values()):
             ledger.warn(
-                f"near_miss:{objective.metric}",
+                f"near_miss:{metric}",
                 f'Trial {live.attempt.trial} reports "{near}", but so far not the objective, '
-                f'"{objective.metric}". Did you mean objective.metric: {near}?',
+                f'"{metric}". Did you mean objective.metric: {near}?',
             )
 
 

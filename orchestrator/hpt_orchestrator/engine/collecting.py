@@ -2,7 +2,7 @@
 
 import posixpath
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hpt_orchestrator.engine.roads import following, tensorboard
@@ -76,7 +76,10 @@ class Collecting:
         objective = self.study.objective.metric if self.study.objective else None
         # Those that read the same lines share a road, which keeps their reports in order.
         groups: dict[object, list[Collector]] = {}
+        others = tuple(other.metric for other in self.study.objectives[1:])
         for collector in self.study.collectors:
+            if collector.metrics or collector.kind == "tensorboard":
+                collector = replace(collector, metrics=(*collector.metrics, *others))
             family = collector.kind if collector.kind in ("hypertune", "tensorboard") else "text"
             groups.setdefault((family, collector.path), []).append(collector)
         for group in groups.values():

@@ -107,14 +107,14 @@ def _member(form: dict[str, Any], entry: Entry) -> Any:
 
 
 def _put_objective(study: Translation, spec: Entry) -> None:
-    metric, *more = spec["metrics"].needed("Name the metric to tune.").items()
-    if more:
-        raise more[0].error("is a second metric, but a study takes one objective. Remove it.")
-    if metric.only("metricId goal safetyConfig")["safetyConfig"]:
-        raise metric["safetyConfig"].error("hpt has no safety constraints. Remove it.")
-    study.put("objective.metric", metric["metricId"].needed().text(), metric["metricId"])
-    study.put("objective.goal", google.goal(metric["goal"]))
-    study.put("objective.use", spec["measurementSelectionType"].word(_USES, "last"))
+    use, objectives = spec["measurementSelectionType"].word(_USES, "last"), []
+    for metric in spec["metrics"].needed("Name the metric to tune.").items():
+        if metric.only("metricId goal safetyConfig")["safetyConfig"]:
+            raise metric["safetyConfig"].error("hpt has no safety constraints. Remove it.")
+        name, goal = metric["metricId"].needed().text(), google.goal(metric["goal"])
+        objectives.append({"metric": name, "goal": goal, "use": use})
+    # One stays a mapping, so that --set objective.metric reaches it.
+    study.put("objective", objectives[0] if len(objectives) == 1 else objectives, spec["metrics"])
     # Only the Vizier service acts on these. A tuning job does not.
     study.pass_over(spec["observationNoise"], spec["transferLearningConfig"])
 
