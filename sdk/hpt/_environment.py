@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 from typing import Any, NamedTuple
 
 VERSION = 1
@@ -28,6 +29,14 @@ class TrialEnvironment(NamedTuple):
     """PEM certificates to trust. With them the relay uses TLS; empty means the system's own."""
     spool_limit: int = 1 << 30
     """Past this many bytes in the spool, only the objective is still reported."""
+    ferried: bool = False
+    """`spool_dir` is on a node's own disk, and the job's keeper carries it to the orchestrator."""
+
+    def as_seen_here(self) -> TrialEnvironment:
+        """On another node, or in a container, a ferried spool is out of reach."""
+        if self.ferried and not os.path.isdir(f"{self.spool_dir}/{os.uname().nodename}"):
+            return self._replace(spool_dir=None)
+        return self
 
     def encode(self) -> str:
         return json.dumps({"version": VERSION, **self._asdict()}, separators=(",", ":"))
@@ -39,7 +48,9 @@ class TrialEnvironment(NamedTuple):
             version = fields["version"]
             if version == VERSION:
                 # Later orchestrators may add fields.
-                return cls(**{name: fields[name] for name in cls._fields if name in fields})
+                return cls(
+                    **{name: fields[name] for name in cls._fields if name in fields}
+                ).as_seen_here()
         except (ValueError, TypeError, KeyError) as error:
             raise ValueError(f"{TRIAL_VARIABLE} cannot be read ({error}).") from error
         raise ValueError(f"{TRIAL_VARIABLE} has version {version!r}; upgrade hpt-sdk.")

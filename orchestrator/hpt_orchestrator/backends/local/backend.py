@@ -1,7 +1,6 @@
 """The local back end."""
 
 import contextlib
-import errno
 import json
 import math
 import os
@@ -16,28 +15,21 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from pathlib import Path
 
 from hpt._environment import TOKEN_VARIABLE, TRIAL_VARIABLE
 from hpt_orchestrator.backends.interface import LOG, Context, Job, JobStatus, Phase
 from hpt_orchestrator.backends.local import environment, folder, gpus, keeper
-from hpt_orchestrator.model import placeholders
+from hpt_orchestrator.backends.shared_disk import PORTS, SHORTAGES, SharedDisk
 from hpt_orchestrator.model.errors import InputError, UnavailableError
 from hpt_orchestrator.model.reasons import Cause, Reason
 from hpt_orchestrator.model.records import Placement
 from hpt_orchestrator.model.study import Study
 from hpt_orchestrator.model.wording import count
 
-# Below the ports that the kernel hands to outgoing connections, so that a free one stays free.
-_PORTS = range(20000, 32000)
-# These pass, and are not the fault of the trial that meets them.
-_SHORTAGES = (errno.ENOSPC, errno.EDQUOT, errno.EAGAIN, errno.ENOMEM, errno.EMFILE)
 
-
-class LocalBackend:
+class LocalBackend(SharedDisk):
     def __init__(self, study: Study, context: Context, ledger: gpus.GpuLedger) -> None:
-        self._study = study
-        self._context = context
+        super().__init__(study, context)
         self._ledger = ledger
         asked = study.resources.gpus
         self._gpus = (1 if study.local.devices else 0) if asked is None else asked
@@ -69,9 +61,7 @@ class LocalBackend:
         }
 
     def check(self) -> list[str]:
-        workdir = Path(self._study.dir, self._study.workdir)
-        if not placeholders.names_in([self._study.workdir]) and not workdir.is_dir():
-            raise InputError(f"workdir: there is no folder {workdir}. Create it, or name another.")
+        self._check_workdir()
         if (self._study.resources.nodes or 1) > 1:
             raise InputError(
                 "resources.nodes: the local back end has one node. Choose another with --backend, "
@@ -105,15 +95,6 @@ class LocalBackend:
 
     def default_parallel(self) -> int:
         return max(gpus.jobs_that_fit(len(self._devices), self._gpus), 1) if self._gpus else 1
-
-    def checkpoint_dir(self, trial: int) -> str:
-        if self._study.checkpoints_dir is None:
-            return str(self._context.folder / f"trial-{trial}" / "checkpoints")
-        root = Path(self._study.dir, os.path.expanduser(self._study.checkpoints_dir))
-        return os.path.abspath(root / self._context.slug / f"trial-{trial}")
-
-    def spool_dir(self, folder: Path) -> Path:
-        return folder / "spool"
 
     def adopt(self, jobs: Sequence[Job]) -> None:
         for job in jobs:
@@ -153,10 +134,7 @@ class LocalBackend:
         }
         own = {TOKEN_VARIABLE: job.token, folder.MARKER: job.name}
         try:
-            job.folder.mkdir(parents=True, exist_ok=True)
-            os.makedirs(job.values.checkpoint_dir, exist_ok=True)
-            if placeholders.names_in([self._study.workdir]):
-                os.makedirs(launch.workdir, exist_ok=True)
+            self._make_folders(job)
             keeper.write_atomically(str(job.folder / keeper.JOB), json.dumps(spec))
             with (job.folder / LOG).open("ab") as log:
                 process = subprocess.Popen(
@@ -168,7 +146,7 @@ class LocalBackend:
                     start_new_session=True,
                 )
         except OSError as error:
-            if error.errno in _SHORTAGES:
+            if error.errno in SHORTAGES:
                 waiting = Reason(Cause.UNSCHEDULABLE, f"It cannot start yet: {error.strerror}.")
                 self._refused[job.name] = JobStatus(Phase.UNKNOWN, waiting), time.monotonic() + 1
             else:
@@ -204,13 +182,6 @@ class LocalBackend:
         self._keepers.pop(job.name, None)
         self._refused.pop(job.name, None)
 
-    def discard(self, folders: Sequence[str]) -> None:
-        for path in folders:
-            shutil.rmtree(path, ignore_errors=True)
-
-    def remove_all(self) -> None:
-        """Everything of a local job is in the study's folder."""
-
     def close(self) -> None:
         for name in self._held:
             self._ledger.release(name)
@@ -234,7 +205,7 @@ class LocalBackend:
 
     def _free_port(self) -> int:
         taken = self._ledger.ports()
-        for port in random.sample(_PORTS, 100):
+        for port in random.sample(PORTS, 100):
             with socket.socket() as probe, contextlib.suppress(OSError):
                 probe.bind(("127.0.0.1", port))
                 if port not in taken:

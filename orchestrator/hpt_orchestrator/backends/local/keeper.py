@@ -9,6 +9,8 @@ files in FOLDER are all that it shares with an orchestrator, which may be a late
     claim      created exclusively, so that of any number of launches one runs
     stop       the time at which to send SIGKILL; SIGTERM to the keeper makes it look
     exit.json  written last, when no process is left that could still report
+
+On a Slurm node, backends/slurm/node.py runs a subclass of `Kept` through `listen` and `watch`.
 """
 
 import contextlib
@@ -42,7 +44,7 @@ def write_atomically(path: str, text: str) -> None:
     os.replace(draft, path)
 
 
-def claim(folder: str, pid: int) -> bool:
+def claim(folder: str, pid: int | str) -> bool:
     """Return whether this call is the first to claim the job."""
     try:
         descriptor = os.open(
@@ -67,7 +69,7 @@ def _parents() -> dict[int, int]:
     return parents
 
 
-def _signal_descendants(number: int) -> None:
+def signal_descendants(number: int) -> None:
     parents = _parents()
     family = [os.getpid()]
     for member in family:
@@ -85,18 +87,20 @@ def _adopt_orphans() -> None:
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
-def _start(argv: list[str], workdir: str, output: int) -> int:
+def _start(argv: list[str], workdir: str, output: int, own_group: bool) -> int:
+    _adopt_orphans()
     pid = os.fork()
     if pid == 0:
-        _become(argv, workdir, output)
+        _become(argv, workdir, output, own_group)
     return pid
 
 
-def _become(argv: list[str], workdir: str, output: int) -> None:
+def _become(argv: list[str], workdir: str, output: int, own_group: bool) -> None:
     try:
         os.dup2(output, 1)
         os.dup2(output, 2)
-        os.setpgid(0, 0)  # So that a script's `kill 0` does not reach the keeper.
+        if own_group:
+            os.setpgid(0, 0)
         signal.set_wakeup_fd(-1)
         for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGPIPE", "SIGXFSZ", "SIGCHLD"):
             signal.signal(getattr(signal, name), signal.SIG_DFL)
@@ -113,7 +117,7 @@ def _become(argv: list[str], workdir: str, output: int) -> None:
         os._exit(126)
 
 
-def _ordered_kill_time(folder: str) -> float | None:
+def ordered_kill_time(folder: str) -> float | None:
     try:
         with open(os.path.join(folder, STOP)) as stream:
             return float(stream.read())
@@ -128,8 +132,11 @@ def _kills_for_memory() -> int:
     return 0
 
 
-class _Job:
+class Kept:
     """The running command, with everything that it starts."""
+
+    own_group = True
+    """So that a script's `kill 0` does not reach the keeper."""
 
     def __init__(
         self, folder: str, argv: list[str], workdir: str, grace: float, log_limit: int
@@ -138,7 +145,7 @@ class _Job:
         self._grace = grace
         self.log = CappedLog(os.path.join(folder, LOG), log_limit)
         self.output, job_end = os.pipe()
-        self._main = _start(argv, workdir, job_end)
+        self.main = _start(argv, workdir, job_end, self.own_group)
         # Our copy of the job's end stays open, so reading never meets an end of file.
         os.set_blocking(self.output, False)
         self._memory_kills = [_kills_for_memory()]
@@ -158,24 +165,38 @@ class _Job:
         self._memory_kills = [*self._memory_kills[-5:], _kills_for_memory()]
         try:
             while (child := os.waitpid(-1, os.WNOHANG))[0]:
-                if child[0] == self._main:
+                if child[0] == self.main:
                     self.result["exit_code"] = os.waitstatus_to_exitcode(child[1])
                     self.result["out_of_memory"] = len(set(self._memory_kills)) > 1
         except ChildProcessError:
             return False
-        ordered, exited = _ordered_kill_time(self._folder), self.result["exit_code"] is not None
+        ordered, exited = ordered_kill_time(self._folder), self.result["exit_code"] is not None
         if self.kill_time is None and (terminated or ordered is not None or exited):
             self.result["preempted"] = ordered is None and not exited
             self.kill_time = time.time() + self._grace
-            _signal_descendants(signal.SIGTERM)
+            self.terminate()
         if self.kill_time is not None and time.time() >= min(
             self.kill_time, ordered or self.kill_time
         ):
-            _signal_descendants(signal.SIGKILL)
+            signal_descendants(signal.SIGKILL)
         return True
 
+    def terminate(self) -> None:
+        signal_descendants(signal.SIGTERM)
 
-def keep(folder: str) -> None:
+    def record(self, **more: object) -> None:
+        """Write the rest of the log, and then the result."""
+        result = json.dumps({**self.result, "time": time.time(), **more})
+        while os.path.isdir(self._folder):
+            with contextlib.suppress(OSError):
+                if self.log.finish():
+                    write_atomically(os.path.join(self._folder, EXIT), result)
+                    return
+            time.sleep(0.5)  # The disk is full. The result is worth waiting for room.
+
+
+def listen() -> int:
+    """Return a pipe that gets a byte for each SIGCHLD and SIGTERM."""
     wake, waker = os.pipe()
     os.set_blocking(waker, False)
     signal.set_wakeup_fd(waker, warn_on_full_buffer=False)
@@ -183,17 +204,11 @@ def keep(folder: str) -> None:
         signal.signal(number, lambda *_: None)
     for number in (signal.SIGINT, signal.SIGHUP):
         signal.signal(number, signal.SIG_IGN)
+    return wake
 
-    with open(os.path.join(folder, JOB)) as stream:
-        spec = json.load(stream)
-    if os.path.exists(os.path.join(folder, CLAIM)):
-        return
-    fcntl.flock(os.open(os.path.join(folder, LOCK), os.O_RDWR | os.O_CREAT, 0o644), fcntl.LOCK_EX)
-    if not claim(folder, os.getpid()):
-        return
-    _adopt_orphans()
-    job = _Job(folder, **spec)
 
+def watch(job: Kept, wake: int) -> None:
+    """Return when no process of the job is left, and its output is read."""
     look_time = 0.0
     while True:
         ready = select.select([wake, job.output], [], [], max(look_time - time.monotonic(), 0))[0]
@@ -207,13 +222,18 @@ def keep(folder: str) -> None:
     for _ in range(32):
         job.copy_output()
 
-    result = json.dumps({**job.result, "time": time.time()})
-    while os.path.isdir(folder):
-        with contextlib.suppress(OSError):
-            if job.log.finish():
-                write_atomically(os.path.join(folder, EXIT), result)
-                return
-        time.sleep(0.5)  # The disk is full. The result is worth waiting for room.
+
+def keep(folder: str) -> None:
+    wake = listen()
+    with open(os.path.join(folder, JOB)) as stream:
+        spec = json.load(stream)
+    if os.path.exists(os.path.join(folder, CLAIM)):
+        return
+    fcntl.flock(os.open(os.path.join(folder, LOCK), os.O_RDWR | os.O_CREAT, 0o644), fcntl.LOCK_EX)
+    if claim(folder, os.getpid()):
+        job = Kept(folder, **spec)
+        watch(job, wake)
+        job.record()
 
 
 if __name__ == "__main__":

@@ -1,22 +1,160 @@
 """The `slurm` block."""
 
-from typing import Any
+import math
+import re
+from typing import Any, ClassVar
 
-from hpt_orchestrator.formats.document import Document
+from pydantic import TypeAdapter, ValidationError
+
+from hpt_orchestrator.formats.document import Document, Path, shown
+from hpt_orchestrator.formats.native import templates
 from hpt_orchestrator.formats.native.backends import BackendBlock, read_overrides
+from hpt_orchestrator.formats.native.fields import Timeout
 from hpt_orchestrator.model.slurm import SlurmSettings
 from hpt_orchestrator.model.space import Space
 from hpt_orchestrator.model.study import Resources
 
 KEY = ("slurm",)
+_TEXTS = ("gres", "account", "qos", "constraint")
+_SLURM_TIME = r"\d{1,6}-\d{1,3}(:\d\d?){0,2}|\d{1,6}:\d\d?:\d\d?|UNLIMITED|INFINITE"
+_LOGS = "hpt keeps each trial's output, and `hpt logs` shows it. Remove it."
+_OURS = {
+    **{key: f"has a key of its own. Move it to slurm.{key}." for key in ("partition", "time")},
+    **{key: f"has a key of its own. Move it to slurm.{key}." for key in _TEXTS},
+    **dict.fromkeys(("output", "error", "open-mode"), _LOGS),
+    **dict.fromkeys(
+        ("wrap", "wait", "parsable", "test-only", "quiet", "help", "usage", "version"),
+        "would keep hpt from following the job. Remove it.",
+    ),
+    "job-name": "hpt finds a job by its name, which starts with the study's. Remove it.",
+    "array": "each trial is a job of its own. Set `parallel` instead.",
+    "chdir": "Set the study's `workdir` instead.",
+    "clusters": "would hide the job from squeue. Export SLURM_CLUSTERS=NAME before `hpt run`.",
+}
+
+
+class SlurmBlock(BackendBlock):
+    called_elsewhere: ClassVar[dict[str, str]] = {
+        **BackendBlock.called_elsewhere,
+        **dict.fromkeys(("cpus", "cpus_per_task", "cpus-per-task"), "resources: {cpus: ...}"),
+        **dict.fromkeys(("mem", "mem_gb", "memory"), "resources: {memory: ...}"),
+        **dict.fromkeys(("gpus_per_node", "gpus-per-node"), "resources: {gpus: ...}"),
+        **{
+            key: f"options: {{{key}: ...}}"
+            for key in ("exclude", "exclusive", "nodelist", "reservation", "comment", "signal")
+        },
+        "nodes": "resources: {nodes: ...}",
+        "timeout_min": "time",
+        "additional_parameters": "options",
+        "max_num_timeout": "resume_on_timeout",
+        "array_parallelism": "parallel",
+    }
+
+    partition: Any = None
+    time: Any = None
+    gres: Any = None
+    account: Any = None
+    qos: Any = None
+    constraint: Any = None
+    options: dict[str, Any] | None = None
+    setup: Any = None
+    srun_args: list[Any] | None = None
+    resume_on_timeout: Any = None
 
 
 def read_slurm(
     document: Document, value: Any, space: Space
 ) -> tuple[SlurmSettings, dict[str, Any]]:
-    block = document.parse(BackendBlock, KEY, {} if value is None else value)
-    return SlurmSettings(), read_overrides(document, "slurm", block)
+    block = document.parse(SlurmBlock, KEY, {} if value is None else value)
+
+    def texts(key: str) -> tuple[str, ...]:
+        given = getattr(block, key)
+        if not isinstance(given, list):
+            return () if given is None else (_text(document, (*KEY, key), given, space),)
+        return tuple(_text(document, (*KEY, key, at), one, space) for at, one in enumerate(given))
+
+    partitions = (name.strip() for text in texts("partition") for name in text.split(","))
+    stated: dict[str, Any] = {
+        "partition": ",".join(filter(None, partitions)),
+        "time": _time(document, block.time),
+        **{key: ("&" if key == "constraint" else ",").join(texts(key)) for key in _TEXTS},
+        "options": _options(document, block.options or {}, space),
+        "setup": texts("setup"),
+        "srun_args": texts("srun_args"),
+        "resume_on_timeout": _resumptions(document, block.resume_on_timeout),
+    }
+    if stated["setup"]:
+        templates.check_command(document, (*KEY, "setup"), "\n".join(stated["setup"]), space)
+    stated = {key: value for key, value in stated.items() if value}
+    return SlurmSettings(**stated), {**read_overrides(document, "slurm", block), **stated}
 
 
 def check_runnable(document: Document, settings: SlurmSettings, needs: Resources) -> None:
     """Raise for what is wrong only if the study runs on this back end."""
+    if "nodes" in settings.options and needs.nodes:
+        raise document.error((*KEY, "options", "nodes"), "is also in resources. Keep one of them.")
+    if re.search(r"(^|,)gpu(:[^,]*)?:\d*\.\d+(,|$)", settings.gres or ""):
+        raise document.error(
+            (*KEY, "gres"),
+            "Slurm shares a GPU only as shards. Remove this and set resources: {gpus: 0.5}, "
+            "or ask for shard:N.",
+        )
+
+
+def _text(document: Document, path: Path, value: Any, space: Space) -> str:
+    text = document.text(path, value)
+    templates.check_names(document, path, [text], space)
+    return text
+
+
+def _time(document: Document, value: Any) -> str | None:
+    if value is None:
+        return None
+    path = (*KEY, "time")
+    text = document.text(path, value).strip()
+    if re.fullmatch(_SLURM_TIME, text, re.IGNORECASE | re.ASCII):
+        return text
+    if re.fullmatch(r"[\d.]+", text):
+        raise document.error(
+            path,
+            f"needs a unit: to Slurm {text} is minutes, and elsewhere in a study it is seconds. "
+            f"Try {text}m.",
+        )
+    if pair := re.fullmatch(r"(\d+):(\d\d?)", text):
+        raise document.error(
+            path,
+            f"{text} is minutes and seconds to Slurm, which is seldom meant. "
+            f"Write {pair[1]}h{pair[2]}m or {pair[1]}m{pair[2]}s.",
+        )
+    try:
+        minutes = math.ceil(TypeAdapter(Timeout).validate_python(text) / 60)
+    except ValidationError:
+        raise document.error(
+            path,
+            f"must be a duration such as 30m, or Slurm's 1-12:00:00, but it is {shown(value)}.",
+        ) from None
+    return f"{minutes // 60}:{minutes % 60:02}:00"
+
+
+def _options(document: Document, given: dict[str, Any], space: Space) -> dict[str, str | bool]:
+    options: dict[str, str | bool] = {}
+    for key, value in given.items():
+        path, name = (*KEY, "options", key), key.replace("_", "-")
+        if not re.fullmatch(r"[a-z][a-z0-9-]+", name):
+            raise document.error(
+                path, "must be a long option of sbatch with no dashes in front, such as mail-type."
+            )
+        if name in _OURS:
+            raise document.error(path, _OURS[name])
+        if value is not False and value is not None:
+            options[name] = value is True or _text(document, path, value, space)
+    return options
+
+
+def _resumptions(document: Document, value: Any) -> int | bool:
+    if value is None or (isinstance(value, int) and value >= 0):
+        return value or 0
+    raise document.error(
+        (*KEY, "resume_on_timeout"),
+        f"must be a number of times, or true, but it is {shown(value)}.",
+    )

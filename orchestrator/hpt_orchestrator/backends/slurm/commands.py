@@ -1,0 +1,158 @@
+"""Calls Slurm's own commands, and reads what they say."""
+
+import os
+import re
+import subprocess
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from hpt._environment import TOKEN_VARIABLE, TRIAL_VARIABLE
+from hpt_orchestrator.backends.local import environment
+
+_TIMEOUT_SECONDS = 60.0
+_FIELDS = ("JobID", "State", "exit_code", "RestartCnt", "StartTime", "Name", "Reason")
+_FINAL = {
+    *("COMPLETED", "FAILED", "CANCELLED", "TIMEOUT", "OUT_OF_MEMORY"),
+    *("PREEMPTED", "NODE_FAIL", "BOOT_FAIL", "DEADLINE"),
+}
+_SILENCE = re.compile(
+    "timed out|unable to contact|zero bytes|connect|communicat|temporarily|standby"
+    "|authentication|unexpected message|munge",
+    re.IGNORECASE,
+)
+_LIMIT = re.compile(r"(QOS|Assoc)\w*Submit|MaxSubmit|partition not available \(inactive or drain")
+_POLICY = re.compile(r"\b(QOS|Assoc|Max)[A-Z]\w+")
+_FINDS_CLUSTER = ("SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_CLUSTERS", "SLURM_JWT")
+_WITHHELD = (
+    *(TRIAL_VARIABLE, TOKEN_VARIABLE, "CUDA_VISIBLE_DEVICES"),
+    *("SBATCH_ARRAY_INX", "SBATCH_WAIT", "SBATCH_ERROR", "SQUEUE_", "SCANCEL_", "SINFO_"),
+)
+
+
+class SlurmError(Exception):
+    """A command failed. The message is Slurm's own."""
+
+
+class RefusedError(SlurmError):
+    """Asking again would not help."""
+
+
+class LimitError(SlurmError):
+    """Slurm takes no more jobs for now."""
+
+
+class SilenceError(SlurmError):
+    """The controller did not answer, and may have done what was asked all the same."""
+
+
+@dataclass(frozen=True)
+class Row:
+    """A job, as squeue shows it."""
+
+    job_id: str
+    state: str
+    wait_status: int = 0
+    run: int = 0
+    """How often it has been requeued."""
+    start_time: float | None = None
+    """Expected, while it is pending."""
+    name: str = ""
+    reason: str = ""
+
+    @property
+    def ended(self) -> bool:
+        return self.state in _FINAL
+
+
+def variables() -> dict[str, str]:
+    """Return the environment of Slurm's commands, which jobs inherit."""
+    # Inside a job, its own SLURM_MEM_PER_CPU and the like would be taken for the trial's.
+    withheld = (*_WITHHELD, "SLURM_", "SRUN_") if "SLURM_JOB_ID" in os.environ else _WITHHELD
+    return {
+        name: value
+        for name, value in environment.inherited().items()
+        if name in _FINDS_CLUSTER or not name.startswith(withheld)
+    }
+
+
+def error_for(stderr: str) -> SlurmError:
+    lines = (re.sub(r"^\w+: (error: |fatal: )?", "", line).strip() for line in stderr.splitlines())
+    said = "; ".join(line.rstrip(".") for line in lines if line and "--help" not in line)[:1000]
+    # The general sentence is also said of a job that is too large, after that limit's name.
+    if _LIMIT.search(said) or ("job submit limit" in said and not _POLICY.search(said)):
+        return LimitError(said)
+    return SilenceError(said) if _SILENCE.search(said) or not said else RefusedError(said)
+
+
+def _call(command: Sequence[str], text: str = "", cwd: str | None = None, **more: str) -> str:
+    try:
+        done = subprocess.run(
+            command,
+            input=text,
+            capture_output=True,
+            encoding="utf-8",
+            errors="surrogateescape",
+            env={**variables(), **more},
+            cwd=cwd,
+            timeout=_TIMEOUT_SECONDS,
+            start_new_session=True,  # Ctrl-C is for the orchestrator to act on.
+            check=False,
+        )
+    except subprocess.TimeoutExpired:
+        raise SilenceError(f"{command[0]} gave no answer in {_TIMEOUT_SECONDS:.0f} s") from None
+    except ValueError as error:
+        raise RefusedError(f"{command[0]} cannot take its arguments: {error}") from None
+    except OSError as error:
+        raise SilenceError(f"{command[0]} could not be run: {error}") from None
+    if done.returncode:
+        raise error_for(done.stderr)
+    return done.stdout
+
+
+def submit(options: Sequence[str], script: str, cwd: str) -> str:
+    """Return the new job's id."""
+    said = _call(["sbatch", "--parsable", *options], script, cwd)
+    # A site's wrapper may print more, and may not pass --parsable on.
+    found = re.findall(r"^(?:Submitted batch job )?(\d+)(?:;\S+)?\s*$", said, re.MULTILINE)
+    if not found:
+        raise SilenceError(f"sbatch printed no job id, but {said[:200]!r}")
+    return str(found[-1])
+
+
+def try_out(options: Sequence[str], cwd: str) -> None:
+    _call(["sbatch", "--test-only", *options], "#!/bin/bash\ntrue\n", cwd)
+
+
+def queue() -> list[Row]:
+    """Return all of this user's jobs that the controller remembers."""
+    columns = ",".join(f"{field}:|" for field in _FIELDS)
+    command = ["squeue", f"--user={os.getuid()}", "--all", "--states=all", "-h", "-O", columns]
+    return parse_queue(_call(command, SLURM_TIME_FORMAT="%s"))
+
+
+def parse_queue(text: str) -> list[Row]:
+    rows = []
+    for line in text.splitlines():
+        cells = [cell.strip() for cell in line.split("|")]
+        if len(cells) >= len(_FIELDS) and cells[0].isdecimal():
+            status, run, start = (int(cell) if cell.isdecimal() else 0 for cell in cells[2:5])
+            rows.append(Row(cells[0], cells[1], status, run, start or None, cells[5], cells[6]))
+    return rows
+
+
+def cancel(job_ids: Collection[str]) -> None:
+    _call(["scancel", "--quiet", *job_ids])
+
+
+def shards_per_gpu(partition: str | None) -> set[int]:
+    """Return into how many shards each kind of node divides a GPU."""
+    only = [f"--partition={partition}"] if partition else []
+    found = set()
+    for line in _call(["sinfo", "-h", "-o", "%G", *only]).splitlines():
+        gpus, shards = (
+            sum(map(int, re.findall(rf"(?:^|,){name}(?::[^:,]+?)??:(\d+)(?=[,(]|$)", line.strip())))
+            for name in ("gpu", "shard")
+        )
+        if 0 < gpus <= shards:
+            found.add(shards // gpus)
+    return found
