@@ -39,6 +39,13 @@ def _interval(one: Estimate | None) -> str:
     return " to ".join(map(short, one.interval)) if one and one.interval else ""
 
 
+def _in_brief(one: Estimate | None) -> str:
+    """Return the mean, and how far its interval reaches."""
+    if one is None:
+        return ""
+    return short(one.mean) + (f"±{short(one.interval[1] - one.mean, 2)}" if one.interval else "")
+
+
 def table(study: StudyView, results: Sequence[Result]) -> Table:
     best = study.best.point if study.best else None
     rows = [estimates(study, result) for result in results]
@@ -46,15 +53,17 @@ def table(study: StudyView, results: Sequence[Result]) -> Table:
         ("point", [f"{r.point}{'*' if r.point == best else ''}" for r in results]),
         ("runs", [f"{len(r.succeeded)}/{r.repeats}" for r in results]),
     ]
-    for name in dict.fromkeys(name for row in rows for name in row):
+    names = list(dict.fromkeys(name for row in rows for name in row))
+    for name in names[:1]:
         found = [row.get(name) for row in rows]
         fixed += [
             (f"mean {name}", [tables.number(one and one.mean) for one in found]),
             ("std", [short(one.std, 3) if one and one.std is not None else "" for one in found]),
             ("95% interval", list(map(_interval, found))),
         ]
+    others = [(name, [_in_brief(row.get(name)) for row in rows]) for name in names[1:]]
     params = [study.point_params(result.trials[0]) for result in results]
-    return tables.fitted(fixed[:5], [*fixed[5:], *tables.parameter_columns(study, params)])
+    return tables.fitted(fixed, [*others, *tables.parameter_columns(study, params)])
 
 
 def describe(study: StudyView, result: Result) -> str:
