@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from hpt import _records
 from hpt._environment import TrialEnvironment
 from hpt_orchestrator.backends.interface import LOG, Backend, Job
+from hpt_orchestrator.engine import wandb
 from hpt_orchestrator.engine.checkpoints import has_checkpoint
 from hpt_orchestrator.engine.collecting import Collecting
 from hpt_orchestrator.engine.home import Home
@@ -83,7 +84,10 @@ class Jobs:
         token = self.contact.mint(self.record.uid, trial.number, attempt.number) if address else ""
         values = self._values(trial, attempt.placement)
         # Not stored with the attempt, so that the command that reproduces it goes without them.
-        variables = Collecting(study, values, attempt.launch).variables()
+        variables = {
+            **wandb.variables(study, self.record, trial),
+            **Collecting(study, values, attempt.launch).variables(),
+        }
         attempt = replace(attempt, launch=replace(attempt.launch, env=variables))
         return Job(attempt, folder, values, environment.encode(), token)
 
