@@ -11,6 +11,7 @@ from typing import Annotated
 import typer
 
 from hpt_orchestrator.cli import options, output, summary
+from hpt_orchestrator.cli.study_flags import StudyFlags, takes_study
 from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.model.wording import listing
 
@@ -45,45 +46,23 @@ def init(
     output.say(f"  hpt run {shlex.quote(str(folder / 'study.yaml'))}")
 
 
-def check(
-    file: options.File,
-    command: options.Command = None,
-    name: options.Name = None,
-    backend: options.Backend = None,
-    trials: options.Trials = None,
-    parallel: options.Parallel = None,
-    collect: options.Collect = None,
-    job_dir: options.JobDir = None,
-    settings: options.Settings = None,
-    as_json: options.Json = False,
-) -> None:
+@takes_study
+def check(flags: StudyFlags, as_json: options.Json = False) -> None:
     """Check a study file, and show how it is understood."""
-    study = options.read_study(
-        file, command, name, backend, trials, parallel, collect, job_dir, settings, to_run=False
-    )
+    study = flags.read(to_run=False)
     if as_json:
         output.print_json(json.loads(study.long_form))
     else:
         summary.print_plan(study, study.parallel)
         missing = study.needs and f" `hpt run` will need: {listing(study.needs)}."
-        output.say(f"{file} is valid.{missing or ''}", "green")
+        output.say(
+            f"{flags.file_and_command()[0] or 'The study'} is valid.{missing or ''}", "green"
+        )
 
 
-def convert(
-    file: options.File,
-    command: options.Command = None,
-    name: options.Name = None,
-    backend: options.Backend = None,
-    trials: options.Trials = None,
-    parallel: options.Parallel = None,
-    collect: options.Collect = None,
-    job_dir: options.JobDir = None,
-    settings: options.Settings = None,
-) -> None:
+@takes_study
+def convert(flags: StudyFlags) -> None:
     """Print a study file of any known format as a native one."""
     from hpt_orchestrator.formats.writing import native_text
 
-    study = options.read_study(
-        file, command, name, backend, trials, parallel, collect, job_dir, settings, to_run=False
-    )
-    sys.stdout.buffer.write(native_text(study).encode())
+    sys.stdout.buffer.write(native_text(flags.read(to_run=False)).encode())

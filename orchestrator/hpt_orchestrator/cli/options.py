@@ -79,31 +79,20 @@ def read_study(
     collect: list[str] | None,
     job_dir: str | None,
     settings: list[str] | None,
-    to_run: bool = True,
 ) -> "Study":
-    from hpt_orchestrator.cli import output
-    from hpt_orchestrator.formats.overrides import Overrides
-    from hpt_orchestrator.formats.reading import read_file
+    from hpt_orchestrator.cli.study_flags import StudyFlags
 
-    if command and "--" not in sys.argv:
-        raise InputError(f"{command[0]}: one study file is enough. A command goes after --.")
-    overrides = Overrides(
-        name,
-        backend,
-        trials,
-        settings or (),
-        command or (),
+    return StudyFlags(
+        file,
+        command,
+        name=name,
+        backend=backend,
+        trials=trials,
         parallel=parallel,
-        collect=collect or (),
+        collect=collect,
         job_dir=job_dir,
-    )
-    study = read_file(file, overrides, to_run)
-    asides = [f"Note: {note}" for note in study.notes]
-    for aside in (*asides, *(f"Needed to run: {need}" for need in study.needs.values())):
-        output.console(stderr=True).print(output.text(aside, ""), soft_wrap=True)
-    for warning in study.warnings:
-        output.warning(warning)
-    return study
+        settings=settings,
+    ).read()
 
 
 def connect(server: str | None, db: str | None) -> "Client":

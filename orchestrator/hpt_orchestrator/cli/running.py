@@ -1,33 +1,33 @@
 """`hpt run` and `hpt retry`: the commands that run a study in this process."""
 
+import os
 import shlex
 import time
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from hpt_orchestrator.api.listening import Listening, Tls
 from hpt_orchestrator.cli import options, output
+from hpt_orchestrator.cli.detaching import Background
+from hpt_orchestrator.cli.study_flags import StudyFlags, takes_study
 from hpt_orchestrator.model.errors import NotFoundError
 from hpt_orchestrator.model.wording import listing
 
 if TYPE_CHECKING:
+    from hpt_orchestrator.cli.following import Followed
+    from hpt_orchestrator.client.views import Update
     from hpt_orchestrator.engine.home import Home
     from hpt_orchestrator.model.study import Study
 
 _EXIT_CODES = {"failed": 1, "interrupted": 130}
+_LOG = "run.log"
 
 
+@takes_study
 def run(
-    file: options.File,
-    command: options.Command = None,
-    name: options.Name = None,
-    backend: options.Backend = None,
-    trials: options.Trials = None,
-    parallel: options.Parallel = None,
-    collect: options.Collect = None,
-    job_dir: options.JobDir = None,
-    settings: options.Settings = None,
+    flags: StudyFlags,
     listen: options.Listen = None,
     advertise: options.Advertise = None,
     tls_cert: options.TlsCert = None,
@@ -36,13 +36,14 @@ def run(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Print what the first trial would run, and stop.")
     ] = False,
+    detach: Annotated[
+        bool, typer.Option("--detach", help="Go on in the background, past the terminal's end.")
+    ] = False,
     db: options.Db = None,
 ) -> None:
     """Run a study to its end. Run again, it resumes."""
     options.require_posix("run")
-    study = options.read_study(
-        file, command, name, backend, trials, parallel, collect, job_dir, settings
-    )
+    study = flags.read()
 
     from hpt_orchestrator.engine.home import Home
     from hpt_orchestrator.engine.preview import preview
@@ -51,7 +52,7 @@ def run(
         output.say(preview(study, Home.find(db), advertise or listen))
     else:
         listening = Listening(listen, advertise, Tls.from_files(tls_cert, tls_key, tls_ca))
-        _run_here(study, Home.find(db), listening, retry=False)
+        raise typer.Exit(exit_code(run_here(study, Home.find(db), listening, detach=detach)))
 
 
 def retry(
@@ -82,10 +83,20 @@ def retry(
 
         options.require_posix("retry")
         listening = Listening(listen, advertise, Tls.from_files(tls_cert, tls_key, tls_ca))
-        _run_here(stored_study(home, view.name), home, listening, retry=True)
+        followed = run_here(stored_study(home, view.name), home, listening, retry=True)
+        raise typer.Exit(exit_code(followed))
 
 
-def _run_here(study: "Study", home: "Home", listening: Listening, retry: bool) -> None:
+def exit_code(followed: "Followed | None") -> int:
+    return 0 if followed is None else _EXIT_CODES.get(followed.study.state, 0)
+
+
+def run_here(
+    study: "Study", home: "Home", listening: Listening, retry: bool = False, detach: bool = False
+) -> "Followed | None":
+    """Run a study and print how it goes. Return how it ended, or None if it was deleted."""
+    background = Background() if detach else None
+
     from hpt_orchestrator.cli import following, summary
     from hpt_orchestrator.client.embedded import embed
     from hpt_orchestrator.service.signals import Signals
@@ -97,13 +108,18 @@ def _run_here(study: "Study", home: "Home", listening: Listening, retry: bool) -
         runner = embedded.orchestrator.submit(study, retry)
         summary.print_plan(study, runner.record.parallel)
         try:
+            if background is not None:
+                log = home.study_folder(runner.record) / _LOG
+                _say_farewell(next(embedded.watch(runner)), started, log)
+                background.leave_terminal(log)
+                summary.print_plan(study, runner.record.parallel)
             followed = following.follow(embedded.watch(runner), started)
         except NotFoundError:
             output.say(f"Study {study.name} was deleted.")
-            return
+            return None
         runner.wait()
         if runner.error is not None:
-            raise typer.Exit(1)  # The runner has logged it.
+            raise SystemExit(1)  # The runner has logged it.
     output.say()
     summary.print_result(followed.study, followed.trials)
     if followed.study.state == "interrupted":
@@ -111,4 +127,15 @@ def _run_here(study: "Study", home: "Home", listening: Listening, retry: bool) -
             stop = f"hpt stop {shlex.quote(study.name)}"
             output.say(f"\nIts trials are still training. `{stop}` would end them.")
         output.say("\nRun the same command again to resume.")
-    raise typer.Exit(_EXIT_CODES.get(followed.study.state, 0))
+    return followed
+
+
+def _say_farewell(update: "Update", since: float, log: Path) -> None:
+    for event in update.events:
+        if event.time >= since and event.level != "info":
+            (output.warning if event.level == "warning" else output.say)(event.message)
+    name = shlex.quote(update.study.name)
+    output.say(f"\nIt runs in the background, as process {os.getpid()}.", "bold")
+    output.say(f"  Follow it: hpt attach {name}")
+    output.say(f"  Stop it:   hpt stop {name}")
+    output.say(f"  Its log:   {log}")

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from hpt_orchestrator.formats import loading
+from hpt_orchestrator.formats import loading, typed_values
 from hpt_orchestrator.formats.document import OPEN, Document
 from hpt_orchestrator.model import placeholders
 from hpt_orchestrator.model.errors import InputError
-from hpt_orchestrator.model.manifests import strings_in
+from hpt_orchestrator.model.manifests import dig, strings_in
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,12 @@ class Overrides:
     parallel: int | None = None
     collect: Sequence[str] = ()
     job_dir: str | None = None
+    parameters: Sequence[str] = ()
+    repeats: Sequence[str] = ()
+    maximize: Sequence[str] = ()
+    minimize: Sequence[str] = ()
+    pruner: str | None = None
+    gpus: float | None = None
 
     @property
     def typed_command(self) -> str | list[str] | None:
@@ -32,9 +38,13 @@ class Overrides:
         return self.command[0] if is_script else list(self.command) or None
 
     def sets(self, key: str) -> bool:
+        if key == "pruner" and self.pruner is not None:
+            return True
         return any(setting.partition("=")[0] in (key, f"{key}.name") for setting in self.settings)
 
     def apply(self, document: Document, translated: bool = False) -> None:
+        self._apply_space(document)
+        self._apply_goals(document)
         for setting in self.settings:
             key, equals, text = setting.partition("=")
             if not (key and equals):
@@ -45,10 +55,15 @@ class Overrides:
         for key in ("name", "backend", "trials", "parallel"):
             if getattr(self, key) is not None:
                 document.set([key], getattr(self, key), f"--{key}")
+        # The back end's block would win over the flags.
+        block = document.data.get(str(document.data.get("backend", "local")))
+        block = block if isinstance(block, dict) else {}
         if self.parallel is not None:
-            block = document.data.get(str(document.data.get("backend", "local")))
-            if isinstance(block, dict):
-                block.pop("parallel", None)
+            block.pop("parallel", None)
+        if self.gpus is not None:
+            gpus = int(self.gpus) if self.gpus % 1 == 0 else self.gpus
+            document.set(["resources", "gpus"], gpus, "--gpus")
+            _take(block, "resources", "gpus")
         if self.collect:
             collectors = [_collector(text) for text in self.collect]
             # On Google's services hypertune works whatever else a script writes.
@@ -64,6 +79,38 @@ class Overrides:
         if (typed := self.typed_command) is not None:
             document.set(["command"], _whole_command(document, typed), "--")
             document.set(["workdir"], self.typed_in, "--")
+
+    def _apply_space(self, document: Document) -> None:
+        parameters = [typed_values.read_parameter(text) for text in self.parameters]
+        repeats = [typed_values.read_repeat(text) for text in self.repeats]
+        names = [name for name, _ in (*parameters, *repeats)]
+        for name in (name for name in names if names.count(name) > 1):
+            raise InputError(
+                f"{name} is given twice with -p or --repeat. List its values once, as {name}=a,b."
+            )
+        for name, form in parameters:
+            _take(document.data, "repeats", name)
+            # The flag gives new values, and the file still says when and how they are passed.
+            stated = dig(document.data, "parameters", name)
+            kept = {key: stated[key] for key in ("when", "arg") if dig(stated, key)}
+            document.set(["parameters", name], kept | form, f"-p {name}")
+        for name, values in repeats:
+            _take(document.data, "parameters", name)
+            document.set(["repeats", name], values, f"--repeat {name}")
+
+    def _apply_goals(self, document: Document) -> None:
+        goals = {"maximize": self.maximize, "minimize": self.minimize}
+        objectives = [{"metric": name, "goal": goal} for goal in goals for name in goals[goal]]
+        if objectives:
+            flags = " and ".join(f"--{goal}" for goal in goals if goals[goal])
+            document.set(["objective"], objectives if objectives[1:] else objectives[0], flags)
+        if self.pruner is not None:
+            document.set(["pruner"], loading.load_value(self.pruner, "--pruner"), "--pruner")
+
+
+def _take(data: dict[str, Any], section: str, key: str) -> None:
+    if isinstance(data.get(section), dict):
+        data[section].pop(key, None)
 
 
 def _whole_command(document: Document, typed: str | list[str]) -> str | list[str]:

@@ -1,15 +1,16 @@
-"""From a file, a request or the store to a Study."""
+"""From a file, flags, a request or the store to a Study."""
 
 import json
 import os
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from hpt_orchestrator.formats import loading
+from hpt_orchestrator.formats import loading, naming
 from hpt_orchestrator.formats.document import Document
 from hpt_orchestrator.formats.foreign import recognising
 from hpt_orchestrator.formats.native.reader import read_native
 from hpt_orchestrator.formats.overrides import Overrides
+from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.model.study import Source, Study
 
 
@@ -27,6 +28,18 @@ def read_file(file: Path, overrides: Overrides | None = None, to_run: bool = Tru
         source=Source(str(file), asdict(overrides), "name" in document.data),
         notes=translation.all_notes() if translation else (),
     )
+
+
+def read_flags(overrides: Overrides) -> Study:
+    """Read a study that has no file."""
+    document = Document("The command line", {})
+    overrides.apply(document)
+    try:
+        return read_native(document, overrides.typed_in, naming.default_name(document.data))
+    except InputError as error:
+        if "objective" in document.data or "an objective" not in str(error):
+            raise
+        raise InputError(f"{error} --maximize NAME or --minimize NAME gives one.") from None
 
 
 def read_again(stored: Study, source: Source | None) -> Study:

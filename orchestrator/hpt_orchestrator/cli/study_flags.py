@@ -1,0 +1,128 @@
+"""The arguments that say which study is meant, shared by the commands that read one."""
+
+import functools
+import inspect
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from hpt_orchestrator.cli import options, output
+from hpt_orchestrator.model.errors import InputError
+
+if TYPE_CHECKING:
+    from hpt_orchestrator.model.study import Study
+
+_Repeated = list[str] | None
+_STUDY_SUFFIXES = (".yaml", ".yml", ".json")
+
+
+def _option(*names: str, metavar: str, meaning: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=meaning)
+
+
+@dataclass(frozen=True)
+class StudyFlags:
+    file: Annotated[
+        Path | None, typer.Argument(metavar="[FILE]", help="The study file. With -p, optional.")
+    ] = None
+    command: options.Command = None
+    parameters: Annotated[
+        _Repeated,
+        _option(
+            "-p",
+            "--parameter",
+            metavar="NAME=VALUES",
+            meaning="Values or a range: act=relu,tanh  drop=0.1..0.5  lr=1e-4..1e-1:log  n=8..64:8",
+        ),
+    ] = None
+    repeats: Annotated[
+        _Repeated,
+        _option("--repeat", metavar="NAME=VALUES", meaning="Score each point's mean: seed=0,1,2"),
+    ] = None
+    maximize: Annotated[_Repeated, _option(metavar="METRIC", meaning="The objective.")] = None
+    minimize: Annotated[_Repeated, _option(metavar="METRIC", meaning="The objective.")] = None
+    pruner: Annotated[
+        str | None, _option(metavar="NAME", meaning="Stop poor trials early, as asha does.")
+    ] = None
+    gpus: Annotated[
+        float | None, _option(metavar="N", meaning="For each trial. 0.25 puts four on a card.")
+    ] = None
+    name: options.Name = None
+    backend: options.Backend = None
+    trials: options.Trials = None
+    parallel: options.Parallel = None
+    collect: options.Collect = None
+    job_dir: options.JobDir = None
+    settings: options.Settings = None
+
+    def read(self, to_run: bool = True) -> "Study":
+        from hpt_orchestrator.formats.overrides import Overrides
+        from hpt_orchestrator.formats.reading import read_file, read_flags
+
+        file, command = self.file_and_command()
+        overrides = Overrides(
+            self.name,
+            self.backend,
+            self.trials,
+            self.settings or (),
+            command,
+            parallel=self.parallel,
+            collect=self.collect or (),
+            job_dir=self.job_dir,
+            parameters=self.parameters or (),
+            repeats=self.repeats or (),
+            maximize=self.maximize or (),
+            minimize=self.minimize or (),
+            pruner=self.pruner,
+            gpus=self.gpus,
+        )
+        study = read_flags(overrides) if file is None else read_file(file, overrides, to_run)
+        print_asides(study)
+        return study
+
+    def file_and_command(self) -> tuple[Path | None, list[str]]:
+        """The parser drops the --, and so takes a command's first word for the file."""
+        file, command = self.file, self.command or []
+        typed = sys.argv[sys.argv.index("--") + 1 :] if "--" in sys.argv else []
+        if file is None:
+            raise InputError(
+                "Name a study file, or give parameters and a command: "
+                "-p lr=0.1,0.01 -- python train.py {{args}}"
+            )
+        if len(typed) > len(command) and file.suffix not in _STUDY_SUFFIXES:
+            return None, typed
+        if len(command) > len(typed):
+            if self.parameters and not file.is_file():
+                raise InputError(
+                    f"{file}: is no study file. A command goes after --, "
+                    "and the values of -p have no spaces between them."
+                )
+            raise InputError(f"{command[0]}: one study file is enough. A command goes after --.")
+        return file, command
+
+
+def print_asides(study: "Study") -> None:
+    asides = [f"Note: {note}" for note in study.notes]
+    for aside in (*asides, *(f"Needed to run: {need}" for need in study.needs.values())):
+        output.console(stderr=True).print(output.text(aside, ""), soft_wrap=True)
+    for warning in study.warnings:
+        output.warning(warning)
+
+
+def takes_study(command: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer each field of StudyFlags in place of the command's first parameter."""
+
+    @functools.wraps(command)
+    def gathered(**given: Any) -> None:
+        flags = StudyFlags(**{field.name: given.pop(field.name) for field in fields(StudyFlags)})
+        command(flags, **given)
+
+    shared = inspect.signature(StudyFlags).parameters.values()
+    _, *own = inspect.signature(command).parameters.values()
+    gathered.__signature__ = inspect.Signature([*shared, *own])  # type: ignore[attr-defined]
+    gathered.__annotations__ = {one.name: one.annotation for one in (*shared, *own)}
+    return gathered
