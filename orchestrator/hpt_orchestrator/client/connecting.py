@@ -14,14 +14,14 @@ from hpt_orchestrator.model.errors import AlreadyRunningError, UnavailableError
 _SERVICE_FILE = "service-address"
 
 
-def connect(home: Home, server: str | None) -> Client:
+def connect(home: Home, server: str | None, token: str | None = None) -> Client:
     if server is None:
         from hpt_orchestrator.client.local import LocalTransport
 
         return Client(LocalTransport(home))
     from hpt_orchestrator.client.remote import RemoteTransport
 
-    token = os.environ.get("HPT_TOKEN", "").strip()
+    token = (token or os.environ.get("HPT_TOKEN", "")).strip()
     # This folder's own token goes only to this folder's own service.
     if server == service_address(home):
         return Client(RemoteTransport(server, token or Tokens.of(home).admin))

@@ -1,4 +1,4 @@
-"""Writes a study's results to a storage of Optuna's own, for its analyses and its dashboard."""
+"""A study's results as a study of Optuna's own, for its analyses and its dashboard."""
 
 import json
 import math
@@ -21,10 +21,13 @@ from hpt_orchestrator.model.errors import ConflictError, InputError
 from hpt_orchestrator.model.space import Params, Range, identity
 from hpt_orchestrator.model.study import Objective
 
+OptunaStudy = optuna.Study
+
 _STATES = {
     "succeeded": TrialState.COMPLETE,
     "pruned": TrialState.PRUNED,
     "running": TrialState.RUNNING,
+    "paused": TrialState.RUNNING,
     "pending": TrialState.WAITING,
 }
 
@@ -38,6 +41,8 @@ class ExportedTrial:
     start_time: float | None
     end_time: float | None
     attributes: Mapping[str, Any]
+    others: tuple[float, ...] = ()
+    """The scores for the objectives after the first."""
 
 
 @dataclass(frozen=True)
@@ -87,15 +92,18 @@ def _columns(forms: Mapping[str, Any], trials: Sequence[ExportedTrial]) -> dict[
     return columns
 
 
-def _frozen(trial: ExportedTrial, columns: Mapping[str, _Column]) -> FrozenTrial:
+def _frozen(trial: ExportedTrial, columns: Mapping[str, _Column], objectives: int) -> FrozenTrial:
     state = _STATES.get(trial.state, TrialState.FAIL)
     params = {name: columns[name].value(v) for name, v in trial.params.items() if name in columns}
     others = {name: value for name, value in trial.params.items() if name not in columns}
-    scored = state in (TrialState.COMPLETE, TrialState.PRUNED)
+    values = [v for v in (trial.value, *trial.others) if v is not None and math.isfinite(v)]
+    scored = state in (TrialState.COMPLETE, TrialState.PRUNED) and len(values) == objectives
+    if state is TrialState.COMPLETE and not scored:
+        state = TrialState.FAIL
     waiting = state is TrialState.WAITING
     frozen = optuna.trial.create_trial(
         state=state,
-        value=trial.value if scored and math.isfinite(trial.value or 0) else None,
+        values=values if scored else None,
         params={} if waiting else params,
         distributions={} if waiting else {name: columns[name].distribution for name in params},
         intermediate_values=dict(trial.curve),
@@ -109,24 +117,52 @@ def _frozen(trial: ExportedTrial, columns: Mapping[str, _Column]) -> FrozenTrial
     return frozen
 
 
+def _all_frozen(
+    parameters: Mapping[str, Any], trials: Sequence[ExportedTrial], objectives: int
+) -> list[FrozenTrial]:
+    columns = _columns(parameters, trials)
+    return [_frozen(trial, columns, objectives) for trial in trials]
+
+
+def _create(
+    url: str | None, name: str, objectives: Sequence[Objective], trials: Sequence[FrozenTrial]
+) -> OptunaStudy:
+    verbosity = optuna.logging.get_verbosity()
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    try:
+        goals = [objective.goal for objective in objectives]
+        study = optuna.create_study(storage=url, study_name=name, directions=goals)
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", optuna.exceptions.ExperimentalWarning)
+            study.set_metric_names([objective.metric for objective in objectives])
+        study.add_trials(trials)
+    finally:
+        optuna.logging.set_verbosity(verbosity)  # The caller may use Optuna too.
+    return study
+
+
+def in_memory(
+    name: str,
+    objectives: Sequence[Objective],
+    parameters: Mapping[str, Any],
+    trials: Sequence[ExportedTrial],
+) -> OptunaStudy:
+    """`parameters` are in the study file's long form."""
+    return _create(None, name, objectives, _all_frozen(parameters, trials, len(objectives)))
+
+
 def write_storage(
     url: str,
     name: str,
-    objective: Objective,
+    objective: Objective | Sequence[Objective],
     parameters: Mapping[str, Any],
     trials: Sequence[ExportedTrial],
 ) -> None:
-    """Add the study to the storage. `parameters` are in the study file's long form."""
-    columns = _columns(parameters, trials)
-    frozen = [_frozen(trial, columns) for trial in trials]
-    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    """Add the same study to a storage."""
+    objectives = [objective] if isinstance(objective, Objective) else objective
+    frozen = _all_frozen(parameters, trials, len(objectives))
     try:
-        storage = optuna.storages.RDBStorage(url)
-        study = optuna.create_study(storage=storage, study_name=name, direction=objective.goal)
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", optuna.exceptions.ExperimentalWarning)
-            study.set_metric_names([objective.metric])
-        study.add_trials(frozen)
+        _create(url, name, objectives, frozen)
     except optuna.exceptions.DuplicatedStudyError:
         raise ConflictError(
             f"--output: that storage already has a study called {name}. "

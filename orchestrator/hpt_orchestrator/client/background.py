@@ -1,0 +1,120 @@
+"""Runs a study for a Python program, in a process that does not outlive that program.
+
+In the program's own process, verdicts would wait for a busy notebook cell, Ctrl-C would land in
+the orchestrator, and gRPC's threads would be there when a DataLoader forks.
+"""
+
+import atexit
+import contextlib
+import json
+import logging
+import os
+import select
+import subprocess
+import sys
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from hpt_orchestrator.engine.home import Home
+from hpt_orchestrator.formats.reading import read_stored
+from hpt_orchestrator.model import errors
+from hpt_orchestrator.model.study import Source, Study
+
+# It must import what we did, whatever the program has done to sys.path.
+_PROGRAM = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import run; run()"
+_POLL_SECONDS = 0.1
+
+_started: list["subprocess.Popen[bytes]"] = []
+
+
+def start(study: Study, home: Home, listen: str | None, advertise: str | None) -> None:
+    """Return once the study runs, or raise what kept it from running."""
+    for ended in [process for process in _started if process.poll() is not None]:
+        _started.remove(ended)
+        _let_go(ended)
+    request = {
+        "spec": study.long_form,
+        "dir": study.dir,
+        "source": study.source and asdict(study.source),
+        "home": str(home.path),
+        "db": home.db,
+        "listening": [listen, advertise],
+        "parent": os.getpid(),
+    }
+    process = subprocess.Popen(
+        [sys.executable, "-c", _PROGRAM, *map(str, filter(None, sys.path))],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        start_new_session=True,  # Terminals and Jupyter send Ctrl-C to the whole process group.
+    )
+    assert process.stdin is not None and process.stdout is not None
+    _started.append(process)
+    try:
+        with process.stdout, contextlib.suppress(BrokenPipeError):
+            answer = b""
+            process.stdin.write(json.dumps(request).encode() + b"\n")
+            process.stdin.flush()
+            answer = process.stdout.readline()
+    except KeyboardInterrupt:
+        _let_go(process)  # Nobody would have a handle on this study.
+        raise
+    if not answer:
+        raise errors.UnavailableError(
+            f"The orchestrator ended as it started, with exit code {process.wait()}. "
+            "What it printed is on standard error."
+        )
+    if refusal := json.loads(answer):
+        raise getattr(errors, refusal["kind"], errors.HptError)(refusal["message"])
+
+
+def _let_go(process: "subprocess.Popen[bytes]") -> None:
+    assert process.stdin is not None
+    if not process.stdin.closed:
+        # Closing is not enough, since a fork of this program may hold the pipe too.
+        with contextlib.suppress(BrokenPipeError), process.stdin:
+            if process.poll() is None:
+                process.stdin.write(b"\n")
+
+
+@atexit.register
+def _end_all() -> None:
+    for process in _started:
+        _let_go(process)
+    with contextlib.suppress(KeyboardInterrupt):  # They stop their trials without us, too.
+        for process in _started:
+            process.wait()
+
+
+def _answer(error: errors.HptError | None) -> None:
+    refusal = error and {"kind": type(error).__name__, "message": str(error)}
+    with contextlib.suppress(BrokenPipeError), open(1, "w", closefd=False) as pipe:
+        print(json.dumps(refusal), file=pipe)
+
+
+def run() -> None:
+    """The other process. More input, the end of it, or its parent's death interrupts the study."""
+    from hpt_orchestrator.api.listening import Listening
+    from hpt_orchestrator.client.embedded import embed
+    from hpt_orchestrator.engine.control import Leave
+
+    sys.stdout = sys.stderr  # The pipe is for the answer alone.
+    logging.getLogger("hpt_events").addHandler(logging.NullHandler())
+    request = json.loads(sys.stdin.buffer.readline())
+    source = request["source"] and Source(**request["source"])
+    study = replace(read_stored(request["spec"], request["dir"]), source=source)
+    home, listening = Home(Path(request["home"]), request["db"]), Listening(*request["listening"])
+    with contextlib.ExitStack() as stack:
+        try:
+            embedded = stack.enter_context(embed(home, listening, only_study=study.name))
+            runner = embedded.orchestrator.submit(study)
+        except errors.HptError as error:
+            _answer(error)
+            return
+        _answer(None)
+        while not runner.wait(_POLL_SECONDS):
+            if os.getppid() != request["parent"] or select.select([sys.stdin], [], [], 0)[0]:
+                embedded.orchestrator.leave(Leave.INTERRUPT)
+                runner.wait()
+                with contextlib.suppress(OSError, errors.HptError):
+                    if embedded.client.study(study.name).state == "interrupted":
+                        print(f"Study {study.name} was interrupted. Create it again to resume.")

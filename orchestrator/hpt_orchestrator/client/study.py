@@ -1,0 +1,157 @@
+"""A study as the Python client hands it out. Its public names are a promise."""
+
+import math
+import time
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from hpt_orchestrator.client import frames
+from hpt_orchestrator.client.client import Client
+from hpt_orchestrator.client.views import StudyView, TrialView
+from hpt_orchestrator.model.errors import HptError, UnavailableError
+
+if TYPE_CHECKING:
+    from pandas import DataFrame  # type: ignore[import, unused-ignore]
+
+    from hpt_orchestrator.search.exporting import OptunaStudy
+
+Trial = TrialView
+
+_LONGEST_PAUSE = 1.0
+
+
+class StudyFailedError(HptError):
+    """The study that was waited for has failed."""
+
+
+class Study:
+    """A handle from `create_study` or `load_study`. Each call reads the study as it is now."""
+
+    def __init__(self, client: Client, name: str) -> None:
+        self._client = client
+        self.name = name
+
+    def __repr__(self) -> str:
+        try:
+            view = self._view()
+        except HptError as error:
+            return f"<Study {self.name!r}: {error}>"
+        done = f"{view.ended_trials} of {view.planned_trials} trials done"
+        best = f", best {view.objectives[0].metric}={view.best_value:.6g}" if view.best else ""
+        return f"<Study {self.name!r}: {view.state}, {done}{best}>"
+
+    @property
+    def state(self) -> str:
+        """running, interrupted, succeeded, failed or stopped."""
+        return self._view().state
+
+    @property
+    def spec(self) -> dict[str, Any]:
+        """The study file in long form, which `create_study` takes too."""
+        return dict(self._view().spec)
+
+    @property
+    def warnings(self) -> list[str]:
+        return [warning.message for warning in self._client.warnings(self.name)]
+
+    @property
+    def trials(self) -> list[Trial]:
+        return self._client.trials(self.name)
+
+    @property
+    def best_trial(self) -> Trial | None:
+        """A trial of the best point. There is none until a trial has succeeded."""
+        return self._view().best
+
+    @property
+    def best_params(self) -> dict[str, Any] | None:
+        """The best point's values, without those of `repeats`."""
+        view = self._view()
+        return view.point_params(view.best) if view.best else None
+
+    @property
+    def best_value(self) -> float | None:
+        """The best point's score in the first objective. With repeats, their mean."""
+        return self._view().best_value
+
+    def wait(self, timeout: float | None = None, *, check: bool = True) -> "Study":
+        """Wait until the study no longer runs, and return it. Ctrl-C ends only the waiting.
+
+        Raise TimeoutError after `timeout` seconds. With `check`, raise StudyFailedError if it
+        failed, and UnavailableError if it was interrupted.
+        """
+        deadline, pause = time.monotonic() + (math.inf if timeout is None else timeout), 0.05
+        while (view := self._view()).state == "running":
+            if (left := deadline - time.monotonic()) <= 0:
+                raise TimeoutError(f"Study {self.name} still runs after {timeout} seconds.")
+            time.sleep(min(pause, left))
+            pause = min(pause * 1.1, _LONGEST_PAUSE)
+        if check and view.state == "failed":
+            raise StudyFailedError(self._why_it_failed(view))
+        if check and view.state == "interrupted":
+            raise UnavailableError(
+                f"Study {self.name} was interrupted: nothing runs it. create_study() resumes it."
+            )
+        return self
+
+    def follow(self) -> Iterator[Trial]:
+        """Yield each trial as it ends, after those that already have, while the study runs."""
+        ended: set[int] = set()
+        for update in self._client.watch(self.name):
+            for trial in update.trials:
+                if not trial.ended:
+                    ended.discard(trial.number)  # It may have been retried.
+                elif trial.number not in ended:
+                    ended.add(trial.number)
+                    yield trial
+
+    def stop(self, trial: int | None = None) -> None:
+        """Stop the study, or the trial of that number, and wait until the jobs are gone."""
+        if trial is None:
+            self._client.stop_study(self.name)
+        else:
+            self._client.stop_trial(self.name, int(trial))
+
+    def delete(self) -> None:
+        """Stop the study, and remove it with its reports, logs and checkpoints."""
+        self._client.delete(self.name)
+
+    def log(self, trial: int) -> str:
+        """Return what the trial of that number printed, in all its attempts."""
+        pieces = self._client.log(self.name, int(trial))
+        return b"".join(data for _, data in pieces).decode(errors="replace")
+
+    def trials_dataframe(self) -> "DataFrame":
+        """Return a row for each trial."""
+        return frames.trials(self._view(), self.trials)
+
+    def points_dataframe(self) -> "DataFrame":
+        """Return a row for each point, with the mean, spread and interval of its repeats."""
+        return frames.points(self._view(), self.trials)
+
+    def curves_dataframe(self, metric: str | None = None, trial: int | None = None) -> "DataFrame":
+        """Return a row for each step of each metric of each trial, or of those named."""
+        number = None if trial is None else int(trial)
+        # Reports first, so that each one's trial is among the trials.
+        reports = list(self._client.metrics(self.name, number, metric or ""))
+        return frames.curves(reports, self.trials)
+
+    def to_optuna(self) -> "OptunaStudy":
+        """Return a copy as an `optuna.Study` in memory, with an Optuna trial for each point."""
+        from hpt_orchestrator.client.optuna_trials import exported_trials
+        from hpt_orchestrator.search.exporting import in_memory
+
+        view = self._view()
+        trials = exported_trials(self._client, view)
+        return in_memory(self.name, view.objectives, view.spec["parameters"], trials)
+
+    def _view(self) -> StudyView:
+        return self._client.study(self.name)
+
+    def _why_it_failed(self, view: StudyView) -> str:
+        lines = [f"Study {self.name} failed. {view.reason.message if view.reason else ''}"]
+        last = next((t for t in reversed(self.trials) if t.state == "failed"), None)
+        if last is not None and last.reason is not None:
+            lines.append(f"Trial {last.number} failed ({last.reason.code}): {last.reason.message}")
+            lines += [f"  | {line}" for line in last.reason.log_tail.splitlines()]
+        return "\n".join(lines)
