@@ -10,6 +10,8 @@ import typer
 import hpt
 from hpt_orchestrator.cli import (
     acting,
+    attaching,
+    completion,
     exporting,
     files,
     looking,
@@ -50,12 +52,15 @@ app.command()(looking.trials)
 app.command()(looking.metrics)
 app.command()(looking.best)
 app.command()(looking.logs)
+app.command()(attaching.attach)
 app.command()(viewing.ui)
 app.command()(viewing.report)
 app.command()(exporting.export)
 app.command()(acting.stop)
 app.command()(running.retry)
 app.command()(acting.delete)
+app.command()(completion.completion)
+app.command(hidden=True)(completion.complete_line)
 
 
 def _print_version(asked: bool) -> None:
