@@ -52,7 +52,10 @@ def run(
         output.say(preview(study, Home.find(db), advertise or listen))
     else:
         listening = Listening(listen, advertise, Tls.from_files(tls_cert, tls_key, tls_ca))
-        raise typer.Exit(exit_code(run_here(study, Home.find(db), listening, detach=detach)))
+        followed = run_here(
+            study, Home.find(db), listening, background=Background() if detach else None
+        )
+        raise typer.Exit(exit_code(followed))
 
 
 def retry(
@@ -92,11 +95,13 @@ def exit_code(followed: "Followed | None") -> int:
 
 
 def run_here(
-    study: "Study", home: "Home", listening: Listening, retry: bool = False, detach: bool = False
+    study: "Study",
+    home: "Home",
+    listening: Listening,
+    retry: bool = False,
+    background: Background | None = None,
 ) -> "Followed | None":
     """Run a study and print how it goes. Return how it ended, or None if it was deleted."""
-    background = Background() if detach else None
-
     from hpt_orchestrator.cli import following, summary
     from hpt_orchestrator.client.embedded import embed
     from hpt_orchestrator.service.signals import Signals

@@ -1,0 +1,170 @@
+"""What the launcher and the sweeper do: build the study, run it as `hpt run` does, tell Hydra."""
+
+import contextlib
+import logging
+import os
+import shlex
+import signal
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from hydra.core.config_loader import ConfigLoader
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.utils import JobReturn, JobStatus
+from hydra.errors import CompactHydraException
+from omegaconf import DictConfig, OmegaConf
+
+from hpt.hydra import RETURN_VALUE, SWEEP_VARIABLE
+from hpt_orchestrator.api.listening import Listening
+from hpt_orchestrator.cli import options, output
+from hpt_orchestrator.cli.detaching import Background
+from hpt_orchestrator.cli.following import Followed
+from hpt_orchestrator.cli.running import exit_code, run_here
+from hpt_orchestrator.cli.study_flags import print_asides
+from hpt_orchestrator.client.connecting import connect
+from hpt_orchestrator.client.views import TrialView
+from hpt_orchestrator.engine.home import Home
+from hpt_orchestrator.engine.preview import preview
+from hpt_orchestrator.model import errors
+from hpt_orchestrator.model.space import identity
+from hpt_orchestrator.multirun import spaces, studies
+from hpt_orchestrator.multirun.settings import Settings
+
+_MOST_COMPOSED = 20
+_BACKENDS_OF_LAUNCHERS = {
+    "HptLauncher": None,
+    "BasicLauncher": None,
+    "LocalLauncher": "local",  # These two are submitit's.
+    "SlurmLauncher": "slurm",
+}
+
+
+def launch(config: DictConfig, jobs: Sequence[Sequence[str]], first: int) -> list[JobReturn]:
+    with _as_command():
+        settings = Settings(_plain(config.hydra.launcher))
+        found, rows = spaces.of_jobs(jobs, settings["repeats"])
+        followed = _run(config, settings, found, first)
+    trials = {_key(trial.params): trial for trial in followed.trials}
+    return [
+        _job_return(followed.study.name, job, trials.get(_key(row)))
+        for job, row in zip(jobs, rows, strict=True)
+    ]
+
+
+def sweep(config: DictConfig, loader: ConfigLoader, arguments: Sequence[str]) -> None:
+    with _as_command():
+        settings = Settings(_launcher_settings(config), _plain(config.hydra.sweeper))
+        lines = [f"{key}={value}" for key, value in (settings["params"] or {}).items()]
+        overrides = OverridesParser.create(loader).parse_overrides([*lines, *arguments])
+        found = spaces.of_arguments(overrides, settings["repeats"])
+        for job in spaces.example_jobs(found)[:_MOST_COMPOSED]:
+            loader.load_sweep_config(config, job)
+        followed = _run(config, settings, found, 0)
+    tolerated = followed.study.spec["max_failed_trials"] is not None
+    if exit_code(followed) or (followed.study.trial_counts.get("failed") and not tolerated):
+        raise SystemExit(1)
+
+
+def _plain(node: DictConfig) -> dict[str, Any]:
+    plain: Any = OmegaConf.to_container(node, resolve=True)
+    return dict(plain)
+
+
+def _launcher_settings(config: DictConfig) -> dict[str, Any]:
+    """The sweeper starts jobs itself, since a launcher's batch waits for its slowest job."""
+    settings = _plain(config.hydra.launcher)
+    kind = settings["_target_"].rpartition(".")[2]
+    if kind not in _BACKENDS_OF_LAUNCHERS:
+        raise errors.InputError(
+            f"hydra/sweeper=hpt starts its own jobs, and cannot use {kind}. Add hydra/launcher=hpt."
+        )
+    return {"backend": _BACKENDS_OF_LAUNCHERS[kind], **settings}
+
+
+def _run(config: DictConfig, settings: Settings, found: spaces.Sweep, first: int) -> Followed:
+    options.require_posix("run")
+    if SWEEP_VARIABLE in os.environ:
+        raise errors.InputError(
+            "A job of this sweep began a sweep itself. Ask for the multirun with -m or "
+            "hydra.mode, not by changing sys.argv in the app."
+        )
+    # Before the store is opened, since a connection must not cross a fork. A later batch is
+    # in the background already.
+    background = Background() if settings["detach"] and not first else None
+    home = Home.find(os.environ.get("HPT_DB"))
+    stored = {study.name: study for study in connect(home, None).studies()}
+    study = studies.build(config, settings, found, first, stored)
+    print_asides(study)
+    if settings["dry_run"]:
+        output.say(preview(study, home, settings["advertise"] or settings["listen"]))
+        raise SystemExit(0)
+    if settings.sweeper:
+        _save_sweep(config)
+    if study.shares_files:
+        output.say(f"Hydra's folders for these jobs are in {config.hydra.sweep.dir}.")
+    if settings["metric"] and not settings["direction"]:
+        output.say(f"Lower counts as better. {settings.flag('direction')}=maximize says otherwise.")
+    listening = Listening(settings["listen"], settings["advertise"])
+    followed = run_here(study, home, listening, background=background)
+    if followed is None or followed.study.state == "interrupted":
+        raise SystemExit(exit_code(followed))
+    return followed
+
+
+def _save_sweep(config: DictConfig) -> None:
+    """As Hydra's own sweeper does."""
+    folder = Path(config.hydra.sweep.dir)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        OmegaConf.save(config, folder / "multirun.yaml")
+    except OSError as error:
+        raise errors.InputError(
+            f"hydra.sweep.dir: cannot write to {folder}: {error.strerror}."
+        ) from None
+
+
+@contextlib.contextmanager
+def _as_command() -> Iterator[None]:
+    """Borrow the app's process: its log is not for our libraries, and it gets its signals back."""
+    root = logging.getLogger()
+    level = root.level
+    root.setLevel(logging.WARNING)
+    logging.getLogger("hpt_events").disabled = True  # They are printed in any case.
+    numbers = [number for number in signal.Signals if number.name[3:] in ("INT", "TERM", "HUP")]
+    handlers = {number: signal.getsignal(number) for number in numbers}
+    try:
+        yield
+    except errors.HptError as error:
+        output.error(str(error))
+        if "--name" in str(error):
+            output.error("Under Hydra, --name is the launcher's or the sweeper's study_name.")
+        raise SystemExit(1 if isinstance(error, errors.UnavailableError) else 2) from None
+    finally:
+        root.setLevel(level)
+        for number, handler in handlers.items():
+            if handler is not None:
+                signal.signal(number, handler)
+
+
+def _key(params: Mapping[str, Any]) -> str:
+    return identity(dict(params))
+
+
+def _job_return(study: str, overrides: Sequence[str], trial: TrialView | None) -> JobReturn:
+    returned = JobReturn(overrides=list(overrides), status=JobStatus.FAILED)
+    if trial is None or not trial.attempts:
+        returned.return_value = CompactHydraException(f"Study {study} ended before this job ran.")
+    elif trial.state in ("succeeded", "pruned"):
+        returned.status = JobStatus.COMPLETED
+        values = trial.values or (trial.metrics.get(RETURN_VALUE),)
+        returned.return_value = list(values) if values[1:] else values[0]
+    else:
+        why = f": {trial.reason.message}" if trial.reason else "."
+        returned.return_value = CompactHydraException(
+            output.text(
+                f"Trial {trial.number} {trial.state}{why}\n"
+                f"Log: hpt logs {shlex.quote(study)} {trial.number}"
+            ).plain
+        )
+    return returned

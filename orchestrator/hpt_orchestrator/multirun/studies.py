@@ -1,0 +1,71 @@
+"""Puts an app, its sweep and its settings together as a study, and finds the one to resume."""
+
+import itertools
+import json
+import os
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+from omegaconf import DictConfig, OmegaConf
+
+from hpt.hydra import SWEEP_VARIABLE
+from hpt_orchestrator.client.views import StudyView
+from hpt_orchestrator.formats import naming
+from hpt_orchestrator.formats.document import Document
+from hpt_orchestrator.formats.native.reader import read_native
+from hpt_orchestrator.model.study import Study
+from hpt_orchestrator.multirun.commands import job_command
+from hpt_orchestrator.multirun.settings import Settings
+from hpt_orchestrator.multirun.spaces import Sweep
+
+
+def build(
+    config: DictConfig,
+    settings: Settings,
+    sweep: Sweep,
+    first: int,
+    stored: Mapping[str, StudyView],
+) -> Study:
+    """`first` is Hydra's number for the first job."""
+    document = Document("The sweep", {})
+    sweep.put(document)
+    settings.put(document)
+    typed: Any = OmegaConf.to_container(config.hydra.overrides)
+    python = sys.executable if settings.backend in ("local", "slurm") else None
+    command = job_command(sys.orig_argv[1:], python, typed["task"], typed["hydra"], sweep.words())
+    document.set(["command"], command, "The sweep")
+
+    if name := settings["study_name"]:
+        name = f"{name}-from-{first}" if first else name
+    else:
+        app: Any = OmegaConf.to_container(config)
+        del app["hydra"]
+        digest = naming.digest(document.data, os.getcwd(), repr(app), first)
+        name = free_name(f"{settings['name'] or config.hydra.job.name}-{digest}", stored)
+    document.set(["name"], name, settings.flag("study_name"))
+
+    str(config.hydra.sweep.dir)  # Resolving it fixes the time that it is named after.
+    times = OmegaConf.get_cache(config)["now"]
+    if name in stored:  # A resumed study keeps its time, and so its jobs keep their folders.
+        earlier = json.loads(stored[name].spec["env"].get(SWEEP_VARIABLE, "{}"))
+        times.update({(pattern,): text for pattern, text in earlier.get("now", {}).items()})
+    told = {
+        "now": {key[0]: text for key, text in times.items()},
+        "first": first,
+        "collects": bool(document.data.get("collect")),
+    }
+    stated = json.dumps({key: value for key, value in told.items() if value}, separators=(",", ":"))
+    document.set(["env", SWEEP_VARIABLE], stated, "The sweep")
+    return read_native(document, os.getcwd(), may_read_files=True)
+
+
+def free_name(base: str, stored: Mapping[str, StudyView]) -> str:
+    """The same line resumes a sweep that was cut short. Otherwise it runs anew, as in Hydra."""
+    names = itertools.chain([base], (f"{base}-{number}" for number in itertools.count(2)))
+    unfinished = [
+        name
+        for name, study in stored.items()
+        if base in (name, name.rpartition("-")[0]) and study.state in ("running", "interrupted")
+    ]
+    return unfinished[0] if unfinished else next(name for name in names if name not in stored)

@@ -1,0 +1,75 @@
+"""The settings of the launcher and the sweeper."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from hydra.core.config_store import ConfigStore
+
+
+@dataclass
+class StudyConf:
+    """What the launcher and the sweeper both take."""
+
+    metric: Any = None
+    direction: Any = None
+    repeats: Any = None
+    collect: Any = None
+    study_name: str | None = None
+    study: dict[str, Any] = field(default_factory=dict)
+    """Any other key of a study file."""
+
+
+@dataclass
+class LauncherConf(StudyConf):
+    _target_: str = "hydra_plugins.hpt_plugin.plugins.HptLauncher"
+
+    backend: str | None = None
+    detach: bool = False
+    dry_run: bool = False
+    listen: str | None = None
+    advertise: str | None = None
+
+    # The rest are hydra-submitit-launcher's.
+    name: str = "${hydra.job.name}"
+    timeout_min: int | None = None
+    nodes: int = 1
+    tasks_per_node: int = 1
+    cpus_per_task: int | None = None
+    gpus_per_node: int | float | None = None
+    mem_gb: int | float | None = None
+    array_parallelism: int | None = None
+    partition: str | None = None
+    qos: str | None = None
+    account: str | None = None
+    constraint: str | None = None
+    gres: str | None = None
+    comment: str | None = None
+    exclude: str | None = None
+    cpus_per_gpu: int | None = None
+    gpus_per_task: int | None = None
+    mem_per_gpu: str | None = None
+    mem_per_cpu: str | None = None
+    max_num_timeout: int = 0
+    additional_parameters: dict[str, Any] = field(default_factory=dict)
+    setup: list[str] | None = None
+    srun_args: list[str] | None = None
+    # These have no effect. They are taken so that a config for submitit composes.
+    submitit_folder: str | None = None
+    stderr_to_stdout: bool = True
+    signal_delay_s: int | None = None
+
+
+@dataclass
+class SweeperConf(StudyConf):
+    _target_: str = "hydra_plugins.hpt_plugin.plugins.HptSweeper"
+
+    params: dict[str, str] | None = None
+    n_trials: int | None = None
+    n_jobs: int = 2
+    sampler: Any = None
+    pruner: Any = None
+    seed: int | None = None
+
+
+ConfigStore.instance().store("hpt", LauncherConf, group="hydra/launcher", provider="hpt")
+ConfigStore.instance().store("hpt", SweeperConf, group="hydra/sweeper", provider="hpt")
