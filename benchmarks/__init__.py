@@ -1,0 +1,1 @@
+"""Benchmarks that anyone can run. docs/benchmarks.md has their methods and figures."""

@@ -1,0 +1,1 @@
+"""hpt's speed beside its peers: `make bench`."""
