@@ -1,8 +1,12 @@
 """The `hpt` command's entry point."""
 
+import gc
 import importlib.util
 import sys
 
+_ALLOCATIONS_PER_COLLECTION = 50_000
+# While a sampler computes, a verdict waits this long for the GIL after each call to the store.
+_SWITCH_SECONDS = 0.001
 _REPAIR = """\
 hpt is damaged: its `hpt` package is missing. The distributions hpt and hpt-sdk both hold that
 package, so uninstalling one takes it from the other. To repair it, run
@@ -18,6 +22,9 @@ def main() -> None:
     # A folder that is left over, or happens to be called hpt, is found too, but has no origin.
     if sdk is None or sdk.origin is None:
         sys.exit(_REPAIR.format(python=sys.executable))
+    # By default the collector walks the libraries' objects again and again as they are imported.
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+    sys.setswitchinterval(_SWITCH_SECONDS)
     try:
         from hpt_orchestrator.cli.app import run_command_line
 

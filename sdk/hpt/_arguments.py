@@ -45,8 +45,8 @@ def as_value(name: str, value: Any) -> float:
 
 
 def as_step(step: Any) -> int | None:
-    if step is None:
-        return None
+    if step is None or (type(step) is int and 0 <= step <= MAX_STEP):
+        return step
     if type(step) is not int and hasattr(step, "item") and math.prod(step.shape) == 1:
         step = step.item()
     if isinstance(step, float) and step.is_integer():

@@ -61,14 +61,15 @@ def note_line(kind: str, names: Sequence[str]) -> bytes:
 
 def checked_report(record: ReportRecord) -> ReportRecord:
     """Return the record if it can be stored; raise ValueError or TypeError if not."""
-    if not (record.writer.isalnum() and len(record.writer) <= 32):
+    writer, sequence, time, name, step, _ = record
+    if not (writer.isalnum() and len(writer) <= 32):
         raise ValueError("writer must be 1 to 32 letters and digits.")
-    if not 1 <= record.sequence < 2**62:
+    if not 1 <= sequence < 2**62:
         raise ValueError("sequence must count from 1.")
-    if not 0 <= record.time < 1e11:
+    if not 0 <= time < 1e11:
         raise ValueError("time must be in seconds since 1970.")
-    as_name(record.name)
-    as_step(record.step)
+    as_name(name)
+    as_step(step)
     return record
 
 

@@ -8,8 +8,8 @@ from __future__ import annotations
 
 import atexit
 import contextlib
-import copy
 import itertools
+import json
 import os
 import signal
 import sys
@@ -21,12 +21,14 @@ from hpt import _records, _spool
 from hpt._environment import TrialEnvironment
 from hpt._log_road import LogRoad
 from hpt._ranks import Ranks
+from hpt._records import report_line
 from hpt._spool_writer import open_spool
 from hpt._types import TrialPaused, TrialPruned
 
 # A step shorter than this costs less to waste than its verdict costs to wait for.
 _SLOW_STEP_SECONDS = 0.25
 _VERDICT_WAIT_SECONDS = 1.0
+_COOPERATES = (_records.COOPERATES,)
 
 
 def _process_age() -> float:
@@ -45,7 +47,8 @@ def _is_multiprocessing_child() -> bool:
 class Reporter:
     def __init__(self, environment: TrialEnvironment) -> None:
         self.environment = environment
-        self._objectives = frozenset(environment.objectives)
+        self._judged = environment.judged
+        self._first_objective = next(iter(environment.objectives), None)
         self._ranks = Ranks()
         self._spool = open_spool(environment)
         self._log = LogRoad(self._spool)
@@ -72,43 +75,37 @@ class Reporter:
         self, metrics: Sequence[tuple[str, float]], step: int | None, polled: bool = False
     ) -> None:
         """With `polled` it never raises: the caller asks `should_stop` next."""
-        objectives = [name for name, _ in metrics if name in self._objectives]
-        objective = bool(objectives)
-        judged = objective and self.environment.judged
-        self._ranks.refresh(thorough=not self._has_reported)
-        self._has_reported = True
-        if not self._ranks.first:
+        # A training step leaves the caches cold, so each call made here costs microseconds. What
+        # seldom happens is in other methods, behind a plain test.
+        ranks, spool = self._ranks, self._spool
+        if not self._has_reported or "torch.distributed" in sys.modules:
+            ranks.refresh(thorough=not self._has_reported)
+            self._has_reported = True
+        if not ranks.first:
             for name, _ in metrics:
                 self._note(_records.OTHER_RANK, name)
             return
-        spool = self._spool
         if spool is not None and spool.full:
             self._note(_records.SPOOL_FULL)
-            kept = [metric for metric in metrics if metric[0] in self._objectives]
+            kept = [metric for metric in metrics if metric[0] in self._objective_times]
             spool.control[_spool.UNWRITTEN] += len(metrics) - len(kept)
             metrics = kept
-        if (
-            judged
-            and spool
-            and (_records.COOPERATES,) not in self._noted
-            and (polled or self._may_raise())
-        ):
-            self._note(_records.COOPERATES)
 
-        stamp = time.time()
-        lines = [
-            _records.report_line(self._writer, next(self._sequence), stamp, name, step, value)
-            for name, value in metrics
-        ]
-        if lines and not self._write(b"".join(lines), objective) and spool is not None:
+        stamp, lines, objectives = time.time(), [], []
+        for name, value in metrics:
+            lines.append(report_line(self._writer, next(self._sequence), stamp, name, step, value))
+            if name in self._objective_times:
+                objectives.append(name)
+        judged = self._judged and objectives
+        if judged and spool and _COOPERATES not in self._noted and (polled or self._may_raise()):
+            self._note(_records.COOPERATES)
+        if lines and not self._write(b"".join(lines), bool(objectives)) and spool is not None:
             spool.control[_spool.UNWRITTEN] += len(lines)
         if judged:
-            if self.environment.objectives[0] in objectives:
+            if self._first_objective in objectives:
                 self._objective_step = self._objective_step + 1 if step is None else step
             self._await_verdict(objectives)
-        if polled:
-            return
-        if self.environment.judged and not self._raised and self._pruned() and self._may_raise():
+        if self._judged and not (polled or self._raised) and self._pruned() and self._may_raise():
             # Only once, so that a `finally` block can still report.
             self._raised = True
             paused = spool is not None and spool.control[_spool.VERDICT] == _spool.PAUSE
@@ -122,7 +119,8 @@ class Reporter:
 
     def read_params(self, names: Sequence[str]) -> dict[str, Any]:
         self._note(_records.READS_PARAMS, *names)
-        return copy.deepcopy(self.environment.params)
+        params: dict[str, Any] = json.loads(json.dumps(self.environment.params))  # A deep copy.
+        return params
 
     def _become_writer(self) -> None:
         self._writer = os.urandom(8).hex()
@@ -162,13 +160,16 @@ class Reporter:
 
     def _await_verdict(self, names: Sequence[str]) -> None:
         # Each objective has its own clock, since the verdict follows the last of a step's reports.
-        spool, times = self._spool, self._objective_times
-        slow = time.monotonic() - min(times[name] for name in names) >= _SLOW_STEP_SECONDS
-        if spool is not None and slow and spool.control.acknowledged() >= self._unanswered:
+        spool, times, now, slow = self._spool, self._objective_times, time.monotonic(), False
+        for name in names:
+            slow = slow or now - times[name] >= _SLOW_STEP_SECONDS
+        if slow and spool is not None and spool.control.acknowledged() >= self._unanswered:
             offset = spool.size()
             if not spool.wait_until_acknowledged(offset, _VERDICT_WAIT_SECONDS):
                 self._unanswered = offset
-        times.update(dict.fromkeys(names, time.monotonic()))
+            now = time.monotonic()
+        for name in names:
+            times[name] = now
 
     def _pruned(self) -> bool:
         if self._spool is None or self._spool.control[_spool.VERDICT] == _spool.CONTINUE:

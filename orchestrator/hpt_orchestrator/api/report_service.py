@@ -19,7 +19,7 @@ def _records(request: pb.SendReportsRequest) -> list[Record]:
     try:
         records: list[Record] = [checked_note(NoteRecord(n.kind, n.names)) for n in request.notes]
         for report in request.reports:
-            step = report.step if report.HasField("step") else None
+            step = report.step or (0 if report.HasField("step") else None)
             record = ReportRecord(
                 report.writer, report.sequence, report.time, report.name, step, report.value
             )

@@ -27,6 +27,7 @@ from hpt_orchestrator.store.store import Changes, Store
 logger = logging.getLogger(__name__)
 
 _TICK_SECONDS = 0.1
+_LONGEST_TICK_SECONDS = 1.0
 _RETRY_SECONDS = 1.0
 _GROUP_RECORDS = 2000
 
@@ -158,8 +159,9 @@ class Runner:
                 if self._edit is not None:
                     return False
                 self._wake.clear()
+                began = time.thread_time()
                 if not control.step() and not control.finished:
-                    self._wake.wait(_TICK_SECONDS)
+                    self._wake.wait(_pause(_TICK_SECONDS, began))
             return True
         finally:
             self._close_door(thread)
@@ -186,8 +188,9 @@ class Runner:
                     else:
                         future.set_result(answer)
                 if time.monotonic() >= poll_time:
-                    busy = intake.poll()
-                    poll_time = time.monotonic() + (_TICK_SECONDS / 4 if busy else _TICK_SECONDS)
+                    began = time.thread_time()
+                    pause = _TICK_SECONDS / 4 if intake.poll() else _pause(_TICK_SECONDS, began)
+                    poll_time = time.monotonic() + pause
         except BaseException as error:
             ledger.spend(error)  # The control thread raises it from its next transaction.
             _refuse(group)
@@ -204,6 +207,11 @@ class Runner:
                     size += len(waiting[0].records)
                 waiting = self._inbox.get_nowait() if size < _GROUP_RECORDS else None
         return group
+
+
+def _pause(shortest: float, began: float) -> float:
+    """Return how long to rest after a look at every job, so that looking takes 5% of a core."""
+    return min(max(shortest, 19 * (time.thread_time() - began)), _LONGEST_TICK_SECONDS)
 
 
 def _refuse(group: list[_Waiting]) -> None:

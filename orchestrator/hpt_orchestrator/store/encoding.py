@@ -8,6 +8,8 @@ from pydantic import TypeAdapter
 
 Record = TypeVar("Record")
 
+_ENCODER = json.JSONEncoder(default=vars, separators=(",", ":"))
+
 
 @functools.cache
 def _adapter(kind: type) -> TypeAdapter[Any]:
@@ -15,7 +17,7 @@ def _adapter(kind: type) -> TypeAdapter[Any]:
 
 
 def encode(record: object) -> str:
-    return json.dumps(record, default=vars, separators=(",", ":"))
+    return _ENCODER.encode(record)
 
 
 def decode(kind: type[Record], text: str) -> Record:

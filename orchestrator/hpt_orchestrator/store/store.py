@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -24,9 +24,18 @@ from hpt_orchestrator.model.records import (
 from hpt_orchestrator.store import tables
 from hpt_orchestrator.store.database import Database
 from hpt_orchestrator.store.encoding import encode
+from hpt_orchestrator.store.rows import Rows, write_rows
 from hpt_orchestrator.store.snapshot import Snapshot
 
 _studies = tables.studies
+# Built once, since that costs more than running it. Its parameters name the other columns to set.
+_RENEW = (
+    _studies.update()
+    .where(_studies.c.id == sa.bindparam("held_id"), _studies.c.epoch == sa.bindparam("held_epoch"))
+    .where(_studies.c.owner.is_not(None))
+    .values(revision=_studies.c.revision + sa.bindparam("step"))
+    .returning(_studies.c.revision)
+)
 
 
 @dataclass
@@ -90,23 +99,13 @@ class Store:
         columns = _study_columns(changes.study) if changes.study else {}
         if changes.release:
             columns["owner"] = None
-        update = (
-            _studies.update()
-            .where(_held(lease), _studies.c.owner.is_not(None))
-            .values(
-                revision=_studies.c.revision + (1 if changes else 0),
-                owner_time=time.time(),
-                **columns,
-            )
-        )
+        held = {"held_id": lease.study_id, "held_epoch": lease.epoch, "step": int(bool(changes))}
         with self._database.write() as connection:
-            revision = connection.scalar(update.returning(_studies.c.revision))
+            revision = connection.scalar(_RENEW, {**held, **columns, "owner_time": time.time()})
             if revision is None:
                 raise LeaseLostError("Another orchestrator has taken this study over.")
-            for table, rows in _rows(changes, revision):
-                if rows:
-                    rows = [{"study_id": lease.study_id, **row} for row in rows]
-                    connection.execute(_upsert(self._database.insert(table)), rows)
+            for table, names, rows in _rows(changes, revision):
+                write_rows(connection, table, lease.study_id, names, rows)
         self.reports_committed += len(changes.reports)
 
     def release(self, lease: Lease) -> None:
@@ -134,37 +133,25 @@ def _owner_columns(owner: Owner, address: str) -> dict[str, Any]:
     return {"owner": encode(owner), "owner_time": time.time(), "address": address}
 
 
-def _upsert(insert: Any) -> Any:
-    table = insert.table
-    if "record" not in table.c:
-        return insert
-    changing = {
-        column.name: insert.excluded[column.name] for column in table.c if not column.primary_key
-    }
-    return insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=changing)
-
-
 def _not_nan(value: float | None) -> float | None:
     return None if value is None or math.isnan(value) else value
 
 
-def _rows(changes: Changes, revision: int) -> Iterator[tuple[sa.Table, Sequence[dict[str, Any]]]]:
-    yield tables.points, [{"number": n, "record": encode(p)} for n, p in changes.points.items()]
+def _rows(changes: Changes, revision: int) -> Iterator[tuple[sa.Table, tuple[str, ...], Rows]]:
+    points = [(number, encode(point)) for number, point in changes.points.items()]
+    yield tables.points, ("number", "record"), points
     trials = [
-        {
-            "number": number,
-            "state": trial.state.value,
-            "value": _not_nan(trial.summary.value),
-            "revision": revision,
-            "record": encode(trial),
-        }
+        (number, trial.state.value, _not_nan(trial.summary.value), revision, encode(trial))
         for number, trial in changes.trials.items()
     ]
-    yield tables.trials, trials
-    attempts = changes.attempts.values()
-    yield (
-        tables.attempts,
-        [{"trial": a.trial, "number": a.number, "record": encode(a)} for a in attempts],
-    )
-    yield tables.reports, [{**r._asdict(), "value": _not_nan(r.value)} for r in changes.reports]
-    yield tables.events, [{**vars(event), "revision": revision} for event in changes.events]
+    yield tables.trials, ("number", "state", "value", "revision", "record"), trials
+    attempts = [(one.trial, one.number, encode(one)) for one in changes.attempts.values()]
+    yield tables.attempts, ("trial", "number", "record"), attempts
+    reports = [_without_nan(r) if math.isnan(r.value) else r for r in changes.reports]
+    yield tables.reports, Report._fields, reports
+    events = [(revision, e.time, e.level, e.message, e.key) for e in changes.events]
+    yield tables.events, ("revision", "time", "level", "message", "key"), events
+
+
+def _without_nan(report: Report) -> tuple[object, ...]:
+    return tuple({**report._asdict(), "value": None}.values())
