@@ -46,10 +46,12 @@ def has_live_owner(study: StoredStudy) -> bool:
 
 
 def owner_address(study: StoredStudy) -> str:
-    """Return where to ask a study's owner, or nothing if it has none."""
+    """Return where to ask a study's owner, or nothing if none can be asked from here."""
     if study.owner is None or not study.address or not has_live_owner(study):
         return ""
     here = study.owner.host == socket.gethostname()
+    if not here and addresses.is_loopback(study.address):
+        return ""  # As from another login node, where that port is someone else's.
     return addresses.dialable(study.address, "127.0.0.1" if here else study.owner.host)
 
 

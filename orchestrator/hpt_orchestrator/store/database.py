@@ -1,6 +1,7 @@
 """Connections, transactions and the schema's version."""
 
 import contextlib
+import functools
 import importlib
 import logging
 import os
@@ -15,7 +16,7 @@ import sqlalchemy as sa
 from sqlalchemy import exc
 
 from hpt_orchestrator.model.errors import ConflictError, InputError, UnavailableError
-from hpt_orchestrator.store import migrations
+from hpt_orchestrator.store import migrations, sharing
 
 _BUSY_SECONDS = 30.0
 _MIGRATION_LOCK = int.from_bytes(b"hpt", "big")
@@ -48,12 +49,12 @@ def is_missing(url: str) -> bool:
     return parsed.drivername == "sqlite" and not os.path.exists(str(parsed.database))
 
 
-def _configure_sqlite(connection: sqlite3.Connection, _record: Any) -> None:
+def _configure_sqlite(journal: str, connection: sqlite3.Connection, _record: Any) -> None:
     connection.isolation_level = None  # We begin transactions ourselves, so DDL is in them too.
     deadline = time.monotonic() + _BUSY_SECONDS
     while True:
         try:
-            connection.execute("PRAGMA journal_mode=WAL")
+            connection.execute(f"PRAGMA journal_mode={journal}")
             break
         except sqlite3.OperationalError as error:
             # This is the one statement that does not wait for another process by itself.
@@ -72,8 +73,9 @@ def _open_sqlite(url: sa.URL) -> sa.Engine:
             file.touch(mode=0o600)  # Studies hold `env`, which may hold secrets.
     except OSError as error:
         raise InputError(f"Cannot create {file}: {error.strerror}.") from None
+    configure = functools.partial(_configure_sqlite, sharing.journal_mode(file))
     engine = sa.create_engine(url, connect_args={"timeout": _BUSY_SECONDS}, max_overflow=-1)
-    sa.event.listen(engine, "connect", _configure_sqlite)
+    sa.event.listen(engine, "connect", configure)
     return engine
 
 

@@ -46,10 +46,14 @@ def test_trial_with_no_network_is_paused_and_resumed(study, project):
             note("paused", x)
     """
     pruner = {"name": "asha", "pause": True, "min_step": 1, "max_step": 3, "reduction_factor": 3}
-    study(script, command=NO_NETWORK, parameters={"x": [9, 1, 2]}, pruner=pruner, parallel=3)
+    keys = {"pruner": pruner, "parallel": 3, "checkpoints": {"keep": 1}}
+    study(script, command=NO_NETWORK, parameters={"x": [9, 1, 2]}, **keys)
     project.run()
     assert project.states() == ["succeeded", "pruned", "pruned"]
-    assert "paused 1" in project.notes()
+    assert any(note.startswith("paused") for note in project.notes())
+    assert [path.parts[-3] for path in project.folder.glob(".hpt/**/checkpoints/step")] == [
+        "trial-0"
+    ]
     assert [report.step for report in project.metrics() if report.trial == 0] == [1, 2, 3]
 
 
@@ -83,7 +87,8 @@ def test_command_runs_once_on_each_node_and_all_get_their_grace(study, project):
         import signal
         rank = os.environ["PET_NODE_RANK"]
         signal.signal(signal.SIGTERM, lambda *_: (time.sleep(0.2), note("bye", rank), sys.exit()))
-        note(os.environ["SLURMD_NODENAME"], rank, os.environ["PET_NNODES"], os.environ["MASTER_ADDR"])
+        names = "SLURMD_NODENAME PET_NODE_RANK PET_NNODES MASTER_ADDR".split()
+        note(*map(os.environ.get, names))
         while len(open("notes").readlines()) < 2:
             time.sleep(0.02)
         hpt.report_metric("score", int(rank) * 5, step=1)

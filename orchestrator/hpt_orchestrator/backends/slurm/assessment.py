@@ -36,7 +36,7 @@ _MEMORY = re.compile(r"exceeded (job |step )?memory limit|oom.kill", re.IGNORECA
 _KILLED = (-signal.SIGKILL, 128 + signal.SIGKILL)
 
 
-def is_running(traces: Traces, row: Row | None) -> bool:
+def _is_running(traces: Traces, row: Row | None) -> bool:
     """Return whether a run has begun that Slurm is not known to have put back in the queue."""
     return traces.start is not None and (row is None or row.run <= traces.start.run)
 
@@ -54,7 +54,7 @@ def assess(
     if row is not None and (row.ended or row.state == FORGOTTEN):
         reason = None if stopped else _why_ended(row, traces)
         return JobStatus(Phase.ENDED, reason, code, began, end_time, place)
-    if is_running(traces, row) and (row is None or row.state != "SUSPENDED"):
+    if _is_running(traces, row) and (row is None or row.state != "SUSPENDED"):
         return JobStatus(Phase.RUNNING, start_time=began, place=place)
     return JobStatus(Phase.WAITING, _why_waiting(job_id, row))
 
@@ -102,7 +102,9 @@ def _why_ended(row: Row, traces: Traces) -> Reason | None:
         "BOOT_FAIL": Reason(Cause.LOST, f"A node of {job} failed to boot."),
         "CANCELLED": Reason(Cause.STOPPED, f"Someone cancelled {job}."),
     }
-    if state in known or result is not None:
+    # A script that saves and exits 0 on SIGTERM has not finished its training.
+    cut_short = state == FORGOTTEN and result is not None and result.preempted
+    if state in known or (result is not None and not cut_short):
         return known.get(state)
     lines = [line for line in plain_lines(traces.slurm_log) if line.strip()]
     said = f" It said: {lines[-1][:300].rstrip('.')}." if lines else ""
@@ -113,4 +115,4 @@ def _why_ended(row: Row, traces: Traces) -> Reason | None:
             "and its state folder at the same paths: install hpt, and set HPT_HOME, on a shared "
             "file system.",
         )
-    return Reason(Cause.LOST, f"{job} is gone, and left no result.{said}")
+    return Reason(Cause.LOST, f"{job} is gone, and left no word of why.{said}")

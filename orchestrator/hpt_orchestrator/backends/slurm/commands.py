@@ -10,14 +10,14 @@ from hpt._environment import TOKEN_VARIABLE, TRIAL_VARIABLE
 from hpt_orchestrator.backends.local import environment
 
 _TIMEOUT_SECONDS = 60.0
-_FIELDS = ("JobID", "State", "exit_code", "RestartCnt", "StartTime", "Name", "Reason")
+_FIELDS = ("JobID", "State", "RestartCnt", "StartTime", "Name", "Reason")
 _FINAL = {
     *("COMPLETED", "FAILED", "CANCELLED", "TIMEOUT", "OUT_OF_MEMORY"),
     *("PREEMPTED", "NODE_FAIL", "BOOT_FAIL", "DEADLINE"),
 }
 _SILENCE = re.compile(
-    "timed out|unable to contact|zero bytes|connect|communicat|temporarily|standby"
-    "|authentication|unexpected message|munge",
+    "timed out|unable to contact|zero bytes|connection (refused|reset|failure)|communication"
+    "|not connected|temporarily|standby|protocol authentication|unexpected message|munge",
     re.IGNORECASE,
 )
 _LIMIT = re.compile(r"(QOS|Assoc)\w*Submit|MaxSubmit|partition not available \(inactive or drain")
@@ -51,7 +51,6 @@ class Row:
 
     job_id: str
     state: str
-    wait_status: int = 0
     run: int = 0
     """How often it has been requeued."""
     start_time: float | None = None
@@ -135,8 +134,8 @@ def parse_queue(text: str) -> list[Row]:
     for line in text.splitlines():
         cells = [cell.strip() for cell in line.split("|")]
         if len(cells) >= len(_FIELDS) and cells[0].isdecimal():
-            status, run, start = (int(cell) if cell.isdecimal() else 0 for cell in cells[2:5])
-            rows.append(Row(cells[0], cells[1], status, run, start or None, cells[5], cells[6]))
+            run, start = (int(cell) if cell.isdecimal() else 0 for cell in cells[2:4])
+            rows.append(Row(cells[0], cells[1], run, start or None, cells[4], cells[5]))
     return rows
 
 

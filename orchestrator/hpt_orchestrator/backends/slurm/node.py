@@ -49,10 +49,6 @@ class _SlurmKept(keeper.Kept):
         elif not self.result["preempted"]:
             super().terminate()
 
-    def forward(self, number: int, _frame: object) -> None:
-        if self.result["exit_code"] is None:
-            os.kill(self.main, number)
-
     def _runs_srun(self) -> bool:
         with contextlib.suppress(OSError), open(f"/proc/{self.main}/comm") as name:
             return name.read() == "srun\n"
@@ -91,7 +87,7 @@ def keep(folder: str) -> int:
 
     job = _SlurmKept(folder, **spec)
     for number in (signal.SIGUSR1, signal.SIGUSR2):  # As from sbatch --signal=B:USR1@60.
-        signal.signal(number, job.forward)
+        signal.signal(number, lambda number, _: keeper.signal_descendants(number))
     ferry.start()
     keeper.watch(job, wake)
     ferry.finish()

@@ -5,7 +5,7 @@ import os
 import re
 import shlex
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from hpt import _environment
 from hpt._environment import TRIAL_VARIABLE, TrialEnvironment
@@ -25,6 +25,8 @@ _STOP_AT_FAILURE = """\
 hpt_depth=${#BASH_SOURCE[@]}
 trap 'hpt_status=$?; if [ ${#BASH_SOURCE[@]} = $hpt_depth ]; then
   echo "hpt: slurm.setup failed at: $BASH_COMMAND" >&2; exit $hpt_status; fi' ERR"""
+# A task ends with its first process, so the shell must wait for a script that is saving its state.
+_OUTLAST_SIGNALS = "trap 'exit 143' TERM; trap : USR1 USR2; "
 _ON_EACH_NODE = ("/bin/sh", "-c", 'export PET_NODE_RANK="$SLURM_NODEID"; exec "$@"', "hpt")
 
 
@@ -116,9 +118,10 @@ def _mebibytes(quantity: str) -> int:
 
 
 def _argv(study: Study, job: Job, options: Options) -> tuple[str, ...]:
-    settings, argv = study.slurm, job.attempt.launch.argv
-    if study.resume_args:  # A requeue runs the same job again, so it must look for itself.
-        argv = launch_for(study, job.values, has_checkpoint=None).argv
+    if isinstance(study.command, str):
+        study = replace(study, command=_OUTLAST_SIGNALS + study.command.strip())
+    # A requeue runs the same job again, so the job itself must look for a checkpoint.
+    settings, argv = study.slurm, launch_for(study, job.values, has_checkpoint=None).argv
     if _uses_srun(study):
         # Some versions of srun do not take this from the job.
         cpus = arguments({name: options[name] for name in options.keys() & {"cpus-per-task"}})

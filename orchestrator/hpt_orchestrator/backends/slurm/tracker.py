@@ -78,8 +78,11 @@ class Tracker:
 
     def forget(self, name: str) -> None:
         tracked = self._jobs.pop(name, None)
-        if tracked and tracked.job_id and tracked.status.phase is not Phase.ENDED:
-            self._doomed.add(tracked.job_id)
+        if not (tracked and tracked.job_id) or tracked.cancelled:
+            return
+        result = tracked.seen.result
+        if not (tracked.row and tracked.row.ended) and (result is None or result.preempted):
+            self._doomed.add(tracked.job_id)  # It may be back in the queue.
 
     def close(self) -> None:
         self._closed = True
@@ -140,20 +143,19 @@ class Tracker:
         due = [t for t in jobs if now >= t.ask.time and (t.job_id is not None or self._silent)]
         if not due or not self._allowance.take(now):
             return
-        named: dict[str, list[Row]] | None = {}
+        named: dict[str, list[Row]] = {}
         try:
             for row in commands.queue():
                 named.setdefault(row.name, []).append(row)
         except SlurmError as error:  # That says nothing about any job.
             self._note_silence(error)
-            named = None
         else:
             if self._silent:
                 self._silent, self._obstacle = False, None
         for tracked in jobs:
             if tracked in due:
                 tracked.ask.lengthen(now)
-            if named is None:
+            if self._silent:
                 tracked.absent_since = None
             elif tracked.job_id is not None:
                 self._match(tracked, named.get(tracked.job.name, []))
@@ -206,7 +208,8 @@ class Tracker:
     def _look(self, tracked: _Tracked) -> None:
         """Read the files after the queue, so that a job that has ended shows its result."""
         if tracked.status.phase is Phase.ENDED:
-            return self._wake_engine()
+            self._wake_engine()
+            return
         seen, now = traces.read(tracked.job.folder), time.monotonic()
         if seen.start and seen.start.job_id != tracked.job_id:
             self._learn_id(tracked, seen.start.job_id)
@@ -219,7 +222,6 @@ class Tracker:
             if status.phase is Phase.ENDED and self._obstacle:
                 self._hold.restart(now)  # That may have made room.
             self._wake_engine()
-        return None
 
     def _assess(self, tracked: _Tracked, seen: traces.Traces) -> JobStatus:
         stopped = tracked.kill_time is not None

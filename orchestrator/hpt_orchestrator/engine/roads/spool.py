@@ -6,7 +6,7 @@ from pathlib import Path
 
 from hpt import _spool
 from hpt._records import Record, parse
-from hpt_orchestrator.engine.roads.files import opened, whole_lines
+from hpt_orchestrator.engine.roads.files import opened, piece, whole_lines
 from hpt_orchestrator.model.records import Verdict
 
 
@@ -18,9 +18,12 @@ class SpoolRoad:
     def read(self, ended: bool) -> list[Record] | None:
         batches = []
         for host in self._hosts():
+            offset = self._offsets.setdefault(host, 0)
+            if not piece(host / _spool.RECORDS, offset, 1):
+                continue  # On a shared file system each look is a call to its server.
             # What either road has acknowledged is stored, so it need not be read again.
             offset = max(
-                self._offsets.get(host, 0),
+                offset,
                 self._field(host, _spool.RELAY_ACKNOWLEDGED),
                 self._field(host, _spool.ORCHESTRATOR_ACKNOWLEDGED),
             )
