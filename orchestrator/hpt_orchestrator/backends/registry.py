@@ -31,6 +31,15 @@ class Backends:
                 f"backend: this service does not run {study.backend} trials. "
                 f"Pass --backend {listing(self._allowed, 'or')}."
             )
+        if self._allowed and "local" not in self._allowed and study.backend == "ray":
+            # Such a service keeps its own files and its token from those who submit to it.
+            if study.ray.address is not None:
+                raise InputError("ray.address: this service has one cluster. Remove it.")
+            if study.ray.uploads_folder:
+                raise InputError(
+                    "ray: this service does not upload its own files. Set "
+                    "ray.runtime_env.working_dir to a URI, or ray.upload: false."
+                )
         settings = study.kubernetes
         if self._namespaces and study.backend == "kubernetes":
             if settings.context is not None:

@@ -151,7 +151,7 @@ def read_native(
         document, block.kubernetes, space, folder if may_read_files else None
     )
     batch, slurm_form = slurm.read_slurm(document, block.slurm, space)
-    head, ray_form = ray.read_ray(document, block.ray, space)
+    head, ray_form = ray.read_ray(document, block.ray, folder if may_read_files else None)
     blocks = {"local": local_form, "kubernetes": cluster_form, "slurm": slurm_form, "ray": ray_form}
     overrides = blocks[block.backend]
     needs = Resources(**{**resources, **overrides.get("resources", {})})
@@ -163,8 +163,9 @@ def read_native(
     elif cluster.kind not in API_VERSIONS:
         left_open["kubernetes.kind"] = document.describe(
             (*job_template.KEY, "kind"),
-            f"hpt launches a Job or a PyTorchJob, and cannot launch this {cluster.kind}. "
-            "Rewrite it as one of those, or pass --backend local and a command after --.",
+            f"hpt launches a Job, a PyTorchJob or a RayJob, and cannot launch this "
+            f"{cluster.kind}. Rewrite it as one of those, or pass --backend local and a command "
+            "after --.",
         )
     launchable = not any(key.startswith("kubernetes.") for key in left_open)
     command: Command = ()
@@ -180,7 +181,7 @@ def read_native(
     elif block.backend == "slurm":
         slurm.check_runnable(document, batch, needs)
     elif block.backend == "ray":
-        ray.check_runnable(document, head, needs)
+        ray.check_runnable(document, needs)
     settings = {key: value for key, value in cluster_form.items() if key != "template"}
     templates.check_names(document, kubernetes.KEY, strings_in(settings), space)
     templates.check_names(document, ("workdir",), [workdir], space)
