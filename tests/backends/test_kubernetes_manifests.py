@@ -1,16 +1,23 @@
 """What the Kubernetes back end does without a cluster. tests/clusters has the rest."""
 
 import json
+import os
+import shlex
+import subprocess
+import sys
+from types import SimpleNamespace
 
 import pytest
 from ruamel.yaml import YAML
 
+from hpt_orchestrator.backends.kubernetes import assessment, removal
+from hpt_orchestrator.backends.kubernetes.kinds import KINDS
 from hpt_orchestrator.backends.kubernetes.log_cursor import LogCursor
 from hpt_orchestrator.engine.home import Home
 from hpt_orchestrator.engine.preview import preview
 from hpt_orchestrator.formats.annotated import read_annotated
 from hpt_orchestrator.model.errors import InputError
-from tests.support.kube import pod, pytorch_job
+from tests.support.kube import pod, pytorch_job, ray_job
 from tests.support.studies import make_study
 
 
@@ -101,16 +108,99 @@ def test_fraction_of_a_gpu_is_refused_unless_the_study_names_the_resource(dry_ru
 @pytest.mark.parametrize(
     ("template", "words"),
     [
-        ({"kind": "TFJob"}, "is 'TFJob', but a template holds one PyTorchJob or Job"),
+        ({"kind": "TFJob"}, "is 'TFJob', but a template holds one PyTorchJob, Job or RayJob"),
         (pytorch_job(Chief={"template": pod([])}), "must have a Master, a Worker or both"),
         (pytorch_job(Worker={"template": pod([], name="main")}), "needs a container named pytorch"),
         (pytorch_job(Worker={"template": pod(["{{rat}}"])}), "Did you mean rate"),
         (pytorch_job(Worker={"template": pod("train")}), "command: must be a list"),
+        (ray_job(None), "its head needs a container"),
+        (ray_job(pod([]), clusterSelector={"ray.io/cluster": "a"}), "use backend: ray"),
+        (ray_job(pod([]), submitterPodTemplate=pod(["sh"])), "with no command"),
+        (ray_job(pod([]), runtimeEnvYAML="env_vars: {A: {{rate}}}"), "needs quotes here"),
+        (ray_job(pod([]), runtimeEnvYAML='pip: ["a=={{rate}}"]'), "only in env_vars"),
+        (ray_job(pod([]), entrypoint="echo `{{rate}}`"), "backticks"),
     ],
 )
 def test_bad_template_is_refused_with_its_place(template, words):
     with pytest.raises(InputError, match=words):
         make_study(parameters={"rate": 1}, kubernetes={"template": template})
+
+
+@pytest.mark.parametrize("join", [shlex.join, subprocess.list2cmdline])
+def test_ray_jobs_command_survives_the_submitter_and_either_ray_client(dry_run, join):
+    word = "a $(HOME) $$ `id` '\" ;"
+    (job,) = dry_run(
+        command="echo {{word}}",
+        parameters={"word": word},
+        resources={"gpus": 1, "nodes": 3},
+        kubernetes={"kind": "RayJob", "image": "ray:1"},
+    )
+    cluster = job["spec"]["rayClusterSpec"]
+    (head,) = cluster["headGroupSpec"]["template"]["spec"]["containers"]
+    assert (cluster["workerGroupSpecs"][0]["replicas"], head.get("command")) == (2, None)
+    variables = {one["name"]: one["value"].replace("$$", "$") for one in head["env"]}
+    assert not set("$`") & set(job["spec"]["entrypoint"])
+    path = f"{os.path.dirname(sys.executable)}:{os.defpath}"
+    line = join(shlex.split(job["spec"]["entrypoint"]))
+    printed = subprocess.check_output(line, shell=True, env={**variables, "PATH": path}, text=True)
+    assert printed == f"{word}\n"
+
+
+def test_ray_job_template_cannot_leak_its_cluster(dry_run):
+    template = ray_job(
+        pod(None, image="ray:1"),
+        entrypoint="train",
+        runtimeEnvYAML="pip: [a]\nenv_vars: {RATE: 1e-05, LR: '{{lr}}', MODE: old}",
+        jobId="old",
+        submissionMode="HTTPMode",
+        ttlSecondsAfterFinished=600,
+        deletionStrategy={"onFailure": {"policy": "DeleteNone"}},
+    )
+    keys = {"parameters": {"lr": 0.5}, "env": {"MODE": "new"}}
+    (job,) = dry_run(command=None, kubernetes={"template": template}, **keys)
+    spec = job["spec"]
+    assert (spec["shutdownAfterJobFinishes"], spec["submissionMode"]) == (True, "K8sJobMode")
+    assert not spec.keys() & {"jobId", "ttlSecondsAfterFinished", "deletionStrategy"}
+    assert json.loads(spec["runtimeEnvYAML"]) == {"pip": ["a"], "env_vars": {"RATE": "1e-05"}}
+    (head,) = spec["rayClusterSpec"]["headGroupSpec"]["template"]["spec"]["containers"]
+    variables = {one["name"]: one["value"] for one in head["env"]}
+    assert (variables["LR"], variables["MODE"]) == ("0.5", "new")
+
+
+@pytest.mark.parametrize(
+    ("stage", "state", "message", "expected"),
+    [
+        ("Running", "SUCCEEDED", "", None),
+        ("Complete", "SUCCEEDED", "", (0, None)),
+        ("Complete", "STOPPED", "", (None, "stopped")),
+        ("Failed", "FAILED", "Job entrypoint command failed with exit code -9, last", (-9, None)),
+        ("Failed", "RUNNING", "It has passed the activeDeadlineSeconds", (None, "timeout")),
+        ("ValidationFailed", "", "The RayJob spec is invalid", (None, "launch_rejected")),
+    ],
+)
+def test_ray_job_is_judged_by_its_status(stage, state, message, expected):
+    status = {"jobDeploymentStatus": stage, "jobStatus": state, "message": message}
+    outlook = KINDS["RayJob"].outlook({**ray_job(pod([])), "status": status})
+    end = assessment.assess(make_study().kubernetes, outlook, False, [], []).end
+    assert (end and (end.exit_code, end.reason and end.reason.code)) == expected
+
+
+@pytest.mark.parametrize("source", [{"nfs": {"path": "/"}}, {"emptyDir": {}}])
+def test_checkpoints_are_removed_through_the_templates_own_volume_if_it_lasts(source):
+    mount = {"name": "data", "mountPath": "/data"}
+    template = pod(["train"], image="a", volumeMounts=[mount], resources={"limits": {"a/gpu": 1}})
+    template["spec"]["volumes"] = [{"name": "data", **source}]
+    settings = {"template": pytorch_job(Worker={"template": template})}
+    study = make_study(backend="kubernetes", kubernetes=settings, checkpoints={"dir": "/data/$x"})
+    sent = []
+    api = SimpleNamespace(request=lambda method, path, job: sent.append(job))
+    removal.start(api, "ml", study, "s-1", None, ["/data/$x/s-1/trial-2"])
+    assert len(sent) == ("nfs" in source)
+    for job in sent:
+        (container,) = job["spec"]["template"]["spec"]["containers"]
+        assert container["command"] == ["rm", "-rf", "--", "/data/$$x/s-1/trial-2"]
+        assert container["volumeMounts"] == [mount]
+        assert "gpu" not in json.dumps(job)
 
 
 def annotated(key, text):

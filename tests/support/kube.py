@@ -40,6 +40,17 @@ def pytorch_job(metadata=None, spec=None, **roles):
     }
 
 
+def ray_job(head, workers=None, **spec):
+    cluster = {"headGroupSpec": {"template": head}}
+    if workers:
+        cluster["workerGroupSpecs"] = [{"groupName": "gpu", **workers}]
+    return {
+        "apiVersion": "ray.io/v1",
+        "kind": "RayJob",
+        "spec": {"rayClusterSpec": cluster, **spec},
+    }
+
+
 class Namespace:
     def __init__(self):
         self.name = f"hpt-test-{uuid.uuid4().hex[:8]}"

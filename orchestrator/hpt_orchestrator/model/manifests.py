@@ -1,5 +1,6 @@
 """Finding one's way in a Kubernetes manifest, and filling in its placeholders."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -9,7 +10,7 @@ if TYPE_CHECKING:
 
 Manifest = dict[str, Any]
 
-API_VERSIONS = {"PyTorchJob": "kubeflow.org/v1", "Job": "batch/v1"}
+API_VERSIONS = {"PyTorchJob": "kubeflow.org/v1", "Job": "batch/v1", "RayJob": "ray.io/v1"}
 _WHOLE_NUMBERS = frozenset(
     [
         "replicas",
@@ -21,8 +22,11 @@ _WHOLE_NUMBERS = frozenset(
         "containerPort",
         "activeDeadlineSeconds",
         "backoffLimit",
+        "numOfHosts",
     ]
 )
+_FRACTIONS = ("entrypointNumCpus", "entrypointNumGpus")
+_FREE_KEYS = ("data", "labels", "annotations", "rayStartParams")
 _CONTAINER_LISTS = ("containers", "initContainers")
 
 
@@ -44,6 +48,11 @@ def pod_templates(job: Manifest) -> dict[str, Manifest]:
     """Return a job's Pod templates by role, the leading one first."""
     if job["kind"] == "Job":
         return {"Job": dig(job, "spec", "template")}
+    if job["kind"] == "RayJob":
+        cluster = dig(job, "spec", "rayClusterSpec")
+        groups = enumerate(dig(cluster, "workerGroupSpecs") or ())
+        workers = {f"worker group {index}": group.get("template") for index, group in groups}
+        return {"head": dig(cluster, "headGroupSpec", "template"), **workers}
     roles = dig(job, "spec", "pytorchReplicaSpecs") or {}
     return {role: dig(roles, role, "template") for role in sorted(roles)}
 
@@ -51,7 +60,8 @@ def pod_templates(job: Manifest) -> dict[str, Manifest]:
 def training_container(kind: str, pod: Manifest, named: str | None) -> Manifest | None:
     """Return the container that a trial is judged by, from a Pod or a Pod template."""
     containers: list[Manifest] = dig(pod, "spec", "containers") or []
-    name = named or ("pytorch" if kind == "PyTorchJob" else None)
+    # KubeRay takes the first, whatever its name.
+    name = None if kind == "RayJob" else named or ("pytorch" if kind == "PyTorchJob" else None)
     return next((found for found in containers if name in (None, found.get("name"))), None)
 
 
@@ -75,11 +85,14 @@ def fill(value: Any, values: "Values", key: str = "") -> Any:
         return [fill_item(item, values) for item in value]
     if isinstance(value, dict):
         return {
-            name: fill(item, values, "" if key == "data" else name) for name, item in value.items()
+            name: fill(item, values, "" if key in _FREE_KEYS else name)
+            for name, item in value.items()
         }
     if not isinstance(value, str):
         return value
-    text = values.in_text(value)
+    text = values.in_script(value) if key == "entrypoint" else values.in_text(value)
+    if key in _FRACTIONS and re.fullmatch(r"\d+(\.\d+)?", text):
+        return float(text)
     return int(text) if key in _WHOLE_NUMBERS and text != value and text.isdecimal() else text
 
 

@@ -48,6 +48,7 @@ NODES = Resource("v1", "nodes")
 BY_KIND = {
     "PyTorchJob": Resource("kubeflow.org/v1", "pytorchjobs"),
     "Job": Resource("batch/v1", "jobs"),
+    "RayJob": Resource("ray.io/v1", "rayjobs"),
     "ConfigMap": Resource("v1", "configmaps"),
     "Secret": Resource("v1", "secrets"),
     "Service": Resource("v1", "services"),

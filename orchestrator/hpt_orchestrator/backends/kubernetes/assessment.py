@@ -6,7 +6,7 @@ say Running through a crash loop, and give one reason for every failure.
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from hpt_orchestrator.backends.interface import JobStatus, Phase
 from hpt_orchestrator.backends.kubernetes import diagnosis
@@ -23,6 +23,7 @@ SETTLE_SECONDS = 1.5
 # Every job starts with no Pods and no status, which is not worth a word.
 QUIET_SECONDS = 3.0
 
+STOPPED = Reason(Cause.STOPPED, "Its job was stopped.")
 _DELETED = Reason(Cause.STOPPED, "Its job was deleted from the cluster.")
 _QUEUED = Reason(Cause.QUEUED, "Its job is suspended, waiting in a queue for admission.")
 _REQUEUED = Reason(
@@ -48,10 +49,16 @@ def assess(
     pods: Sequence[Pod],
     events: Sequence[Manifest],
 ) -> Assessment:
-    starts = [pod.start_time for pod in pods if pod.start_time]
-    # A trial trains only when all its replicas do.
-    started = len(starts) >= outlook.pods
     place = ", ".join(sorted({pod.node for pod in pods if pod.node}))
+    training = pods
+    if outlook.submits:
+        training = [pod for pod in pods if pod.role == outlook.deciding_role]
+        # Ray outlives its workers, and an autoscaler adds and removes them as it likes.
+        pods = [pod for pod in pods if pod.role != "worker" or not (training or pod.disruption)]
+        outlook = replace(outlook, pods=2) if training else outlook
+    starts = [pod.start_time for pod in training if pod.start_time]
+    # A trial trains only when all its replicas do.
+    started = len(starts) >= (1 if outlook.submits else outlook.pods)
     start_time = max(starts) if started else None
     now = JobStatus(Phase.RUNNING if started else Phase.WAITING, start_time=start_time, place=place)
 
@@ -64,8 +71,11 @@ def assess(
         )
 
     done = [p for p in pods if p.ended_by_itself and p.ending and p.ending["exitCode"] == 0]
-    if sum(pod.role == outlook.deciding_role for pod in done) >= outlook.successes_needed:
+    deciding = sum(pod.role == outlook.deciding_role for pod in done)
+    if deciding >= outlook.successes_needed and not outlook.submits:
         return ended(None, 0)
+    if outlook.exit_code is not None or outlook.stopped:
+        return ended(STOPPED if outlook.stopped else None, outlook.exit_code)
     if deleted:
         return ended(_DELETED)
     if outlook.suspended:
@@ -130,7 +140,7 @@ def _was_cleaned_up(pod: Pod, crashed: Sequence[Pod], outlook: Outlook) -> bool:
     """
     if pod.disruption != DELETED:
         return False
-    if outlook.succeeded or (outlook.failure is not None and pod.restarts):
+    if outlook.succeeded or (outlook.failure is not None and (pod.restarts or outlook.submits)):
         return True
     if outlook.failure is not None and pod.start_time is None:
         return True

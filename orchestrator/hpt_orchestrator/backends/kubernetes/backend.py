@@ -9,8 +9,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from hpt_orchestrator.backends import discarding
 from hpt_orchestrator.backends.interface import Context, Job, JobStatus, Phase
-from hpt_orchestrator.backends.kubernetes import labels, launching, preflight, rendering
+from hpt_orchestrator.backends.kubernetes import labels, launching, preflight, removal, rendering
 from hpt_orchestrator.backends.kubernetes.api import BY_KIND, EVENTS, PODS, ApiError, Resource
 from hpt_orchestrator.backends.kubernetes.cluster import Cluster
 from hpt_orchestrator.backends.kubernetes.diagnosis import Obstacle
@@ -55,6 +56,7 @@ class KubernetesBackend:
         self._api = cluster.api
         self._namespace = namespace
         self._entries: dict[str, _Entry] = {}
+        self._sample: Job | None = None
 
     def check(self) -> list[str]:
         return preflight.check(self._api, self._namespace, self._study)
@@ -161,7 +163,13 @@ class KubernetesBackend:
                 logger.warning("Some objects of job %s may be left: %s", job.name, error)
 
     def discard(self, folders: Sequence[str]) -> None:
-        raise NotImplementedError
+        if self._study.has_lasting_checkpoints:
+            slug = self._context.slug
+            for some in discarding.batches(folders, slug):
+                try:
+                    removal.start(self._api, self._namespace, self._study, slug, self._sample, some)
+                except ApiError as error:
+                    discarding.warn(some, error)
 
     def remove_all(self) -> None:
         try:
@@ -192,6 +200,7 @@ class KubernetesBackend:
                 entry.probe_time = now + _PROBE_SECONDS if error.passing else math.inf
 
     def _render(self, job: Job) -> rendering.Objects:
+        self._sample = job
         return rendering.render(self._study, self._context.slug, self._namespace, job)
 
     def _entry(self, job: Job) -> _Entry:
@@ -231,9 +240,9 @@ class KubernetesBackend:
             self._context.wake()
 
     def _saw_event(self, event: Manifest, deleted: bool) -> None:
-        # An event names a job, or a Pod whose name is the job's and one or two more words.
+        # An event names a job, or a Pod whose name is the job's and a few more words.
         words = str(dig(event, "involvedObject", "name")).split("-")
-        for length in range(len(words), max(len(words) - 3, 0), -1):
+        for length in range(len(words), max(len(words) - 8, 0), -1):
             if not deleted and (entry := self._entries.get("-".join(words[:length]))):
                 entry.tracker.saw_event(event)
                 return

@@ -43,7 +43,9 @@ def clean(manifest: Manifest) -> Manifest:
 
 def undo_admission(job: Manifest) -> None:
     """Remove the marks that Kueue leaves on the Pod templates of a job that it has admitted."""
-    for pod in pod_templates(job).values():
+    for pod in filter(
+        None, [*pod_templates(job).values(), job["spec"].get("submitterPodTemplate")]
+    ):
         for kind in ("labels", "annotations"):
             for key in _FROM_ADMISSION:
                 (dig(pod, "metadata", kind) or {}).pop(key, None)

@@ -31,8 +31,9 @@ def _sentence(text: object) -> str:
 
 
 def missing_crd(plural: str) -> str:
+    operator = "KubeRay" if plural == "RayJobs" else "Kubeflow's Training Operator"
     return (
-        f"The cluster does not know {plural}: Kubeflow's Training Operator and its CRD are not "
+        f"The cluster does not know {plural}: {operator} and its CRD are not "
         "installed. Install it, or set kubernetes.kind: Job, which needs no operator."
     )
 
@@ -74,7 +75,7 @@ def refusal(error: ApiError, manifest: Manifest) -> Obstacle:
 def missing_pods(kind: str, noticed: bool, events: Sequence[Manifest]) -> Obstacle | None:
     """Explain why a job has fewer Pods than it should."""
     for event in reversed(events):
-        if str(event.get("reason")).startswith("FailedCreate"):
+        if str(event.get("reason")).startswith(("FailedCreate", "FailedToCreate")):
             said = _sentence(event.get("message"))
             message = (
                 f"The cluster refuses its Pods: {said}. `hpt run --dry-run` prints the manifest."

@@ -3,6 +3,7 @@
 JOB = "hpt/job"
 STUDY = "hpt/study-id"
 TRIAL = "hpt/trial"
+DISCARD = "hpt/discard"
 # Annotations, since these may be any text.
 STUDY_NAME = "hpt/study-name"
 PARAMS = "hpt/params"

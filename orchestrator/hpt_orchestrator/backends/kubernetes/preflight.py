@@ -31,6 +31,8 @@ def check(api: Api, namespace: str, study: Study) -> list[str]:
         (PODS, "log", "get"),
         *((EVENTS, "", verb) for verb in ("list", "watch")),
     ]
+    if study.checkpoints_kept is not None and study.kubernetes.kind != "Job":
+        needed.append((BY_KIND["Job"], "", "create"))  # One removes the other checkpoints.
     try:
         lacking = [
             f"{verb} {'/'.join(filter(None, (resource.plural, part)))}"

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from hpt._environment import TOKEN_VARIABLE, TRIAL_VARIABLE
 from hpt_orchestrator.backends.interface import Job
 from hpt_orchestrator.backends.kubernetes import cloning, injection, labels
-from hpt_orchestrator.backends.kubernetes.kinds import KINDS
+from hpt_orchestrator.backends.kubernetes.kinds import KINDS, ray_job
 from hpt_orchestrator.model import manifests, placeholders
 from hpt_orchestrator.model.manifests import API_VERSIONS, Manifest, dig, ensure, literal
 from hpt_orchestrator.model.study import Study
@@ -62,6 +62,8 @@ def render(study: Study, slug: str, namespace: str, job: Job) -> Objects:
     for pod in manifests.pod_templates(manifest).values():
         _mark(pod, stated, annotations)
         _equip(pod, study, job, kind.variables(manifest, built))
+    if settings.kind == "RayJob":
+        _mark(ray_job.complete(manifest, job), stated, annotations)
     about = {labels.STUDY_NAME: study.name, labels.PARAMS: json.dumps(job.values.params)}
     queue = {labels.QUEUE: settings.queue} if settings.queue else {}
     _mark(manifest, {**stated, **queue}, {**annotations, **about})
@@ -75,9 +77,8 @@ def render(study: Study, slug: str, namespace: str, job: Job) -> Objects:
 
 
 def _bare_pod(study: Study) -> Manifest:
-    name = study.kubernetes.container or (
-        "pytorch" if study.kubernetes.kind == "PyTorchJob" else "train"
-    )
+    usual = {"PyTorchJob": "pytorch", "RayJob": "ray"}
+    name = study.kubernetes.container or usual.get(study.kubernetes.kind, "train")
     # The default /dev/shm is 64 MB, which DataLoader workers and NCCL outgrow.
     container = {"name": name, "volumeMounts": [{"name": "hpt-shm", "mountPath": "/dev/shm"}]}
     spec = {
@@ -130,15 +131,19 @@ def _equip(pod: Manifest, study: Study, job: Job, ranks: list[Manifest]) -> None
         "workingDir": settings.workdir,
     }
     container.update({key: job.values.in_text(value) for key, value in stated.items() if value})
-    if not settings.template_has_command:
-        container["command"] = [literal(word) for word in _command(study, job)]
-        container.pop("args", None)
+    _set_variables(container, job, ranks)
+    if settings.kind == "RayJob":
+        ray_job.hand_command(container, study, _command(study, job))
+    else:
+        if not settings.template_has_command:
+            container["command"] = [literal(word) for word in _command(study, job)]
+            container.pop("args", None)
+        if settings.inject_sdk:
+            container["command"] = injection.wrap(container["command"])
     if settings.inject_sdk:
-        container["command"] = injection.wrap(container["command"])
         _mount(
             spec, container, "hpt-sdk", injection.volume_source(f"{job.name}-sdk"), injection.FOLDER
         )
-    _set_variables(container, job, ranks)
     _set_resources(container, study)
     _mount_checkpoints(spec, container, study, job.values.checkpoint_dir)
 

@@ -18,7 +18,6 @@ from hpt_orchestrator.model.manifests import Manifest, dig
 from hpt_orchestrator.model.reasons import Cause, Reason
 from hpt_orchestrator.model.study import Study
 
-_STOPPED = Reason(Cause.STOPPED, "Its job was stopped.")
 _VANISHED = Reason(Cause.LOST, "Its job left the cluster while hpt was not watching.")
 _RESULT = "result.json"
 # After a success, the other replicas and the controller get this long to finish by themselves.
@@ -126,7 +125,7 @@ class Tracker:
             return None
         now = JobStatus(Phase.WAITING) if seen is None else self._once_it_holds(seen)
         if self.ending and self._clear_away(pods):
-            reason = _STOPPED if self.manifest is not None else _VANISHED
+            reason = assessment.STOPPED if self.manifest is not None else _VANISHED
             now = self._result or JobStatus(
                 Phase.ENDED, reason, None, now.start_time, None, now.place
             )
@@ -163,7 +162,11 @@ class Tracker:
     def _follow_logs(self, pods: list[Pod]) -> None:
         for pod in pods:
             if pod.uid not in self._logs and pod.start_time and self.manifest is not None:
-                leading = (pod.role, pod.index) == (self._outlook().deciding_role, 0)
+                outlook = self._outlook()
+                leading = (pod.role, pod.index) == (outlook.deciding_role, 0)
+                # A cluster's own output is of interest only if it has crashed.
+                if outlook.submits and not leading and (pod.disruption or not pod.crashes):
+                    continue
                 self._logs[pod.uid] = PodLog(
                     self._api,
                     self._namespace,
@@ -198,7 +201,8 @@ class Tracker:
         keep = self._settings.keep_jobs and self._grace is None
         if self._result is not None and self._result.exit_code is not None and self._grace is None:
             succeeded = self._result.exit_code == 0
-            finishing = succeeded and any(pod.ending is None for pod in active)
+            cluster = outlook is not None and outlook.submits  # That never ends by itself.
+            finishing = succeeded and not cluster and any(pod.ending is None for pod in active)
             waiting = outlook is not None and (finishing or (keep and not final))
             if waiting and time.monotonic() - self._result_time < _LINGER_SECONDS:
                 return False

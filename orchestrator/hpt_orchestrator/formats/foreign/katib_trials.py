@@ -61,8 +61,11 @@ def put_trials(
     elif origin["kind"].text() in API_VERSIONS:
         job = job_template.normalised(origin.document, origin.path, fill(origin))
         kubernetes_file.put_template(study, origin, job, beside)
-        pods = _training_pods(job, container.text() if container else None)
-        _check_conditions(study, template)
+        if job["kind"] == "RayJob":  # Its command is in no container.
+            study.note(template, "hpt goes by the RayJob's own status, and reads the job's log.")
+        else:
+            pods = _training_pods(job, container.text() if container else None)
+            _check_conditions(study, template)
     else:
         study.put_manifests([(origin, fill(origin))])
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from hpt_orchestrator.formats import loading
 from hpt_orchestrator.formats.document import Document, Path, shown
-from hpt_orchestrator.formats.native import templates
+from hpt_orchestrator.formats.native import ray_job, templates
 from hpt_orchestrator.model import manifests, placeholders
 from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.model.manifests import API_VERSIONS, Manifest, dig
@@ -31,6 +31,9 @@ _MAPPINGS = {
     "limits",
     "requests",
     "resources",
+    "rayClusterSpec",
+    "headGroupSpec",
+    "submitterPodTemplate",
 }
 _LISTS_OF_MAPPINGS = {
     "containers",
@@ -40,8 +43,17 @@ _LISTS_OF_MAPPINGS = {
     "volumes",
     "volumeMounts",
     "imagePullSecrets",
+    "workerGroupSpecs",
 }
-_TEXT_MAPPINGS = {"labels", "annotations", "limits", "requests", "nodeSelector", "data"}
+_TEXT_MAPPINGS = {
+    "labels",
+    "annotations",
+    "limits",
+    "requests",
+    "nodeSelector",
+    "data",
+    "rayStartParams",
+}
 _LISTS_OF_TEXT = {"command", "args"}
 
 
@@ -88,11 +100,16 @@ def _containers(settings: KubernetesSettings) -> list[Manifest]:
 
 
 def command_of(settings: KubernetesSettings) -> tuple[str, ...]:
+    if settings.kind == "RayJob":
+        entrypoint = dig(settings.template[0], "spec", "entrypoint")
+        return ("/bin/sh", "-c", entrypoint) if entrypoint else ()
     leading = _containers(settings)[0]
     return (*(leading.get("command") or ()), *(leading.get("args") or ()))
 
 
 def states_command(settings: KubernetesSettings) -> bool:
+    if settings.kind == "RayJob":
+        return bool(command_of(settings))
     return all(container.get("command") for container in _containers(settings))
 
 
@@ -138,6 +155,9 @@ def _check_job(source: Document, path: Path, job: Manifest, container: str | Non
     kind = job["kind"]
     if job.setdefault("apiVersion", API_VERSIONS[kind]) != API_VERSIONS[kind]:
         raise source.error((*path, "apiVersion"), f"must be {API_VERSIONS[kind]}.")
+    if kind == "RayJob":
+        ray_job.check(source, path, job)
+        return
     pods = manifests.pod_templates(job)
     if not pods or (kind == "PyTorchJob" and pods.keys() - {"Master", "Worker"}):
         raise source.error(

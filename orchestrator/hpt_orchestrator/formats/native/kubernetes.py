@@ -133,11 +133,10 @@ def check_runnable(document: Document, settings: KubernetesSettings, resources: 
             ("resources", "nodes"),
             "a template has its own replicas. Set those, and remove this key.",
         )
-    if (
-        settings.inject_sdk
-        and settings.template_has_command
-        and not job_template.states_command(settings)
-    ):
+    commandless = settings.template_has_command and not job_template.states_command(settings)
+    if commandless and settings.kind == "RayJob":
+        raise document.error(job_template.KEY, "has no entrypoint. Add one, or state `command`.")
+    if commandless and settings.inject_sdk:
         raise document.error(
             (*KEY, "inject_sdk"),
             "wraps the command, and the template leaves that to the image. State `command` in it.",

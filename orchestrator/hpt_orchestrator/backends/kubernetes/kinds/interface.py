@@ -25,6 +25,11 @@ class Outlook:
     deciding_role: str
     successes_needed: int
     crashes_allowed: int
+    submits: bool = False
+    """Its `pods` are a cluster. One more, of the deciding role, hands that the command and prints
+    its output, and only the two fields below say how the command ended."""
+    exit_code: int | None = None
+    stopped: bool = False
 
 
 class Kind(Protocol):

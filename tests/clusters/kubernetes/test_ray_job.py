@@ -1,0 +1,101 @@
+"""RayJobs. On the testbed their operator is a stand-in, which runs no Ray."""
+
+import pytest
+
+from tests.support.kube import BARE_IMAGE, ON_TESTBED, pod, ray_job
+from tests.support.project import PRUNE_BELOW_ONE
+from tests.support.waiting import wait_for
+
+pytestmark = pytest.mark.skipif(not ON_TESTBED, reason="Its image has no Ray.")
+
+AWKWARD = "a b $(HOME) $$ ${HOME} `id` '\" ; >x"
+
+
+def assert_no_cluster(namespace):
+    assert not [pod for pod in namespace.ours("pods") if pod["status"]["phase"] == "Running"]
+    wait_for(lambda: not namespace.get("pods", "--selector", "ray.io/cluster"), pause=0.5)
+
+
+def assert_nothing_left(namespace):
+    assert_no_cluster(namespace)
+    wait_for(lambda: not namespace.get("rayjobs,jobs,pods,secrets"), pause=0.5)
+    assert [found["metadata"]["name"] for found in namespace.get("configmaps")] == [
+        "kube-root-ca.crt"
+    ]
+
+
+@pytest.mark.timeout(300)
+def test_no_cluster_is_left_however_a_trial_ends(project, study, namespace):
+    script = """
+        how = hpt.params()["how"]
+        print(os.environ["WORD"])
+        if how == "failed":
+            raise ValueError("bad shape")
+        hpt.report_metric("score", int(how != "pruned"), step=1)
+        if how != "succeeded":
+            time.sleep(600)
+        hpt.report_metric("score", 2, step=2)
+    """
+    ends = ["succeeded", "failed", "pruned", "stopped"]
+    study(
+        script,
+        {"kind": "RayJob", "image": BARE_IMAGE, "inject_sdk": True},
+        parameters={"how": ends, "word": AWKWARD},
+        env={"WORD": "{{word}}"},
+        pruner=PRUNE_BELOW_ONE,
+        parallel=4,
+        stop_grace=1,
+    )
+    running = project.start()
+
+    def doomed():
+        return [t for t in project.trials() if t.params["how"] == "stopped" and t.last_step]
+
+    (trial,) = wait_for(doomed, seconds=150, pause=0.5)
+    namespace.kubectl("delete", "rayjobs", "--selector", f"hpt/trial={trial.number}")
+    assert running.wait() == 0, running.output
+    trials = {trial.params["how"]: trial for trial in project.trials()}
+    assert {how: trial.state for how, trial in trials.items()} == {end: end for end in ends}
+    assert "exited with code 1: ValueError: bad shape" in trials["failed"].reason.message
+    assert project.log(trials["succeeded"].number) == f"{AWKWARD}\n"
+    assert_nothing_left(namespace)
+
+
+@pytest.mark.timeout(300)
+def test_template_outlives_a_worker_and_a_kept_job_keeps_no_cluster(
+    project, study, namespace, tmp_path
+):
+    namespace.claim("runs", tmp_path / "runs")
+    node = pod(None, name="ray", image=BARE_IMAGE)
+    template = ray_job(
+        node,
+        {"replicas": "{{workers}}", "template": node},
+        entrypoint=(
+            'echo {{word}}; echo "$WORD"; '
+            "until [ -e {{trial.checkpoint_dir}}/go ]; do sleep 0.2; done; echo score=3"
+        ),
+        runtimeEnvYAML='env_vars: {WORD: "{{word}}", RATE: 1e-05}',
+        entrypointNumCpus="{{workers}}",
+        shutdownAfterJobFinishes=False,
+        ttlSecondsAfterFinished=3600,
+        suspend=True,
+    )
+    study(
+        kubernetes={"template": template, "keep_jobs": True, "checkpoint_claim": "runs"},
+        parameters={"word": AWKWARD, "workers": 1},
+        collect={"regex": r"score=(\d+)"},
+    )
+    running = project.start()
+    wait_for(lambda: project.states() == ["running"], seconds=150, pause=0.5)
+    namespace.kubectl("delete", "pods", "--selector", "ray.io/node-type=worker")
+    (folder,) = (tmp_path / "runs").glob("*/trial-0")
+    wait_for(lambda: namespace.get("pods", "--selector", "ray.io/node-type=worker"), pause=0.5)
+    (folder / "go").touch()
+    assert running.wait() == 0, running.output
+    (trial,) = project.json("trials", "s")
+    assert (trial["value"], trial["attempts"]) == (3, 1)
+    assert project.log() == f"{AWKWARD}\n{AWKWARD}\nscore=3\n"
+    assert_no_cluster(namespace)
+    assert len(namespace.get("rayjobs")) == 1
+    project.hpt("delete", "--yes", "s")
+    assert_nothing_left(namespace)
