@@ -198,9 +198,11 @@ class Api:
                 response.status, f"Ray at {self.address} {fault}. Put its own in {_TOKEN_PLACES}"
             )
         if response.status >= 300:
-            said = last_words(response.data.decode(errors="replace"))
-            said = said.replace(token, "...") if token else said
-            raise RayError(response.status, f"Ray answers {response.status}: {said}")
+            text = response.data.decode(errors="replace")
+            said = last_words(text.replace(token, "...") if token else text)
+            # The head passes on its agent's refusal as a fault of its own.
+            status = 400 if "Request failed with status code 400" in text else response.status
+            raise RayError(status, f"Ray answers {status}: {said}")
         return response.data
 
 
