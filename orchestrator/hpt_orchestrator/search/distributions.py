@@ -3,12 +3,13 @@
 Optuna is given a choice's position, not its value: it cannot hold a list, and takes true for 1.
 """
 
+import math
 from typing import Any
 
 from optuna import distributions
 from optuna.distributions import BaseDistribution
 
-from hpt_orchestrator.model.space import Choices, Range
+from hpt_orchestrator.model.space import Choices, Range, Space
 
 
 def distribution(domain: Range | Choices) -> BaseDistribution:
@@ -30,3 +31,30 @@ def from_optuna(domain: Range | Choices, value: Any) -> Any:
     if isinstance(domain, Choices):
         return domain.value_at(int(value))
     return domain.snap(domain.mirror(float(value)))
+
+
+def distributions_of(space: Space) -> dict[str, BaseDistribution]:
+    return {p.name: distribution(p.domain) for p in space.parameters if p.searched}
+
+
+def to_unit(shape: BaseDistribution, value: float) -> float:
+    """Return where a value lies between 0 and 1. Each step or choice has a stretch of its own."""
+    low, high, log = _extent(shape)
+    return ((math.log(value) if log else value) - low) / (high - low or 1)
+
+
+def from_unit(shape: BaseDistribution, share: float) -> float:
+    low, high, log = _extent(shape)
+    value = low + share * (high - low)
+    if isinstance(shape, distributions.CategoricalDistribution):
+        return min(math.floor(value + 0.5), len(shape.choices) - 1)
+    return math.exp(value) if log else value
+
+
+def _extent(shape: BaseDistribution) -> tuple[float, float, bool]:
+    if isinstance(shape, distributions.CategoricalDistribution):
+        return -0.5, len(shape.choices) - 0.5, False
+    assert isinstance(shape, distributions.IntDistribution | distributions.FloatDistribution)
+    margin = (shape.step or 0) / 2
+    low, high = shape.low - margin, shape.high + margin
+    return (math.log(low), math.log(high), True) if shape.log else (low, high, False)

@@ -3,6 +3,7 @@
 from optuna import pruners
 
 from hpt_orchestrator.model.study import Pruner
+from hpt_orchestrator.search.schedules import AUTO_GROWTH
 
 
 def build_pruner(pruner: Pruner, min_step: int, max_step: int | None) -> pruners.BasePruner | None:
@@ -26,7 +27,7 @@ def next_judged_step(pruner: Pruner, min_step: int, judged: int | None) -> int:
     step = min_step
     if judged is None or judged < step:
         return step
-    if factor := pruner.options.get("reduction_factor", pruner.name == "auto" and 2):
+    if factor := AUTO_GROWTH if pruner.name == "auto" else pruner.options.get("reduction_factor"):
         while step <= judged:
             step *= factor
         return step

@@ -19,8 +19,8 @@ class Rung(Protocol):
 
     def remove(self, point: int) -> None: ...
 
-    def rank(self, point: int) -> int:
-        """Return how many points are better."""
+    def standing(self, point: int) -> tuple[int, int]:
+        """Return how many other points are better, and how many are as good."""
 
     def hold(self, point: int) -> None:
         """Note that a point waits here."""
@@ -47,10 +47,11 @@ class SortedRung:
         bisect.insort(self._order, losses[0])
 
     def remove(self, point: int) -> None:
-        del self._order[self.rank(point)], self._losses[point]
+        del self._order[self.standing(point)[0]], self._losses[point]
 
-    def rank(self, point: int) -> int:
-        return bisect.bisect_left(self._order, self._losses[point])
+    def standing(self, point: int) -> tuple[int, int]:
+        better = bisect.bisect_left(self._order, self._losses[point])
+        return better, bisect.bisect_right(self._order, self._losses[point], better) - better - 1
 
     def hold(self, point: int) -> None:
         bisect.insort(self._held, (self._losses[point], point))
@@ -88,8 +89,9 @@ class ParetoRung:
         self._count(point, -1)
         self._losses[:, point] = self._beaten_by[point] = np.nan
 
-    def rank(self, point: int) -> int:
-        return int(np.count_nonzero(self._beaten_by < self._beaten_by[point]))
+    def standing(self, point: int) -> tuple[int, int]:
+        counts, own = self._beaten_by, self._beaten_by[point]
+        return int(np.count_nonzero(counts < own)), int(np.count_nonzero(counts == own)) - 1
 
     def hold(self, point: int) -> None:
         self._held[point] = True
@@ -98,8 +100,10 @@ class ParetoRung:
         self._held[point] = False
 
     def held(self) -> Iterator[int]:
-        points = np.flatnonzero(self._held)
-        return map(int, points[np.lexsort((self._losses[0, points], self._beaten_by[points]))])
+        counts = np.where(self._held, self._beaten_by, np.inf)
+        for _ in range(np.count_nonzero(self._held)):
+            yield (point := int(counts.argmin()))
+            counts[point] = np.inf
 
     def _count(self, point: int, change: int) -> int:
         """Count a point in or out, and return how many dominate it."""

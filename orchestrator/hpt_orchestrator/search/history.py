@@ -1,0 +1,148 @@
+"""The study as Optuna's samplers and pruners read it, held in memory.
+
+Point n is Optuna's trial n, so Hyperband's brackets and NSGA-II's parents survive a rebuild.
+"""
+
+import copy
+import math
+from collections.abc import Mapping, Set
+from typing import Any
+
+import optuna
+from optuna.samplers import BaseSampler
+from optuna.trial import FrozenTrial
+from optuna.trial import TrialState as OptunaState
+
+from hpt_orchestrator.model.reasons import Cause
+from hpt_orchestrator.model.records import Trial, TrialState, Verdict
+from hpt_orchestrator.model.space import Params
+from hpt_orchestrator.model.study import Study
+from hpt_orchestrator.search import pruners
+from hpt_orchestrator.search.distributions import distributions_of, to_optuna
+
+_ITS_OWN_FAULT = (Cause.NOT_FINITE, Cause.OUT_OF_MEMORY)
+_OUTCOMES = {TrialState.SUCCEEDED: OptunaState.COMPLETE, TrialState.PRUNED: OptunaState.PRUNED}
+
+
+class History:
+    def __init__(self, study: Study, seed: int, state: Mapping[str, Any]) -> None:
+        self._study = study
+        self._goals = [objective.goal for objective in study.objectives] or ["minimize"]
+        self._storage = optuna.storages.InMemoryStorage()
+        # Hyperband hashes the name, so it comes from the seed: a renamed study is the same study.
+        self.optuna = optuna.create_study(
+            storage=self._storage,
+            study_name=f"seed-{seed}",
+            directions=self._goals,
+            sampler=optuna.samplers.RandomSampler(),
+            pruner=optuna.pruners.NopPruner(),
+        )
+        self._id = self._storage.get_study_id_from_name(self.optuna.study_name)
+        for key, value in state.items():
+            self._storage.set_study_system_attr(self._id, key, value)
+        self.distributions = distributions_of(study.space)
+        self._domains = {p.name: p.domain for p in study.space.parameters}
+        # A threshold needs only the latest value, and Optuna copies a whole curve at each step.
+        self._keeps_curves = study.pruner is None or study.pruner.name != "threshold"
+        self._judged: dict[int, int] = {}
+        self._paused: set[int] = set()
+        self._pruner: optuna.pruners.BasePruner | None = None
+
+    def trial(self, point: int) -> FrozenTrial:
+        return self._storage.get_trial(self._trial_id(point))
+
+    def ask(self, sampler: BaseSampler) -> None:
+        """Begin the next point."""
+        self.optuna.sampler = sampler
+        self.optuna.ask()
+
+    def add(self, notes: Mapping[str, Any]) -> None:
+        """Begin the next point, as it was stored."""
+        trial_id = self._storage.create_new_trial(self._id)
+        for key, value in notes.items():
+            self._storage.set_trial_system_attr(trial_id, key, value)
+
+    def place(self, point: int, params: Params) -> dict[str, float]:
+        """Give a point its parameters, and return them as Optuna holds them."""
+        placed = {}
+        for name, shape in self.distributions.items():
+            if name in params:
+                placed[name] = shape.to_internal_repr(to_optuna(self._domains[name], params[name]))
+                self._storage.set_trial_param(self._trial_id(point), name, placed[name], shape)
+        return placed
+
+    def note(self, point: int, step: int, value: float, min_step: int) -> bool:
+        """Keep a value if the pruner looks at its step, and return whether it does."""
+        pruner, judged = self._study.pruner, self._judged.get(point)
+        if not self._keeps_curves and judged is not None and step <= judged:
+            judged = None  # The trial has started over.
+        if pruner is None or step < pruners.next_judged_step(pruner, min_step, judged):
+            return False
+        self._judged[point] = step
+        # Optuna has no curves for several objectives.
+        if self._keeps_curves and len(self._goals) == 1:
+            self._show_running(point)
+            self._storage.set_trial_intermediate_value(self._trial_id(point), step, value)
+        return True
+
+    def judge(
+        self, point: int, step: int, value: float, min_step: int, max_step: int | None
+    ) -> Verdict | None:
+        """Ask one of Optuna's pruners about a step that was just noted."""
+        if self._pruner is None and self._study.pruner:
+            self._pruner = pruners.build_pruner(self._study.pruner, min_step, max_step)
+        if self._pruner is None:
+            return None
+        trial = self.trial(point)
+        if not self._keeps_curves:
+            trial = copy.copy(trial)
+            trial.intermediate_values = {step: value}
+        return Verdict.PRUNE if self._pruner.prune(self.optuna, trial) else Verdict.CONTINUE
+
+    def show_paused(self, points: Set[int]) -> None:
+        """Let samplers learn from these as from pruned trials, and no longer from others.
+
+        Optuna has no pause and will not reopen a trial, so its record is changed in place.
+        """
+        for point in self._paused - points:
+            self._show_running(point)
+        for point in points - self._paused:
+            self.trial(point).state = OptunaState.PRUNED
+            self._paused.add(point)
+
+    def finish(self, trial: Trial) -> None:
+        self._show_running(trial.point)
+        trial_id, scores = self._trial_id(trial.point), list(trial.summary.values)
+        outcome, values = OptunaState.FAIL, None
+        if (
+            trial.state is TrialState.FAILED
+            and trial.reason
+            and trial.reason.code in _ITS_OWN_FAULT
+        ):
+            # Optuna ignores a failure, and would go on trying that region. TPE ranks a pruned trial
+            # with no curve last; the other samplers need a value.
+            self.trial(trial.point).intermediate_values = {}
+            outcome = OptunaState.PRUNED
+            if self._study.sampler.name != "tpe":
+                outcome = OptunaState.COMPLETE
+                values = [-math.inf if goal == "maximize" else math.inf for goal in self._goals]
+        elif trial.state in _OUTCOMES and sum(map(math.isfinite, scores)) == len(self._goals):
+            outcome, values = _OUTCOMES[trial.state], scores
+            if not self._keeps_curves and (step := trial.summary.last_step) is not None:
+                self._storage.set_trial_intermediate_value(trial_id, step, scores[0])
+        self._storage.set_trial_state_values(trial_id, outcome, values)
+
+    def notes(self, point: int) -> dict[str, Any]:
+        notes = self._storage.get_trial_system_attrs(self._trial_id(point))
+        return {key: value for key, value in notes.items() if not key.startswith("tpe:")}
+
+    def state(self) -> dict[str, Any]:
+        return dict(self._storage.get_study_system_attrs(self._id))
+
+    def _trial_id(self, point: int) -> int:
+        return self._storage.get_trial_id_from_study_id_trial_number(self._id, point)
+
+    def _show_running(self, point: int) -> None:
+        if point in self._paused:
+            self._paused.remove(point)
+            self.trial(point).state = OptunaState.RUNNING
