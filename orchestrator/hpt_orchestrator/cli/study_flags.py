@@ -95,12 +95,12 @@ class StudyFlags:
             )
         if len(typed) > len(command) and file.suffix not in _STUDY_SUFFIXES:
             return None, typed
+        if self.parameters and file.suffix not in _STUDY_SUFFIXES and not file.exists():
+            raise InputError(
+                f"{file}: is no study file. A command goes after --, "
+                "and the values of -p have no spaces between them."
+            )
         if len(command) > len(typed):
-            if self.parameters and not file.is_file():
-                raise InputError(
-                    f"{file}: is no study file. A command goes after --, "
-                    "and the values of -p have no spaces between them."
-                )
             raise InputError(f"{command[0]}: one study file is enough. A command goes after --.")
         return file, command
 

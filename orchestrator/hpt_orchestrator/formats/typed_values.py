@@ -56,9 +56,7 @@ def _values(flag: str, given: str) -> list[Any]:
         return list(loading.load_value(f"[{given}]", flag))
     words = [word.strip() for word in given.split(",")]
     if "" in words:
-        raise InputError(
-            f"{flag}: {given} has an empty value. Remove a comma, or the space after it."
-        )
+        raise InputError(f"{flag}: {given} has an empty value. Remove a comma.")
     return [_scalar(word) for word in words]
 
 
