@@ -18,6 +18,7 @@ from hpt_orchestrator.cli import (
     options,
     output,
     running,
+    schema,
     serving,
     viewing,
 )
@@ -59,6 +60,7 @@ app.command()(exporting.export)
 app.command()(acting.stop)
 app.command()(running.retry)
 app.command()(acting.delete)
+app.command()(schema.schema)
 app.command()(completion.completion)
 app.command(hidden=True)(completion.complete_line)
 

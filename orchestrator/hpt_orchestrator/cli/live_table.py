@@ -58,9 +58,8 @@ def render(
 def _score(study: StudyView, trial: TrialView, metric: str) -> float | None:
     if not study.objectives:
         return trial.metrics.get(metric)
-    return dict(zip((one.metric for one in study.objectives), trial.values, strict=False)).get(
-        metric
-    )
+    metrics = (objective.metric for objective in study.objectives)
+    return dict(zip(metrics, trial.values, strict=False)).get(metric)
 
 
 def _curve(
@@ -74,6 +73,8 @@ def _curve(
     # One scale of steps for all, so that a trial that is young or was pruned looks short.
     span = max(study.max_step or 0, *(other.last_step or 0 for other in trials))
     points = [point for point in sketches[trial.number].points if point[0] <= trial.last_step]
+    if len(points) < 2:
+        return ""
     console = output.console()
     width = _CURVE_WIDTH * (2 if console.width >= _WIDE else 1)
     levels = sparklines.ASCII if console.options.ascii_only else sparklines.BLOCKS

@@ -1,0 +1,1 @@
+"""A JSON Schema of native study files, so that editors complete and check them."""

@@ -1,0 +1,135 @@
+"""What the manual shows is what hpt takes. test_installing.py runs the quick start."""
+
+import ast
+import json
+import re
+import shlex
+from urllib.parse import unquote, urlsplit
+
+import pytest
+import typer.main
+
+from hpt_orchestrator.cli.app import app
+from hpt_orchestrator.formats.reading import read_file
+from tests.support import docs
+from tests.support.needs import ROOT
+
+STUDIES = docs.studies()
+# What a part of a study is given, where it does not say otherwise.
+THE_REST = {
+    "command": "python train.py",
+    "parameters": {"lr": {"min": 1e-4, "max": 0.1, "log": True}},
+    "objective": {"metric": "loss", "goal": "minimize"},
+    "trials": 10,
+}
+JOB = {
+    "apiVersion": "batch/v1",
+    "kind": "Job",
+    "spec": {"template": {"spec": {"containers": [{"name": "train", "image": "train:1"}]}}},
+}
+
+
+def commands(script):
+    """Yield the arguments of each `hpt` command in a piece of shell."""
+    script = script.replace("\\\n", " ")
+    for line in [*script.splitlines(), *re.findall(r"\$\((hpt [^()]*)\)", script)]:
+        if not re.search(r"\bhpt\b", line):
+            continue
+        lexer = shlex.shlex(line, posix=True, punctuation_chars=True)
+        lexer.whitespace_split = True
+        words = []
+        for word in [*lexer, ";"]:
+            if word.strip(lexer.punctuation_chars) or not word:
+                words.append(word)
+                continue
+            while words and re.fullmatch(r"\w+=.*|\$|nohup|time", words[0]):
+                del words[0]
+            if words[:1] == ["hpt"]:
+                yield words[1:]
+            words = []
+
+
+COMMANDS = [
+    pytest.param(arguments, id=f"{block.place} {' '.join(arguments[:2])}")
+    for block in docs.blocks("sh", "bash", "shell", "console")
+    for arguments in commands(block.text)
+]
+
+
+@pytest.fixture(scope="module")
+def parser():
+    """The real command line, with nothing behind its commands."""
+    root = typer.main.get_command(app)
+    for command in (root, *root.commands.values()):
+        command.callback = None
+    return root
+
+
+def test_the_manual_has_something_to_check():
+    assert len(STUDIES) >= 10 and len(COMMANDS) >= 20
+    script = "A=$(hpt token) hpt run 'a b' \\\n --trials 2 > log && hpt list  # hpt no\nls hpt"
+    assert list(commands(script.replace("$(hpt token)", '"$(hpt token)"'))) == [
+        ["run", "a b", "--trials", "2"],
+        ["list"],
+        ["token"],
+    ]
+
+
+@pytest.mark.parametrize("place", STUDIES)
+def test_study_is_read(place, tmp_path):
+    (tmp_path / "requirements.txt").write_text("torch\n")
+    (tmp_path / "job.yaml").write_text(json.dumps(JOB))
+    (tmp_path / "study.yaml").write_text(json.dumps(THE_REST | STUDIES[place]))
+    assert read_file(tmp_path / "study.yaml", to_run=False).planned_trials > 0
+
+
+@pytest.mark.parametrize("arguments", COMMANDS)
+def test_command_parses_and_its_examples_exist(parser, arguments):
+    assert not parser.main(list(arguments), "hpt", standalone_mode=False)
+    assert all((ROOT / word).exists() for word in arguments if word.startswith("examples/"))
+
+
+def test_commands_in_prose_have_only_real_names_and_flags(parser):
+    wrong = []
+    for _, place, span in docs.inline("code_inline"):
+        if found := re.match(r"hpt ([a-z][a-z-]*)(.*?)( -- .*)?$", span.content):
+            command = parser.commands.get(found[1])
+            params = command.params if command else ()
+            flags = {name for param in params for name in (*param.opts, *param.secondary_opts)}
+            used = set(re.findall(r"(?<=[ \[])--?[a-z][a-z-]*", found[2])) - {"--help"}
+            if command is None or used - flags:
+                wrong.append(f"{place}: {span.content}")
+    assert not wrong, "\n".join(wrong)
+
+
+def test_every_command_is_in_the_manual(parser):
+    page = (ROOT / "docs/cli.md").read_text()
+    shown = [name for name, command in parser.commands.items() if not command.hidden]
+    absent = [name for name in shown if f"hpt {name}" not in page]
+    assert not absent, f"docs/cli.md lacks {', '.join(absent)}."
+
+
+def test_python_blocks_are_python():
+    assert all(ast.parse(block.text, block.place).body for block in docs.blocks("python"))
+
+
+def anchors(page):
+    """Return the headings' anchors, as GitHub makes them."""
+    found = docs.tokens(page)
+    titles = (found[at + 1] for at, token in enumerate(found) if token.type == "heading_open")
+    texts = ("".join(part.content for part in title.children) for title in titles)
+    return {re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in texts}
+
+
+def test_every_relative_link_and_anchor_resolves():
+    broken = []
+    for page, place, token in [*docs.inline("link_open"), *docs.inline("image")]:
+        address = token.attrs.get("href") or token.attrs["src"]
+        link = urlsplit(address)
+        if link.scheme:
+            continue
+        target = page.parent / unquote(link.path) if link.path else page
+        has_anchor = link.fragment and target.suffix == ".md"
+        if not target.exists() or (has_anchor and unquote(link.fragment) not in anchors(target)):
+            broken.append(f"{place}: {address}")
+    assert not broken, "\n".join(broken)
