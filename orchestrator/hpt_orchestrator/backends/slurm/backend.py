@@ -73,7 +73,7 @@ class SlurmBackend(SharedDisk):
                 "# That is hpt's keeper. On the node it runs:",
                 f"cd {shlex.quote(job.attempt.launch.workdir)}",
                 *(f"export {k}={shlex.quote(value)}" for k, value in request.variables.items()),
-                shlex.join(request.argv),
+                request.argv[2] if self._study.slurm.setup else shlex.join(request.argv),
             ]
         )
 

@@ -26,7 +26,7 @@ hpt_depth=${#BASH_SOURCE[@]}
 trap 'hpt_status=$?; if [ ${#BASH_SOURCE[@]} = $hpt_depth ]; then
   echo "hpt: slurm.setup failed at: $BASH_COMMAND" >&2; exit $hpt_status; fi' ERR"""
 # A task ends with its first process, so the shell must wait for a script that is saving its state.
-_OUTLAST_SIGNALS = "trap 'exit 143' TERM; trap : USR1 USR2; "
+_OUTLAST_SIGNALS = 'trap "exit 143" TERM; trap : USR1 USR2; '
 _ON_EACH_NODE = ("/bin/sh", "-c", 'export PET_NODE_RANK="$SLURM_NODEID"; exec "$@"', "hpt")
 
 

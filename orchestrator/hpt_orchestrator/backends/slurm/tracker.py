@@ -126,8 +126,8 @@ class Tracker:
                 self._obstacle = Reason(Cause.QUOTA, said)
                 self._hold.lengthen(time.monotonic())
             else:
-                refusal = Reason(Cause.LAUNCH_REJECTED, f"sbatch refused it: {error}.")
-                tracked.status = JobStatus(Phase.ENDED, refusal)
+                said = f"sbatch refused it: {error}. Check the study's `slurm` and `resources`."
+                tracked.status = JobStatus(Phase.ENDED, Reason(Cause.LAUNCH_REJECTED, said))
         else:
             self._obstacle = None
             self._learn_id(tracked, tracked.job_id)
