@@ -26,7 +26,7 @@ test-kubernetes: $(VENV)/.test tools
 		pytest tests/clusters/kubernetes -m "not alone" -n 3 --dist worksteal; \
 		pytest tests/clusters/kubernetes -m alone'
 
-test-slurm: $(VENV)/.test
+test-slurm: $(VENV)/.test $(VENV)/.clusters
 	tests/testbed/with-slurm
 
 test-ray: $(VENV)/.test $(VENV)/.clusters

@@ -78,7 +78,9 @@ def test_study_with_no_objective_tabulates_every_result_and_picks_no_best(projec
         objective=None,
         parameters={"x": [1, 2, 3]},
     )
-    rows = [line.split() for line in project.run().stdout.splitlines()[-4:]]
+    table, folders = project.run().stdout.split("\n\nCheckpoints\n")
+    assert folders.split()[1::2] == [trial.checkpoint_dir for trial in project.trials()]
+    rows = [line.split() for line in table.splitlines()[-4:]]
     assert rows[0] == ["trial", "state", "step", "time", "loss", "speed", "x"]
     assert rows[2][-3:] == ["0.5", "2.0", "2"]
     assert project.states() == ["succeeded"] * 3

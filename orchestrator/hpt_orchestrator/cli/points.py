@@ -57,7 +57,7 @@ def table(study: StudyView, results: Sequence[Result]) -> Table:
     for name in names[:1]:
         found = [row.get(name) for row in rows]
         fixed += [
-            (f"mean {name}", [tables.number(one and one.mean) for one in found]),
+            (f"mean {name}", [tables.number(one.mean if one else None) for one in found]),
             ("std", [short(one.std, 3) if one and one.std is not None else "" for one in found]),
             ("95% interval", list(map(_interval, found))),
         ]

@@ -13,6 +13,7 @@ from hpt_orchestrator.model.records import TrialState
 from hpt_orchestrator.model.study import Pruner, Study
 from hpt_orchestrator.model.wording import count, listing, nearest
 
+_HYDRA_FOOTER = "Set the environment variable HYDRA_FULL_ERROR"
 _TAIL_LINES = 20
 _LONGEST_LINE = 400
 # A back end names the replica, and torch the rank.
@@ -112,6 +113,7 @@ def _place(collector: Collector) -> str:
 
 
 def crash(exit_code: int | None, log: Sequence[str]) -> Reason:
+    log = [line for line in log if line.strip() and not line.startswith(_HYDRA_FOOTER)]
     exception, afterwards = find_exception(log)
     last_line = log[-1].strip()[:_LONGEST_LINE] if log else ""
     # An exception that was followed by much else was handled, and the script went on.
