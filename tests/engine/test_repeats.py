@@ -1,3 +1,5 @@
+import csv
+
 import pytest
 
 from tests.support.project import PRUNE_BELOW_ONE
@@ -21,6 +23,16 @@ def test_point_scores_its_mean_and_more_seeds_can_be_added(project):
     assert (best["params"], best["value"], best["trials"]) == ({"kind": "steady"}, 6, [3, 4, 5])
     assert best["scores"]["score"]["interval"] == pytest.approx([3.516, 8.484], abs=1e-3)
     assert [tie["point"] for tie in best["ties"]] == [0]
+    row = list(csv.DictReader(project.hpt("export").stdout.splitlines()))[4]
+    assert (row["point"], row["value"], row["mean.score"], row["std.score"]) == (
+        "1",
+        "6.0",
+        "6.0",
+        "1.0",
+    )
+    assert [float(row[f"{end}.score"]) for end in ("low", "high")] == best["scores"]["score"][
+        "interval"
+    ]
 
     project.study(repeats={"seed": [0, 1, 2, 3]}, **keys)
     project.run()

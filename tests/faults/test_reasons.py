@@ -21,7 +21,9 @@ except ImportError:
     logging.exception("optional")
 sys.exit("no data found")
 """
+HYDRA = "import hydra; hydra.main(None, version_base=None)(lambda config: 1 / 0)()"
 CASES = {
+    "under Hydra": (HYDRA, {}, "exit_code", "code 1: ZeroDivisionError: division by zero"),
     "import error": ("import absent", {}, "exit_code", "No module named 'absent'. Install it"),
     "no such command": ("", {"command": "pythn train.py"}, "exit_code", "command was not found"),
     "no such program": ("", {"command": ["pythn"]}, "exit_code", "pythn: not found"),

@@ -96,3 +96,10 @@ def test_mistake_is_refused_by_the_schema_as_by_the_reader(schema, text):
     assert mistakes(schema, keys)
     with pytest.raises(InputError):
         make_study(**keys)
+
+
+def test_init_points_editors_at_a_schema_beside_the_study(schema, tmp_path):
+    CliRunner().invoke(app, ["init", str(tmp_path)], catch_exceptions=False)
+    pointer = (tmp_path / "study.yaml").read_text().splitlines()[0]
+    named = pointer.removeprefix("# yaml-language-server: $schema=")
+    assert json.loads((tmp_path / named).read_text()) == schema

@@ -49,7 +49,7 @@ def export(
         return
     trials = client.trials(view.name)
     if chosen is Format.CSV:
-        _write(exports.as_csv(trials), target)
+        _write(exports.as_csv(view, trials), target)
     else:
         with contextlib.redirect_stdout(io.StringIO()) as text:
             output.print_json(

@@ -12,7 +12,8 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime, timezone
 from typing import Any
 
-from hpt_orchestrator.cli import documents
+from hpt_orchestrator.cli import documents, points
+from hpt_orchestrator.client.frames import times
 from hpt_orchestrator.client.views import StudyView, TrialView
 from hpt_orchestrator.model import ranking
 from hpt_orchestrator.model.terminal import visible
@@ -29,15 +30,10 @@ _CMLE_STATES = {
 }
 
 
-def times(trial: TrialView) -> tuple[float | None, float | None]:
-    start = next((one.start_time for one in trial.attempts if one.start_time), None)
-    return start, trial.attempts[-1].end_time if trial.attempts and trial.ended else None
-
-
 def _stamps(trial: TrialView) -> list[str | None]:
     return [
         None if at is None else f"{datetime.fromtimestamp(at, timezone.utc):%Y-%m-%dT%H:%M:%S.%f}Z"
-        for at in times(trial)
+        for at in times([trial])
     ]
 
 
@@ -49,16 +45,45 @@ def _cell(value: Any) -> Any:
     return visible(f"'{text}" if is_formula else text)
 
 
-def as_csv(trials: Sequence[TrialView]) -> str:
+def _about_points(study: StudyView, trials: Sequence[TrialView]) -> dict[int, dict[str, Any]]:
+    """Return, by point, the cells that only repeats or several objectives call for."""
+    results = study.results(trials)
+    front = {result.point for result in ranking.front(study.objectives, results)}
+    cells: dict[int, dict[str, Any]] = {result.point: {} for result in results}
+    for result in results:
+        row = cells[result.point]
+        if study.objectives[1:]:
+            row["pareto"] = result.point in front
+        if study.repeats > 1:
+            row["point"] = result.point
+            for name, one in points.estimates(study, result).items():
+                low, high = one.interval or (None, None)
+                figures = {"mean": one.mean, "std": one.std, "low": low, "high": high}
+                row |= {f"{figure}.{name}": value for figure, value in figures.items()}
+    return cells
+
+
+def as_csv(study: StudyView, trials: Sequence[TrialView]) -> str:
     params = list(dict.fromkeys(name for trial in trials for name in trial.params))
     metrics = sorted({name for trial in trials for name in trial.metrics})
+    several = [one.metric for one in study.objectives] if study.objectives[1:] else []
+    about = _about_points(study, trials)
     fixed = ["number", "state", "value", "last_step", "attempts", "seconds", "reason"]
     header = [*fixed, "start_time", "end_time", *(f"params.{name}" for name in params)]
-    rows: list[list[Any]] = [[*header, *(f"metrics.{name}" for name in metrics)]]
+    header += [*(f"metrics.{name}" for name in metrics), *(f"values.{name}" for name in several)]
+    header += dict.fromkeys(name for cells in about.values() for name in cells)
+    rows: list[Iterable[Any]] = [header]
     for trial in trials:
-        fields = {**documents.trial(trial), "reason": trial.reason and trial.reason.code}
-        values = [*map(trial.params.get, params), *map(trial.metrics.get, metrics)]
-        rows.append([*map(fields.get, fixed), *_stamps(trial), *values])
+        fields = {
+            **documents.trial(trial),
+            "reason": trial.reason and trial.reason.code,
+            **dict(zip(("start_time", "end_time"), _stamps(trial), strict=True)),
+            **{f"params.{name}": value for name, value in trial.params.items()},
+            **{f"metrics.{name}": value for name, value in trial.metrics.items()},
+            **{f"values.{name}": v for name, v in zip(several, trial.values, strict=False)},
+            **about[trial.point],
+        }
+        rows.append([fields.get(name) for name in header])
     stream = io.StringIO()
     # Text is quoted, for spreadsheets that would start a new cell at a semicolon.
     writer = csv.writer(stream, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")

@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from hpt_orchestrator.cli import options, output, summary
+from hpt_orchestrator.cli import options, output, schema, summary
 from hpt_orchestrator.cli.study_flags import StudyFlags, takes_study
 from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.model.wording import listing
@@ -28,7 +28,7 @@ def _python() -> str:
 def init(
     folder: Annotated[Path, typer.Argument(metavar="[FOLDER]", help="By default, here.")] = Path(),
 ) -> None:
-    """Write a small script and a study that tunes it."""
+    """Write a small script, a study that tunes it, and a schema for your editor."""
     for name in _STARTER_FILES:
         if (folder / name).exists():
             raise InputError(
@@ -40,6 +40,8 @@ def init(
             starter = resources.files("hpt_orchestrator.cli") / "starter" / name
             text = starter.read_text("utf-8").replace("command: python ", f"command: {_python()} ")
             (folder / name).write_text(text, "utf-8")
+        if not (folder / schema.FILE).exists():
+            (folder / schema.FILE).write_text(schema.text(), "utf-8")
     except OSError as error:
         raise InputError(f"Cannot write to {folder}: {error.strerror}.") from None
     output.say(f"Wrote {folder / 'train.py'} and {folder / 'study.yaml'}. Now run:")

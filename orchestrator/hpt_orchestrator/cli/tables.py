@@ -70,7 +70,7 @@ def parameter_columns(study: StudyView, rows: Sequence[Mapping[str, Any]]) -> li
     return [(name, [short(row[name]) if name in row else "" for row in rows]) for name in names]
 
 
-def trials(study: StudyView, views: Sequence[TrialView], one_line_each: bool = False) -> Table:
+def trials(study: StudyView, views: Sequence[TrialView]) -> Table:
     best = study.best.number if study.best and study.repeats == 1 else None
     fixed: list[Column] = [
         ("trial", [f"{view.number}{'*' if view.number == best else ''}" for view in views]),
@@ -85,10 +85,10 @@ def trials(study: StudyView, views: Sequence[TrialView], one_line_each: bool = F
         fixed.insert(1, ("point", [str(view.point) for view in views]))
     results = _result_columns(study, views)
     parameters = parameter_columns(study, [view.params for view in views])
-    return fitted([*fixed, *results[:1]], [*results[1:], *parameters], one_line_each)
+    return fitted([*fixed, *results[:1]], [*results[1:], *parameters])
 
 
-def fitted(kept: Sequence[Column], rest: Sequence[Column], one_line_each: bool = False) -> Table:
+def fitted(kept: Sequence[Column], rest: Sequence[Column]) -> Table:
     """If there are too many for a column each, the `rest` share one, as name=value."""
     columns = [*kept, *rest]
     if rest and _width(columns) > console().width:
@@ -97,11 +97,7 @@ def fitted(kept: Sequence[Column], rest: Sequence[Column], one_line_each: bool =
             for row in range(len(kept[0][1]))
         ]
         columns = [*kept, ("values", pairs)]
-    made = table([name for name, _ in columns], zip(*(cells for _, cells in columns), strict=True))
-    if one_line_each:
-        made.columns[-1].no_wrap, made.columns[-1].overflow = True, "ellipsis"
-        made.columns[-1].max_width = max(console().width - _width(columns[:-1]) - _GAP, 1)
-    return made
+    return table([name for name, _ in columns], zip(*(cells for _, cells in columns), strict=True))
 
 
 def _width(columns: Sequence[Column]) -> int:

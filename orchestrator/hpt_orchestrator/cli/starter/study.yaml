@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=study.schema.json
 name: example
 command: python train.py  # Or pass the values as flags: python train.py {{args}}
 parameters:
