@@ -86,7 +86,7 @@ def prune(peers: Path | None) -> list[Line]:
     later, first = _until_gone(peers, _LATER_STEP), _until_gone(peers, 1)
     return [
         Line("Hopeless report to process gone, `finally` run", later["hpt"], later.get("ray"), 0.5),
-        Line("The same at a trial's very first report", first["hpt"], first.get("ray"), 1),
+        Line("The same at a trial's very first report", first["hpt"], first.get("ray"), 0.5),
     ]
 
 

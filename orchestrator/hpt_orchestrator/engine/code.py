@@ -6,6 +6,7 @@ import re
 import subprocess
 import time
 from pathlib import Path
+from stat import S_ISREG
 
 from hpt_orchestrator.model.placeholders import Values, launch_for, names_in
 from hpt_orchestrator.model.records import Code
@@ -37,20 +38,24 @@ class CodeWatch:
         self._folder = Path(study.dir if per_trial else launch.workdir)
         words = re.split(r"""[\s'";&|()=]+""", launch.display) + list(launch.argv)
         self._named = {self._folder / word for word in words if word.endswith(_SUFFIXES)}
-        self._listed: tuple[str, float] = ("", 0.0)
-        self._tracked: list[Path] = []
+        self._commit = ""
+        self._listing_time = 0.0
+        self._watched = sorted(self._named)
         self._digests: dict[Path, tuple[tuple[int, int], bytes]] = {}
 
     def look(self) -> Code:
-        commit = _git(self._folder, "rev-parse", "HEAD").strip()
-        if commit and (commit != self._listed[0] or time.monotonic() > self._listed[1]):
-            self._listed = (commit, time.monotonic() + _LISTING_SECONDS)
-            names = _git(self._folder, "ls-files", "-z", "--", *(f"*{s}" for s in _SUFFIXES))
-            self._tracked = [
-                self._folder / name for name in names.split("\0")[:_MOST_FILES] if name
-            ]
+        due = time.monotonic() >= self._listing_time
+        # A folder that is not in git is not asked about for every trial.
+        commit = _git(self._folder, "rev-parse", "HEAD").strip() if self._commit or due else ""
+        if due or commit != self._commit:
+            self._listing_time = time.monotonic() + _LISTING_SECONDS
+            if commit:
+                self._commit = commit
+                names = _git(self._folder, "ls-files", "-z", "--", *(f"*{s}" for s in _SUFFIXES))
+                tracked = (self._folder / name for name in names.split("\0")[:_MOST_FILES] if name)
+                self._watched = sorted({*tracked, *self._named})
         digest = hashlib.sha256()
-        for path in sorted({*self._tracked, *self._named}):
+        for path in self._watched:
             digest.update(self._digest(path))
         return Code(commit, digest.hexdigest()[:16])
 
@@ -58,7 +63,7 @@ class CodeWatch:
         with contextlib.suppress(OSError):
             stat = path.stat()
             stamp = (stat.st_ctime_ns, stat.st_size)
-            if path.is_file() and stat.st_size <= _LARGEST_FILE:
+            if S_ISREG(stat.st_mode) and stat.st_size <= _LARGEST_FILE:
                 if path not in self._digests or self._digests[path][0] != stamp:
                     self._digests[path] = stamp, hashlib.sha256(path.read_bytes()).digest()
                 return self._digests[path][1]

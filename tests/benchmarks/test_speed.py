@@ -1,0 +1,27 @@
+"""The speed benchmark still runs against today's hpt. Sizes are tiny, and no speed is asserted."""
+
+import sys
+
+import pytest
+
+from benchmarks.speed import growth, load, side_by_side
+from benchmarks.speed.table import Figure, Line, markdown
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="The benchmark needs Linux.")
+def test_hpt_side_of_the_benchmark_gives_figures():
+    (sweep,) = side_by_side.sweep(None, trials=2, turns=1)
+    assert sweep.ours.median > 0
+    assert sweep.met is None
+    assert len(load.flood(trials=2, steps=250).rates) == 5
+    (verdicts,) = growth.growth(None, sizes=(12, 24))
+    assert verdicts.ratio > 0
+
+
+def test_table_holds_medians_to_their_targets():
+    ours, peer = Figure("hpt", [1, 4, 90], "s"), Figure("Peer", [10], "s")
+    lines = [Line("Time", ours, peer, 1 / 3), Line("Rate", peer, ours, 2, at_least=True)]
+    assert markdown(lines).splitlines()[2:] == [
+        "| Time | 4 s (1 to 90) | Peer 10 s | 1/2.5 | at most 1/3: **missed** |  |",
+        "| Rate | Peer 10 s | hpt 4 s (1 to 90) | 2.5 | at least 2: met |  |",
+    ]
