@@ -1,6 +1,8 @@
 import math
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from hpt_orchestrator.model.curve import Curve
 from hpt_orchestrator.model.study import Objective
@@ -27,3 +29,14 @@ def test_repeated_step_keeps_its_latest_value():
 
 def test_value_that_is_not_finite_is_never_the_best():
     assert curve([(1, 3), (2, -math.inf), (3, math.nan)], "best", "minimize").score() == 3
+
+
+@given(st.lists(st.tuples(st.integers(0, 9), st.integers(0, 5))), st.integers(0, 9))
+def test_steps_in_any_order_give_what_a_dict_would(values, last_kept):
+    made = curve(values, "best")
+    assert made.values == dict(values)
+    made.drop_after(last_kept)
+    kept = {step: value for step, value in values if step <= last_kept}
+    assert made.values == kept
+    assert made.last_step == max(kept, default=None)
+    assert made.score() == max(kept.values(), default=None)

@@ -138,7 +138,8 @@ class Control:
             if success := budgets.target_reached(study, results):
                 return _ending(StudyState.SUCCEEDED, success)
             self._stagnation = budgets.no_progress(study, results, ledger.attempts)
-        if failure := outcomes.too_many_failures(study, trials, ledger.record.open_time):
+        since = ledger.record.open_time
+        if ledger.failed and (failure := outcomes.too_many_failures(study, trials, since)):
             return _ending(StudyState.FAILED, failure)
         self._supervisor.discard_losers()
         return None
@@ -159,7 +160,12 @@ class Control:
         ledger = self._ledger
         parallel = ledger.record.parallel
         # One at a time, as late as possible: a later point has more results to learn from.
-        added = len(ledger.open) < parallel and self._planner.add_work()
+        # Among many, a few at a time, since every step also looks at every job.
+        added = False
+        for _ in range(1 + len(ledger.live) // 10):
+            if len(ledger.open) >= parallel or not self._planner.add_work():
+                break
+            added = True
         waiting = sorted(ledger.open - ledger.live.keys())
         running = len(ledger.live)
         for number in waiting[: max(parallel - running, 0)]:

@@ -4,7 +4,7 @@ Reports from every road and trial are committed together, and answered only afte
 """
 
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass
 
 from hpt import _records
@@ -16,6 +16,7 @@ from hpt_orchestrator.engine.roads.interface import Road
 from hpt_orchestrator.model.records import Attempt, Report, Trial, TrialState, Verdict
 
 MAX_METRIC_NAMES = 1000
+_RELAY_START_SECONDS = 1.0
 _NOTE_KINDS = (_records.READS_PARAMS, _records.COOPERATES, _records.OTHER_RANK, *notes.KEPT)
 
 
@@ -43,6 +44,8 @@ class Intake:
         self._roads_of = roads_of
         self._roads: dict[str, Sequence[Road]] = {}
         self._wake = wake
+        self.verdicts_by_spool = False
+        """Whether a judged trial is so new that only the second road can answer it yet."""
 
     def take(self, batches: Sequence[Batch]) -> list[Answer | None]:
         """Store batches that came over gRPC. One from an attempt that has ended gets None."""
@@ -58,16 +61,22 @@ class Intake:
                 answers.append(self._answer(live))
         return answers
 
-    def poll(self) -> bool:
+    def poll(self, skipped: Container[int] = ()) -> bool:
         """Read a piece from each second road, and renew the lease. Return whether any had one."""
         with self._ledger.transaction(renew_after=ownership.RENEW_SECONDS):
+            lives = self._ledger.live
             read = [
                 (live, self._answer(live))
-                for live in self._ledger.live.values()
-                if self._read(live)
+                for number, live in lives.items()
+                if number not in skipped and self._read(live)
             ]
+            self.verdicts_by_spool = self._ledger.study.pruner is not None and any(
+                not live.reached_by_grpc
+                and self._ledger.clock() - live.attempt.create_time < _RELAY_START_SECONDS
+                for live in lives.values()
+            )
             answers = [(self._roads[live.attempt.job], answer) for live, answer in read]
-            for live in self._ledger.live.values():
+            for live in lives.values():
                 advice.warn_of_near_miss(self._ledger, live)
         for roads, answer in answers:
             for road in roads:
@@ -111,17 +120,19 @@ class Intake:
         return Answer(verdict, self._ledger.max_step or 0)
 
     def _add(self, live: Live, records: Iterable[Record]) -> None:
-        added = False
+        added, progress = False, live.progress
         for record in records:
             if isinstance(record, NoteRecord):
                 self._add_note(live, record)
-            elif live.progress.has_elsewhere(record):
-                live.progress.pass_over(record)
-            elif not live.progress.has(record):
+            elif progress.has(record):
+                continue
+            elif progress.has_elsewhere(record):
+                progress.pass_over(record)
+            else:
                 added |= self._add_report(live, record)
         if added:
             live.heard_time = self._ledger.clock()
-            self._ledger.update_trial(live.attempt.trial, summary=live.progress.summary())
+            self._ledger.update_trial(live.attempt.trial, summary=progress.summary())
             advice.warn_of_unused_parameters(self._ledger, live.attempt)
 
     def _add_note(self, live: Live, note: NoteRecord) -> None:
@@ -139,27 +150,26 @@ class Intake:
 
     def _add_report(self, live: Live, record: ReportRecord) -> bool:
         attempt, progress = live.attempt, live.progress
-        is_objective = record.name in progress.curves
-        is_new = record.name not in progress.counts
+        writer, sequence, stamp, name, step, value = record
+        is_objective, is_new = name in progress.curves, name not in progress.counts
         if is_new and not is_objective and len(progress.counts) >= MAX_METRIC_NAMES:
             self._ledger.warn(
                 "metric_names",
                 f"Trial {attempt.trial} reports more than {MAX_METRIC_NAMES:,} different metrics; "
-                f'further ones, such as "{record.name}", are not stored. '
+                f'further ones, such as "{name}", are not stored. '
                 "If the name holds a counter, pass that as step= instead.",
             )
             progress.refuse(record)
             return False
-        step, highest = record.step, progress.highest_step(record.name)
+        highest = progress.highest_step(name)
         if not highest and live.resumed_from is not None:
             pausing.check_resumption(self._ledger, live, record)
-            highest = progress.latest_step(record.name)
+            highest = progress.latest_step(name)
         if step is None:
             step = (highest or 0) + 1
         # What a script trains while its pause is on the way is in its checkpoint, so it counts.
         judged_at = attempt.stop.step if attempt.stop and attempt.paused_at is None else None
         hidden = judged_at is not None and (is_objective or step > judged_at)
-        writer, sequence, stamp, name, _, value = record
         report = Report(
             attempt.trial, attempt.number, writer, sequence, name, step, value, stamp, hidden
         )

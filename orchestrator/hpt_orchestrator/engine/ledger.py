@@ -84,6 +84,7 @@ class Ledger:
             self.open: set[int] = set()
             """The trials that are pending or running."""
             self.paused: set[int] = set()
+            self.failed: set[int] = set()
             self.by_point: dict[int, list[int]] = defaultdict(list)
             self.owed: set[int] = set()
             """The points whose further repeats are due."""
@@ -112,6 +113,9 @@ class Ledger:
             self.by_point[trial.point].append(trial.number)
         self.open.discard(trial.number)
         self.paused.discard(trial.number)
+        self.failed.discard(trial.number)
+        if trial.state is TrialState.FAILED:
+            self.failed.add(trial.number)
         if not trial.state.ended:
             (self.paused if trial.state is TrialState.PAUSED else self.open).add(trial.number)
 

@@ -1,6 +1,6 @@
 """What a trial has reported so far: which reports are in, and what they add up to."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
@@ -18,11 +18,11 @@ class _Sequences:
     whole: int = 0
     early: set[int] = field(default_factory=set)
 
-    def __contains__(self, number: int) -> bool:
-        return number <= self.whole or number in self.early
-
     def add(self, number: int) -> None:
-        self.early.add(number)
+        if number != self.whole + 1:
+            self.early.add(number)
+            return
+        self.whole = number
         while self.whole + 1 in self.early:
             self.whole += 1
             self.early.remove(self.whole)
@@ -43,7 +43,7 @@ class Progress:
         self._latest: dict[str, tuple[int, int, float]] = {}
         self._steps_run: int | None = None
         self._attempt = self._refused = 0
-        self._writers: dict[str, _Sequences] = {}
+        self._writers: defaultdict[str, _Sequences] = defaultdict(_Sequences)
         self._highest: dict[str, int] = {}
         self._sources: dict[str, str] = {}
         for report in reports:
@@ -51,11 +51,12 @@ class Progress:
 
     def begin(self, attempt: int) -> None:
         if attempt != self._attempt:
-            self._attempt, self._writers, self._highest, self._refused = attempt, {}, {}, 0
-            self._sources, self.span = {}, None
+            self._attempt, self._highest, self._refused = attempt, {}, 0
+            self._writers, self._sources, self.span = defaultdict(_Sequences), {}, None
 
     def has(self, record: ReportRecord) -> bool:
-        return record.sequence in self._writers.get(record.writer, ())
+        seen = self._writers[record.writer]
+        return record.sequence <= seen.whole or record.sequence in seen.early
 
     def highest_step(self, name: str) -> int | None:
         """Return the metric's highest step in this attempt."""
@@ -72,40 +73,43 @@ class Progress:
 
     def pass_over(self, record: ReportRecord) -> None:
         if not self.has(record):
-            self._writers.setdefault(record.writer, _Sequences()).add(record.sequence)
+            self._writers[record.writer].add(record.sequence)
 
     def refuse(self, record: ReportRecord) -> None:
         self.pass_over(record)
         self._refused += 1
 
     def add(self, report: Report) -> None:
-        self.begin(report.attempt)
-        name, step = report.name, report.step
-        source = source_of(report.writer)
+        _, attempt, writer, sequence, name, step, value, _, hidden = report
+        if attempt != self._attempt:
+            self.begin(attempt)
+        source = source_of(writer)
         if self._sources.setdefault(name, source) != source:
             # The script's own report replaces a collector's, whose steps may count otherwise.
             self._sources[name] = source
             self._highest.pop(name, None)
             self._latest.pop(name, None)
-        first_of_attempt = name not in self._highest
-        self._writers.setdefault(report.writer, _Sequences()).add(report.sequence)
-        self._highest[name] = max(step, self._highest.get(name, 0))
+        highest = self._highest.get(name)
+        if highest is None or step > highest:
+            self._highest[name] = step
+        self._writers[writer].add(sequence)
         self.counts[name] += 1
         if name == self._first:
             self._steps_run = self._highest[name]
             self.span = (self.span[0] if self.span else report, report)
-        if report.hidden:
+        if hidden:
             return
-        if (report.attempt, step) >= self._latest.get(name, (0, 0))[:2]:
-            self._latest[name] = (report.attempt, step, report.value)
+        latest = self._latest.get(name)
+        if latest is None or attempt > latest[0] or (attempt == latest[0] and step >= latest[1]):
+            self._latest[name] = (attempt, step, value)
         if (curve := self.curves.get(name)) is not None:
-            if first_of_attempt:
+            if highest is None:
                 curve.drop_after(step)
-            curve.add(step, report.value)
+            curve.add(step, value)
 
     def values_by_step(self) -> dict[int, list[float]]:
         """Return every objective's latest value at each step of the first, once all have one."""
-        curves = [curve.values for curve in self.curves.values()]
+        curves = [dict(curve.values) for curve in self.curves.values()]
         latest: dict[int, float] = {}
         found = {}
         for step in sorted({step for curve in curves for step in curve}):

@@ -27,9 +27,11 @@ from hpt_orchestrator.store.store import Changes, Store
 logger = logging.getLogger(__name__)
 
 _TICK_SECONDS = 0.1
+_QUICK_TICK_SECONDS = 0.01
 _LONGEST_TICK_SECONDS = 1.0
 _RETRY_SECONDS = 1.0
 _GROUP_RECORDS = 2000
+_MANY_TRIALS = 16
 
 _Waiting = tuple[Batch, "Future[Answer]"]
 
@@ -160,7 +162,10 @@ class Runner:
                     return False
                 self._wake.clear()
                 began = time.thread_time()
-                if not control.step() and not control.finished:
+                more = control.step()
+                if more and ledger.study.pruner and not intake.verdicts_by_spool:
+                    self._inbox.put(None)  # Has the other thread look at a job that is new.
+                if not more and not control.finished:
                     self._wake.wait(_pause(_TICK_SECONDS, began))
             return True
         finally:
@@ -177,20 +182,25 @@ class Runner:
 
     def _take_reports(self, ledger: Ledger, intake: Intake) -> None:
         group: list[_Waiting] = []
-        poll_time = 0.0
+        poll_time = thorough_time = 0.0
+        heard: set[int] = set()
         try:
             while self._accepting:
                 group = self._next_group(max(poll_time - time.monotonic(), 0))
                 answers = intake.take([batch for batch, _ in group]) if group else []
-                for (_, future), answer in zip(group, answers, strict=True):
+                for (batch, future), answer in zip(group, answers, strict=True):
+                    heard.add(batch.trial)
                     if answer is None:
                         future.set_exception(TokenError("This attempt has ended."))
                     else:
                         future.set_result(answer)
-                if time.monotonic() >= poll_time:
-                    began = time.thread_time()
-                    pause = _TICK_SECONDS / 4 if intake.poll() else _pause(_TICK_SECONDS, began)
-                    poll_time = time.monotonic() + pause
+                now = time.monotonic()
+                if group and now < poll_time:
+                    continue
+                if now >= thorough_time:
+                    heard, thorough_time = set(), now + _LONGEST_TICK_SECONDS
+                # Among many trials, those whose relays deliver are read only now and then.
+                poll_time = _poll(intake, heard if len(heard) > _MANY_TRIALS else set())
         except BaseException as error:
             ledger.spend(error)  # The control thread raises it from its next transaction.
             _refuse(group)
@@ -207,6 +217,14 @@ class Runner:
                     size += len(waiting[0].records)
                 waiting = self._inbox.get_nowait() if size < _GROUP_RECORDS else None
         return group
+
+
+def _poll(intake: Intake, skipped: set[int]) -> float:
+    """Read the second roads, and return when to do so again."""
+    began = time.thread_time()
+    busy = intake.poll(skipped)
+    pause = _pause(_QUICK_TICK_SECONDS if intake.verdicts_by_spool else _TICK_SECONDS, began)
+    return time.monotonic() + (min(pause, _TICK_SECONDS / 4) if busy else pause)
 
 
 def _pause(shortest: float, began: float) -> float:

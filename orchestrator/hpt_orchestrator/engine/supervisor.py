@@ -39,6 +39,7 @@ class Supervisor:
         self._last_code = max(earlier, key=lambda a: a.create_time).code if earlier else None
         self._graces_given: dict[int, float] = {}
         self._draining: set[int] = set()
+        self._noted: dict[int, JobStatus | None] = {}
         self._running = {
             number: jobs.job(ledger.trials[number], live.attempt)
             for number, live in ledger.live.items()
@@ -98,8 +99,12 @@ class Supervisor:
                     ledger.update_trial(trial.number, discarded=True)
 
     def tend(self, hurried: frozenset[int] = frozenset(), grace: float | None = None) -> None:
+        with self._ledger.transaction():
+            pass  # Raises if the other thread has failed, though no job needs anything.
         for number, job in list(self._running.items()):
             status = self._backend.status(job)
+            if self._runs_on(number, status):
+                continue
             with self._ledger.transaction():
                 live = self._ledger.live[number]
                 if status is not None:
@@ -107,6 +112,7 @@ class Supervisor:
                     self._note_deadlines(live, status)
                 manners = self._manners(live, job, number in hurried, grace)
                 action = reconcile.next_action(live.attempt, status, manners, self._ledger.clock())
+            self._noted[number] = status
             match action:
                 case reconcile.Start():
                     self._relaunch(job)
@@ -120,6 +126,18 @@ class Supervisor:
                     left = self._backend.status(job) or JobStatus(Phase.ENDED, _VANISHED)
                     if left.phase is Phase.ENDED:
                         self._finish(live, job, left)
+
+    def _runs_on(self, number: int, status: JobStatus | None) -> bool:
+        """Return whether the job runs as it did at the last look, with nothing to end it."""
+        study = self._ledger.study
+        return (
+            status is not None
+            and status.phase is Phase.RUNNING
+            and status == self._noted.get(number)
+            and self._ledger.live[number].attempt.stop is None
+            and study.trial_timeout is None
+            and study.stall_timeout is None
+        )
 
     def _relaunch(self, job: Job) -> None:
         with self._ledger.transaction(renew_after=0):
@@ -215,7 +233,7 @@ class Supervisor:
                 ledger.note_restart_cost(pausing.restart_cost(live, ledger.clock()))
             self._settle(number, outcome)
         self._intake.forget(live.attempt)
-        del self._running[number]
+        del self._running[number], self._noted[number]
         self._graces_given.pop(number, None)
         self._backend.release(job)
 
