@@ -34,6 +34,11 @@ tls:
   existingSecret: ""
   privateCa: true
 
+# On port 7423, behind the token, and with TLS if the API has it.
+dashboard:
+  enabled: true
+  hosts: []  # Names that it goes by, such as an Ingress's, besides localhost and the Service's.
+
 metrics:
   enabled: true
 

@@ -23,3 +23,8 @@ labels:
 {{- define "hpt.tokenSecret" -}}
 {{ .Values.token.existingSecret | default .Release.Name }}
 {{- end }}
+
+{{/* An upgrade with --reuse-values from a release that had no dashboard lacks the key. */}}
+{{- define "hpt.dashboard" -}}
+{{ if dig "enabled" true (.Values.dashboard | default dict) }}true{{ end }}
+{{- end }}

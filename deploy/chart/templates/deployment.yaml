@@ -55,6 +55,15 @@ spec:
             - --max-studies={{ int . }}
             {{- end }}
             {{- end }}
+            {{- if include "hpt.dashboard" . }}
+            - --ui-listen=:7423
+            - --ui-host={{ .Release.Name }}.{{ .Release.Namespace }}.svc
+            {{- range (.Values.dashboard).hosts }}
+            - {{ print "--ui-host=" . | quote }}
+            {{- end }}
+            {{- else }}
+            - --no-ui
+            {{- end }}
             {{- if .Values.metrics.enabled }}
             - --metrics-listen=:7422
             {{- end }}
@@ -78,6 +87,7 @@ spec:
           ports:
             - {name: grpc, containerPort: 7420}
             - {name: metrics, containerPort: 7422}
+            - {name: dashboard, containerPort: 7423}
           startupProbe:
             grpc: {port: 7421}
             periodSeconds: 1

@@ -13,3 +13,9 @@ spec:
     {{- if .Values.metrics.enabled }}
     - {name: metrics, port: 7422, targetPort: metrics, appProtocol: http}
     {{- end }}
+    {{- if include "hpt.dashboard" . }}
+    - name: dashboard
+      port: 7423
+      targetPort: dashboard
+      appProtocol: {{ if .Values.tls.existingSecret }}https{{ else }}http{{ end }}
+    {{- end }}

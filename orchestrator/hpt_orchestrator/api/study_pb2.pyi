@@ -397,3 +397,100 @@ class ReadLogResponse(_message.Message):
     attempt: int
     data: bytes
     def __init__(self, attempt: _Optional[int] = ..., data: _Optional[bytes] = ...) -> None: ...
+
+class ReadChangesRequest(_message.Message):
+    __slots__ = ("name", "cursor")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    CURSOR_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    cursor: str
+    def __init__(self, name: _Optional[str] = ..., cursor: _Optional[str] = ...) -> None: ...
+
+class ReadChangesResponse(_message.Message):
+    __slots__ = ("study", "trials", "warnings", "cursor", "whole")
+    STUDY_FIELD_NUMBER: _ClassVar[int]
+    TRIALS_FIELD_NUMBER: _ClassVar[int]
+    WARNINGS_FIELD_NUMBER: _ClassVar[int]
+    CURSOR_FIELD_NUMBER: _ClassVar[int]
+    WHOLE_FIELD_NUMBER: _ClassVar[int]
+    study: Study
+    trials: _containers.RepeatedCompositeFieldContainer[Trial]
+    warnings: _containers.RepeatedCompositeFieldContainer[Event]
+    cursor: str
+    whole: bool
+    def __init__(self, study: _Optional[_Union[Study, _Mapping]] = ..., trials: _Optional[_Iterable[_Union[Trial, _Mapping]]] = ..., warnings: _Optional[_Iterable[_Union[Event, _Mapping]]] = ..., cursor: _Optional[str] = ..., whole: _Optional[bool] = ...) -> None: ...
+
+class CurveSource(_message.Message):
+    __slots__ = ("trials", "first_step")
+    TRIALS_FIELD_NUMBER: _ClassVar[int]
+    FIRST_STEP_FIELD_NUMBER: _ClassVar[int]
+    trials: _containers.RepeatedScalarFieldContainer[int]
+    first_step: int
+    def __init__(self, trials: _Optional[_Iterable[int]] = ..., first_step: _Optional[int] = ...) -> None: ...
+
+class GetCurvesRequest(_message.Message):
+    __slots__ = ("study", "metric", "sources", "max_steps")
+    STUDY_FIELD_NUMBER: _ClassVar[int]
+    METRIC_FIELD_NUMBER: _ClassVar[int]
+    SOURCES_FIELD_NUMBER: _ClassVar[int]
+    MAX_STEPS_FIELD_NUMBER: _ClassVar[int]
+    study: str
+    metric: str
+    sources: _containers.RepeatedCompositeFieldContainer[CurveSource]
+    max_steps: int
+    def __init__(self, study: _Optional[str] = ..., metric: _Optional[str] = ..., sources: _Optional[_Iterable[_Union[CurveSource, _Mapping]]] = ..., max_steps: _Optional[int] = ...) -> None: ...
+
+class Curve(_message.Message):
+    __slots__ = ("steps", "values", "lows", "highs", "thinned")
+    STEPS_FIELD_NUMBER: _ClassVar[int]
+    VALUES_FIELD_NUMBER: _ClassVar[int]
+    LOWS_FIELD_NUMBER: _ClassVar[int]
+    HIGHS_FIELD_NUMBER: _ClassVar[int]
+    THINNED_FIELD_NUMBER: _ClassVar[int]
+    steps: _containers.RepeatedScalarFieldContainer[int]
+    values: _containers.RepeatedScalarFieldContainer[float]
+    lows: _containers.RepeatedScalarFieldContainer[float]
+    highs: _containers.RepeatedScalarFieldContainer[float]
+    thinned: bool
+    def __init__(self, steps: _Optional[_Iterable[int]] = ..., values: _Optional[_Iterable[float]] = ..., lows: _Optional[_Iterable[float]] = ..., highs: _Optional[_Iterable[float]] = ..., thinned: _Optional[bool] = ...) -> None: ...
+
+class GetCurvesResponse(_message.Message):
+    __slots__ = ("curves",)
+    CURVES_FIELD_NUMBER: _ClassVar[int]
+    curves: _containers.RepeatedCompositeFieldContainer[Curve]
+    def __init__(self, curves: _Optional[_Iterable[_Union[Curve, _Mapping]]] = ...) -> None: ...
+
+class GetImportancesRequest(_message.Message):
+    __slots__ = ("study",)
+    STUDY_FIELD_NUMBER: _ClassVar[int]
+    study: str
+    def __init__(self, study: _Optional[str] = ...) -> None: ...
+
+class GetImportancesResponse(_message.Message):
+    __slots__ = ("importances",)
+    class ImportancesEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: float
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
+    IMPORTANCES_FIELD_NUMBER: _ClassVar[int]
+    importances: _containers.ScalarMap[str, float]
+    def __init__(self, importances: _Optional[_Mapping[str, float]] = ...) -> None: ...
+
+class GetLogTailRequest(_message.Message):
+    __slots__ = ("study", "trial", "attempt")
+    STUDY_FIELD_NUMBER: _ClassVar[int]
+    TRIAL_FIELD_NUMBER: _ClassVar[int]
+    ATTEMPT_FIELD_NUMBER: _ClassVar[int]
+    study: str
+    trial: int
+    attempt: int
+    def __init__(self, study: _Optional[str] = ..., trial: _Optional[int] = ..., attempt: _Optional[int] = ...) -> None: ...
+
+class GetLogTailResponse(_message.Message):
+    __slots__ = ("lines",)
+    LINES_FIELD_NUMBER: _ClassVar[int]
+    lines: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, lines: _Optional[_Iterable[str]] = ...) -> None: ...

@@ -8,7 +8,7 @@ import functools
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from hpt_orchestrator.api import messages, paging
+from hpt_orchestrator.api import analyses, messages, paging
 from hpt_orchestrator.api import study_pb2 as pb
 from hpt_orchestrator.backends.interface import LOG
 from hpt_orchestrator.engine import logs, ownership
@@ -16,7 +16,14 @@ from hpt_orchestrator.engine.home import Home
 from hpt_orchestrator.formats import reading
 from hpt_orchestrator.model import ranking
 from hpt_orchestrator.model.errors import ConflictError, NotFoundError, UnavailableError
-from hpt_orchestrator.model.records import AttemptState, StoredStudy, StudyState, Trial, TrialState
+from hpt_orchestrator.model.records import (
+    Attempt,
+    AttemptState,
+    StoredStudy,
+    StudyState,
+    Trial,
+    TrialState,
+)
 from hpt_orchestrator.model.study import Study
 from hpt_orchestrator.store.snapshot import Snapshot
 from hpt_orchestrator.store.store import Store
@@ -38,6 +45,17 @@ def _trials(
         messages.trial(home.relocated(stored.record, trial), attempts[trial.number])
         for trial in trials
     ]
+
+
+def _attempts(
+    snapshot: Snapshot, stored: StoredStudy, number: int, wanted: int
+) -> tuple[Trial, list[Attempt]]:
+    """Return a trial with the attempt of that number, or for 0 with all of them."""
+    trial = snapshot.trial(stored, number)
+    chosen = [a for a in snapshot.attempts(stored.id, [trial])[number] if wanted in (0, a.number)]
+    if wanted and not chosen:
+        raise NotFoundError(f"Trial {number} has no attempt {wanted}.")
+    return trial, chosen
 
 
 def _best(snapshot: Snapshot, stored: StoredStudy, spec: Study) -> ranking.Result[Trial] | None:
@@ -162,11 +180,7 @@ class StudyService:
             # The state is read before the log, so that the last lines cannot be missed.
             with self._store.snapshot() as snapshot:
                 stored = snapshot.study(request.study)
-                trial = snapshot.trial(stored, request.trial)
-                attempts = snapshot.attempts(stored.id, [trial])[trial.number]
-            chosen = [attempt for attempt in attempts if request.attempt in (0, attempt.number)]
-            if request.attempt and not chosen:
-                raise NotFoundError(f"Trial {trial.number} has no attempt {request.attempt}.")
+                trial, chosen = _attempts(snapshot, stored, request.trial, request.attempt)
             for attempt in chosen:
                 log = self._home.attempt_folder(stored.record, attempt) / LOG
                 while True:
@@ -180,6 +194,45 @@ class StudyService:
                 return
             yield None
 
+    def ReadChanges(self, request: pb.ReadChangesRequest) -> Iterator[pb.ReadChangesResponse]:
+        seen = paging.key(request.cursor, str, int, str)
+        with self._store.snapshot() as snapshot:
+            stored = snapshot.study(request.name)
+            # An owner's death changes the state that is shown, but not the revision.
+            now = [stored.record.uid, stored.revision, ownership.shown_state(stored).value]
+            if now == seen:
+                return
+            whole = now[:1] != seen[:1]
+            changes = self._changes(snapshot, stored, -1 if whole else seen[1], "warning")
+        for change in changes:
+            yield pb.ReadChangesResponse(
+                study=change.study,
+                trials=change.trials,
+                warnings=change.events,
+                cursor=paging.token(now),
+                whole=whole,
+            )
+
+    def GetCurves(self, request: pb.GetCurvesRequest) -> pb.GetCurvesResponse:
+        with self._store.snapshot() as snapshot:
+            return pb.GetCurvesResponse(curves=analyses.curves(snapshot, request))
+
+    def GetImportances(self, request: pb.GetImportancesRequest) -> pb.GetImportancesResponse:
+        with self._store.snapshot() as snapshot:
+            stored = snapshot.study(request.study)
+            trials = snapshot.trials(stored.id)
+        spec = _spec(stored.record.spec, stored.record.dir)
+        return pb.GetImportancesResponse(importances=analyses.importances(spec, trials))
+
+    def GetLogTail(self, request: pb.GetLogTailRequest) -> pb.GetLogTailResponse:
+        with self._store.snapshot() as snapshot:
+            stored = snapshot.study(request.study)
+            chosen = _attempts(snapshot, stored, request.trial, request.attempt)[1]
+        if not chosen:
+            return pb.GetLogTailResponse()
+        log = self._home.attempt_folder(stored.record, chosen[-1]) / LOG
+        return pb.GetLogTailResponse(lines=logs.tail(log))
+
     def _read_study(self, name: str) -> pb.Study:
         with self._store.snapshot() as snapshot:
             return _study(self._home, snapshot, snapshot.study(name))
@@ -190,14 +243,14 @@ class StudyService:
             return _trials(self._home, snapshot, stored, [snapshot.trial(stored, number)])[0]
 
     def _changes(
-        self, snapshot: Snapshot, stored: StoredStudy, revision: int
+        self, snapshot: Snapshot, stored: StoredStudy, revision: int, level: str | None = None
     ) -> list[pb.WatchStudyResponse]:
         """Return what changed after a revision, in messages of a size that any client takes."""
         study = _study(self._home, snapshot, stored)
         trials = _trials(
             self._home, snapshot, stored, snapshot.trials(stored.id, changed_after=revision)
         )
-        events = [messages.event(event) for event in snapshot.events(stored.id, revision)]
+        events = [messages.event(event) for event in snapshot.events(stored.id, revision, level)]
         return [
             pb.WatchStudyResponse(
                 study=study,

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from hpt_orchestrator.cli import options, output
+from hpt_orchestrator.cli import options, output, viewing
 from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.model.study import BACKENDS
 from hpt_orchestrator.model.wording import did_you_mean
@@ -61,6 +61,11 @@ def serve(
     metrics_listen: Annotated[
         str | None, typer.Option(metavar="ADDR", help="Metrics for Prometheus.")
     ] = None,
+    ui: Annotated[bool, typer.Option(help="Serve the dashboard too.")] = True,
+    ui_listen: Annotated[
+        str | None, typer.Option(metavar="ADDR", help="The dashboard's, if not 127.0.0.1:7423.")
+    ] = None,
+    ui_hosts: viewing.Hosts = None,
     log_format: LogFormat = LogFormat.TEXT,
     db: options.Db = None,
 ) -> None:
@@ -88,6 +93,9 @@ def serve(
         namespaces=namespaces or (),
         health_listen=health_listen,
         metrics_listen=metrics_listen,
+        ui=ui,
+        ui_listen=ui_listen,
+        ui_hosts=ui_hosts or (),
     )
 
 

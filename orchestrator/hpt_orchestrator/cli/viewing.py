@@ -1,9 +1,90 @@
 """`hpt ui` and `hpt report`."""
 
+import contextlib
+import secrets
+import signal
+import sys
+import time
+from pathlib import Path
+from typing import Annotated
 
-def ui() -> None:
-    raise NotImplementedError
+import typer
+
+from hpt_orchestrator.cli import options, output
+from hpt_orchestrator.model import addresses
+from hpt_orchestrator.model.errors import InputError
+
+Hosts = Annotated[
+    list[str] | None,
+    typer.Option("--ui-host", metavar="NAME", help="Another name that the dashboard goes by."),
+]
 
 
-def report() -> None:
-    raise NotImplementedError
+def ui(
+    listen: options.Listen = None,
+    hosts: Hosts = None,
+    server: options.Server = None,
+    db: options.Db = None,
+) -> None:
+    """Serve the dashboard, on 127.0.0.1:7423 or a free port, and print a link that signs you in."""
+    from hpt_orchestrator.api.tokens import Tokens
+    from hpt_orchestrator.engine.home import Home
+    from hpt_orchestrator.web.access import Access
+    from hpt_orchestrator.web.server import own_names, serve_dashboard
+    from hpt_orchestrator.web.source import FolderSource, ServiceSource
+
+    home = Home.find(db)
+    source = FolderSource(home) if server is None else ServiceSource(options.connect(server, db))
+    source.client().studies()  # A wrong address or token is better said here than in the page.
+    # A link stays in scrollback and history, so its token is good for this process only.
+    own = secrets.token_urlsafe(24)
+
+    def tokens() -> list[str]:
+        return [own, Tokens.of(home).admin] if server is None and home.has_store() else [own]
+
+    access = Access(tokens, [*own_names(listen, "--listen"), *(hosts or ())])
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with (
+        contextlib.suppress(KeyboardInterrupt),
+        serve_dashboard(source, access, listen, "--listen") as url,
+    ):
+        output.say(f"The dashboard is at {url}#token={own}")
+        output.say("Whoever has that link can read, stop and retry studies. Ctrl-C ends it.")
+        if listen and not addresses.is_loopback(listen):
+            output.warning("It has no TLS. On a network that you do not trust, use ssh -L instead.")
+        while True:
+            time.sleep(3600)
+
+
+def report(
+    study: options.StudyName = None,
+    target: Annotated[
+        str, typer.Option("--output", "-o", metavar="FILE", help="Where to write it; - prints it.")
+    ] = "report.html",
+    private: Annotated[
+        bool,
+        typer.Option(
+            "--private", help="Add commands, paths and failures' logs, which may hold secrets."
+        ),
+    ] = False,
+    server: options.Server = None,
+    db: options.Db = None,
+) -> None:
+    """Write a study's dashboard to one HTML file that opens offline."""
+    from hpt_orchestrator.web import report as reports
+
+    client = options.connect(server, db)
+    page = reports.report(client, options.choose_study(client, study), private).encode()
+    if target == "-":
+        sys.stdout.buffer.write(page)
+        return
+    try:
+        Path(target).write_bytes(page)
+    except OSError as error:
+        raise InputError(f"--output: cannot write {target}: {error.strerror}.") from None
+    held = (
+        "It holds commands with their variables, paths and failures' logs: mind who gets it."
+        if private
+        else "It holds parameters, metrics and times, but no command, variable, path or log."
+    )
+    output.say(f"Wrote {target} ({len(page) / 1e6:.1f} MB). {held}")

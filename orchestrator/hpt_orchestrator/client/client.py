@@ -1,12 +1,19 @@
 """The client. It speaks StudyService's messages, whatever carries them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, Protocol
 
 from hpt_orchestrator.api import paging
 from hpt_orchestrator.api import study_pb2 as pb
 from hpt_orchestrator.client import views
-from hpt_orchestrator.client.views import EventView, StudyView, TrialView, Update
+from hpt_orchestrator.client.views import (
+    Changes,
+    CurveView,
+    EventView,
+    StudyView,
+    TrialView,
+    Update,
+)
 from hpt_orchestrator.model.study import Study
 
 
@@ -51,6 +58,17 @@ class Client:
             trials, events = map(views.trial, response.trials), map(views.event, response.events)
             yield Update(views.study(response.study), tuple(trials), tuple(events))
 
+    def changes(self, name: str, cursor: str = "") -> Changes | None:
+        """Return what is new since the cursor of an earlier answer, if anything is."""
+        request = pb.ReadChangesRequest(name=name, cursor=cursor)
+        parts = list(self._transport.stream("ReadChanges", request))
+        if not parts:
+            return None
+        trials = tuple(views.trial(trial) for part in parts for trial in part.trials)
+        warnings = tuple(views.event(event) for part in parts for event in part.warnings)
+        last = parts[-1]
+        return Changes(Update(views.study(last.study), trials, warnings), last.cursor, last.whole)
+
     def trials(self, study: str) -> list[TrialView]:
         request = pb.ListTrialsRequest(study=study, page_size=500)
         return [views.trial(t) for page in self._pages("ListTrials", request) for t in page.trials]
@@ -67,6 +85,36 @@ class Client:
             yield from (
                 MetricView(m.trial, m.attempt, m.name, m.step, m.value) for m in page.metrics
             )
+
+    def thinned_curves(
+        self,
+        study: str,
+        metric: str,
+        groups: Sequence[Sequence[int]],
+        max_steps: int = 0,
+        first_steps: Sequence[int] = (),
+    ) -> list[CurveView]:
+        """Return a curve for each group of trials, perhaps only from a step on."""
+        sources = [pb.CurveSource(trials=group) for group in groups]
+        for source, step in zip(sources, first_steps, strict=False):
+            source.first_step = step
+        found: list[CurveView] = []
+        for at in range(0, len(sources), paging.MOST_CURVES):
+            batch = sources[at : at + paging.MOST_CURVES]
+            request = pb.GetCurvesRequest(
+                study=study, metric=metric, sources=batch, max_steps=max_steps
+            )
+            found += map(views.curve, self._transport.call("GetCurves", request).curves)
+        return found
+
+    def importances(self, study: str) -> dict[str, float]:
+        """Return each searched parameter's share, the largest first."""
+        response = self._transport.call("GetImportances", pb.GetImportancesRequest(study=study))
+        return dict(sorted(response.importances.items(), key=lambda item: (-item[1], item[0])))
+
+    def log_tail(self, study: str, trial: int, attempt: int = 0) -> list[str]:
+        request = pb.GetLogTailRequest(study=study, trial=trial, attempt=attempt)
+        return list(self._transport.call("GetLogTail", request).lines)
 
     def log(
         self, study: str, trial: int, attempt: int = 0, follow: bool = False

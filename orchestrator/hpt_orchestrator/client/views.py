@@ -3,7 +3,7 @@
 import json
 import math
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -134,6 +134,26 @@ class Update:
     events: tuple[EventView, ...]
 
 
+@dataclass(frozen=True)
+class Changes:
+    """What is new since a cursor. Its events are the warnings only."""
+
+    update: Update
+    cursor: str
+    whole: bool
+    """Nothing from before still holds: this is the first look, or the name is another study's."""
+
+
+@dataclass(frozen=True)
+class CurveView:
+    steps: Sequence[int]
+    values: Sequence[float]
+    lows: Sequence[float]
+    highs: Sequence[float]
+    """For several trials, `values` are means, and these bound them. For one, they are empty."""
+    thinned: bool
+
+
 def _optional(message: Any, field: str) -> Any:
     return getattr(message, field) if message.HasField(field) else None
 
@@ -220,3 +240,9 @@ def study(message: pb.Study) -> StudyView:
 
 def event(message: pb.Event) -> EventView:
     return EventView(_time(message, "time") or 0, message.level, message.message)
+
+
+def curve(message: pb.Curve) -> CurveView:
+    return CurveView(
+        message.steps[:], message.values[:], message.lows[:], message.highs[:], message.thinned
+    )

@@ -6,12 +6,16 @@ import time
 from collections.abc import Sequence
 
 from hpt_orchestrator.api.listening import Listening, Tls
+from hpt_orchestrator.api.tokens import Tokens
 from hpt_orchestrator.backends.registry import Backends
 from hpt_orchestrator.client.embedded import embed
 from hpt_orchestrator.engine.home import Home
 from hpt_orchestrator.model.errors import AlreadyRunningError, UnavailableError
 from hpt_orchestrator.service.signals import Signals
 from hpt_orchestrator.watcher import Watch
+from hpt_orchestrator.web.access import Access
+from hpt_orchestrator.web.server import own_names, serve_dashboard
+from hpt_orchestrator.web.source import ServiceSource
 
 logger = logging.getLogger(__name__)
 
@@ -29,6 +33,9 @@ def serve(
     namespaces: Sequence[str] = (),
     health_listen: str | None = None,
     metrics_listen: str | None = None,
+    ui: bool = True,
+    ui_listen: str | None = None,
+    ui_hosts: Sequence[str] = (),
 ) -> None:
     """Call this from the main thread. `backends` and `namespaces`, if given, limit studies."""
     if namespaces and watch is not None:
@@ -36,12 +43,20 @@ def serve(
     listening = Listening(listen, advertise, tls, health_listen)
     shared = Backends(backends, namespaces)
     with contextlib.ExitStack() as stack:
-        embedded = stack.enter_context(embed(Home.find(db), listening, shared))
+        home = Home.find(db)
+        embedded = stack.enter_context(embed(home, listening, shared))
         signals = Signals(embedded.orchestrator)
         if metrics_listen is not None:
             from hpt_orchestrator.service.metrics import serve_metrics
 
             stack.enter_context(serve_metrics(metrics_listen, embedded))
+        if ui:
+            token = Tokens.of(home).admin
+            access = Access(lambda: [token], [*own_names(ui_listen, "--ui-listen"), *ui_hosts])
+            source = ServiceSource(embedded.client)
+            dashboard = serve_dashboard(source, access, ui_listen, "--ui-listen", tls)
+            # The log is kept and shared, so this link has no token.
+            logger.info("The dashboard is at %s", stack.enter_context(dashboard))
         if watch is not None:
             from hpt_orchestrator.watcher.watcher import Watcher
 

@@ -1,6 +1,8 @@
 """Reads from the store. Everything read through one Snapshot is from the same moment."""
 
+import itertools
 import math
+import operator
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -23,6 +25,25 @@ from hpt_orchestrator.model.study import Goal
 from hpt_orchestrator.model.wording import nearest
 from hpt_orchestrator.store.encoding import decode
 from hpt_orchestrator.store.tables import attempts, events, points, reports, studies, trials
+
+# Built once, since a page asks for hundreds. Naming the attempts lets the index serve all of it.
+_CURVE = (
+    sa.select(reports.c.attempt, reports.c.step, reports.c.value)
+    .where(
+        reports.c.study_id == sa.bindparam("study"),
+        reports.c.trial == sa.bindparam("trial"),
+        reports.c.attempt.in_(
+            sa.select(attempts.c.number).where(
+                attempts.c.study_id == sa.bindparam("study"),
+                attempts.c.trial == sa.bindparam("trial"),
+            )
+        ),
+        reports.c.name == sa.bindparam("name"),
+        reports.c.step >= sa.bindparam("first_step"),
+        ~reports.c.hidden,
+    )
+    .order_by(reports.c.attempt, reports.c.step, reports.c.id)
+)
 
 
 class Metric(NamedTuple):
@@ -159,6 +180,17 @@ class Snapshot:
         return [
             Metric(row.trial, row.attempt, row.name, row.step, _value(row.value)) for row in rows
         ]
+
+    def curve(self, study: int, trial: int, name: str, first_step: int = 0) -> dict[int, float]:
+        """Return a metric's values in order of step, as the search saw them."""
+        asked = {"study": study, "trial": trial, "name": name, "first_step": first_step}
+        found: dict[int, float] = {}
+        rows = self._connection.execute(_CURVE, asked).all()
+        for _, group in itertools.groupby(rows, operator.itemgetter(0)):
+            own = {step: math.nan if value is None else value for _, step, value in group}
+            resumed_at = next(iter(own))
+            found = {step: value for step, value in found.items() if step < resumed_at} | own
+        return found
 
     def events(self, study: int, after: int = -1, level: str | None = None) -> list[Event]:
         """Return the events of the commits after that revision."""

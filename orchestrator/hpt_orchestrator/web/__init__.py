@@ -1,1 +1,1 @@
-"""The dashboard, and the report that holds the same views."""
+"""The dashboard and the one-file report. Both are the page in `static`, fed by a client."""

@@ -1,0 +1,47 @@
+"""The parameters that a study searches, as axes along which its points can be compared."""
+
+import math
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from hpt_orchestrator.model.space import Choices, Range, identity
+
+Dimensions = Mapping[str, Range | Choices]
+
+
+def is_number(value: Any) -> bool:
+    return type(value) is int or (type(value) is float and math.isfinite(value))
+
+
+def _choices(values: Iterable[Any]) -> Choices:
+    distinct = list({identity(value): value for value in values}.values())
+    return Choices(tuple(sorted(distinct) if all(map(is_number, distinct)) else distinct))
+
+
+def searched(spec: Mapping[str, Any]) -> Dimensions:
+    """Take a study in long form. What only its listed points vary counts as a choice."""
+    found: dict[str, Range | Choices] = {}
+    forms, points = spec.get("parameters", {}), spec.get("points", ())
+    for name in dict.fromkeys([*forms, *(name for point in points for name in point)]):
+        form = forms.get(name, {})
+        if form.get("type") in ("float", "int"):
+            found[name] = Range(form["type"], form["min"], form["max"], form["log"], form["step"])
+        elif form.get("type") != "derived":
+            declared = [form["value"]] if "value" in form else form.get("choices", [])
+            found[name] = _choices([*declared, *(p[name] for p in points if name in p)])
+    return {name: domain for name, domain in found.items() if domain.size != 1}
+
+
+def position(domain: Range | Choices, value: Any) -> float | None:
+    """Return where a value lies, from 0 to 1 on the scale that is searched, if it is in there."""
+    if isinstance(domain, Choices):
+        try:
+            return domain.index(value) / (domain.size - 1)
+        except LookupError:
+            return None
+    if not is_number(value) or not domain.min <= value <= domain.max:
+        return None
+    if not domain.log:
+        return float((value - domain.min) / (domain.snap(domain.max) - domain.min))
+    share = math.log(domain.mirror(value) / domain.min) / math.log(domain.max / domain.min)
+    return 1 - share if domain.log == "reverse" else share

@@ -1,0 +1,45 @@
+"""How much each parameter matters, by Optuna's PED-ANOVA, which needs no scikit-learn."""
+
+import contextlib
+import warnings
+from collections.abc import Sequence
+
+import optuna
+from optuna.importance import PedAnovaImportanceEvaluator
+
+from hpt_orchestrator.model.dimensions import Dimensions
+from hpt_orchestrator.model.space import Params
+from hpt_orchestrator.search.distributions import distribution, to_optuna
+
+_FEWEST_GOOD = 5
+"""What Optuna asks for, to steady its estimate."""
+
+# Small studies draw these, and catch_warnings is not safe among threads.
+warnings.filterwarnings("ignore", "Some regimes for parameter|Target and region quantiles")
+
+
+def importances(
+    dimensions: Dimensions, scored: Sequence[tuple[Params, float]], beaten: Sequence[Params]
+) -> dict[str, float]:
+    """Return shares of 1. `scored` points have a loss; `beaten` ones were pruned or diverged.
+
+    The method asks how the best points differ from the rest. Leaving the beaten ones out would
+    make the parameter that doomed them look harmless.
+    """
+    ranks = {loss: rank for rank, loss in enumerate(sorted({loss for _, loss in scored}))}
+    points = [(params, ranks[loss]) for params, loss in scored]
+    points += [(params, len(ranks)) for params in beaten]
+    distributions = {name: distribution(domain) for name, domain in dimensions.items()}
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    study = optuna.create_study(sampler=optuna.samplers.RandomSampler())
+    for params, rank in points:
+        values = {}
+        for name, domain in dimensions.items():
+            # It may be inactive, or be from a listed point outside the range.
+            with contextlib.suppress(LookupError):
+                values[name] = to_optuna(domain, domain.find(params[name]))
+        own = {name: distributions[name] for name in values}
+        study.add_trial(optuna.trial.create_trial(value=rank, params=values, distributions=own))
+    good = min(max(len(points) / 10, _FEWEST_GOOD), len(points) / 3, len(scored))
+    evaluator = PedAnovaImportanceEvaluator(target_quantile=good / len(points))
+    return optuna.importance.get_param_importances(study, evaluator=evaluator)

@@ -1,0 +1,105 @@
+// Plotly, in the page's colours. Only SVG traces are used: WebGL ones need eval and a GPU.
+
+import { fill, h } from "./dom.js";
+import { address } from "./parts.js";
+import { colour } from "./theme.js";
+
+let loading = null;
+
+export function loadPlotly() {
+  loading ??= new Promise((resolve, reject) => {
+    if (window.Plotly) return resolve();
+    const onerror = () => {
+      loading = null;
+      reject(Object.assign(new Error("Plotly's script did not load."), { status: 0 }));
+    };
+    document.head.append(h("script", { src: "plotly.min.js", onload: () => resolve(), onerror }));
+  });
+  return loading;
+}
+
+/** Plotly reads tags, links and %{…} in every label. This leaves it only text. */
+export const literal = (text) => String(text).replace(/[&<>%$]/g, (c) => `&#${c.charCodeAt(0)};`);
+
+export function axis(title, more = {}) {
+  const lines = { gridcolor: colour("line", 0.7), zeroline: false, exponentformat: "e", ticklabelstandoff: 4 };
+  return { title: { text: literal(title), standoff: 10 }, automargin: true, ...lines, ...more };
+}
+
+export const scale = (log) => (log ? { type: "log", minorloglabels: "complete" } : { type: "linear" });
+
+/** A trace that grows by points. Each has a label to hover, and a trial that a click opens. */
+export class Trace {
+  constructor(name, style) {
+    const columns = { x: [], y: [], hovertext: [], customdata: [] };
+    this.data = { type: "scatter", name, hoverinfo: "text", ...columns, ...style };
+  }
+
+  add(x, y, label = "", trial = null) {
+    this.data.x.push(x);
+    this.data.y.push(y);
+    this.data.hovertext.push(label);
+    this.data.customdata.push(trial);
+  }
+
+  /** Many lines in one trace draw far quicker than many traces. */
+  lift() {
+    this.add(null, null);
+  }
+}
+
+export const dots = (name, tone, size, more = {}) =>
+  new Trace(name, { mode: "markers", marker: { color: tone, size, ...more } });
+
+export const lines = (name, tone, width, more = {}) =>
+  new Trace(name, { mode: "lines", line: { color: tone, width, ...more } });
+
+/** Returns at most so many items, evenly spaced. */
+export function sample(items, most) {
+  if (items.length <= most) return items;
+  return Array.from({ length: most }, (_, at) => items[Math.floor((at * items.length) / most)]);
+}
+
+export class Plot {
+  constructor(study, label, signal, kind = "") {
+    this.study = study;
+    this.area = h(`div.plot${kind}`, { role: "img", "aria-label": label });
+    this.message = h("p.empty", { hidden: true });
+    this.element = h("div", this.area, this.message);
+    this.signal = signal;
+    signal.addEventListener("abort", () => window.Plotly?.purge(this.area));
+  }
+
+  /** Shows words in place of the plot, or with none the plot again. */
+  say(words) {
+    fill(this.message, words);
+    [this.area.hidden, this.message.hidden] = [Boolean(words), !words];
+  }
+
+  /** The reader's zoom is kept for as long as `view` stays the same. */
+  async draw(traces, layout, view = "") {
+    await loadPlotly();
+    if (this.signal.aborted) return;
+    this.say("");
+    const font = { family: getComputedStyle(document.body).fontFamily, size: 12, color: colour("faint") };
+    const base = {
+      font,
+      width: this.area.clientWidth,
+      height: this.area.clientHeight,
+      margin: { l: 56, r: 12, t: 8, b: 42 },
+      paper_bgcolor: colour("card"),
+      plot_bgcolor: colour("card"),
+      showlegend: false,
+      hovermode: "closest",
+      hoverlabel: { bgcolor: colour("card"), bordercolor: colour("faint"), font: { ...font, color: colour("text") } },
+      uirevision: `view ${view}`,
+    };
+    const isNew = !this.area.on;
+    const data = traces.map((trace) => trace.data).filter(({ x }) => x.length);
+    await Plotly.react(this.area, data, { ...base, ...layout }, { displayModeBar: false, showTips: false });
+    if (!isNew || this.signal.aborted) return;
+    this.area.on("plotly_click", ({ points: [{ customdata: trial }] }) => {
+      if (trial != null) location.hash = address(this.study.name, trial);
+    });
+  }
+}

@@ -1,0 +1,25 @@
+import { fill, h } from "../page/dom.js";
+import { empty } from "../page/parts.js";
+import { loadPlotly } from "../page/plot.js";
+import { poll } from "../page/timing.js";
+
+/** Shows `content` once the study is known, and calls `update` whenever there may be news. */
+export function follow(main, study, signal, content, update) {
+  const notice = h("div.card", empty("Loading…"));
+  const body = h("div.stack", { hidden: true }, content);
+  main.append(notice, body);
+  const step = async () => {
+    const refreshed = study.refresh();
+    loadPlotly().catch(() => {}); // While the server reads. A plot that needs it says if it failed.
+    const changed = await refreshed;
+    if (signal.aborted) return;
+    const first = body.hidden;
+    [notice.hidden, body.hidden] = [true, false];
+    await update(changed || first);
+  };
+  poll(signal, step, (error) => {
+    if (error.status !== 404 && !body.hidden) return; // What was last seen is better than nothing.
+    fill(notice, empty(error.message));
+    [notice.hidden, body.hidden] = [false, true];
+  });
+}

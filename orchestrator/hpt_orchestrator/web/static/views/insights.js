@@ -1,0 +1,41 @@
+// What the server has worked out: advice, and how much each parameter matters.
+
+import { fill, h } from "../page/dom.js";
+import { percent } from "../page/format.js";
+import { card, empty, prose, remark } from "../page/parts.js";
+
+export function adviceView(study) {
+  const list = h("div.remarks");
+  const element = card("advice", "Advice", null, list);
+  const update = () => {
+    const advice = study.insights?.advice ?? [];
+    element.hidden = !advice.length;
+    fill(list, advice.map(({ title, text }) => remark("best", title, prose(text))));
+  };
+  return { element, update };
+}
+
+function bars(shares, metric) {
+  const rows = shares.map(([name, share]) => [
+    h("span.name", { title: name }, name),
+    h("div.progress", h("span", { style: `--colour: var(--succeeded); width: ${(100 * share).toFixed(1)}%` })),
+    h("span.number", percent(share)),
+  ]);
+  const note = `How much each sets the points with the best ${metric} apart from the rest, by Optuna's PED-ANOVA. With few trials, take it as a hint.`;
+  return [h("div.shares", rows), h("p.note", note)];
+}
+
+export function importancesView(study) {
+  const body = h("div.stack", { style: "flex: 1" });
+  const element = card("importances", "Parameter importances", null, body);
+  const update = () => {
+    const { objectives, axes } = study.info;
+    element.hidden = !objectives.length || axes.length < 2;
+    if (element.hidden) return;
+    const shares = study.insights?.importances;
+    element.setAttribute("aria-busy", String(!shares));
+    const waiting = shares ? "This needs eight points whose results differ, and two that succeeded." : "Working them out…";
+    fill(body, shares?.length ? bars(shares, objectives[0].metric) : empty(waiting));
+  };
+  return { element, update };
+}
