@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import socket
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -49,25 +50,32 @@ def announce_service(home: Home, address: str) -> Iterator[None]:
 
     with (home.path / _SERVICE_FILE).open("a+b", buffering=0) as file:
         try:
-            wait = fcntl.LOCK_NB if service_address(home) else 0  # Else only a reader has it.
+            wait = fcntl.LOCK_NB if _announced(home) else 0  # Else only a reader has it.
             fcntl.flock(file, fcntl.LOCK_EX | wait)
         except BlockingIOError:
+            other, _, host = _announced(home).partition(" ")
             raise AlreadyRunningError(
-                f"A service already runs in this folder, on {service_address(home)}. "
+                f"A service already runs in this folder, on {other} of {host}. "
                 "For a second one, set HPT_HOME to another folder."
             ) from None
         with contextlib.suppress(OSError):  # On a full disk it can still be named with --server.
             file.truncate(0)
-            file.write(address.encode())
+            file.write(f"{address} {socket.gethostname()}".encode())
         yield
 
 
 def service_address(home: Home) -> str | None:
+    # Login nodes share the folder, and on another one that loopback port is someone else's.
+    address, _, host = _announced(home).partition(" ")
+    return address if host == socket.gethostname() else None
+
+
+def _announced(home: Home) -> str:
     with contextlib.suppress(OSError, ImportError), (home.path / _SERVICE_FILE).open() as file:
         import fcntl
 
         try:
             fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
         except BlockingIOError:
-            return file.read() or None
-    return None
+            return file.read()
+    return ""

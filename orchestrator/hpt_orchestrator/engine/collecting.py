@@ -32,7 +32,7 @@ def check_paths(study: Study, parallel: int) -> list[str]:
                 "{{trial.checkpoint_dir}} in the path, here and in the command, "
                 "or set parallel: 1."
             )
-    if study.backend == "local" or not all(collector.path for collector in study.collectors):
+    if study.shares_files or not all(collector.path for collector in study.collectors):
         return []
     return [
         f"{collector.key}: {collector.path} is read by the orchestrator, so it must be on a "
@@ -42,7 +42,7 @@ def check_paths(study: Study, parallel: int) -> list[str]:
 
 
 def _workdir(study: Study) -> str:
-    return study.workdir if study.backend == "local" else study.kubernetes.workdir or "/"
+    return study.workdir if study.shares_files else study.kubernetes.workdir or "/"
 
 
 @dataclass(frozen=True)

@@ -90,7 +90,7 @@ def not_collected(
         said.append(f"The orchestrator finds nothing to read at {path}.")
         said.append(
             "Make the script write there."
-            if study.backend == "local"
+            if study.shares_files
             else "A Pod's files are its own: print the metric, or write to a volume that the "
             "orchestrator mounts at the same path."
         )

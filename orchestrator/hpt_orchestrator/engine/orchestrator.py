@@ -206,6 +206,6 @@ def _refuse_if_owned(stored: StoredStudy) -> None:
     if stored.owner is not None and ownership.has_live_owner(stored):
         raise AlreadyRunningError(
             f"Study {stored.record.name} is already running, in process {stored.owner.pid} on "
-            f"{stored.owner.host}. `hpt show` tells how far it is, `hpt stop` ends it, "
-            "and --name starts another beside it."
+            f"{stored.owner.host}. `hpt show` tells how far it is, `hpt stop` on that machine "
+            "ends it, and --name starts another beside it."
         )
