@@ -32,30 +32,35 @@ def test_no_cluster_is_left_however_a_trial_ends(project, study, namespace):
         if how == "failed":
             raise ValueError("bad shape")
         hpt.report_metric("score", int(how != "pruned"), step=1)
-        if how != "succeeded":
+        if how != "succeeded" and hpt.trial().attempt == 1:
             time.sleep(600)
         hpt.report_metric("score", 2, step=2)
     """
-    ends = ["succeeded", "failed", "pruned", "stopped"]
+    ends = {end: end for end in ("succeeded", "failed", "pruned", "stopped")}
+    ends["evicted"] = "succeeded"
     study(
         script,
         {"kind": "RayJob", "image": BARE_IMAGE, "inject_sdk": True},
-        parameters={"how": ends, "word": AWKWARD},
+        parameters={"how": list(ends), "word": AWKWARD},
         env={"WORD": "{{word}}"},
         pruner=PRUNE_BELOW_ONE,
-        parallel=4,
+        parallel=5,
         stop_grace=1,
     )
     running = project.start()
 
-    def doomed():
-        return [t for t in project.trials() if t.params["how"] == "stopped" and t.last_step]
+    def once_it_trains(how):
+        def found():
+            return [t for t in project.trials() if t.params["how"] == how and t.last_step]
 
-    (trial,) = wait_for(doomed, seconds=150, pause=0.5)
-    namespace.kubectl("delete", "rayjobs", "--selector", f"hpt/trial={trial.number}")
+        return f"hpt/trial={wait_for(found, seconds=150, pause=0.5)[0].number}"
+
+    namespace.kubectl("delete", "rayjobs", "--selector", once_it_trains("stopped"))
+    head = f"ray.io/node-type=head,{once_it_trains('evicted')}"
+    namespace.kubectl("delete", "pods", "--wait=false", "--selector", head)
     assert running.wait() == 0, running.output
     trials = {trial.params["how"]: trial for trial in project.trials()}
-    assert {how: trial.state for how, trial in trials.items()} == {end: end for end in ends}
+    assert {how: trial.state for how, trial in trials.items()} == ends
     assert "exited with code 1: ValueError: bad shape" in trials["failed"].reason.message
     assert project.log(trials["succeeded"].number) == f"{AWKWARD}\n"
     assert_nothing_left(namespace)

@@ -127,7 +127,7 @@ def test_verdict_comes_by_grpc_and_only_the_best_checkpoint_is_kept(project, stu
     best = Path(project.json("best", "kept")["checkpoint_dir"])
     wait_for(lambda: list(best.parent.iterdir()) == [best])
     assert (best / "model").exists() and (runs / "other").exists()
-    assert len(ours(ray, "kept")) == 3
+    assert len([job for job in ours(ray, "kept") if job.node]) == 3
     project.hpt("delete", "--yes", "kept")
     assert not ours(ray, "kept")
 
@@ -153,7 +153,7 @@ def test_each_way_to_end_has_its_reason(project, study, ray):
     study(script, command=command, parameters={"how": ["raise", "kill", "stop", "lose"]}, **keys)
     running = project.start()
     project.wait_for_notes(1)
-    (job,) = [job for job in ours(ray) if job.metadata["hpt_trial"] == project.notes()[0]]
+    (job,) = [j for j in ours(ray) if j.node and j.metadata["hpt_trial"] == project.notes()[0]]
     ray.stop(job.id)
     assert running.wait() == 0, running.output
     trials = {trial["params"]["how"]: trial for trial in project.json("trials", "s")}

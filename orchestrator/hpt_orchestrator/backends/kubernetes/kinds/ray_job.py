@@ -28,10 +28,15 @@ _TAKEN_FROM_HEAD = ("imagePullSecrets", "serviceAccountName", "securityContext",
 def _workers(job: Manifest) -> int:
     groups = dig(job, "spec", "rayClusterSpec", "workerGroupSpecs") or ()
     return sum(
-        max(group.get("replicas") or 0, group.get("minReplicas") or 0)
-        * (group.get("numOfHosts") or 1)
+        max(_count(group, "replicas"), _count(group, "minReplicas"))
+        * (_count(group, "numOfHosts") or 1)
         for group in groups
     )
+
+
+def _count(group: Manifest, key: str) -> int:
+    """Anything but a number is for the API server to refuse."""
+    return value if isinstance(value := group.get(key), int) else 0
 
 
 class RayJob:
