@@ -28,9 +28,9 @@ def assert_nothing_left(namespace):
 def test_no_cluster_is_left_however_a_trial_ends(project, study, namespace):
     script = """
         how = hpt.params()["how"]
-        print(os.environ["WORD"])
         if how == "failed":
             raise ValueError("bad shape")
+        print(os.environ["WORD"])
         hpt.report_metric("score", int(how != "pruned"), step=1)
         if how != "succeeded" and hpt.trial().attempt == 1:
             time.sleep(600)

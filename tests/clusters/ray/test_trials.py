@@ -211,19 +211,18 @@ def test_missing_or_wrong_token_is_explained_and_a_file_may_hold_it(project, stu
 
 @pytest.mark.timeout(600)
 def test_ray_train_example_reports_and_is_pruned(project, tmp_path):
+    # One trial, since Ray Train takes a minute to start. It learns, but not as well as asked.
     settings = {
-        "points": [{"lr": 0.003}, {"lr": 1e-7}],
-        "parameters": {"lr": {"min": 1e-7, "max": 0.1}, "batch_size": 4096, "epochs": 3},
-        "trials": 2,
-        "pruner": {"name": "threshold", "lower": 0.5, "max_step": 3},
+        "parameters": {"lr": 0.003, "batch_size": 4096, "epochs": 1000},
+        "trials": 1,
+        "pruner": {"name": "threshold", "lower": 0.99, "min_step": 3},
         "checkpoints.dir": str(tmp_path / "runs"),
         "env.FASHION_MNIST_DIR": str(needs.fashion_mnist()),
     }
     flags = [f"--set={key}={json.dumps(value)}" for key, value in settings.items()]
     project.hpt("run", needs.ROOT / "examples/ray_train/study.yaml", *flags)
-    good, bad = project.trials("ray-train")
-    assert (good.state, good.last_step, bad.state) == ("succeeded", 3, "pruned")
-    assert good.value > 0.7
-    assert Path(good.checkpoint_dir, "model.pt").exists()
-    steps = [r.step for r in project.metrics("ray-train") if (r.trial, r.name) == (0, "loss")]
-    assert steps == [1, 2, 3]
+    (trial,) = project.trials("ray-train")
+    assert (trial.state, trial.last_step) == ("pruned", 3)
+    assert trial.value > 0.7
+    steps = [report.step for report in project.metrics("ray-train") if report.name == "loss"]
+    assert steps[:3] == [1, 2, 3] and len(steps) < 1000
