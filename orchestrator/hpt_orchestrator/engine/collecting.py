@@ -42,6 +42,8 @@ def check_paths(study: Study, parallel: int) -> list[str]:
 
 
 def _workdir(study: Study) -> str:
+    if study.backend == "ray" and not study.ray.upload:
+        return study.workdir
     return study.workdir if study.shares_files else study.kubernetes.workdir or "/"
 
 
