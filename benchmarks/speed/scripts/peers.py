@@ -82,7 +82,7 @@ def ray() -> None:
     ray.shutdown()
 
 
-def _optuna_study(storage: str | None = f"sqlite:///{FOLDER}/study.db") -> Any:
+def _optuna_study(storage: str | None = f"sqlite:///{FOLDER}/study.db", first_rung: int = 1) -> Any:
     import optuna
 
     optuna.logging.set_verbosity(optuna.logging.WARNING)
@@ -91,7 +91,7 @@ def _optuna_study(storage: str | None = f"sqlite:///{FOLDER}/study.db") -> Any:
         storage=storage,
         load_if_exists=True,
         sampler=optuna.samplers.RandomSampler(),
-        pruner=optuna.pruners.SuccessiveHalvingPruner(min_resource=1, reduction_factor=3),
+        pruner=optuna.pruners.SuccessiveHalvingPruner(min_resource=first_rung, reduction_factor=3),
     )
 
 
@@ -118,8 +118,8 @@ def optuna() -> None:
 
 
 def optuna_rate() -> None:
-    """Its best case: one process holds all the running trials, so none waits for a lock."""
-    study = _optuna_study()
+    """Its best case: one process, so no wait for a lock, and no rung, where it is far slower."""
+    study = _optuna_study(first_rung=LAST_STEP)
     running, rates = [study.ask() for _ in range(TRIALS)], []
     for step in range(1, PLAN["steps"] + 1):
         start = time.perf_counter()

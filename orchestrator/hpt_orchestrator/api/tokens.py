@@ -8,6 +8,7 @@ import secrets
 import tempfile
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from hpt_orchestrator.engine.home import Home
 from hpt_orchestrator.model.errors import ForbiddenError, InputError, TokenError
@@ -55,7 +56,7 @@ class Tokens:
             raise InputError(f"The token key {path} is too short. Delete it to get a new one.")
         return cls(key)
 
-    @property
+    @cached_property
     def admin(self) -> str:
         return self.key.decode() if self.key_is_admin_token else self._sign("admin")
 
