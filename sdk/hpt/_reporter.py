@@ -50,7 +50,8 @@ class Reporter:
         self._judged = environment.judged
         self._first_objective = next(iter(environment.objectives), None)
         self._ranks = Ranks()
-        self._spool = open_spool(environment)
+        started = time.monotonic() - _process_age()
+        self._spool = open_spool(environment, first_wait=started + _SLOW_STEP_SECONDS)
         self._log = LogRoad(self._spool)
         self._spool_is_seen = bool(environment.spool_dir)
         self._noted: set[tuple[str, ...]] = set()
@@ -58,7 +59,6 @@ class Reporter:
         self._has_reported = False
         self._raised = False
         self._objective_step = 0
-        started = time.monotonic() - _process_age()
         self._objective_times = dict.fromkeys(environment.objectives, started)
         self._unanswered = 0
         self._become_writer()

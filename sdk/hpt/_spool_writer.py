@@ -15,8 +15,11 @@ _RELAY_CHECK_SECONDS = 3.0
 _MEASURE_EVERY_BYTES = 1 << 14
 
 
-def open_spool(environment: TrialEnvironment) -> SpoolWriter | None:
-    """Return a writer in the first folder that takes one."""
+def open_spool(environment: TrialEnvironment, first_wait: float = 0.0) -> SpoolWriter | None:
+    """Return a writer in the first folder that takes one.
+
+    `first_wait` is the earliest time at which this process could wait for a verdict.
+    """
     if environment.spool_dir:
         folders = [os.path.join(environment.spool_dir, os.uname().nodename)]
     elif environment.address:
@@ -27,12 +30,12 @@ def open_spool(environment: TrialEnvironment) -> SpoolWriter | None:
         return None
     for folder in folders:
         with contextlib.suppress(OSError, ValueError):
-            return SpoolWriter(folder, environment)
+            return SpoolWriter(folder, environment, first_wait)
     return None
 
 
 class SpoolWriter:
-    def __init__(self, folder: str, environment: TrialEnvironment) -> None:
+    def __init__(self, folder: str, environment: TrialEnvironment, first_wait: float) -> None:
         os.makedirs(folder, mode=0o700, exist_ok=True)
         self._folder = folder
         self.control = _spool.Control(folder)
@@ -43,6 +46,9 @@ class SpoolWriter:
         self.full = self.size() > self._limit
         self._wake: int | None = None
         self._relay_checked = 0.0
+        # Loading grpc costs more than all else in a short trial, and the orchestrator can read for
+        # itself what such a trial writes.
+        self._relay_time = first_wait if environment.spool_dir else 0.0
         self._relay_environment: dict[str, str] | None = None
         if environment.address:
             # Copied now, because scripts edit their environment. Without HPT_TRIAL the relay's
@@ -122,7 +128,9 @@ class SpoolWriter:
         # A shell in between leaves the script with no child, so its own os.wait() cannot hang.
         detached = os.path.exists("/bin/sh")
         if detached:
-            command = ["/bin/sh", "-c", '"$@" &', "sh", *command]
+            delay = self._relay_time - time.monotonic()
+            script = f'{{ sleep {delay:.2f}; exec "$@"; }} &' if delay > 0 else '"$@" &'
+            command = ["/bin/sh", "-c", script, "sh", *command]
         log = os.path.join(self._folder, _spool.RELAY_LOG)
         # The relay holds the lock as its standard output, and none of the script's pipes.
         actions: list[tuple[int | str, ...]] = [

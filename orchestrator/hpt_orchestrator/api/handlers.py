@@ -41,7 +41,7 @@ async def _errors_as_statuses(context: Context) -> AsyncIterator[None]:
 class Handlers:
     def __init__(self, orchestrator: Orchestrator, tokens: Tokens) -> None:
         site = orchestrator.site
-        self._orchestrator = orchestrator
+        self._reports = report_service.ReportService(orchestrator)
         self._studies = StudyService(site.home, site.store, lambda: orchestrator)
         self._tokens = tokens
         self._threads = ThreadPoolExecutor(32, "api")
@@ -62,7 +62,7 @@ class Handlers:
     async def _send_reports(self, request: Any, context: Context) -> Any:
         async with _errors_as_statuses(context):
             reporter = self._tokens.require_reporter(_token(context))
-            return await report_service.send_reports(self._orchestrator, reporter, request)
+            return await self._reports.send_reports(reporter, request)
 
     def _unary(self, call: Callable[[Any], Any]) -> Callable[..., Any]:
         async def handle(request: Any, context: Context) -> Any:

@@ -1,6 +1,7 @@
 """ReportService: checks a batch, hands it to its study, and answers once it is stored."""
 
 import asyncio
+from collections import deque
 
 from hpt._proto import report_pb2 as pb
 from hpt._records import NoteRecord, Record, ReportRecord, checked_note, checked_report
@@ -29,11 +30,37 @@ def _records(request: pb.SendReportsRequest) -> list[Record]:
     return records
 
 
-async def send_reports(
-    orchestrator: Orchestrator, reporter: Reporter, request: pb.SendReportsRequest
-) -> pb.SendReportsResponse:
-    batch = Batch(reporter.trial, reporter.attempt, _records(request))
-    answer = await asyncio.wrap_future(orchestrator.take_reports(reporter.study_uid, batch))
-    return pb.SendReportsResponse(
-        verdict=f"VERDICT_{answer.verdict.name}", max_step=answer.max_step
-    )
+class ReportService:
+    def __init__(self, orchestrator: Orchestrator) -> None:
+        self._orchestrator = orchestrator
+        self._answered: deque[asyncio.Future[None]] = deque()
+        self._waking = False
+
+    async def send_reports(
+        self, reporter: Reporter, request: pb.SendReportsRequest
+    ) -> pb.SendReportsResponse:
+        batch = Batch(reporter.trial, reporter.attempt, _records(request))
+        taken = self._orchestrator.take_reports(reporter.study_uid, batch)
+        waiter = asyncio.get_running_loop().create_future()
+        taken.add_done_callback(lambda _: self._hand_back(waiter))
+        try:
+            await waiter
+        finally:
+            taken.cancel()  # A caller that has given up will send the batch again.
+        answer = taken.result()
+        return pb.SendReportsResponse(
+            verdict=f"VERDICT_{answer.verdict.name}", max_step=answer.max_step
+        )
+
+    def _hand_back(self, waiter: asyncio.Future[None]) -> None:
+        """Wake the loop once for a group's answers, where `wrap_future` would for each."""
+        self._answered.append(waiter)
+        if not self._waking:
+            self._waking = True
+            waiter.get_loop().call_soon_threadsafe(self._wake_waiters)
+
+    def _wake_waiters(self) -> None:
+        self._waking = False
+        while self._answered:
+            if not (waiter := self._answered.popleft()).done():
+                waiter.set_result(None)
