@@ -5,7 +5,7 @@ under the names that Optuna's pruner uses, and the rungs are rebuilt from those.
 """
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
@@ -15,6 +15,8 @@ from hpt_orchestrator.model.study import Objective
 from hpt_orchestrator.search.approach import Approach
 from hpt_orchestrator.search.rungs import Rung, new_rung
 from hpt_orchestrator.search.schedules import Schedule
+
+_FAR_AHEAD = 4
 
 Values = Sequence[float]
 """One for each objective."""
@@ -30,13 +32,17 @@ class Halving:
         """By point, its values at each level that it has reached. Empty where it leapt one."""
         self.held: set[int] = set()
         """The points that were told to pause, each at its last level."""
+        self._pruned: set[int] = set()
+        self._stopped: Counter[int] = Counter()
+        """By level, how many points are held or were pruned there."""
 
     def state(self, point: int) -> dict[str, Any]:
         state: dict[str, Any] = {
             f"completed_rung_{level}": values[0] if len(values) == 1 else list(values)
             for level, values in enumerate(self._values[point])
         }
-        return state | ({"held": True} if point in self.held else {})
+        marks = {"held": self.held, "pruned": self._pruned}
+        return state | {mark: True for mark, points in marks.items() if point in points}
 
     def latest(self, point: int) -> Values:
         return next(reversed(self._values[point]), ())
@@ -44,8 +50,8 @@ class Halving:
     def restore(self, point: int, state: Mapping[str, Any]) -> None:
         while (values := state.get(f"completed_rung_{self._next_level(point)}")) is not None:
             self._add(point, values if isinstance(values, list) else [values])
-        if state.get("held"):
-            self._hold(point)
+        if state.get("held") or state.get("pruned"):
+            self._stop(point, pause="held" in state)
 
     def recall(self, point: int, curve: Mapping[int, Values], plan: Schedule) -> None:
         """Take in a restored point's reports, if the next verdict depends on them."""
@@ -69,16 +75,20 @@ class Halving:
         return None
 
     def end(self, point: int, keeps_places: bool) -> None:
-        self._release(point)
+        if point in self.held or not keeps_places:
+            self._release(point)
         for level, values in enumerate(() if keeps_places else self._values.pop(point, ())):
             if values:
                 self._rungs[level].remove(point)
+
+    def _level(self, point: int) -> int:
+        return len(self._values[point]) - 1
 
     def _next_level(self, point: int) -> int:
         return len(self._values[point])
 
     def _rung(self, point: int) -> Rung:
-        return self._rungs[self._next_level(point) - 1]
+        return self._rungs[self._level(point)]
 
     def _add(self, point: int, values: Values) -> None:
         self._release(point)
@@ -91,27 +101,28 @@ class Halving:
         self._add(point, values)
         if level not in plan.gates or self._passes(point, plan, closing):
             return Verdict.CONTINUE
-        if not plan.pause:
-            return Verdict.PRUNE
-        self._hold(point)
-        return Verdict.PAUSE
+        self._stop(point, plan.pause)
+        return Verdict.PAUSE if plan.pause else Verdict.PRUNE
 
     def _passes(self, point: int, plan: Schedule, closing: bool) -> bool:
         rung = self._rung(point)
-        places = plan.places(self._next_level(point) - 1, len(rung), closing)
-        return self._rank(*rung.standing(point)) < places
+        return rung.standing(point)[0] < plan.places(self._level(point), len(rung), closing)
 
-    def _rank(self, better: int, equal: int) -> float:
-        return better
-
-    def _hold(self, point: int) -> None:
-        self.held.add(point)
-        self._rung(point).hold(point)
+    def _stop(self, point: int, pause: bool) -> None:
+        self._stopped[self._level(point)] += 1
+        (self.held if pause else self._pruned).add(point)
+        if pause:
+            self._rung(point).hold(point)
 
     def _release(self, point: int) -> None:
         if point in self.held:
             self.held.remove(point)
             self._rung(point).release(point)
+        elif point in self._pruned:
+            self._pruned.remove(point)
+        else:
+            return
+        self._stopped[self._level(point)] -= 1
 
 
 class AutoHalving(Halving):
@@ -144,6 +155,13 @@ class AutoHalving(Halving):
         super().end(point, keeps_places)
         self._approaches.pop(point, None)
 
-    def _rank(self, better: int, equal: int) -> float:
+    def _passes(self, point: int, plan: Schedule, closing: bool) -> bool:
+        level, rung = self._level(point), self._rung(point)
+        places: float = plan.places(level, len(rung), closing)
+        # As the sampler learns, most new trials beat most old ones. So once a gate has let its
+        # share through, only a trial that is far ahead is let through besides.
+        if len(rung) - self._stopped[level] - (point not in self.held) >= places:
+            places /= _FAR_AHEAD
+        better, equal = rung.standing(point)
         # Trials that learn nothing often share one value, and must not all pass on one place.
-        return better and better + equal / 2
+        return (better and better + equal / 2) < places

@@ -24,6 +24,7 @@ from hpt_orchestrator.search.distributions import distributions_of, from_unit, t
 
 Array = NDArray[np.float64]
 
+_LEAST_STARTUP = 8
 _MOST_STARTUP = 20
 _EXPLORING = 0.1
 _GOOD_SHARE = 0.25
@@ -47,7 +48,7 @@ class Evidence:
             ]
         )
         """How many each parameter has, or 0 for a range."""
-        self.startup = min(max(study.planned_points // 2, 4), _MOST_STARTUP)
+        self.startup = min(max(study.planned_points // 4, _LEAST_STARTUP), _MOST_STARTUP)
         # NaN stands for an inactive parameter, and for no loss.
         self._rows = np.full((64, len(self.shapes) + len(study.objectives)), np.nan)
 

@@ -1,6 +1,7 @@
 """Where successive halving compares trials, and how many it lets through."""
 
 import itertools
+import math
 from dataclasses import dataclass
 
 from hpt_orchestrator.model.study import Pruner
@@ -27,6 +28,8 @@ class Schedule:
     """No trial passes a gate until more than so many have reached it."""
     first_bootstrap: int = 0
     """The same, for the first gate alone."""
+    finalists: int | None = None
+    """How many pass the last gate, if not by `factor`."""
 
     def step(self, level: int) -> int:
         return int(self.first_step * self.growth**level)
@@ -34,6 +37,8 @@ class Schedule:
     def places(self, level: int, arrivals: int, closing: bool) -> int:
         """Return how many of a level's arrivals may go on. `closing`: no new point will come."""
         if self.pause and closing:
+            if self.finalists and level == self.gates[-1]:
+                return self.finalists
             return -(-arrivals // self.factor)
         if arrivals <= max(self.bootstrap, self.first_bootstrap * (level <= self.gates.start)):
             return 0
@@ -57,7 +62,7 @@ def auto(
         return next(n for n in itertools.count() if min_step * AUTO_GROWTH**n >= step)
 
     # With no end in sight, step 1 may be an epoch of ten or a batch of a million.
-    gates = range(0)
+    gates, finalists = range(0), None
     if max_step is not None:
         # One trial is trained in full anyway, so a first round that costs all the points together
         # under half of that saves little, and judges worse. So does one that is short beside a
@@ -69,8 +74,22 @@ def auto(
         end = level_at(max_step // 2 + 1)
         first = max(min(first, end - 1), 0)
         gates = range(first, max(end, first + 1))
+        if pruner.pause and len(gates) > 1:
+            before, last = (min_step * AUTO_GROWTH**level for level in gates[-2:])
+            rivals = math.ceil(points / _AUTO_FACTOR ** (len(gates) - 1))
+            restart = max(restart_cost or 0, min_step)
+            # A last round that picks one winner is not worth more than training two to the end.
+            a_round = rivals * (restart + last - before) + restart + max_step - last
+            if rivals <= _AUTO_FACTOR and a_round >= 2 * (restart + max_step - before):
+                gates, finalists = gates[:-1], 2
     # Waiting costs a paused trial nothing, and the best of the first few is seldom good.
     rivals = _AUTO_FIRST_RIVALS - 1 if pruner.pause else 0
     return Schedule(
-        min_step, AUTO_GROWTH, gates, _AUTO_FACTOR, pruner.pause, first_bootstrap=rivals
+        min_step,
+        AUTO_GROWTH,
+        gates,
+        _AUTO_FACTOR,
+        pruner.pause,
+        first_bootstrap=rivals,
+        finalists=finalists,
     )

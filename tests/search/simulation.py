@@ -1,0 +1,101 @@
+"""A stand-in for the engine: it calls a Search in the same way, on a made-up clock."""
+
+import heapq
+import json
+from dataclasses import replace
+
+from hpt_orchestrator.model.reasons import Cause, Reason
+from hpt_orchestrator.model.records import Summary, Trial, TrialState, Verdict
+from hpt_orchestrator.search.search import Search
+
+
+class Simulation:
+    """`train(params, step)` gives a value or a list of them, or None for a crash."""
+
+    def __init__(self, study, train, steps, seed=1, slots=1, startup=0, rebuilds=False):
+        self.study, self.train, self.seed = study, train, seed
+        self.steps = steps if callable(steps) else lambda params: steps
+        self.slots, self.startup, self.rebuilds = slots, startup, rebuilds
+        self.search = Search(study, seed, {})
+        self.min_step, self.max_step = study.pruner and study.pruner.min_step, study.max_step(None)
+        self.points, self.curves, self.ended = [], [], {}
+        self.paused, self.running, self.log = set(), [], []
+        self.time = self.starts = 0
+        while self._fill():
+            self.time, point, step = heapq.heappop(self.running)
+            self._report(point, step)
+            if rebuilds:
+                self._rebuild()
+
+    @property
+    def lengths(self):
+        return [max(curve, default=0) for curve in self.curves]
+
+    @property
+    def scores(self):
+        return [t.values for t in self.ended.values() if t.state is TrialState.SUCCEEDED]
+
+    def _fill(self):
+        while len(self.running) < self.slots:
+            left, point = self.study.planned_points - len(self.points), None
+            if self.paused:
+                point = self.search.promote(
+                    self.paused, left, len(self.running), self.min_step, self.max_step
+                )
+            if point is not None:
+                self.paused.remove(point)
+                self._save(point, "promote")
+            elif left:
+                self.points.append(self.search.propose())
+                self.curves.append({})
+                point = self.points[-1].number
+            else:
+                break
+            self.starts += 1
+            self._go_on(point, self.startup)
+        return self.running
+
+    def _go_on(self, point, wait=0):
+        done = max(self.curves[point], default=0)
+        step = next(step for step in self.steps(self.points[point].params) if step > done)
+        heapq.heappush(self.running, (self.time + wait + step - done, point, step))
+
+    def _report(self, point, step):
+        params = self.points[point].params
+        values = self.train(params, step)
+        if values is None:
+            return self._end(point, TrialState.FAILED, Reason(Cause.EXIT_CODE, ""))
+        self.curves[point][step] = values = values if isinstance(values, list) else [values]
+        self.min_step = self.min_step or step
+        verdict = self.search.judge(point, step, values, self.min_step, self.max_step)
+        if verdict is not None:
+            self._save(point, verdict)
+        if verdict is Verdict.PAUSE:
+            return self.paused.add(point)
+        if verdict is Verdict.PRUNE:
+            return self._end(point, TrialState.PRUNED)
+        if step < self.steps(params)[-1]:
+            return self._go_on(point)
+        self.max_step = self.max_step or step
+        return self._end(point, TrialState.SUCCEEDED)
+
+    def _save(self, point, event):
+        self.log.append((point, max(self.curves[point]), str(event)))
+        self.points[point] = replace(
+            self.points[point], search_state=self.search.point_state(point)
+        )
+
+    def _end(self, point, state, reason=None):
+        step = max(self.curves[point], default=None)
+        value, *others = self.curves[point].get(step, [None])
+        summary = Summary(value, step, others=tuple(others))
+        self.ended[point] = Trial(point, point, {}, "", state, reason, summary)
+        self.search.finish(self.ended[point])
+
+    def _rebuild(self):
+        self.search = Search(self.study, self.seed, json.loads(json.dumps(self.search.state())))
+        for point, curve in zip(self.points, self.curves, strict=True):
+            stored = replace(point, search_state=json.loads(json.dumps(point.search_state)))
+            self.search.restore(stored, curve, self.min_step)
+            if point.number in self.ended:
+                self.search.finish(self.ended[point.number])
