@@ -29,6 +29,7 @@ def test_repeats_objectives_and_budgets_read_back_as_stored_and_as_converted():
     ("keys", "message"),
     [
         ({"repeats": {"seed": 3}}, r"repeats.seed: must list its values, as in \[0, 1, 2\]"),
+        ({"repeats": 3}, r"repeats: must name what varies, as in \{seed: "),
         ({"repeats": {"seed": [1, 1]}}, "listed twice"),
         ({"repeats": {"x": [1]}, "parameters": {"x": [1, 2]}}, "repeats.x: is a parameter too"),
         ({"repeats": {k: list(range(40)) for k in "ab"}}, "1,600 trials of each point"),

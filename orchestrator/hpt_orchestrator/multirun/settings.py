@@ -8,7 +8,7 @@ from typing import Any
 from hpt.hydra import RETURN_VALUE
 from hpt_orchestrator.formats.document import Document
 from hpt_orchestrator.formats.native.parameters import read_space
-from hpt_orchestrator.formats.native.reader import WHOLE_GRID_SIZE
+from hpt_orchestrator.formats.native.plan import WHOLE_GRID_SIZE
 from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.model.manifests import dig
 

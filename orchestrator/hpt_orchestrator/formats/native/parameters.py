@@ -1,7 +1,5 @@
-"""`parameters`, `points` and `repeats`."""
+"""`parameters`: the space that they span, and when each is active."""
 
-import itertools
-import math
 import re
 from dataclasses import replace
 from typing import Annotated, Any, ClassVar, Literal
@@ -11,23 +9,19 @@ from pydantic import Field, field_validator
 from hpt_orchestrator.formats.document import Document, Path, shown
 from hpt_orchestrator.formats.native import rules
 from hpt_orchestrator.formats.native.fields import Block, Number, one_of
-from hpt_orchestrator.model import placeholders
-from hpt_orchestrator.model.space import (
-    Choices,
-    Constant,
-    Parameter,
-    Params,
-    Range,
-    Space,
-    identity,
+from hpt_orchestrator.formats.native.points import read_points
+from hpt_orchestrator.formats.native.values import (
+    MAX_PARAMETERS,
+    check_name,
+    check_size,
+    check_value,
+    read_choices,
+    read_member,
 )
+from hpt_orchestrator.model.space import Choices, Constant, Parameter, Range, Space, identity
 from hpt_orchestrator.model.wording import did_you_mean
 
-MAX_PARAMETERS = 250
-MAX_POINTS = 10_000
-MAX_POINT_BYTES = 1 << 16
 MAX_BRANCHES = 20_000
-MAX_REPEATS = 1000
 _LARGEST_EXACT = 2**53  # Optuna holds every value as a float.
 _SCALES = {
     **dict.fromkeys(("true", "yes", "on", "1"), True),
@@ -112,68 +106,18 @@ def read_space(
             f"the `when` conditions make more than {MAX_BRANCHES:,} cases. Split the study.",
         )
     choices = (p.domain.values for p in space.parameters if isinstance(p.domain, Choices))
-    _check_size(document, ("parameters",), sum(max(len(identity(v)) for v in vs) for vs in choices))
-    if len(points) > MAX_POINTS:
-        raise document.error(
-            ("points",), f"has {len(points):,} entries; the limit is {MAX_POINTS:,}."
-        )
-    only_constants = all(isinstance(parameter.domain, Constant) for parameter in space.parameters)
-    listed: dict[str, Params] = {}
-    for index, given in enumerate(points):
-        for name in derived.keys() & (given if isinstance(given, dict) else ()):
-            raise document.error(("points", index, name), "comes from its expr. Remove it here.")
-        point = _point(document, ("points", index), given, space)
-        whole = identity(next(space.grid(point)) if only_constants else point)
-        _check_size(document, ("points", index), len(whole))
-        if whole in listed:
-            raise document.error(("points", index), "repeats an earlier point. Remove it.")
-        listed[whole] = point
-    return rules.add_rules(
-        document, replace(space, points=tuple(listed.values())), derived, require
-    )
-
-
-def add_repeats(document: Document, space: Space, given: dict[str, Any]) -> Space:
-    """Several names, such as seed and fold, make a trial for each combination."""
-    columns = {}
-    for name, values in given.items():
-        path = ("repeats", name)
-        _check_name(document, path, name)
-        if name in space.names:
-            raise document.error(path, "is a parameter too. Keep it in one of the two places.")
-        if not isinstance(values, list):
-            raise document.error(
-                path, f"must list its values, as in [0, 1, 2], but it is {shown(values)}."
-            )
-        columns[name] = _choices(document, path, values).values
-    if (size := math.prod(map(len, columns.values()))) > MAX_REPEATS:
-        raise document.error(
-            ("repeats",), f"makes {size:,} trials of each point; the limit is {MAX_REPEATS:,}."
-        )
-    rows = itertools.product(*columns.values())
-    return replace(space, repeats=tuple(dict(zip(columns, row, strict=True)) for row in rows))
-
-
-def repeats_form(space: Space) -> dict[str, list[Any]]:
-    return {
-        name: list({identity(row[name]): row[name] for row in space.repeats}.values())
-        for name in space.repeats[0]
-    }
+    check_size(document, ("parameters",), sum(max(len(identity(v)) for v in vs) for vs in choices))
+    listed = read_points(document, points, space, derived.keys())
+    return rules.add_rules(document, replace(space, points=listed), derived, require)
 
 
 def _derived(document: Document, name: str, block: AnyParameter) -> str:
     path = ("parameters", name)
-    _check_name(document, path, name)
+    check_name(document, path, name)
     for key in sorted(block.model_fields_set - {"expr", "arg", "type"}):
         raise document.error((*path, key), "does not go with expr. Remove one of them.")
     text = document.text((*path, "expr"), block.expr)
     return f"{block.type}({text})" if block.type in ("int", "float") else text
-
-
-def _check_size(document: Document, path: Path, size: int) -> None:
-    # A point travels in one environment variable, and Linux allows those 128 KiB.
-    if size > MAX_POINT_BYTES:
-        raise document.error(path, "one point's values exceed 64 KiB. Pass a file's name instead.")
 
 
 def long_form(space: Space) -> dict[str, Any]:
@@ -196,42 +140,27 @@ def _long_form(parameter: Parameter) -> dict[str, Any]:
     return {**form, "when": parameter.when} if parameter.when else form
 
 
-def _check_name(document: Document, path: Path, name: str) -> None:
-    if not re.fullmatch(placeholders.NAME, name) or len(name) > 200:
-        raise document.error(
-            path, "a name starts with a letter and holds letters, digits and _ . / - only."
-        )
-    if name == placeholders.ARGS or name.startswith(("trial.", "study.")):
-        raise document.error(path, "this name is kept for a placeholder of hpt's. Choose another.")
-
-
-def _check_value(document: Document, path: Path, value: Any) -> Any:
-    if isinstance(value, str):
-        return document.text(path, value)
-    return value
-
-
 def _parameter(document: Document, name: str, value: Any) -> Parameter:
     path = ("parameters", name)
-    _check_name(document, path, name)
+    check_name(document, path, name)
     if isinstance(value, list):
-        return Parameter(name, _choices(document, path, value))
+        return Parameter(name, read_choices(document, path, value))
     if value is None:
         raise document.error(
             path, "has no value. Give a range, a list or a constant; for null, {value: null}."
         )
     if not isinstance(value, AnyParameter):
-        return Parameter(name, Constant((_check_value(document, path, value),)))
+        return Parameter(name, Constant((check_value(document, path, value),)))
 
     block = value
     keys = block.model_fields_set - {"type", "when", "arg"}
     domain: Range | Choices
     if "value" in keys:
-        domain, kinds = Constant((_check_value(document, path, block.value),)), ["constant"]
+        domain, kinds = Constant((check_value(document, path, block.value),)), ["constant"]
         allowed = ["value"]
     elif block.choices is not None:
         as_written = block.type == "categorical"
-        domain = _choices(document, (*path, "choices"), block.choices, as_written)
+        domain = read_choices(document, (*path, "choices"), block.choices, as_written)
         kinds = ["categorical"]
         allowed = ["choices"]
     else:
@@ -250,21 +179,6 @@ def _parameter(document: Document, name: str, value: Any) -> Parameter:
         )
     when = {key: tuple(v) if isinstance(v, list) else (v,) for key, v in block.when.items()}
     return Parameter(name, domain, when)
-
-
-def _choices(
-    document: Document, path: Path, values: list[Any], as_written: bool = False
-) -> Choices:
-    if not values:
-        raise document.error(path, "has no choices. List at least one.")
-    if not as_written and any(type(value) is float for value in values):
-        values = [float(v) if type(v) is int and abs(v) < 1e300 else v for v in values]
-    seen = set()
-    for index, value in enumerate(values):
-        if identity(_check_value(document, (*path, index), value)) in seen:
-            raise document.error((*path, index), f"{shown(value)} is listed twice. Remove one.")
-        seen.add(identity(value))
-    return Choices(tuple(values))
 
 
 def _range(document: Document, path: Path, block: AnyParameter) -> Range:
@@ -327,49 +241,5 @@ def _add_after_parents(
         if not values:
             raise document.error(path, "lists no value, so it would never hold.")
         _add_after_parents(document, found, ordered, (*chain, parent))
-        when[parent] = tuple(_member(document, path, found[parent], value) for value in values)
+        when[parent] = tuple(read_member(document, path, found[parent], value) for value in values)
     ordered[parameter.name] = replace(parameter, when=when)
-
-
-def _member(document: Document, path: Path, parameter: Parameter, value: Any) -> Any:
-    try:
-        return parameter.domain.find(value)
-    except (LookupError, OverflowError):
-        raise document.error(
-            path,
-            f"{shown(value)} is not a value of {parameter.name}, which is {parameter.domain}. "
-            "Change one of them.",
-        ) from None
-
-
-def _point(document: Document, path: Path, given: Any, space: Space) -> Params:
-    if not isinstance(given, dict) or not given:
-        raise document.error(
-            path, f"must be values such as {{lr: 0.01}}, but it is {shown(given)}."
-        )
-    if all(isinstance(parameter.domain, Constant) for parameter in space.parameters):
-        if len(given) > MAX_PARAMETERS:
-            raise document.error(path, f"has {len(given):,} values; the limit is {MAX_PARAMETERS}.")
-        for name, value in given.items():
-            _check_name(document, (*path, name), name)
-            _check_value(document, (*path, name), value)
-        return given
-    for name in given.keys() - set(space.names):
-        raise document.error(
-            (*path, name), f"there is no such parameter.{did_you_mean(name, space.names)}"
-        )
-    point: dict[str, Any] = {}
-    known: dict[str, Any] = {}
-    for parameter in space.parameters:
-        name = parameter.name
-        if name in given:
-            if not parameter.is_active(known):
-                raise document.error(
-                    (*path, name),
-                    f"is {parameter.describe()}, and this point does not say so. "
-                    "Add that to the point, or remove this value.",
-                )
-            known[name] = point[name] = _member(document, (*path, name), parameter, given[name])
-        elif not parameter.searched and parameter.is_active(known):
-            known[name] = parameter.domain.value_at(0)
-    return point

@@ -2,14 +2,13 @@
 
 import json
 import os
-import re
-import shlex
 from dataclasses import replace
 from typing import Annotated, Any, ClassVar
 
+from pydantic import field_validator
+
 from hpt_orchestrator.formats.document import OPEN, Document, shown
 from hpt_orchestrator.formats.native import (
-    algorithms,
     backends,
     checkpoints,
     collect,
@@ -17,10 +16,13 @@ from hpt_orchestrator.formats.native import (
     job_template,
     kubernetes,
     parameters,
+    plan,
     ray,
+    repeats,
     slurm,
     templates,
 )
+from hpt_orchestrator.formats.native.command import read_command, read_resume_args
 from hpt_orchestrator.formats.native.fields import (
     Block,
     Count,
@@ -34,17 +36,8 @@ from hpt_orchestrator.formats.native.fields import (
 from hpt_orchestrator.model import placeholders
 from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.model.manifests import API_VERSIONS, dig, strings_in
-from hpt_orchestrator.model.space import MOST_WALKED, Space
-from hpt_orchestrator.model.study import (
-    BACKENDS,
-    Command,
-    Objective,
-    Resources,
-    Sampler,
-    Study,
-)
+from hpt_orchestrator.model.study import BACKENDS, Command, Resources, Study
 
-WHOLE_GRID_SIZE = 100
 _PLAIN_KEYS = {
     "max_failed_trials",
     "retries",
@@ -118,6 +111,15 @@ class StudyBlock(Block):
     collect: Any = None
     wandb: bool = False
 
+    @field_validator("repeats", mode="before")
+    @classmethod
+    def _named(cls, value: Any) -> Any:
+        if value is not None and not isinstance(value, dict):
+            raise ValueError(
+                f"must name what varies, as in {{seed: [0, 1, 2]}}, but it is {shown(value)}."
+            )
+        return value
+
 
 def read_native(
     document: Document,
@@ -136,11 +138,13 @@ def read_native(
     space = parameters.read_space(
         document, block.parameters or {}, block.points or [], block.require
     )
-    space = parameters.add_repeats(document, space, block.repeats or {})
+    space = repeats.add_repeats(document, space, block.repeats or {})
     objectives = goals.read_objectives(document, block.objective)
     objective = objectives[0] if objectives else None
     pruner = goals.read_pruner(document, block.pruner, objectives)
-    sampler, trials = _plan(document, block, space, objectives, "trials" in left_open)
+    sampler, trials = plan.read_plan(
+        document, block.sampler, block.trials, space, objectives, "trials" in left_open
+    )
     collectors, collect_form = collect.read_collect(document, block.collect, objective, space)
     workdir = document.text(("workdir",), block.workdir)
     env = backends.read_env(document, ("env",), block.env or {})
@@ -173,9 +177,9 @@ def read_native(
         cluster = replace(cluster, template_has_command=True)
         command = job_template.command_of(cluster) if launchable else ()
     elif block.command is not None or "command" not in left_open:
-        command = _command(document, block.command)
+        command = read_command(document, block.command)
         warnings += templates.check_command(document, ("command",), command, space)
-    resume_args = _resume_args(document, block.resume_args, space, cluster.template_has_command)
+    resume_args = read_resume_args(document, block.resume_args, space, cluster.template_has_command)
     if on_cluster and launchable:
         kubernetes.check_runnable(document, cluster, needs)
     elif block.backend == "slurm":
@@ -202,7 +206,7 @@ def read_native(
         "parameters": parameters.long_form(space),
         "points": space.points,
         **({"require": [rule.text for rule in space.require]} if space.require else {}),
-        **({"repeats": parameters.repeats_form(space)} if block.repeats else {}),
+        **({"repeats": repeats.long_form(space)} if block.repeats else {}),
         "objective": [goals.stated(one) for one in objectives],
         "collect": collect_form,
         "trials": None if "trials" in left_open else trials,
@@ -272,26 +276,6 @@ def _without_open_values(document: Document) -> tuple[Any, dict[str, str]]:
     return data, needs
 
 
-def _resume_args(
-    document: Document, value: Any, space: Space, in_template: bool
-) -> tuple[str, ...]:
-    path = ("resume_args",)
-    if not value:
-        return ()
-    if in_template:
-        raise document.error(path, "is added to `command`. State the command in the study.")
-    if isinstance(value, list):
-        words = tuple(document.text((*path, at), item) for at, item in enumerate(value))
-    else:
-        text = re.sub(r"\{\{\s*(\S+?)\s*\}\}", r"{{\1}}", document.text(path, value))
-        try:
-            words = tuple(shlex.split(text))
-        except ValueError:
-            raise document.error(path, "has a quote that is not closed. Close it.") from None
-    templates.check_command(document, path, words, space)
-    return words
-
-
 def _name(document: Document, value: Any) -> str:
     if value is None:
         raise document.error(("name",), "is missing. Give the study a name.")
@@ -302,65 +286,3 @@ def _name(document: Document, value: Any) -> str:
             f"must be 1 to 200 printable characters, with no space at an end, not {shown(name)}.",
         )
     return name
-
-
-def _command(document: Document, value: Any) -> Command:
-    if not value or (isinstance(value, str) and value.isspace()):
-        raise document.error(
-            ("command",),
-            "is missing. Add one, such as `command: python train.py {{args}}`, "
-            "or give it after -- on the command line.",
-        )
-    if isinstance(value, list):
-        return tuple(document.text(("command", at), item) for at, item in enumerate(value))
-    return document.text(("command",), value)
-
-
-def _plan(
-    document: Document,
-    block: StudyBlock,
-    space: Space,
-    objectives: tuple[Objective, ...],
-    left_open: bool,
-) -> tuple[Sampler, int]:
-    """Return the sampler and the number of trials, which are each other's defaults."""
-    size, trials, objective = space.size, block.trials, next(iter(objectives), None)
-    small = size is not None and (size <= WHOLE_GRID_SIZE or space.is_list)
-    if block.sampler is not None:
-        sampler = algorithms.read_sampler(document, block.sampler, len(objectives))
-    elif (
-        objective is None or space.is_list or (small and (trials is None or trials >= (size or 0)))
-    ):
-        sampler = Sampler("grid")
-    else:
-        sampler = Sampler("tpe")
-
-    if sampler.name == "grid" and size is None:
-        endless = next(p.name for p in space.parameters if p.domain.size is None)
-        other_way = "choose another sampler" if objective else "add an objective or sampler: random"
-        raise document.error(
-            ("parameters", endless),
-            f"is continuous, so it makes no grid. Give it a step or choices, or {other_way}.",
-        )
-    if sampler.name == "grid" and space.require and (space.span or 0) > MOST_WALKED:
-        raise document.error(
-            ("require",), f"cannot sift a grid of over {MOST_WALKED:,} points. Use sampler: random."
-        )
-    if objective is None and sampler.name not in ("grid", "random", "qmc"):
-        raise document.error(
-            ("sampler",), f"{sampler.name} learns from an objective. Add one, or use random."
-        )
-    if (
-        trials is None
-        and size is not None
-        and (small or (block.sampler and sampler.name == "grid"))
-    ):
-        trials = min(size, 10**9)
-    if trials is None and left_open:
-        return sampler, 1
-    if trials is None:
-        extent = "has no end" if size is None else f"has {size:,} points"
-        raise document.error(
-            ("trials",), f"is missing, and the space {extent}. Add trials: 40, or pass --trials 40."
-        )
-    return sampler, trials

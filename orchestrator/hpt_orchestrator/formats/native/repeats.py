@@ -1,0 +1,40 @@
+"""`repeats`: the seeds or folds that every point is trained with."""
+
+import itertools
+import math
+from dataclasses import replace
+from typing import Any
+
+from hpt_orchestrator.formats.document import Document, shown
+from hpt_orchestrator.formats.native.values import check_name, read_choices
+from hpt_orchestrator.model.space import Space, identity
+
+MAX_REPEATS = 1000
+
+
+def add_repeats(document: Document, space: Space, given: dict[str, Any]) -> Space:
+    """Several names, such as seed and fold, make a trial for each combination."""
+    columns = {}
+    for name, values in given.items():
+        path = ("repeats", name)
+        check_name(document, path, name)
+        if name in space.names:
+            raise document.error(path, "is a parameter too. Keep it in one of the two places.")
+        if not isinstance(values, list):
+            raise document.error(
+                path, f"must list its values, as in [0, 1, 2], but it is {shown(values)}."
+            )
+        columns[name] = read_choices(document, path, values).values
+    if (size := math.prod(map(len, columns.values()))) > MAX_REPEATS:
+        raise document.error(
+            ("repeats",), f"makes {size:,} trials of each point; the limit is {MAX_REPEATS:,}."
+        )
+    rows = itertools.product(*columns.values())
+    return replace(space, repeats=tuple(dict(zip(columns, row, strict=True)) for row in rows))
+
+
+def long_form(space: Space) -> dict[str, list[Any]]:
+    return {
+        name: list({identity(row[name]): row[name] for row in space.repeats}.values())
+        for name in space.repeats[0]
+    }
