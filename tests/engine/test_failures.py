@@ -117,3 +117,16 @@ def test_when_a_study_has_too_many_failures(history, planned, limit, fails):
     states = {"f": TrialState.FAILED, "s": TrialState.SUCCEEDED, "r": TrialState.RUNNING}
     trials = [Trial(n, n, {}, state=states[letter]) for n, letter in enumerate(history)]
     assert (too_many_failures(study, trials, 0) is not None) == fails
+
+
+@pytest.mark.parametrize(
+    ("history", "fails"),
+    [("fff", False), ("ffffff", False), ("fffffff", True), ("sfssfssf", True)],
+)
+def test_repeats_of_a_bad_point_or_two_do_not_fail_a_study(history, fails):
+    study = make_study(parameters={"x": [0, 1, 2, 3]}, repeats={"seed": [0, 1, 2]})
+    states = {"f": TrialState.FAILED, "s": TrialState.SUCCEEDED}
+    trials = [
+        Trial(n, n // 3, {}, state=states[one], repeat=n % 3) for n, one in enumerate(history)
+    ]
+    assert (too_many_failures(study, trials, 0) is not None) == fails

@@ -49,6 +49,8 @@ def verdict(pruner: Pruner, outcome: TrialState, values: Mapping[str, float], st
         "median": "worse than the median of earlier trials",
         "threshold": "outside the threshold",
     }.get(pruner.name, f"not among the best {f'1 in {factor} ' if factor else ''}so far")
+    if outcome is TrialState.PAUSED:
+        why = "which has not earned it more training so far"  # Even the best waits for rivals.
     seen = listing(f"{name} was {value:.6g}" for name, value in values.items())
     code = Cause.PAUSED if outcome is TrialState.PAUSED else Cause.PRUNED
     return Reason(code, f"{seen} at step {step}, {why}.")

@@ -61,8 +61,9 @@ def trial_outcome(
     reached_end: bool = False,
 ) -> Outcome:
     attempt, reason = attempts[-1], job.reason
-    # A script that outran its pause has nothing left to resume for.
-    if attempt.stop is not None and not (reached_end and attempt.paused_at is not None):
+    # A script that outran its pause has nothing left to resume for, unless it was then cut off.
+    outran = reached_end and attempt.paused_at is not None and not reason and job.exit_code == 0
+    if attempt.stop is not None and not outran:
         if attempt.stop.outcome is not TrialState.FAILED:
             return Outcome(attempt.stop.outcome, attempt.stop.reason)
         reason = attempt.stop.reason
@@ -96,9 +97,8 @@ def trial_outcome(
 
 def point_outcome(trials: Sequence[Trial]) -> Trial:
     """Return the ended trials of a point as the one trial that its sampler is told of."""
-    blamed = (Cause.NOT_FINITE, Cause.OUT_OF_MEMORY)
     for trial in trials:
-        if trial.state is TrialState.FAILED and trial.reason and trial.reason.code in blamed:
+        if trial.blames_its_point:
             return trial
     result = Result(trials[0].point, tuple(trials), len(trials))
     if not result.values:
@@ -110,17 +110,19 @@ def point_outcome(trials: Sequence[Trial]) -> Trial:
 def too_many_failures(study: Study, trials: Collection[Trial], since: float) -> Reason | None:
     """Apply the failure limit to the trials that had not ended by `since`."""
     counted = [trial for trial in trials if trial.end_time is None or trial.end_time >= since]
-    failed = [trial.state is TrialState.FAILED for trial in counted]
+    failed = [trial for trial in counted if trial.state is TrialState.FAILED]
+    opening = list(itertools.takewhile(lambda trial: trial.state is TrialState.FAILED, counted))
     planned = study.expected_trials(sum(trial.repeat == 0 for trial in trials), len(trials))
-    failures = count(sum(failed), "trial")
+    failures = count(len(failed), "trial")
     ways_on = "Mend the cause, then `hpt retry` runs the failed trials again and goes on."
     if study.max_failed_trials is not None:
-        if sum(failed) < max(study.max_failed_trials, 1):
+        if len(failed) < max(study.max_failed_trials, 1):
             return None
         why = f"{failures} failed, and max_failed_trials is {study.max_failed_trials}."
-    elif failed[:3] == [True] * 3:
-        why = "Its first 3 trials all failed."
-    elif sum(failed) >= max(3, planned / 4):
+    # One bad point fails in every repeat, and says nothing of the others.
+    elif len({trial.point for trial in opening}) >= 3:
+        why = f"Its first {len(opening)} trials all failed."
+    elif len({trial.point for trial in failed}) >= 3 and len(failed) >= planned / 4:
         why = f"{failures} of {planned} failed, and max_failed_trials is not set."
     elif len(trials) >= planned and all(t.state is TrialState.FAILED for t in trials):
         why = "Every trial failed."

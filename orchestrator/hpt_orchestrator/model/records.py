@@ -169,6 +169,12 @@ class Trial:
         return self.repeat == 0 and not self.spared
 
     @property
+    def blames_its_point(self) -> bool:
+        """Whether it failed of something that its parameters cause."""
+        code = self.reason.code if self.reason else None
+        return self.state is TrialState.FAILED and code in (Cause.NOT_FINITE, Cause.OUT_OF_MEMORY)
+
+    @property
     def values(self) -> tuple[float, ...]:
         """Its scores. What a trial reported before it crashed is no score."""
         diverged = self.reason is not None and self.reason.code is Cause.NOT_FINITE
