@@ -2,6 +2,20 @@ import signal
 
 import pytest
 
+from hpt_orchestrator.backends.interface import JobStatus, Phase
+from hpt_orchestrator.engine.outcomes import trial_outcome
+from hpt_orchestrator.model.reasons import Cause, Reason
+from hpt_orchestrator.model.records import (
+    Attempt,
+    Code,
+    Launch,
+    Placement,
+    Stop,
+    Summary,
+    Trial,
+    TrialState,
+)
+from tests.support.studies import make_study
 from tests.support.waiting import wait_for
 
 PAUSE = {"name": "asha", "reduction_factor": 2, "pause": True, "min_step": 2, "max_step": 4}
@@ -35,7 +49,10 @@ def test_paused_trial_is_continued_without_repeating_a_step_through_a_restart(pr
     wait_for(lambda: project.states() == ["succeeded", "paused", "paused", "running"])
     paused = project.json("trials")[1]
     assert (paused["state"], paused["reason"]["code"]) == ("paused", "paused")
+    follower = project.start("logs", "s", "-f")
+    follower.wait_for_output("==> trial 3 <==")  # It does not wait at the paused ones.
     assert first.signal(signal.SIGINT) == 130
+    follower.wait()
     assert project.states() == ["succeeded", "paused", "paused", "pending"]
 
     project.release()
@@ -69,3 +86,14 @@ def test_more_trials_give_one_that_was_never_promoted_another_chance(project):
     assert project.states() == ["succeeded", "pruned"]
     project.run("--trials", 4)
     assert project.states() == ["succeeded", "succeeded", "pruned", "pruned"]
+
+
+@pytest.mark.parametrize(("exit_code", "state"), [(0, "succeeded"), (-signal.SIGTERM, "paused")])
+def test_trial_that_outruns_its_pause_succeeds_unless_it_is_cut_off(exit_code, state):
+    stop = Stop(TrialState.PAUSED, Reason(Cause.PAUSED, ""), time=0, step=2)
+    attempt = Attempt(
+        0, 1, "job", "local", Launch((), "", {}, "."), Placement(0), Code(), 0, stop=stop
+    )
+    trial, job = Trial(0, 0, {}, summary=Summary(1, 4)), JobStatus(Phase.ENDED, exit_code=exit_code)
+    outcome = trial_outcome(make_study(**KEYS), trial, [attempt], job, {}, list, reached_end=True)
+    assert outcome.state == state

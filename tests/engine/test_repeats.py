@@ -1,4 +1,5 @@
 import csv
+import json
 
 import pytest
 
@@ -33,6 +34,9 @@ def test_point_scores_its_mean_and_more_seeds_can_be_added(project):
     assert [float(row[f"{end}.score"]) for end in ("low", "high")] == best["scores"]["score"][
         "interval"
     ]
+
+    cmle = json.loads(project.hpt("export", "--format", "cmle").stdout)["trainingOutput"]
+    assert cmle["trials"][0]["hyperparameters"]["kind"] == "steady"
 
     project.study(repeats={"seed": [0, 1, 2, 3]}, **keys)
     project.run()

@@ -114,10 +114,13 @@ def as_json(study: StudyView, trials: Sequence[TrialView], reports: Iterable[Any
 def as_cmle(study: StudyView, trials: Sequence[TrialView]) -> Any:
     """Google's tools read the first trial as the best."""
     sign = -1 if study.objective and study.objective.goal == "maximize" else 1
+    # By point first, or the luckiest repeat of a worse point would lead.
+    places = {result.point: at for at, result in enumerate(points.in_order(study, trials))}
 
-    def rank(trial: TrialView) -> tuple[bool, float]:
+    def rank(trial: TrialView) -> tuple[int, float]:
         value = _finite_value(trial)
-        return trial.state != "succeeded", math.inf if value is None else sign * value
+        place = places[trial.point] if trial.state == "succeeded" else len(places)
+        return place, math.inf if value is None else sign * value
 
     output = {
         "completedTrialCount": str(sum(t.state in ("succeeded", "pruned") for t in trials)),

@@ -11,7 +11,6 @@ from hpt_orchestrator.client.views import StudyView, TrialView
 from hpt_orchestrator.model.terminal import visible
 from hpt_orchestrator.model.wording import count, duration
 
-_GAP = 2
 _CURVE_WIDTH = 10
 _LONGEST_CELL = 16
 _WIDE = 120
@@ -38,15 +37,15 @@ def render(
         columns.append(("curve" if study.objective else "reason", curves))
 
     rest = [*results[1:], *tables.parameter_columns(study, [trial.params for trial in trials])]
-    room = output.console().width + _GAP - sum(map(_width, columns))
+    room = output.console().width + tables.GAP - sum(map(tables.width, columns))
     left_out = 0
     for column in map(_clipped, rest):
         # None after the first that is left out, so that columns do not swap as their cells grow.
-        if left_out or _width(column) > room:
+        if left_out or tables.width(column) > room:
             left_out += 1
         else:
             columns.append(column)
-            room -= _width(column)
+            room -= tables.width(column)
     table = tables.table(
         [name for name, _ in columns], zip(*(cells for _, cells in columns), strict=True)
     )
@@ -88,7 +87,3 @@ def _clipped(column: tables.Column) -> tables.Column:
         return plain if fits else set_cell_size(plain, _LONGEST_CELL - 2) + ".."
 
     return clip(column[0]), [clip(cell) for cell in column[1]]
-
-
-def _width(column: tables.Column) -> int:
-    return max(cell_len(str(cell)) for cell in (column[0], *column[1])) + _GAP

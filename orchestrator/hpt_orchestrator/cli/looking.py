@@ -3,6 +3,7 @@
 import codecs
 import shlex
 import sys
+from collections import Counter
 from collections.abc import Iterable
 from typing import Annotated
 
@@ -136,13 +137,19 @@ def logs(
         return
     if attempt:
         raise InputError("--attempt needs a trial's number too.")
-    listings = (u.trials for u in client.watch(name)) if follow else [client.trials(name)]
-    shown: set[int] = set()
-    for number in (found.number for listed in listings for found in listed):
-        if number not in shown:
-            shown.add(number)
-            output.say(f"==> trial {number} <==", "bold")
-            _print_log(client.log(name, number, 0, follow), raw)
+    if not follow:
+        for found in client.trials(name):
+            output.say(f"==> trial {found.number} <==", "bold")
+            _print_log(client.log(name, found.number, 0, False), raw)
+        return
+    # An attempt at a time, since a paused trial may not end before its study does.
+    shown: Counter[int] = Counter()
+    for found in (found for update in client.watch(name) for found in update.trials):
+        for one in found.attempts[shown[found.number] :]:
+            shown[found.number] += 1
+            again = f", attempt {one.number}" if one.number > 1 else ""
+            output.say(f"==> trial {found.number}{again} <==", "bold")
+            _print_log(client.log(name, found.number, one.number, True), raw)
 
 
 def _print_log(pieces: Iterable[tuple[int, bytes]], raw: bool) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import rich.table
+from rich.cells import cell_len
 from rich.table import Table
 from rich.text import Text
 
@@ -14,7 +15,7 @@ from hpt_orchestrator.model.wording import duration, short
 Cell = str | Text
 Column = tuple[str, Sequence[Cell]]
 
-_GAP = 2
+GAP = 2
 
 
 def table(headers: Sequence[str], rows: Iterable[Sequence[Cell]], elastic: int = -1) -> Table:
@@ -91,7 +92,7 @@ def trials(study: StudyView, views: Sequence[TrialView]) -> Table:
 def fitted(kept: Sequence[Column], rest: Sequence[Column]) -> Table:
     """If there are too many for a column each, the `rest` share one, as name=value."""
     columns = [*kept, *rest]
-    if rest and _width(columns) > console().width:
+    if rest and sum(map(width, columns)) - GAP > console().width:
         pairs = [
             " ".join(f"{name}={cells[row]}" for name, cells in rest if cells[row])
             for row in range(len(kept[0][1]))
@@ -100,5 +101,6 @@ def fitted(kept: Sequence[Column], rest: Sequence[Column]) -> Table:
     return table([name for name, _ in columns], zip(*(cells for _, cells in columns), strict=True))
 
 
-def _width(columns: Sequence[Column]) -> int:
-    return sum(max([len(name), *map(len, cells)]) + _GAP for name, cells in columns) - _GAP
+def width(column: Column) -> int:
+    """Return how many of a terminal's cells it takes, with the gap beside it."""
+    return max(cell_len(str(cell)) for cell in (column[0], *column[1])) + GAP
