@@ -1,9 +1,11 @@
-"""What the manual shows is what hpt takes. test_installing.py runs the quick start."""
+"""What the manual shows is what hpt takes, and the README's commands really run."""
 
 import ast
 import json
 import re
 import shlex
+import signal
+import textwrap
 from urllib.parse import unquote, urlsplit
 
 import pytest
@@ -11,6 +13,7 @@ import typer.main
 
 from hpt_orchestrator.cli.app import app
 from hpt_orchestrator.formats.reading import read_file
+from hpt_orchestrator.model.reasons import Cause
 from tests.support import docs
 from tests.support.needs import ROOT
 
@@ -27,6 +30,17 @@ JOB = {
     "kind": "Job",
     "spec": {"template": {"spec": {"containers": [{"name": "train", "image": "train:1"}]}}},
 }
+# The reader's own script, around the line that the README has them add.
+SCRIPT = """
+import argparse
+parser = argparse.ArgumentParser()
+parser.add_argument("--model_type", type=int, default=0)
+parser.add_argument("--lr", type=float, default=0.01)
+parser.add_argument("--optimizer", choices=["sgd", "adam"])
+args = parser.parse_args()
+for epoch in range(1, 4):
+    accuracy = args.model_type + args.lr * epoch
+"""
 
 
 def commands(script):
@@ -109,6 +123,17 @@ def test_every_command_is_in_the_manual(parser):
     assert not absent, f"docs/cli.md lacks {', '.join(absent)}."
 
 
+def test_every_reason_is_in_the_manual():
+    page = (ROOT / "docs/troubleshooting.md").read_text()
+    assert [cause.value for cause in Cause if f"`{cause}`" not in page] == []
+
+
+def test_every_page_is_in_the_readme():
+    readme = (ROOT / "README.md").read_text()
+    pages = [page.name for page in ROOT.glob("docs/*.md")]
+    assert [name for name in pages if f"](docs/{name}) |" not in readme] == []
+
+
 def test_python_blocks_are_python():
     assert all(ast.parse(block.text, block.place).body for block in docs.blocks("python"))
 
@@ -133,3 +158,35 @@ def test_every_relative_link_and_anchor_resolves():
         if not target.exists() or (has_anchor and unquote(link.fragment) not in anchors(target)):
             broken.append(f"{place}: {address}")
     assert not broken, "\n".join(broken)
+
+
+def readme_blocks(language):
+    return [block.text for block in docs.blocks(language) if block.place.startswith("README.md:")]
+
+
+def test_readme_quick_start_runs(project):
+    """test_installing.py has the `pip install` that comes first."""
+    init, run, ui = commands(readme_blocks("sh")[0])
+    project.hpt(*init)
+    assert "Best: trial" in project.hpt(*run, "--trials", 2).stdout
+    dashboard = project.start(*ui)
+    dashboard.wait_for_output(r"http://127\.0\.0\.1:\d+/#token=")
+    assert dashboard.signal(signal.SIGTERM) == 0
+
+
+def test_readme_tunes_a_script_without_a_file_and_with_one(project):
+    (lines,), (study,) = readme_blocks("python"), readme_blocks("yaml")
+    (project.folder / "train.py").write_text(SCRIPT + textwrap.indent(lines, "    "))
+    (project.folder / "study.yaml").write_text(study)
+    (sweep,), (run, *looks, best) = map(commands, readme_blocks("sh")[1:])
+
+    printed = project.hpt(*sweep, env={"CUDA_VISIBLE_DEVICES": "0"}).stdout
+    assert all(f"on GPU 0: model_type={value}" in printed for value in range(3))
+    assert "3 succeeded" in printed
+
+    assert "4 of 4 trials done" in project.hpt(*run, "--trials", 4).stdout
+    for arguments in looks:
+        project.hpt(*arguments)
+    winner = project.client.study("first").best
+    assert winner.value == pytest.approx(3 * winner.params["lr"])
+    assert f"python train.py --lr={winner.params['lr']}" in project.hpt(*best).stdout
