@@ -116,7 +116,7 @@ def _spread(evidence: Evidence, point: int, seed: int, random: np.random.Generat
     even = (cells + random.random(width)) / size
     # People put a range around what they expect to work, so its middle is tried a little more.
     peaked = np.where(even < 0.5, np.sqrt(even / 2), 1 - np.sqrt((1 - even) / 2))
-    return np.where(evidence.choices, even, (even + peaked) / 2)
+    return np.asarray(np.where(evidence.choices, even, (even + peaked) / 2))
 
 
 def _one_loss(found: Array, random: np.random.Generator) -> Array:
