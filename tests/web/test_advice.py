@@ -94,3 +94,14 @@ def test_with_no_repeats_the_noise_is_read_off_the_winners_curve(insights, noise
     made.add({"o": "b"}, [0.9])
     made.report(best, "score", [(s, 0.015 * s + draw.gauss(0, noise)) for s in range(60)])
     assert ("noise" in insights(made)[0]) == tied
+
+
+def test_pruned_points_are_enough_to_weigh_parameters(insights):
+    made, draw = MadeUp(make_study(parameters={"lr": LR, "x": SHARE}, trials=60)), random.Random(0)
+    for _ in range(60):
+        power = draw.uniform(-5, -1)
+        steps = 9 if abs(power + 3) < 0.3 else 1
+        made.add(
+            {"lr": 10**power, "x": draw.random()}, [draw.random()], steps, "pruned", Cause.PRUNED
+        )
+    assert insights(made)[1]["lr"] > 0.7

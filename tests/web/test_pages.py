@@ -113,9 +113,13 @@ def test_running_study_is_followed_explored_and_acted_on(project, page):
     expect(page.locator("#summary .state")).to_have_text("stopped")
     run.wait()
     assert project.states()[9:] == ["stopped", "stopped"]
-    page.goto("about:blank")
+    assert not page.errors
+
     ui.process.terminate()
     assert ui.wait() == 0 and len(ui.output.splitlines()) == 2
+    expect(page.locator("#status")).to_contain_text("does not answer")
+    page.goto("about:blank")
+    page.errors[:] = [error for error in page.errors if "net::ERR_" not in error]
 
 
 def test_service_has_a_dashboard_behind_its_token_and_ui_can_show_it_from_afar(project, page):
@@ -212,7 +216,11 @@ def test_report_opens_offline_with_its_plots_drawn_and_holds_no_secret(project, 
     page.get_by_role("button", name="Dark theme").click()
     paper = "() => document.querySelector('#best .plot').layout.paper_bgcolor.includes('25,29,38')"
     wait_until(page, paper)
-    page.locator("#trials").get_by_role("link", name="0").click()
+    page.locator("#pareto").scroll_into_view_if_needed()
+    dot = page.locator("#pareto .point").last.bounding_box()
+    page.mouse.move(dot["x"] + 4, dot["y"] + 4)
+    expect(page.locator("#pareto .hovertext")).to_contain_text(f"{MARKUP}: 5")
+    page.mouse.click(dot["x"] + 4, dot["y"] + 4)
     expect(page.locator("#parameters")).to_contain_text(MARKUP)
     wait_for_step(page, "succeeded", 1501)
 

@@ -1,6 +1,7 @@
 """What StudyService works out from a study's records, rather than just reads."""
 
 import json
+import math
 from collections.abc import Sequence
 
 from hpt_orchestrator.api import paging
@@ -47,18 +48,29 @@ def curves(snapshot: Snapshot, request: pb.GetCurvesRequest) -> list[pb.Curve]:
     return found
 
 
+def _standing(study: Study, result: ranking.Result[Trial]) -> tuple[float, ...] | None:
+    """Order points as TPE does: by score, then the pruned by how far they got, then the diverged.
+
+    Leaving those out would make the parameter that doomed them look harmless.
+    """
+    if result.values:
+        return 0, ranking.losses(study.objectives, result.values)[0]
+    first = result.trials[0]
+    if first.reason is None or first.reason.code not in _BEATEN:
+        return None
+    if first.value is None or not math.isfinite(first.value):
+        return (2,)
+    return 1, -(first.summary.last_step or 0), ranking.losses(study.objectives, first.values)[0]
+
+
 def importances(study: Study, trials: Sequence[Trial]) -> dict[str, float]:
     searched = dimensions.searched(json.loads(study.long_form))
-    scored, beaten = [], []
-    for result in ranking.results(trials, len(study.space.repeats)):
-        first = result.trials[0]
-        if result.values and study.objectives:
-            scored.append((first.params, ranking.losses(study.objectives, result.values)[0]))
-        elif first.reason is not None and first.reason.code in _BEATEN:
-            beaten.append(first.params)
-    all_alike = not beaten and len({loss for _, loss in scored}) == 1
-    if not searched or len(scored) < 2 or len(scored) + len(beaten) < _FEWEST_POINTS or all_alike:
+    if not searched or not study.objectives:
+        return {}
+    results = ranking.results(trials, len(study.space.repeats))
+    points = [(r.trials[0].params, standing) for r in results if (standing := _standing(study, r))]
+    if len(points) < _FEWEST_POINTS or len({standing for _, standing in points}) == 1:
         return {}
     from hpt_orchestrator.search.importances import importances as weigh
 
-    return weigh(searched, scored, beaten)
+    return weigh(searched, points)

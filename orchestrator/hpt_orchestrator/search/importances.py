@@ -19,16 +19,11 @@ warnings.filterwarnings("ignore", "Some regimes for parameter|Target and region 
 
 
 def importances(
-    dimensions: Dimensions, scored: Sequence[tuple[Params, float]], beaten: Sequence[Params]
+    dimensions: Dimensions, standings: Sequence[tuple[Params, tuple[float, ...]]]
 ) -> dict[str, float]:
-    """Return shares of 1. `scored` points have a loss; `beaten` ones were pruned or diverged.
-
-    The method asks how the best points differ from the rest. Leaving the beaten ones out would
-    make the parameter that doomed them look harmless.
-    """
-    ranks = {loss: rank for rank, loss in enumerate(sorted({loss for _, loss in scored}))}
-    points = [(params, ranks[loss]) for params, loss in scored]
-    points += [(params, len(ranks)) for params in beaten]
+    """Return shares of 1. Lower standings are better, and only their order counts."""
+    ranks = {one: rank for rank, one in enumerate(sorted({one for _, one in standings}))}
+    points = [(params, ranks[standing]) for params, standing in standings]
     distributions = {name: distribution(domain) for name, domain in dimensions.items()}
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     study = optuna.create_study(sampler=optuna.samplers.RandomSampler())
@@ -40,6 +35,8 @@ def importances(
                 values[name] = to_optuna(domain, domain.find(params[name]))
         own = {name: distributions[name] for name in values}
         study.add_trial(optuna.trial.create_trial(value=rank, params=values, distributions=own))
-    good = min(max(len(points) / 10, _FEWEST_GOOD), len(points) / 3, len(scored))
+    good = min(max(len(points) / 10, _FEWEST_GOOD), len(points) / 3)
+    # Were the good ones to reach into a tie for last place, they would be all the points.
+    good = min(good, sum(rank < len(ranks) - 1 for _, rank in points) - 0.5)
     evaluator = PedAnovaImportanceEvaluator(target_quantile=good / len(points))
     return optuna.importance.get_param_importances(study, evaluator=evaluator)

@@ -42,8 +42,9 @@ def advise(
     tried = [result for result in results if result.values or result.state in ("pruned", "paused")]
     idle = list(_unimportant(searched, order, len(tried), importances))
     found = list(_noise(study, order, best_curve))
+    enough = len(tried) >= 3 if len(searched) == 1 else len(tried) >= 10 and len(order) >= 3
     for name, domain in searched.items():
-        if name not in idle and len(tried) >= (3 if len(searched) == 1 else 10):
+        if name not in idle and enough:
             found += _edge(name, domain, _leaders(order, len(tried), len(searched)), tried)
     if idle:
         one = len(idle) == 1
@@ -52,8 +53,7 @@ def advise(
                 "unimportant",
                 f"{listing(idle)} {'does' if one else 'do'} not seem to matter",
                 f"The best points are spread over {'its range' if one else 'their ranges'}. Hold "
-                f"{'it' if one else 'them'} constant, and spend the trials on "
-                f"{next(iter(importances))}.",
+                f"{'it' if one else 'them'} constant, and spend the trials on the others.",
             )
         )
     return found

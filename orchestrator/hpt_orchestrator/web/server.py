@@ -134,9 +134,17 @@ class _Server(socketserver.ThreadingTCPServer):
     request_queue_size = 64
 
     def __init__(self, host: str, port: int, source: Source, access: Access) -> None:
-        self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        self._both_families = not host and socket.has_dualstack_ipv6()
+        self.address_family = (
+            socket.AF_INET6 if ":" in host or self._both_families else socket.AF_INET
+        )
         self._source, self.access, self.files = source, access, assets.own_files()
         super().__init__((host, port), _Handler)
+
+    def server_bind(self) -> None:
+        if self._both_families:
+            self.socket.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_V6ONLY, 0)
+        super().server_bind()
 
     @functools.cached_property
     def calls(self) -> "Calls":

@@ -41,7 +41,11 @@ class Server {
     const headers = { Authorization: `Bearer ${credential}`, "Content-Type": "application/json" };
     let response, text;
     try {
-      response = await fetch(`api/${name}`, { method: "POST", headers, body: JSON.stringify(request) });
+      response = await fetch(`api/${name}`, {
+        method: "POST",
+        headers,
+        body: JSON.stringify(request),
+      });
       text = await response.text();
     } catch {
       throw failure(0, "The dashboard's server does not answer.");

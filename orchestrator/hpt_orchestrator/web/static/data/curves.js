@@ -23,7 +23,9 @@ export class Curves {
 
   /** Returns a curve for each group of trials. */
   async get(metric, groups, most) {
-    if (metric !== this.metric) [this.metric, this.held] = [metric, new Map()];
+    // A study that was deleted and run again has the same name and numbers.
+    const subject = `${this.study.info.createTime} ${metric}`;
+    if (subject !== this.subject) [this.subject, this.held] = [subject, new Map()];
     const wanted = groups.map((trials) => {
       const key = trials.map((trial) => trial.number).join();
       const version = trials.map((trial) => trial.version).join();
@@ -32,7 +34,9 @@ export class Curves {
       // A later attempt may replace earlier steps, and what has grown too long is thinned afresh.
       const growing = trials.length === 1 && !trials[0].ended && trials[0].attempts.length === 1;
       const extend = growing && detailed && held.curve.steps.length < 2 * most;
-      const firstStep = extend ? Math.min(held.curve.steps.at(-1) ?? 0, Number.MAX_SAFE_INTEGER) : 0;
+      const firstStep = extend
+        ? Math.min(held.curve.steps.at(-1) ?? 0, Number.MAX_SAFE_INTEGER)
+        : 0;
       return { trials, key, version, held, firstStep, due: !detailed || held.version !== version };
     });
     const due = wanted.filter((one) => one.due);
@@ -47,7 +51,11 @@ export class Curves {
       });
       batch.forEach(({ key, version, held, firstStep }, index) => {
         const next = read(answers[index]);
-        this.held.set(key, { version, most, curve: firstStep ? join(held.curve, next, firstStep) : next });
+        this.held.set(key, {
+          version,
+          most,
+          curve: firstStep ? join(held.curve, next, firstStep) : next,
+        });
       });
     }
     return wanted.map(({ key }) => this.held.get(key).curve);

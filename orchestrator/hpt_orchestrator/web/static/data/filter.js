@@ -5,13 +5,20 @@ const COMPARISON = /^(.+?)(<=|>=|!=|==|=|<|>)(.+)$/;
 function field(study, trial, name) {
   const objective = study.info.objectives.findIndex(({ metric }) => metric === name);
   if (objective >= 0) return trial.values[objective];
-  const own = { trial: trial.number, point: trial.point, state: trial.state, step: trial.lastStep, value: trial.values[0] };
+  const own = {
+    trial: trial.number,
+    point: trial.point,
+    state: trial.state,
+    step: trial.lastStep,
+    value: trial.values[0],
+  };
   return trial.params[name] ?? trial.metrics[name] ?? (Object.hasOwn(own, name) ? own[name] : null);
 }
 
 function compare(value, sign, text) {
   if (value == null) return false;
-  const [a, b] = typeof value === "number" ? [value, Number(text)] : [value.toLowerCase(), text.toLowerCase()];
+  const [a, b] =
+    typeof value === "number" ? [value, Number(text)] : [value.toLowerCase(), text.toLowerCase()];
   return { "<": a < b, "<=": a <= b, ">": a > b, ">=": a >= b, "!=": a !== b }[sign] ?? a === b;
 }
 
@@ -38,7 +45,10 @@ export class Filter {
   /** Returns the study's trials that pass. */
   apply(study) {
     if (!this.active) return study.trials;
-    const terms = this.text.replace(/\s*(<=|>=|!=|==|=|<|>)\s*/g, "$1").split(/\s+/).filter(Boolean);
+    const terms = this.text
+      .replace(/\s*(<=|>=|!=|==|=|<|>)\s*/g, "$1")
+      .split(/\s+/)
+      .filter(Boolean);
     const tests = terms.map((term) => test(study, term));
     if (this.state) tests.push((trial) => trial.state === this.state);
     const brushes = [...this.brushes.values()];

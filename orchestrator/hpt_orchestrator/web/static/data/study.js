@@ -15,19 +15,26 @@ function readTrial(row, version) {
     params: bare(Object.entries(row.params)),
     values: row.values.map(Number),
     metrics: bare(Object.entries(row.metrics).map(([name, value]) => [name, Number(value)])),
-    attempts: row.attempts.map(([created, start, end, waited]) => ({ created, start, end, waited })),
+    attempts: row.attempts.map(([created, start, end, waited]) => ({
+      created,
+      start,
+      end,
+      waited,
+    })),
     ended: !["pending", "running", "paused"].includes(row.state),
   };
 }
 
 function readPoint(trials, repeats) {
   const succeeded = trials.filter((trial) => trial.state === "succeeded");
-  const mean = (at) => succeeded.reduce((sum, trial) => sum + trial.values[at] / succeeded.length, 0);
+  const mean = (at) =>
+    succeeded.reduce((sum, trial) => sum + trial.values[at] / succeeded.length, 0);
   return {
     number: trials[0].point,
     trials,
     lead: succeeded[0] ?? trials[0],
-    state: POINT_STATES.find((name) => trials.some((trial) => trial.state === name)) ?? trials[0].state,
+    state:
+      POINT_STATES.find((name) => trials.some((trial) => trial.state === name)) ?? trials[0].state,
     values: succeeded[0]?.values.map((_, at) => mean(at)) ?? [],
     complete: succeeded.length >= repeats,
   };
@@ -97,7 +104,9 @@ export class Study {
     if (!backend.live) return backend.metrics;
     const names = new Set();
     for (const trial of this.trials) for (const name in trial.metrics) names.add(name);
-    const first = this.info.objectives.map(({ metric }) => metric).filter((name) => names.has(name));
+    const first = this.info.objectives
+      .map(({ metric }) => metric)
+      .filter((name) => names.has(name));
     return [...new Set([...first, ...[...names].sort()])];
   }
 

@@ -8,7 +8,14 @@ export function schedule(study) {
       const start = Math.min(attempt.start ?? end, end);
       const last = at === trial.attempts.length - 1 && !(attempt.end && trial.state === "pending");
       const created = Math.min(attempt.created ?? start, start);
-      return { trial, created, start, end, waited: attempt.waited, state: last ? trial.state : "earlier" };
+      return {
+        trial,
+        created,
+        start,
+        end,
+        waited: attempt.waited,
+        state: last ? trial.state : "earlier",
+      };
     }),
   );
   spans.sort((a, b) => a.created - b.created);

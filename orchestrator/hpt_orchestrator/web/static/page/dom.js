@@ -3,7 +3,8 @@
 function build(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (typeof value === "function") element.addEventListener(name.slice(2), value);
-    else if (value !== false && value != null) element.setAttribute(name, value === true ? "" : value);
+    else if (value !== false && value != null)
+      element.setAttribute(name, value === true ? "" : value);
   }
   element.append(...present(children));
   return element;
@@ -17,7 +18,11 @@ function present(children) {
 export function h(selector, ...children) {
   const [tag, ...classes] = selector.split(".");
   const attributes = children[0]?.constructor === Object ? children.shift() : {};
-  return build(document.createElement(tag), { class: classes.join(" ") || null, ...attributes }, children);
+  return build(
+    document.createElement(tag),
+    { class: classes.join(" ") || null, ...attributes },
+    children,
+  );
 }
 
 export function svg(tag, attributes, ...children) {
@@ -33,5 +38,6 @@ export function fill(element, ...children) {
   built.set(element, next.innerHTML);
   const focused = element.contains(document.activeElement) && document.activeElement.dataset.key;
   element.replaceChildren(...next.childNodes);
-  if (focused) element.querySelector(`[data-key="${CSS.escape(focused)}"]`)?.focus({ preventScroll: true });
+  if (focused)
+    element.querySelector(`[data-key="${CSS.escape(focused)}"]`)?.focus({ preventScroll: true });
 }

@@ -11,7 +11,8 @@ export function short(value, digits = 4) {
 
 export const whole = (number) => number.toLocaleString("en-US");
 export const count = (number, noun) => `${whole(number)} ${noun}${number === 1 ? "" : "s"}`;
-export const percent = (share) => (share > 0 && share < 0.005 ? "<1%" : `${Math.round(100 * share)}%`);
+export const percent = (share) =>
+  share > 0 && share < 0.005 ? "<1%" : `${Math.round(100 * share)}%`;
 
 export function duration(seconds) {
   if (seconds < 9.95) return `${seconds.toFixed(1)}s`;

@@ -12,7 +12,10 @@ export const empty = (...words) => h("p.empty", words);
 
 /** A message as a paragraph. What it has in backticks is set as code. */
 export function prose(text) {
-  return h("p.lines", (text ?? "").split(/`([^`\n]+)`/).map((part, at) => (at % 2 ? h("code", part) : part)));
+  return h(
+    "p.lines",
+    (text ?? "").split(/`([^`\n]+)`/).map((part, at) => (at % 2 ? h("code", part) : part)),
+  );
 }
 
 export function address(study, trial) {
@@ -26,7 +29,13 @@ export function trialLink(study, number, label = String(number)) {
 /** Sets the title, and the trail at the top. Each step is [label, address]. */
 export function setTrail(...steps) {
   const shown = steps.filter(Boolean);
-  document.title = [...shown.map(([label]) => label).reverse().slice(0, 2), "hpt"].join(" · ");
+  document.title = [
+    ...shown
+      .map(([label]) => label)
+      .reverse()
+      .slice(0, 2),
+    "hpt",
+  ].join(" · ");
   const links = shown.map(([label, href]) => (href ? h("a", { href }, label) : h("span", label)));
   fill(document.getElementById("trail"), links);
 }
@@ -47,7 +56,9 @@ export function remark(colour, title, ...body) {
 }
 
 export function countsInWords(counts) {
-  return STATES.filter((name) => counts[name]).map((name) => `${whole(counts[name])} ${name}`).join(", ");
+  return STATES.filter((name) => counts[name])
+    .map((name) => `${whole(counts[name])} ${name}`)
+    .join(", ");
 }
 
 export function progressBar({ counts, planned }) {
@@ -67,7 +78,10 @@ export function checkbox(label, checked, onChange) {
 export function menu(label, onChange) {
   const element = h("select", { "aria-label": label, onchange: () => onChange(element.value) });
   element.offer = (options, value) => {
-    fill(element, options.map(([option, text]) => h("option", { value: String(option) }, text)));
+    fill(
+      element,
+      options.map(([option, text]) => h("option", { value: String(option) }, text)),
+    );
     if (element.value !== String(value)) element.value = value;
   };
   return element;
@@ -78,7 +92,10 @@ export function copyable(text, what) {
   const onclick = async ({ target }) => {
     getSelection().selectAllChildren(block);
     // The clipboard is open only to localhost and HTTPS. Elsewhere the text is left selected.
-    const copied = await navigator.clipboard?.writeText(text).then(() => true, () => false);
+    const copied = await navigator.clipboard?.writeText(text).then(
+      () => true,
+      () => false,
+    );
     target.textContent = copied ? "Copied" : "Selected";
   };
   return h("div.copyable", block, h("button", { "aria-label": `Copy ${what}`, onclick }, "Copy"));
@@ -87,7 +104,11 @@ export function copyable(text, what) {
 /** Shows a message. With a `verb` it is a question, and resolves to whether that was chosen. */
 export function ask(title, body, verb) {
   const button = (label, value) => h("button", { onclick: () => dialog.close(value) }, label);
-  const buttons = h("div.row.end", button(verb ? "Cancel" : "Close", ""), verb && button(verb, "yes"));
+  const buttons = h(
+    "div.row.end",
+    button(verb ? "Cancel" : "Close", ""),
+    verb && button(verb, "yes"),
+  );
   const content = h("div.stack", h("h2", title), body, h("div.row", buttons));
   const dialog = h("dialog", { "aria-label": title }, content);
   document.body.append(dialog);

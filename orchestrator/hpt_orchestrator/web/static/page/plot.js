@@ -4,6 +4,8 @@ import { fill, h } from "./dom.js";
 import { address } from "./parts.js";
 import { colour } from "./theme.js";
 
+const DOUBLE_CLICK_MS = 300;
+
 let loading = null;
 
 export function loadPlotly() {
@@ -22,11 +24,17 @@ export function loadPlotly() {
 export const literal = (text) => String(text).replace(/[&<>%$]/g, (c) => `&#${c.charCodeAt(0)};`);
 
 export function axis(title, more = {}) {
-  const lines = { gridcolor: colour("line", 0.7), zeroline: false, exponentformat: "e", ticklabelstandoff: 4 };
+  const lines = {
+    gridcolor: colour("line", 0.7),
+    zeroline: false,
+    exponentformat: "e",
+    ticklabelstandoff: 4,
+  };
   return { title: { text: literal(title), standoff: 10 }, automargin: true, ...lines, ...more };
 }
 
-export const scale = (log) => (log ? { type: "log", minorloglabels: "complete" } : { type: "linear" });
+export const scale = (log) =>
+  log ? { type: "log", minorloglabels: "complete" } : { type: "linear" };
 
 /** A trace that grows by points. Each has a label to hover, and a trial that a click opens. */
 export class Trace {
@@ -81,7 +89,11 @@ export class Plot {
     await loadPlotly();
     if (this.signal.aborted) return;
     this.say("");
-    const font = { family: getComputedStyle(document.body).fontFamily, size: 12, color: colour("faint") };
+    const font = {
+      family: getComputedStyle(document.body).fontFamily,
+      size: 12,
+      color: colour("faint"),
+    };
     const base = {
       font,
       width: this.area.clientWidth,
@@ -91,15 +103,29 @@ export class Plot {
       plot_bgcolor: colour("card"),
       showlegend: false,
       hovermode: "closest",
-      hoverlabel: { bgcolor: colour("card"), bordercolor: colour("faint"), font: { ...font, color: colour("text") } },
+      hoverlabel: {
+        bgcolor: colour("card"),
+        bordercolor: colour("faint"),
+        font: { ...font, color: colour("text") },
+      },
       uirevision: `view ${view}`,
     };
     const isNew = !this.area.on;
     const data = traces.map((trace) => trace.data).filter(({ x }) => x.length);
-    await Plotly.react(this.area, data, { ...base, ...layout }, { displayModeBar: false, showTips: false });
+    await Plotly.react(
+      this.area,
+      data,
+      { ...base, ...layout },
+      { displayModeBar: false, showTips: false },
+    );
     if (!isNew || this.signal.aborted) return;
+    let opening;
     this.area.on("plotly_click", ({ points: [{ customdata: trial }] }) => {
-      if (trial != null) location.hash = address(this.study.name, trial);
+      clearTimeout(opening);
+      const open = () => this.signal.aborted || (location.hash = address(this.study.name, trial));
+      // It may be half of a double click, which undoes a zoom.
+      if (trial != null) opening = setTimeout(open, DOUBLE_CLICK_MS);
     });
+    this.area.on("plotly_doubleclick", () => clearTimeout(opening));
   }
 }

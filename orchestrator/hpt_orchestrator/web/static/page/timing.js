@@ -11,13 +11,16 @@ export function setStatus(text, trouble = false) {
   status.classList.toggle("trouble", trouble);
 }
 
+export function sayUpToDate() {
+  setStatus(backend.live ? "Live" : `Report of ${moment(backend.time)}`);
+}
+
 /** Runs `step` until the screen is left: each second, less often if it is slow, once in a report. */
 export async function poll(signal, step, onError = () => {}) {
   while (!signal.aborted) {
     const start = performance.now();
     try {
       await step();
-      if (!signal.aborted) setStatus(backend.live ? "Live" : `Report of ${moment(backend.time)}`);
     } catch (error) {
       if (error.status === undefined) throw error;
       if (signal.aborted) return;
@@ -35,7 +38,10 @@ const queues = new WeakMap();
 /** A screen's plots are drawn in the order asked for, with a frame between for the reader's input. */
 function inTurn(signal, draw) {
   const turn = (queues.get(signal) ?? Promise.resolve()).then(() => signal.aborted || draw());
-  queues.set(signal, Promise.allSettled([turn]).then(() => sleep(30)));
+  queues.set(
+    signal,
+    Promise.allSettled([turn]).then(() => sleep(30)),
+  );
   return turn;
 }
 
@@ -68,17 +74,24 @@ export function drawnLazily(element, signal, draw) {
     due = true;
     run();
   };
-  const sight = new IntersectionObserver((entries) => {
-    inSight = entries.at(-1).isIntersecting;
-    run();
-  }, { rootMargin: "200px" });
+  const sight = new IntersectionObserver(
+    (entries) => {
+      inSight = entries.at(-1).isIntersecting;
+      run();
+    },
+    { rootMargin: "200px" },
+  );
   sight.observe(element);
   signal.addEventListener("abort", () => sight.disconnect());
   for (const event of ["theme", "resize"]) {
-    addEventListener(event, () => {
-      if (drawn && event === "theme") drawn = false; // So that none is left in the old colours.
-      if (element.getAttribute("aria-busy") === "false") request();
-    }, { signal });
+    addEventListener(
+      event,
+      () => {
+        if (drawn && event === "theme") drawn = false; // So that none is left in the old colours.
+        if (element.getAttribute("aria-busy") === "false") request();
+      },
+      { signal },
+    );
   }
   element.setAttribute("aria-busy", "true");
   return request;

@@ -1,7 +1,7 @@
 import { fill, h } from "../page/dom.js";
 import { empty } from "../page/parts.js";
 import { loadPlotly } from "../page/plot.js";
-import { poll } from "../page/timing.js";
+import { poll, sayUpToDate } from "../page/timing.js";
 
 /** Shows `content` once the study is known, and calls `update` whenever there may be news. */
 export function follow(main, study, signal, content, update) {
@@ -16,6 +16,7 @@ export function follow(main, study, signal, content, update) {
     const first = body.hidden;
     [notice.hidden, body.hidden] = [true, false];
     await update(changed || first);
+    if (!signal.aborted) sayUpToDate();
   };
   poll(signal, step, (error) => {
     if (error.status !== 404 && !body.hidden) return; // What was last seen is better than nothing.

@@ -4,7 +4,7 @@ import { backend } from "../data/backend.js";
 import { fill, h } from "../page/dom.js";
 import { moment, short, whole } from "../page/format.js";
 import { address, empty, progressBar, setTrail, state } from "../page/parts.js";
-import { poll } from "../page/timing.js";
+import { poll, sayUpToDate } from "../page/timing.js";
 
 function row(study) {
   const [objective] = study.objectives;
@@ -14,7 +14,11 @@ function row(study) {
     h("td", h("a", { href: address(study.name), "data-key": study.name }, study.name)),
     h("td", state(study.state)),
     h("td", { style: "width: 20%" }, progressBar(study)),
-    h("td", `${whole(study.ended)} of ${whole(study.planned)}`, failed && h("span.faint", `, ${whole(failed)} failed`)),
+    h(
+      "td",
+      `${whole(study.ended)} of ${whole(study.planned)}`,
+      failed && h("span.faint", `, ${whole(failed)} failed`),
+    ),
     h("td.number", h("strong", short(study.bestValues[0]) || "–")),
     h("td.faint", objective ? `${objective.goal} ${objective.metric}` : "none"),
     h("td.faint", moment(study.createTime)),
@@ -23,12 +27,19 @@ function row(study) {
 
 function table(studies) {
   if (!studies.length) {
-    return empty("There are no studies yet. Start one with ", h("code", "hpt run study.yaml"), " or ",
-      h("code", "hpt submit"), ", and it will show here.");
+    return empty(
+      "There are no studies yet. Start one with ",
+      h("code", "hpt run study.yaml"),
+      " or ",
+      h("code", "hpt submit"),
+      ", and it will show here.",
+    );
   }
-  studies.sort((a, b) => (b.state === "running") - (a.state === "running") || b.createTime - a.createTime);
-  const head = ["Study", "State", "Progress", "Trials done", "Best", "Objective", "Started"].map((name) =>
-    h(name === "Best" ? "th.number" : "th", name),
+  studies.sort(
+    (a, b) => (b.state === "running") - (a.state === "running") || b.createTime - a.createTime,
+  );
+  const head = ["Study", "State", "Progress", "Trials done", "Best", "Objective", "Started"].map(
+    (name) => h(name === "Best" ? "th.number" : "th", name),
   );
   return h("table.studies", h("thead", h("tr", head)), h("tbody", studies.map(row)));
 }
@@ -37,5 +48,8 @@ export function showStudies(main, signal) {
   setTrail(["Studies"]);
   const list = h("section.card.scroll", { id: "studies" }, empty("Loading…"));
   main.append(h("h1", "Studies"), list);
-  poll(signal, async () => fill(list, table(await backend.call("studies"))));
+  poll(signal, async () => {
+    fill(list, table(await backend.call("studies")));
+    sayUpToDate();
+  });
 }

@@ -27,8 +27,12 @@ export function stopStudyButton(study) {
 }
 
 export function stopTrialButton(study, trial) {
-  return action("button.danger", "Stop trial", "Stopping…", "Its job is ended. The study goes on.", () =>
-    backend.call("stop-trial", { study: study.name, trial }),
+  return action(
+    "button.danger",
+    "Stop trial",
+    "Stopping…",
+    "Its job is ended. The study goes on.",
+    () => backend.call("stop-trial", { study: study.name, trial }),
   );
 }
 
@@ -37,7 +41,8 @@ export function retryButton(study) {
   return action("button", "Retry failed trials", "Retrying…", explanation, async () => {
     const { command } = await backend.call("retry", { study: study.name });
     if (!command) return;
-    const why = "Nothing is running this study now, and the dashboard does not train. Run this in the folder where you ran it:";
+    const why =
+      "Nothing is running this study now, and the dashboard does not train. Run this in the folder where you ran it:";
     ask("Retry from a terminal", [h("p", why), copyable(command, "the command")]);
   });
 }

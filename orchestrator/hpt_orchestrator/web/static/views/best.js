@@ -20,7 +20,10 @@ export function bestView(study, signal) {
   const element = card("best", "Best so far", log, plot.element, note);
 
   const redraw = drawnLazily(element, signal, async () => {
-    const { gpus, objectives: [{ metric }] } = study.info;
+    const {
+      gpus,
+      objectives: [{ metric }],
+    } = study.info;
     const { byTrial, total } = spending(study);
     const [unit, length] = timeUnit(total * (gpus || 1));
     const inUnits = (seconds) => (seconds * (gpus || 1)) / length;
@@ -28,7 +31,10 @@ export function bestView(study, signal) {
     // A mean that lacks a repeat is no result yet, unless there is no other.
     const found = ranked
       .filter((point) => point.complete === ranked[0].complete)
-      .map((point) => ({ point, spent: Math.max(...point.trials.map(({ number }) => byTrial.get(number) ?? 0)) }))
+      .map((point) => ({
+        point,
+        spent: Math.max(...point.trials.map(({ number }) => byTrial.get(number) ?? 0)),
+      }))
       .sort((a, b) => a.spent - b.spent);
     log.hidden = !found.length;
     if (!found.length) return plot.say("No trial has succeeded.");
@@ -37,7 +43,12 @@ export function bestView(study, signal) {
     const steps = lines("best", colour("best"), 2, { shape: "hv" });
     const records = dots("records", colour("best"), 7);
     const add = (trace, { point, spent }) =>
-      trace.add(inUnits(spent), point.values[0], `${study.title(point)}<br>${short(point.values[0], 5)}`, point.lead.number);
+      trace.add(
+        inUnits(spent),
+        point.values[0],
+        `${study.title(point)}<br>${short(point.values[0], 5)}`,
+        point.lead.number,
+      );
     let leader = null;
     for (const one of found) {
       if (leader && study.loss(one.point) >= study.loss(leader.point)) continue;
@@ -50,10 +61,17 @@ export function bestView(study, signal) {
     fill(
       note,
       total > 0 && `The best was found after ${percent(leader.spent / total)} of the time spent. `,
-      found.length > MOST_DOTS && `The dots are ${whole(MOST_DOTS)} of ${count(found.length, "result")}.`,
+      found.length > MOST_DOTS &&
+        `The dots are ${whole(MOST_DOTS)} of ${count(found.length, "result")}.`,
     );
     const xaxis = axis(`${gpus ? "GPU" : "training"} ${unit}`, { rangemode: "tozero" });
-    await plot.draw([others, steps, records], { xaxis, yaxis: axis(metric, scale(choices.log)) }, choices.log);
+    const yaxis = axis(metric, scale(choices.log));
+    // Around a single value Plotly would reach 1 either way, whatever its size.
+    const [only] = leader.point.values;
+    if (only && found.every(({ point }) => point.values[0] === only) && !choices.log) {
+      yaxis.range = [only - 0.05 * Math.abs(only), only + 0.05 * Math.abs(only)];
+    }
+    await plot.draw([others, steps, records], { xaxis, yaxis }, choices.log);
   });
 
   const update = () => {

@@ -22,7 +22,9 @@ export function failuresView(study) {
   const list = h("div.stack");
   const element = card("failures", "Failures", null, list);
   const describe = (trials) => {
-    const links = trials.slice(0, MOST_LINKS).map(({ number }, at) => [at ? ", " : " ", trialLink(study, number)]);
+    const links = trials
+      .slice(0, MOST_LINKS)
+      .map(({ number }, at) => [at ? ", " : " ", trialLink(study, number)]);
     const more = trials.length > MOST_LINKS && ` and ${whole(trials.length - MOST_LINKS)} more`;
     const title = `${cause(trials[0].reason)}: ${count(trials.length, "trial")}`;
     const which = h("p", trials.length > 1 ? "Trials" : "Trial", links, more);
@@ -31,7 +33,9 @@ export function failuresView(study) {
   const update = () => {
     const all = groups(study.trials);
     element.hidden = !all.length;
-    const more = all.length > MOST_GROUPS && h("p.note", `And ${count(all.length - MOST_GROUPS, "rarer reason")}.`);
+    const more =
+      all.length > MOST_GROUPS &&
+      h("p.note", `And ${count(all.length - MOST_GROUPS, "rarer reason")}.`);
     fill(list, all.slice(0, MOST_GROUPS).map(describe), more);
   };
   return { element, update };

@@ -10,7 +10,10 @@ export function adviceView(study) {
   const update = () => {
     const advice = study.insights?.advice ?? [];
     element.hidden = !advice.length;
-    fill(list, advice.map(({ title, text }) => remark("best", title, prose(text))));
+    fill(
+      list,
+      advice.map(({ title, text }) => remark("best", title, prose(text))),
+    );
   };
   return { element, update };
 }
@@ -18,7 +21,10 @@ export function adviceView(study) {
 function bars(shares, metric) {
   const rows = shares.map(([name, share]) => [
     h("span.name", { title: name }, name),
-    h("div.progress", h("span", { style: `--colour: var(--succeeded); width: ${(100 * share).toFixed(1)}%` })),
+    h(
+      "div.progress",
+      h("span", { style: `--colour: var(--succeeded); width: ${(100 * share).toFixed(1)}%` }),
+    ),
     h("span.number", percent(share)),
   ]);
   const note = `How much each sets the points with the best ${metric} apart from the rest, by Optuna's PED-ANOVA. With few trials, take it as a hint.`;
@@ -34,7 +40,9 @@ export function importancesView(study) {
     if (element.hidden) return;
     const shares = study.insights?.importances;
     element.setAttribute("aria-busy", String(!shares));
-    const waiting = shares ? "This needs eight points whose results differ, and two that succeeded." : "Working them out…";
+    const waiting = shares
+      ? "This needs eight points with a result, not all alike."
+      : "Working them out…";
     fill(body, shares?.length ? bars(shares, objectives[0].metric) : empty(waiting));
   };
   return { element, update };

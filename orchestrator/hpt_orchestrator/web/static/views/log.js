@@ -17,7 +17,12 @@ export function logView(study, number) {
     attempts.offer([[0, "Latest attempt"], ...earlier], attempt);
     attempts.hidden = !backend.live || !earlier.length;
     element.hidden = !backend.live && !details.private?.logTail;
-    fill(note, "This is its end. ", h("code", `hpt logs ${study.info.shellName} ${number}`), " prints all of it.");
+    fill(
+      note,
+      "This is its end. ",
+      h("code", `hpt logs ${study.info.shellName} ${number}`),
+      " prints all of it.",
+    );
     due ||= changed || !trial.ended;
     const reading = !getSelection().isCollapsed && text.contains(getSelection().anchorNode);
     if (!due || reading || text.scrollHeight - text.scrollTop - text.clientHeight > 30) return;

@@ -8,7 +8,7 @@ import { channels, colour } from "../page/theme.js";
 import { drawnLazily } from "../page/timing.js";
 import { axesOf } from "./axes.js";
 
-const [HEIGHT, TOP, BOTTOM, ABSENT, SIDE, NARROWEST] = [340, 36, 302, 328, 70, 110];
+const [HEIGHT, TOP, BOTTOM, ABSENT, NARROWEST, LETTER] = [340, 42, 302, 328, 110, 8.5];
 const MOST_LINES = 1000;
 
 const yOf = (height) => (height === null ? ABSENT : BOTTOM - height * (BOTTOM - TOP));
@@ -20,20 +20,34 @@ function strokes(study) {
   const { ranked, points, bestPoint } = study;
   const crowd = Math.min(Math.max(7 / Math.sqrt(passing.size), 0.15), 0.9);
   const [good, poor] = [channels("succeeded"), channels("worst")];
-  const tones = { left: colour("pruned", 0.07), failed: colour("failed", 0.5 * crowd), other: colour("pruned", 0.55 * crowd) };
+  const tones = {
+    left: colour("pruned", 0.07),
+    failed: colour("failed", 0.5 * crowd),
+    other: colour("pruned", 0.55 * crowd),
+  };
   if (!study.info.objectives.length) tones.other = colour("succeeded", crowd);
   const scored = ranked.map((point, rank) => {
     if (point.number === bestPoint) return [point, colour("best"), 2.5];
     const merit = (1 - rank / ranked.length) ** 2;
-    return [point, `rgba(${good.map((value, at) => Math.round(poor[at] + merit * (value - poor[at])))},${crowd})`, 1];
+    return [
+      point,
+      `rgba(${good.map((value, at) => Math.round(poor[at] + merit * (value - poor[at])))},${crowd})`,
+      1,
+    ];
   });
   const unscored = points.filter((point) => !Number.isFinite(point.values[0]));
-  const all = [...unscored.map((point) => [point, tones[point.state] ?? tones.other, 1]), ...scored.reverse()];
+  const all = [
+    ...unscored.map((point) => [point, tones[point.state] ?? tones.other, 1]),
+    ...scored.reverse(),
+  ];
   const left = points.length > 500 ? [] : all.filter(([point]) => !passing.has(point.number));
   const lines = all.filter(([point]) => passing.has(point.number));
   const [rest, leaders] = [lines.slice(0, -MOST_LINES / 5), lines.slice(-MOST_LINES / 5)];
   const kept = [...sample(rest, MOST_LINES - leaders.length), ...leaders];
-  return { lines: [...left.map(([point]) => [point, tones.left, 1]), ...kept], passing: lines.length };
+  return {
+    lines: [...left.map(([point]) => [point, tones.left, 1]), ...kept],
+    passing: lines.length,
+  };
 }
 
 function paint(canvas, width, axes, lines) {
@@ -53,17 +67,24 @@ function paint(canvas, width, axes, lines) {
 
 export function parallelView(study, signal, onFilter) {
   const [canvas, overlay] = [h("canvas"), svg("svg", {})];
-  const label = "Each point's parameters and result as a line. The table of trials has the same values.";
+  const label =
+    "Each point's parameters and result as a line. The table of trials has the same values.";
   const area = h("div.parallel", { role: "img", "aria-label": label }, canvas, overlay);
-  const [frame, none, legend] = [h("div.scroll", area), empty("There are no trials yet."), h("div.row")];
+  const [frame, none, legend] = [
+    h("div.scroll", area),
+    empty("There are no trials yet."),
+    h("div.row"),
+  ];
   const element = card("parallel", "Parallel coordinates", null, frame, none, legend);
   let dragging = false;
 
   function grip(axis, id) {
     const held = study.filter.brushes.get(id);
     const brush = svg("rect", { class: "brush", x: -7, width: 14, rx: 3 });
-    const show = ([from, to]) => Object.entries({ y: from, height: to - from }).forEach((pair) => brush.setAttribute(...pair));
-    const at = (event) => Math.min(Math.max(event.clientY - area.getBoundingClientRect().top, TOP - 4), ABSENT + 4);
+    const show = ([from, to]) =>
+      Object.entries({ y: from, height: to - from }).forEach((pair) => brush.setAttribute(...pair));
+    const at = (event) =>
+      Math.min(Math.max(event.clientY - area.getBoundingClientRect().top, TOP - 4), ABSENT + 4);
     let start;
     const range = (event) => [start, at(event)].sort((a, b) => a - b);
     const onpointerdown = (event) => {
@@ -86,39 +107,75 @@ export function parallelView(study, signal, onFilter) {
     if (held) show(held.range);
     const onpointermove = (event) => dragging && show(range(event));
     const events = { onpointerdown, onpointermove, onpointerup, onpointercancel: onpointerup };
-    return [brush, svg("rect", { class: "grip", x: -16, y: TOP - 8, width: 32, height: ABSENT - TOP + 16, ...events })];
+    return [
+      brush,
+      svg("rect", {
+        class: "grip",
+        x: -16,
+        y: TOP - 8,
+        width: 32,
+        height: ABSENT - TOP + 16,
+        ...events,
+      }),
+    ];
   }
 
   function drawAxis(axis, id, room) {
     const lacking = !axis.objective && study.points.some((point) => axis.height(point) === null);
     const ticks = [...axis.ticks, ...(lacking ? [[null, "not set"]] : [])].map(([height, text]) => [
       svg("line", { x1: -3, x2: 3, y1: yOf(height), y2: yOf(height) }),
-      svg("text", { x: 7, y: yOf(height) + 4 }, clipped(text, id === room.last ? 10 : room.letters)),
+      svg(
+        "text",
+        { x: 7, y: yOf(height) + 4 },
+        clipped(text, id === room.last ? Math.floor(0.6 * room.letters) : room.letters),
+      ),
     ]);
-    const name = svg("text", { class: "name", y: 16 }, clipped(axis.name, room.letters));
+    // A long name takes two lines, and keeps its end, which is what tells a.b.c from a.b.d.
+    const [start, end] = [axis.name.slice(0, -room.letters), axis.name.slice(-room.letters)];
+    const name = [clipped(start, room.letters), end].map((text, at) =>
+      svg("text", { class: "name", y: 12 + 15 * at }, text),
+    );
     const line = svg("line", { y1: TOP, y2: BOTTOM });
-    return svg("g", { transform: `translate(${axis.x})` }, svg("title", {}, axis.name), line, name, ticks, grip(axis, id));
+    return svg(
+      "g",
+      { transform: `translate(${axis.x})` },
+      svg("title", {}, axis.name),
+      line,
+      name,
+      ticks,
+      grip(axis, id),
+    );
   }
 
   const redraw = drawnLazily(element, signal, () => {
     [frame.hidden, none.hidden] = [!study.points.length, study.points.length > 0];
     if (dragging || frame.hidden) return;
     const axes = axesOf(study).map((axis, id) => study.filter.brushes.get(id)?.axis ?? axis);
-    const width = Math.max(frame.clientWidth, NARROWEST * axes.length);
-    const gap = (width - 2 * SIDE) / Math.max(axes.length - 1, 1);
-    axes.forEach((axis, at) => (axis.x = axes.length > 1 ? Math.round(SIDE + at * gap) + 0.5 : width / 2));
+    const longest = Math.max(...axes.map(({ name }) => name.length));
+    const least = Math.min(Math.max(LETTER * Math.ceil(longest / 2), NARROWEST), 2 * NARROWEST);
+    const width = Math.max(frame.clientWidth, least * axes.length);
+    const gap = width / axes.length;
+    axes.forEach((axis, at) => (axis.x = Math.round((at + 0.5) * gap) + 0.5));
     area.style.width = `${width}px`;
     const { lines, passing } = strokes(study);
     paint(canvas, width, axes, lines);
-    const room = { letters: Math.min(Math.floor(gap / 8), 18), last: axes.length - 1 };
+    const room = { letters: Math.floor(gap / LETTER), last: axes.length - 1 };
     overlay.replaceChildren(...axes.map((axis, id) => drawAxis(axis, id, room)));
     const scored = axes.some((axis) => axis.objective);
     fill(
       legend,
-      scored && [key("best"), key("succeeded", "better"), key("worst", "worse"), key("pruned", "no result")],
+      scored && [
+        key("best"),
+        key("succeeded", "better"),
+        key("worst", "worse"),
+        key("pruned", "pruned or unfinished"),
+      ],
       study.info.counts.failed > 0 && key("failed"),
-      h("span.note.end", passing > MOST_LINES && `${whole(MOST_LINES)} of ${whole(passing)} points. `,
-        "Drag along an axis to filter the trials, and click it to undo that."),
+      h(
+        "span.note.end",
+        passing > MOST_LINES && `${whole(MOST_LINES)} of ${whole(passing)} points. `,
+        "Drag along an axis to filter the trials, and click it to undo that.",
+      ),
     );
   });
 

@@ -24,37 +24,64 @@ export function paretoView(study, signal) {
   const redraw = drawnLazily(element, signal, async () => {
     const { objectives } = study.info;
     menus.forEach((one, at) => {
-      one.offer(objectives.map(({ metric }, index) => [index, metric]), chosen[at]);
+      one.offer(
+        objectives.map(({ metric }, index) => [index, metric]),
+        chosen[at],
+      );
       one.hidden = objectives.length < 3;
     });
     const { ranked } = study;
     if (!ranked.length) return plot.say("No trial has succeeded.");
     const [x, y] = chosen;
     const numbers = new Set(study.insights.front);
-    const front = ranked.filter(({ number }) => numbers.has(number)).sort((a, b) => a.values[x] - b.values[x]);
+    const front = ranked
+      .filter(({ number }) => numbers.has(number))
+      .sort((a, b) => a.values[x] - b.values[x]);
     const add = (trace, point) => {
-      const scores = objectives.map(({ metric }, at) => `${literal(metric)}: ${short(point.values[at], 5)}`);
-      trace.add(point.values[x], point.values[y], [study.title(point), ...scores].join("<br>"), point.lead.number);
+      const scores = objectives.map(
+        ({ metric }, at) => `${literal(metric)}: ${short(point.values[at], 5)}`,
+      );
+      trace.add(
+        point.values[x],
+        point.values[y],
+        [study.title(point), ...scores].join("<br>"),
+        point.lead.number,
+      );
     };
-    const [others, leaders] = [dots("beaten", colour("succeeded", 0.45), 7), dots("front", colour("best"), 9)];
-    const edge = lines("edge", colour("best", 0.5), 1.5, { shape: objectives[x].goal === "minimize" ? "hv" : "vh" });
+    const [others, leaders] = [
+      dots("beaten", colour("succeeded", 0.45), 7),
+      dots("front", colour("best"), 9),
+    ];
+    const edge = lines("edge", colour("best", 0.5), 1.5, {
+      shape: objectives[x].goal === "minimize" ? "hv" : "vh",
+    });
     // A mean that lacks a repeat may lack the bad one, so it does not compete.
     const partial = dots("partial", colour("pruned"), 7, { symbol: "circle-open" });
-    for (const point of sample(ranked.filter(({ number }) => !numbers.has(number)), MOST_DOTS)) {
+    for (const point of sample(
+      ranked.filter(({ number }) => !numbers.has(number)),
+      MOST_DOTS,
+    )) {
       add(point.complete === ranked[0].complete ? others : partial, point);
     }
     for (const point of front) add(leaders, point);
     // Seen along two of three objectives, the front is no line.
     if (objectives.length === 2) for (const point of front) add(edge, point);
-    const links = front.slice(0, MOST_LINKS).map((point, at) => [at ? ", " : " ", trialLink(study, point.lead.number)]);
+    const links = front
+      .slice(0, MOST_LINKS)
+      .map((point, at) => [at ? ", " : " ", trialLink(study, point.lead.number)]);
     fill(
       legend,
       key("best", `${count(front.length, "point")} on the front`),
-      key("succeeded", ranked.length - front.length > MOST_DOTS ? "a sample of the beaten" : "beaten"),
+      key(
+        "succeeded",
+        ranked.length - front.length > MOST_DOTS ? "a sample of the beaten" : "beaten",
+      ),
       partial.data.x.length > 0 && h("span.note", "○ lacks a repeat"),
       h("span.note.end", "Trials on it:", links, front.length > MOST_LINKS && " …"),
     );
-    const [xaxis, yaxis] = chosen.map((at) => axis(`${objectives[at].metric} (${objectives[at].goal})`));
+    const [xaxis, yaxis] = chosen.map((at) =>
+      axis(`${objectives[at].metric} (${objectives[at].goal})`),
+    );
     await plot.draw([partial, others, edge, leaders], { xaxis, yaxis }, chosen.join());
   });
 

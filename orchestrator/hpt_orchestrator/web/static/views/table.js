@@ -10,27 +10,51 @@ const PAGE = 25;
 function columnsOf(study) {
   const { objectives, axes, repeats, repeated } = study.info;
   const best = study.bestPoint;
-  const link = (trial) => [trialLink(study, trial.number), trial.point === best && h("span.tag", "best")];
-  const why = (trial) => (trial.reason && trial.reason !== trial.state ? cause(trial.reason) : null);
+  const link = (trial) => [
+    trialLink(study, trial.number),
+    trial.point === best && h("span.tag", "best"),
+  ];
+  const why = (trial) =>
+    trial.reason && trial.reason !== trial.state ? cause(trial.reason) : null;
   const parameter = (name) => ({ id: `param ${name}`, name, value: (trial) => trial.params[name] });
   const metric = (name) => ({ id: `metric ${name}`, name, value: (trial) => trial.metrics[name] });
   return [
     { id: "trial", name: "Trial", value: (trial) => trial.number, show: link, text: true },
     repeats > 1 && { id: "point", name: "Point", value: (trial) => trial.point },
-    { id: "state", name: "State", value: (trial) => trial.state, show: (trial) => state(trial.state), text: true },
+    {
+      id: "state",
+      name: "State",
+      value: (trial) => trial.state,
+      show: (trial) => state(trial.state),
+      text: true,
+    },
     objectives.map(({ metric: name, goal }, at) => ({
       id: `objective ${at}`,
       name,
       value: (trial) => trial.values[at],
-      show: (trial) => h(trial.state === "succeeded" ? "strong" : "span.faint", short(trial.values[at], 5)),
+      show: (trial) =>
+        h(trial.state === "succeeded" ? "strong" : "span.faint", short(trial.values[at], 5)),
       firstWay: goal === "maximize" ? -1 : 1,
     })),
     objectives.length ? [] : study.metrics.slice(0, 4).map(metric),
     [...axes.map(({ name }) => name), ...repeated].map(parameter),
     { id: "step", name: "Step", value: (trial) => trial.lastStep },
-    { id: "time", name: "Time", value: (trial) => study.seconds(trial), show: (trial) => duration(study.seconds(trial)) },
-    { id: "reason", name: "Reason", value: why, show: (trial) => h("span.faint", { title: trial.private?.message }, why(trial)), text: true },
-  ].flat().filter(Boolean);
+    {
+      id: "time",
+      name: "Time",
+      value: (trial) => study.seconds(trial),
+      show: (trial) => duration(study.seconds(trial)),
+    },
+    {
+      id: "reason",
+      name: "Reason",
+      value: why,
+      show: (trial) => h("span.faint", { title: trial.private?.message }, why(trial)),
+      text: true,
+    },
+  ]
+    .flat()
+    .filter(Boolean);
 }
 
 /** A missing value or NaN goes last, whichever way the rest go. */
@@ -41,7 +65,9 @@ function sorted(trials, column, way) {
     if (typeof a !== typeof b) return typeof a === "number" ? -1 : 1;
     return a === b ? 0 : a < b ? -way : way;
   };
-  return [...keyed.filter((pair) => !lacks(pair)).sort(compare), ...keyed.filter(lacks)].map(([, trial]) => trial);
+  return [...keyed.filter((pair) => !lacks(pair)).sort(compare), ...keyed.filter(lacks)].map(
+    ([, trial]) => trial,
+  );
 }
 
 export function tableView(study) {
@@ -65,7 +91,11 @@ export function tableView(study) {
       update();
     };
     const order = choices.id === column.id && (choices.way > 0 ? "ascending" : "descending");
-    return h(cell("th", column), { "aria-sort": order }, h("button", { onclick, "data-key": column.id }, column.name));
+    return h(
+      cell("th", column),
+      { "aria-sort": order },
+      h("button", { onclick, "data-key": column.id }, column.name),
+    );
   }
 
   function update() {
@@ -76,7 +106,11 @@ export function tableView(study) {
       const first = (!running && columns.find(({ firstWay }) => firstWay)) || columns[0];
       Object.assign(choices, { id: first.id, way: first.firstWay ?? (running ? -1 : 1) });
     }
-    const trials = sorted(study.filter.apply(study), columns.find(({ id }) => id === choices.id), choices.way);
+    const trials = sorted(
+      study.filter.apply(study),
+      columns.find(({ id }) => id === choices.id),
+      choices.way,
+    );
     const pages = Math.max(Math.ceil(trials.length / PAGE), 1);
     const matching = `${study.filter.text} ${study.filter.state}`;
     choices.page = matching === choices.matching ? Math.min(choices.page, pages - 1) : 0;
@@ -85,11 +119,25 @@ export function tableView(study) {
     const shown = trials.slice(start, start + PAGE);
     [previous.disabled, next.disabled] = [choices.page === 0, choices.page === pages - 1];
     previous.hidden = next.hidden = pages === 1;
-    fill(range, pages > 1 && `${whole(start + 1)} to ${whole(start + shown.length)} of ${whole(trials.length)}`);
+    fill(
+      range,
+      pages > 1 &&
+        `${whole(start + 1)} to ${whole(start + shown.length)} of ${whole(trials.length)}`,
+    );
     const row = (trial) =>
-      h("tr", columns.map((column) => h(cell("td", column), column.show?.(trial) ?? short(column.value(trial)))));
+      h(
+        "tr",
+        columns.map((column) =>
+          h(cell("td", column), column.show?.(trial) ?? short(column.value(trial))),
+        ),
+      );
     const table = h("table", h("thead", h("tr", columns.map(header))), h("tbody", shown.map(row)));
-    fill(body, shown.length ? table : empty(study.trials.length ? "No trial matches the filter." : "There are no trials yet."));
+    fill(
+      body,
+      shown.length
+        ? table
+        : empty(study.trials.length ? "No trial matches the filter." : "There are no trials yet."),
+    );
   }
   return { element, update };
 }

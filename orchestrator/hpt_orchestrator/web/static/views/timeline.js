@@ -9,7 +9,12 @@ import { colour } from "../page/theme.js";
 import { drawnLazily } from "../page/timing.js";
 
 const MARGINS = 50;
-const KINDS = { ...Object.fromEntries(STATES.map((name) => [name, name])), earlier: "worst", queued: "queued", idle: "sunken" };
+const KINDS = {
+  ...Object.fromEntries(STATES.map((name) => [name, name])),
+  earlier: "worst",
+  queued: "queued",
+  idle: "sunken",
+};
 const HALF = 0.36;
 
 /**
@@ -17,25 +22,41 @@ const HALF = 0.36;
  * along their base, and one unseen line through them all gives the pointer something to find.
  */
 function drawing(spans, slots, first, last, unit) {
-  const style = (tone) => ({ mode: "none", fill: "toself", fillcolor: colour(tone), hoverinfo: "skip" });
-  const shapes = Object.fromEntries(Object.entries(KINDS).map(([kind, tone]) => [kind, new Trace(kind, style(tone))]));
+  const style = (tone) => ({
+    mode: "none",
+    fill: "toself",
+    fillcolor: colour(tone),
+    hoverinfo: "skip",
+  });
+  const shapes = Object.fromEntries(
+    Object.entries(KINDS).map(([kind, tone]) => [kind, new Trace(kind, style(tone))]),
+  );
   const pointer = lines("pointer", "rgba(0,0,0,0)", 0);
   const pixel = (last - first) / 1000;
   const x = (time) => (time - first) / unit;
   const add = (kind, slot, from, to) => {
     const [shape, base, top] = [shapes[kind], slot + 1 + HALF, slot + 1 - HALF];
     if (shape.data.y.length && shape.data.y.at(-1) !== base) shape.lift();
-    for (const [time, y] of [[from, base], [from, top], [to, top], [to, base]]) shape.add(x(time), y);
+    for (const [time, y] of [
+      [from, base],
+      [from, top],
+      [to, top],
+      [to, base],
+    ])
+      shape.add(x(time), y);
   };
   for (let slot = 0; slot < slots; slot++) add("idle", slot, first, last);
-  for (const { trial, slot, created, start, end, state } of spans.toSorted((a, b) => a.slot - b.slot)) {
+  for (const { trial, slot, created, start, end, state } of spans.toSorted(
+    (a, b) => a.slot - b.slot,
+  )) {
     const seam = Math.min(1.5 * pixel, (end - start) / 8);
     if (start - created > pixel / 10) add("queued", slot, created, start);
     if (end > start) add(state in KINDS ? state : "stopped", slot, start, end - seam);
     const said = state === "earlier" ? "an earlier attempt" : state;
     const label = `Trial ${trial.number}, ${said}<br>queued ${duration(start - created)}, ran ${duration(end - start)}`;
     const pieces = Math.ceil((end - created) / (12 * pixel));
-    for (let at = 0.5; at < pieces; at++) pointer.add(x(created + ((end - created) * at) / pieces), slot + 1, label, trial.number);
+    for (let at = 0.5; at < pieces; at++)
+      pointer.add(x(created + ((end - created) * at) / pieces), slot + 1, label, trial.number);
   }
   return { shapes, pointer };
 }
@@ -55,12 +76,28 @@ export function timelineView(study, signal) {
     const shown = Object.keys(KINDS).filter((kind) => shapes[kind].data.x.length);
     fill(
       legend,
-      shown.map((kind) => key(kind === "idle" ? "line" : KINDS[kind], kind === "earlier" ? "earlier attempt" : kind)),
-      h("span.note.end", `Slots were busy ${share(busy)} of the time, queued ${share(queued)} and idle ${share(idle)}.`),
+      shown.map((kind) =>
+        key(kind === "idle" ? "line" : KINDS[kind], kind === "earlier" ? "earlier attempt" : kind),
+      ),
+      h(
+        "span.note.end",
+        `Slots were busy ${share(busy)} of the time, queued ${share(queued)} and idle ${share(idle)}.`,
+      ),
     );
-    const rows = { range: [slots + 0.5, 0.5], dtick: Math.ceil(16 / lane), showgrid: false, fixedrange: true };
-    const xaxis = axis(`${unit} since the first launch`, { showgrid: false, range: [0, (last - first) / length] });
-    await plot.draw([shapes.idle, ...shown.slice(0, -1).map((kind) => shapes[kind]), pointer], { xaxis, yaxis: axis("slot", rows) });
+    const rows = {
+      range: [slots + 0.5, 0.5],
+      dtick: Math.ceil(16 / lane),
+      showgrid: false,
+      fixedrange: true,
+    };
+    const xaxis = axis(`${unit} since the first launch`, {
+      showgrid: false,
+      range: [0, (last - first) / length],
+    });
+    await plot.draw([shapes.idle, ...shown.slice(0, -1).map((kind) => shapes[kind]), pointer], {
+      xaxis,
+      yaxis: axis("slot", rows),
+    });
   });
   return { element, update };
 }
