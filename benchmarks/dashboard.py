@@ -1,7 +1,7 @@
 """How soon a large study's page is usable: `python -m benchmarks.dashboard`.
 
 The store is filled directly, with made-up results. Each run starts a new `hpt ui` and a new browser
-profile, so neither has anything cached. The clock starts when the browser is sent to the link.
+profile, so neither has anything cached. The clock starts when the idle browser is sent to the link.
 "Usable" is when the table and the learning curves are drawn, and a click has sorted the table.
 """
 
@@ -26,6 +26,17 @@ from tests.web.stores import MadeUp
 
 LIMIT_SECONDS = 3.0
 _LINE = "usable in {:.2f} s, having used {:.2f} s of CPU; every view drawn in {:.2f} s."
+_SORT_ONCE_DRAWN = """async () => {
+    const frame = () => new Promise(requestAnimationFrame);
+    while (!document.querySelector("#curves .js-line")) {
+        if (performance.now() > 120_000) throw new Error("The curves were never drawn.");
+        await new Promise((resolve) => setTimeout(resolve, 10));
+    }
+    document.querySelector("#trials th button").click();
+    await frame();
+    await frame();
+    return document.querySelector("#trials td").textContent;
+}"""
 _PARALLEL = 16
 _PARAMETERS = {
     "lr": {"min": 1e-5, "max": 1e-1, "log": True},
@@ -86,16 +97,24 @@ def _cpu_seconds() -> float:
     return total
 
 
+def _wait_for_quiet() -> None:
+    """A browser is busy for a while after it opens a new profile, which is not the page's doing."""
+    for _ in range(60):
+        before = _cpu_seconds()
+        time.sleep(0.5)
+        if _cpu_seconds() - before < 0.03:
+            return
+
+
 def measure(project: Project, browser, screenshot: Path | None) -> tuple[float, float, float]:
     """Return the seconds until it is usable, the CPU seconds by then, and until all is drawn."""
     ui = project.start("ui", "--listen", "127.0.0.1:0")
     link = ui.wait_for_output(r"http://\S+")[0]
     page = new_page(browser)
+    _wait_for_quiet()
     cpu_before, start = _cpu_seconds(), time.perf_counter()
     page.goto(f"{link}&study=s", wait_until="commit")
-    wait_until(page, "() => document.querySelector('#curves .js-line') !== null")
-    page.evaluate("() => document.querySelector('#trials th button').click()")
-    first = page.evaluate("() => document.querySelector('#trials td').textContent")
+    first = page.evaluate(_SORT_ONCE_DRAWN)
     usable, cpu = time.perf_counter() - start, _cpu_seconds() - cpu_before
     wait_until(page, DRAWN)
     complete = time.perf_counter() - start
