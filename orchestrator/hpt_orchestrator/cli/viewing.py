@@ -1,6 +1,7 @@
 """`hpt ui` and `hpt report`."""
 
 import contextlib
+import gc
 import secrets
 import signal
 import sys
@@ -43,6 +44,8 @@ def ui(
         return [own, Tokens.of(home).admin] if server is None and home.has_store() else [own]
 
     access = Access(tokens, [*own_names(listen, "--listen"), *(hosts or ())])
+    # Reading a large study makes many objects and no cycles. Looking for some took a quarter of it.
+    gc.set_threshold(100_000)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with (
         contextlib.suppress(KeyboardInterrupt),

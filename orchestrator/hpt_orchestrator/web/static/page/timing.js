@@ -33,15 +33,18 @@ export async function poll(signal, step, onError = () => {}) {
   }
 }
 
+/** Resolves once the browser has shown what was drawn, or soon, since a hidden tab shows nothing. */
+function painted() {
+  const frame = () => new Promise(requestAnimationFrame);
+  return Promise.race([frame().then(frame), sleep(200)]).then(() => sleep(20));
+}
+
 const queues = new WeakMap();
 
 /** A screen's plots are drawn in the order asked for, with a frame between for the reader's input. */
-function inTurn(signal, draw) {
+export function inTurn(signal, draw) {
   const turn = (queues.get(signal) ?? Promise.resolve()).then(() => signal.aborted || draw());
-  queues.set(
-    signal,
-    Promise.allSettled([turn]).then(() => sleep(30)),
-  );
+  queues.set(signal, Promise.allSettled([turn]).then(painted));
   return turn;
 }
 

@@ -4,6 +4,7 @@ import { backend } from "../data/backend.js";
 import { fill, h } from "../page/dom.js";
 import { moment, short, whole } from "../page/format.js";
 import { address, empty, progressBar, setTrail, state } from "../page/parts.js";
+import { loadPlotly } from "../page/plot.js";
 import { poll, sayUpToDate } from "../page/timing.js";
 
 function row(study) {
@@ -51,5 +52,6 @@ export function showStudies(main, signal) {
   poll(signal, async () => {
     fill(list, table(await backend.call("studies")));
     sayUpToDate();
+    loadPlotly().catch(() => {}); // While the reader chooses. A plot says if it failed.
   });
 }

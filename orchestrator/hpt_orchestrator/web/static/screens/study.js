@@ -3,7 +3,7 @@
 import { backend } from "../data/backend.js";
 import { h } from "../page/dom.js";
 import { setTrail } from "../page/parts.js";
-import { poll } from "../page/timing.js";
+import { inTurn, poll } from "../page/timing.js";
 import { bestView } from "../views/best.js";
 import { curvesView } from "../views/curves.js";
 import { failuresView } from "../views/failures.js";
@@ -47,8 +47,8 @@ export function showStudy(main, study, signal) {
     const { failed, succeeded, pruned } = study.info.counts;
     const next = (failed && !succeeded && !pruned ? toolbar : table).element;
     if (next.previousSibling !== failures.element) next.before(failures.element);
-    // These take the server longer, so they wait for the curves and hold nothing up.
-    thinking ??= curves.shown.then(() =>
+    // These take the server longer, so they wait for the plots and hold nothing up.
+    thinking ??= inTurn(signal, () => {}).then(() =>
       poll(signal, async () => {
         if (await study.refreshInsights()) update(advice, importances, pareto);
       }),

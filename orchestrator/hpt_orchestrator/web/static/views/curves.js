@@ -188,8 +188,6 @@ export function curvesView(study, signal, number = null) {
     await plot.draw(traces(shown, curves, alone), layout, `${metric} ${choices.log}`);
   }
 
-  let onShown;
-  const shown = new Promise((resolve) => (onShown = resolve));
-  const update = drawnLazily(element, signal, () => draw().finally(onShown));
-  return { element, update, shown };
+  const update = drawnLazily(element, signal, draw);
+  return { element, update };
 }
