@@ -31,7 +31,7 @@ class Figure:
 
 @dataclass(frozen=True)
 class Line:
-    """Holds ours, divided by the other figure, to a target. With no other it only informs."""
+    """Holds our figure, divided by the other, to a target. With no other it only informs."""
 
     measure: str
     ours: Figure

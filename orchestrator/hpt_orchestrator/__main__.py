@@ -31,6 +31,8 @@ def main() -> None:
         run_command_line()
     except KeyboardInterrupt:
         sys.exit(130)
+    finally:
+        gc.freeze()  # Otherwise the exit collects the libraries' objects, for a third of a second.
 
 
 if __name__ == "__main__":

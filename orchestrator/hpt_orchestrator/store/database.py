@@ -8,6 +8,7 @@ import os
 import sqlite3
 import threading
 import time
+import weakref
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,7 @@ import sqlalchemy as sa
 from sqlalchemy import exc
 
 from hpt_orchestrator.model.errors import ConflictError, InputError, UnavailableError
-from hpt_orchestrator.store import migrations, sharing
+from hpt_orchestrator.store import migrations, sharing, tables
 
 _BUSY_SECONDS = 30.0
 _MIGRATION_LOCK = int.from_bytes(b"hpt", "big")
@@ -99,6 +100,8 @@ class Database:
         self.label = "/".join(filter(None, (parsed.host, parsed.database)))
         # SQLite's own wait for a writer is a coarse sleep; threads queue here instead.
         self._writing = threading.Lock() if self._sqlite else contextlib.nullcontext()
+        # At exit too, where the last connection to close folds SQLite's log into its file.
+        weakref.finalize(self, self._engine.dispose)
         self._migrate()
 
     def insert(self, table: sa.Table) -> Any:
@@ -151,7 +154,23 @@ class Database:
         with self.write() as connection:
             if not self._sqlite:  # Another process may be migrating too.
                 connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
-            migrate(connection, migrations.REVISIONS[-1])
+            if self._sqlite and not sa.inspect(connection).get_table_names():
+                _create_schema(connection)
+            else:
+                migrate(connection, migrations.REVISIONS[-1])
+
+
+def _create_schema(connection: sa.Connection) -> None:
+    """Leave what the migrations would. Importing Alembic is a fifth of a first run's start."""
+    version = sa.Table(
+        "alembic_version",
+        sa.MetaData(),
+        sa.Column("version_num", sa.String(32), nullable=False),
+        sa.PrimaryKeyConstraint("version_num", name="alembic_version_pkc"),
+    )
+    tables.metadata.create_all(connection, checkfirst=False)
+    version.create(connection)
+    connection.execute(version.insert().values(version_num=migrations.REVISIONS[-1]))
 
 
 def migrate(connection: sa.Connection, revision: str) -> None:

@@ -238,3 +238,4 @@ def keep(folder: str) -> None:
 
 if __name__ == "__main__":
     keep(sys.argv[1])
+    os._exit(0)  # The job's slot is filled when we are gone, and nothing is left to flush.
