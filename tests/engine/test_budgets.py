@@ -35,3 +35,11 @@ def test_study_stops_its_trials_once_its_gpu_hours_are_spent(project):
     project.release()
     project.run("--set", "budget.gpu_hours=1")
     assert project.states() == ["succeeded"] * 2
+
+
+def test_study_that_spends_its_budget_on_a_failure_has_not_succeeded(project):
+    keys = {"parameters": {"x": [0, 1]}, "resources": {"gpus": 1}, "local": {"devices": [0]}}
+    project.study("sys.exit(1)", budget={"gpu_hours": 1e-9}, pruner="auto", **keys)
+    project.start().wait()
+    study = project.client.study("s")
+    assert (study.state, study.reason.code) == ("stopped", "budget_spent")

@@ -97,3 +97,14 @@ def test_trial_that_outruns_its_pause_succeeds_unless_it_is_cut_off(exit_code, s
     trial, job = Trial(0, 0, {}, summary=Summary(1, 4)), JobStatus(Phase.ENDED, exit_code=exit_code)
     outcome = trial_outcome(make_study(**KEYS), trial, [attempt], job, {}, list, reached_end=True)
     assert outcome.state == state
+
+
+def test_stopped_study_keeps_the_folders_of_paused_trials_and_continues_them(project):
+    project.study(script(held=True), checkpoints={"keep": 1}, **KEYS)
+    first = project.start()
+    wait_for(lambda: project.states() == ["succeeded", "paused", "paused", "running"])
+    project.hpt("stop", "s")
+    first.wait()
+    project.release()
+    assert "Warning" not in project.run().output
+    assert project.states() == ["succeeded", "succeeded", "pruned", "pruned"]

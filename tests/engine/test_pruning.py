@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support.project import PRUNE_BELOW_ONE
+from tests.support.waiting import wait_for
 
 SLOW_STEPS = """
 quality = hpt.params()["quality"]
@@ -154,3 +155,43 @@ def test_same_seed_gives_the_same_study(project):
     )
     assert first == second
     assert {"pruned", "succeeded"} == set(project.states())
+
+
+def test_pruned_trial_that_hangs_after_its_last_step_still_meets_its_timeout(project):
+    script = """
+        try:
+            hpt.report_metric("score", 0, 1)
+        except hpt.TrialPruned:
+            pass
+        hpt.report_metric("score", 0, 2)
+        hold()
+    """
+    project.study(script, pruner={**PRUNE_BELOW_ONE, "max_step": 2}, trial_timeout=3)
+    project.run()
+    assert project.states() == ["pruned"]
+
+
+def test_spared_trial_that_had_outrun_its_verdict_scores_its_last_step(project):
+    script = """
+        x, saved = hpt.params()["x"], hpt.trial().checkpoint_dir / "done"
+        if x == 0:
+            hold("rival")
+        for step in () if saved.exists() else (1, 2):
+            try:
+                hpt.report_metric("score", x + step, step)
+            except hpt.TrialPruned:
+                pass
+        saved.touch()
+        if x == 10:
+            hold()
+            sys.exit(1)
+    """
+    pruner = {"name": "auto", "min_step": 1, "max_step": 2}
+    project.study(script, parameters={"x": [10, 0]}, pruner=pruner, parallel=2)
+    run = project.start()
+    wait_for(lambda: [trial.last_step for trial in project.trials()] == [2, None])
+    project.release("rival")
+    wait_for(lambda: project.states() == ["running", "pruned"])
+    project.release()
+    assert run.wait() == 0
+    assert [(t.state, t.value) for t in project.trials()] == [("failed", None), ("succeeded", 2)]

@@ -69,3 +69,6 @@ def test_first_repeat_is_judged_and_the_others_follow_unjudged_once_it_succeeds(
     ]
     notes = project.notes()
     assert notes.index("--x=1 --seed=0 ends") < notes.index("--x=1 --seed=1 starts")
+
+    project.run("--set", "pruner=none")
+    assert len(project.trials()) == 4

@@ -5,6 +5,7 @@ whoever drives it waits a moment, so that no thread is held by an idle stream.
 """
 
 import functools
+import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
@@ -111,16 +112,19 @@ class StudyService:
             )
 
     def WatchStudy(self, request: pb.WatchStudyRequest) -> Iterator[pb.WatchStudyResponse | None]:
-        revision, running = -1, True
+        revision, running, due = -1, True, 0.0
         while running:
             responses = []
             try:
                 with self._store.snapshot() as snapshot:
                     stored = snapshot.study(request.name)
                     running = ownership.shown_state(stored) is StudyState.RUNNING
-                    if stored.revision != revision or not running:
+                    if not running or (stored.revision != revision and time.monotonic() >= due):
+                        began = time.thread_time()
                         responses = self._changes(snapshot, stored, revision)
-                    revision = stored.revision
+                        revision = stored.revision
+                        # With hundreds of busy trials, watching still takes only 5% of a core.
+                        due = time.monotonic() + min(19 * (time.thread_time() - began), 1.0)
             except UnavailableError:
                 if revision < 0:
                     raise

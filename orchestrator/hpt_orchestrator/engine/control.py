@@ -98,21 +98,22 @@ class Control:
             return ending
         spent = self._gpu_hours_spent()
         if spent and (self._has_result or not planning.promises_a_result(ledger)):
-            state = StudyState.SUCCEEDED if self._has_result else StudyState.STOPPED
-            return _Ending(state, spent, TrialState.STOPPED, _OUT_OF_BUDGET)
+            return _Ending(self._state_if_cut_off, spent, TrialState.STOPPED, _OUT_OF_BUDGET)
         cut_off = spent or self._stagnation
         self._planner.winding_down = cut_off is not None
         if not ledger.open and not self._planner.points_left and not self._planner.add_work():
             whole = outcomes.completion(ledger.study, len(ledger.points), len(ledger.trials))
             early = len(ledger.points) < ledger.study.planned_points
-            return _ending(StudyState.SUCCEEDED, cut_off if cut_off and early else whole)
+            if cut_off is None or not early:
+                return _ending(StudyState.SUCCEEDED, whole)
+            return _ending(self._state_if_cut_off, cut_off)
         if requests.stop_study:
             return _ending(StudyState.STOPPED, _BY_USER)
         limit = ledger.study.study_timeout
         if limit is not None and ledger.clock() >= ledger.record.open_time + limit:
             reached = f"reached its study_timeout of {duration(limit)}. Run it again to go on."
             return _Ending(
-                StudyState.SUCCEEDED if self._has_result else StudyState.STOPPED,
+                self._state_if_cut_off,
                 Reason(Cause.TIMEOUT, f"It {reached}"),
                 TrialState.STOPPED,
                 Reason(Cause.TIMEOUT, f"Its study {reached}"),
@@ -120,6 +121,10 @@ class Control:
         if requests.leave >= Leave.INTERRUPT:
             return _Ending(StudyState.RUNNING, None, TrialState.PENDING, _INTERRUPTED)
         return None
+
+    @property
+    def _state_if_cut_off(self) -> StudyState:
+        return StudyState.SUCCEEDED if self._has_result else StudyState.STOPPED
 
     def _review(self) -> _Ending | None:
         """Look at the results, if there are new ones. Only this thread ends a trial."""
@@ -177,6 +182,8 @@ class Control:
         for_good = ending.state is not StudyState.RUNNING and not ledger.live
         if for_good:
             self._supervisor.give_up_on_paused()
+        # A study that was stopped or has failed is likely to be resumed, paused trials and all.
+        if for_good and ending.state is StudyState.SUCCEEDED:
             self._supervisor.discard_losers()
         with ledger.transaction():
             if for_good:

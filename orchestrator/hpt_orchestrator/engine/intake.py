@@ -68,10 +68,11 @@ class Intake:
             read = [
                 (live, self._answer(live))
                 for number, live in lives.items()
-                if number not in skipped and self._read(live)
+                if number not in skipped and self._may_have_written(live) and self._read(live)
             ]
             self.verdicts_by_spool = self._ledger.study.pruner is not None and any(
                 not live.reached_by_grpc
+                and live.attempt.backend != "slurm"
                 and self._ledger.clock() - live.attempt.create_time < _RELAY_START_SECONDS
                 for live in lives.values()
             )
@@ -99,6 +100,10 @@ class Intake:
 
     def forget(self, attempt: Attempt) -> None:
         self._roads.pop(attempt.job, None)
+
+    def _may_have_written(self, live: Live) -> bool:
+        """Hundreds of jobs may wait in Slurm's queue, and each look is a call to a file server."""
+        return live.attempt.backend != "slurm" or live.attempt.start_time is not None
 
     def _read(self, live: Live, ended: bool = False) -> bool:
         if live.attempt.job not in self._roads:

@@ -26,6 +26,7 @@ from hpt_orchestrator.model.records import (
     Lease,
     Point,
     Report,
+    Summary,
     Trial,
     TrialState,
 )
@@ -128,7 +129,11 @@ class Ledger:
     def conclude(self, point: int) -> None:
         """Note the repeats that a point has earned, or tell the search once it has no more."""
         trials = [self.trials[number] for number in self.by_point[point]]
-        earned = self.study.pruner is None or trials[0].state is TrialState.SUCCEEDED
+        first = trials[0].state
+        # A study may have had a pruner earlier.
+        earned = (
+            first is TrialState.SUCCEEDED if self.study.pruner else first is not TrialState.PRUNED
+        )
         if earned and len(trials) < len(self.study.space.repeats):
             self.owed.add(point)
         elif point not in self._concluded and all(trial.state.ended for trial in trials):
@@ -184,6 +189,13 @@ class Ledger:
             return Progress(self.study.objectives)
         with self._store.snapshot() as snapshot:
             return Progress(self.study.objectives, snapshot.reports(self._lease.study_id, trial))
+
+    def whole_summary(self, trial: int) -> Summary:
+        """Return what a trial's reports add up to, with those after its pruning step."""
+        with self._store.snapshot() as snapshot:
+            reports = snapshot.reports(self._lease.study_id, trial)
+            shown = (report._replace(hidden=False) for report in reports)
+            return Progress(self.study.objectives, shown).summary()
 
     def update_study(self, **fields: Any) -> None:
         record = replace(self.record, **fields)

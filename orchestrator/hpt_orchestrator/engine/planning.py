@@ -77,10 +77,12 @@ class Planner:
             cut_short = [result for result in results if result.state in ("pruned", "paused")]
             if not cut_short or any(result.succeeded for result in results):
                 return False
-            number = checkpoints.furthest_first(ledger.study, cut_short)[0].trials[0].number
-            ledger.update_trial(
-                number, state=TrialState.PENDING, reason=None, end_time=None, spared=True
-            )
+        number = checkpoints.furthest_first(ledger.study, cut_short)[0].trials[0].number
+        # If it outran its verdict, its checkpoint may leave it no step to report.
+        summary = ledger.whole_summary(number)
+        with ledger.transaction():
+            ledger.update_trial(number, summary=summary, spared=True)
+            ledger.update_trial(number, state=TrialState.PENDING, reason=None, end_time=None)
             ledger.tell(f"No trial was trained to the end, so trial {number} goes on.", False)
         return True
 

@@ -43,7 +43,7 @@ class Manners:
     cooperates: bool = False
     reached_end: bool = False
     hurry: bool = False
-    """The user has asked to stop, so nothing is waited for."""
+    """The user has asked to stop, or its time is up, so nothing is waited for."""
 
 
 def next_action(attempt: Attempt, job: JobStatus | None, manners: Manners, now: float) -> Action:

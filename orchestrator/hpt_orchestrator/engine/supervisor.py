@@ -107,10 +107,11 @@ class Supervisor:
                 continue
             with self._ledger.transaction():
                 live = self._ledger.live[number]
+                hurry = number in hurried
                 if status is not None:
                     self._note_status(live, status)
-                    self._note_deadlines(live, status)
-                manners = self._manners(live, job, number in hurried, grace)
+                    hurry |= self._note_deadlines(live, status)
+                manners = self._manners(live, job, hurry, grace)
                 action = reconcile.next_action(live.attempt, status, manners, self._ledger.clock())
             self._noted[number] = status
             match action:
@@ -186,15 +187,18 @@ class Supervisor:
             ledger.update_trial(trial.number, state=TrialState.RUNNING, reason=None)
             ledger.tell(narration.started(ledger.study, trial, live.attempt))
 
-    def _note_deadlines(self, live: Live, status: JobStatus) -> None:
+    def _note_deadlines(self, live: Live, status: JobStatus) -> bool:
+        """Return whether the attempt is overdue. A verdict that it already has stands."""
         attempt, now = live.attempt, self._ledger.clock()
         if status.phase is not Phase.RUNNING or live.heard_time is None:
             live.heard_time = now
-        elif attempt.stop is None:
-            running = now - (attempt.start_time or now) - attempt.waited
-            silent = live.listened_time - live.heard_time
-            if reason := deadlines.overdue(self._ledger.study, running, silent):
-                self._ledger.update_attempt(live, stop=Stop(TrialState.FAILED, reason, now))
+            return False
+        running = now - (attempt.start_time or now) - attempt.waited
+        silent = live.listened_time - live.heard_time
+        reason = deadlines.overdue(self._ledger.study, running, silent)
+        if reason is not None and attempt.stop is None:
+            self._ledger.update_attempt(live, stop=Stop(TrialState.FAILED, reason, now))
+        return reason is not None
 
     def _finish(self, live: Live, job: Job, status: JobStatus) -> None:
         ledger, number = self._ledger, live.attempt.trial
