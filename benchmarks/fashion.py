@@ -19,6 +19,7 @@ from hpt_orchestrator.engine.home import Home
 
 STUDY = Path(__file__).parents[1] / "examples/fashion_mnist/study.yaml"
 TOLERANCE = 0.003
+PRUNERS = ["{name: auto, max_step: 9}", "{name: auto, max_step: 9, pause: true}"]
 
 
 @dataclass(frozen=True)
@@ -37,9 +38,9 @@ class Run:
         return min((at for at, value in self.finishes if value >= accuracy), default=float("inf"))
 
 
-def run(seed: int, pruner: str | None) -> Run:
+def run(seed: int, pruner: str) -> Run:
     command = [sys.executable, "-m", "hpt_orchestrator", "run", str(STUDY), f"--set=seed={seed}"]
-    command += [f"--set=pruner={pruner}"] if pruner else []
+    command.append(f"--set=pruner={pruner}")
     with tempfile.TemporaryDirectory() as folder:
         began = time.time()
         environment = {**os.environ, "HPT_HOME": folder}
@@ -72,21 +73,24 @@ def compare(whole: Run, pruned: Run) -> dict[str, float]:
     }
 
 
+def show(pruner: str, seed: int | str, row: dict[str, float]) -> None:
+    figures = {key: round(value, 4) for key, value in row.items()}
+    print(json.dumps({"pruner": pruner, "seed": seed, **figures}), flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3])
-    parser.add_argument(
-        "--pruner", help="replaces the example's, as in '{name: auto, pause: true}'"
-    )
+    parser.add_argument("--pruners", nargs="+", default=PRUNERS, help="each as in a study file")
     arguments = parser.parse_args()
-    rows = []
+    rows: dict[str, list[dict[str, float]]] = {pruner: [] for pruner in arguments.pruners}
     for seed in arguments.seeds:
-        rows.append(compare(run(seed, "none"), run(seed, arguments.pruner)))
-        print(
-            json.dumps({"seed": seed, **{k: round(v, 4) for k, v in rows[-1].items()}}), flush=True
-        )
-    means = {key: round(statistics.fmean(row[key] for row in rows), 4) for key in rows[0]}
-    print(json.dumps({"seed": "mean", **means}))
+        whole = run(seed, "none")
+        for pruner, found in rows.items():
+            found.append(compare(whole, run(seed, pruner)))
+            show(pruner, seed, found[-1])
+    for pruner, found in rows.items():
+        show(pruner, "mean", {key: statistics.fmean(row[key] for row in found) for key in found[0]})
 
 
 if __name__ == "__main__":

@@ -17,6 +17,6 @@ ENV PATH=/opt/hpt/bin:/usr/local/bin:/usr/bin:/bin HPT_HOME=/data
 # A number, so that Kubernetes can tell that it is not root.
 USER 1000:1000
 WORKDIR /data
-EXPOSE 7420
+EXPOSE 7420 7423
 ENTRYPOINT ["hpt"]
-CMD ["serve", "--listen", "0.0.0.0:7420"]
+CMD ["serve", "--listen", "0.0.0.0:7420", "--ui-listen", "0.0.0.0:7423"]

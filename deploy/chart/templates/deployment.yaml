@@ -76,6 +76,8 @@ spec:
             {{- end }}
           env:
             - {name: HPT_HOME, value: /data}
+            # Not at /tmp, where a volume would hide whatever an image keeps there.
+            - {name: TMPDIR, value: /scratch}
             - name: HPT_ADMIN_TOKEN
               valueFrom:
                 secretKeyRef: {name: {{ include "hpt.tokenSecret" . | quote }}, key: token}
@@ -107,7 +109,7 @@ spec:
             capabilities: {drop: [ALL]}
           volumeMounts:
             - {name: data, mountPath: /data}
-            - {name: tmp, mountPath: /tmp}
+            - {name: tmp, mountPath: /scratch}
             {{- if .Values.tls.existingSecret }}
             - {name: tls, mountPath: /tls, readOnly: true}
             {{- end }}

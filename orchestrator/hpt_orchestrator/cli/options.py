@@ -11,11 +11,9 @@ from hpt_orchestrator.model.wording import listing
 
 if TYPE_CHECKING:
     from hpt_orchestrator.client.client import Client
-    from hpt_orchestrator.model.study import Study
 
 _LARGEST_NUMBER = 2**31 - 1
 
-File = Annotated[Path, typer.Argument(metavar="FILE", help="The study file.")]
 Command = Annotated[
     list[str] | None,
     typer.Argument(metavar="[-- COMMAND]", help="Replaces the file's command, and runs here."),
@@ -67,32 +65,6 @@ Server = Annotated[
 Db = Annotated[
     str | None, typer.Option(metavar="URL", envvar="HPT_DB", help="The store, if not in .hpt.")
 ]
-
-
-def read_study(
-    file: Path,
-    command: list[str] | None,
-    name: str | None,
-    backend: str | None,
-    trials: int | None,
-    parallel: int | None,
-    collect: list[str] | None,
-    job_dir: str | None,
-    settings: list[str] | None,
-) -> "Study":
-    from hpt_orchestrator.cli.study_flags import StudyFlags
-
-    return StudyFlags(
-        file,
-        command,
-        name=name,
-        backend=backend,
-        trials=trials,
-        parallel=parallel,
-        collect=collect,
-        job_dir=job_dir,
-        settings=settings,
-    ).read()
 
 
 def connect(server: str | None, db: str | None) -> "Client":

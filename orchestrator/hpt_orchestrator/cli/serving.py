@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from hpt_orchestrator.cli import options, output, viewing
+from hpt_orchestrator.cli.study_flags import StudyFlags, takes_study
 from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.model.study import BACKENDS
 from hpt_orchestrator.model.wording import did_you_mean
@@ -99,26 +100,14 @@ def serve(
     )
 
 
-def submit(
-    file: options.File,
-    command: options.Command = None,
-    name: options.Name = None,
-    backend: options.Backend = None,
-    trials: options.Trials = None,
-    parallel: options.Parallel = None,
-    collect: options.Collect = None,
-    job_dir: options.JobDir = None,
-    settings: options.Settings = None,
-    server: options.Server = None,
-) -> None:
+@takes_study
+def submit(flags: StudyFlags, server: options.Server = None) -> None:
     """Send a study to a running `hpt serve`, and return."""
     from hpt_orchestrator.cli import summary
     from hpt_orchestrator.client.connecting import connect_to_service
     from hpt_orchestrator.engine.home import Home
 
-    study = options.read_study(
-        file, command, name, backend, trials, parallel, collect, job_dir, settings
-    )
+    study = flags.read()
     view = connect_to_service(Home.find(), server).submit(study)
     summary.print_plan(study, view.parallel)
     output.say(f"Submitted. `hpt show {shlex.quote(study.name)}` tells how it goes.")

@@ -13,14 +13,12 @@ from optuna.samplers import BaseSampler
 from optuna.trial import FrozenTrial
 from optuna.trial import TrialState as OptunaState
 
-from hpt_orchestrator.model.reasons import Cause
 from hpt_orchestrator.model.records import Trial, TrialState, Verdict
 from hpt_orchestrator.model.space import Params
 from hpt_orchestrator.model.study import Study
 from hpt_orchestrator.search import pruners
 from hpt_orchestrator.search.distributions import distributions_of, to_optuna
 
-_ITS_OWN_FAULT = (Cause.NOT_FINITE, Cause.OUT_OF_MEMORY)
 _OUTCOMES = {TrialState.SUCCEEDED: OptunaState.COMPLETE, TrialState.PRUNED: OptunaState.PRUNED}
 
 
@@ -114,11 +112,7 @@ class History:
         self._show_running(trial.point)
         trial_id, scores = self._trial_id(trial.point), list(trial.summary.values)
         outcome, values = OptunaState.FAIL, None
-        if (
-            trial.state is TrialState.FAILED
-            and trial.reason
-            and trial.reason.code in _ITS_OWN_FAULT
-        ):
+        if trial.blames_its_point:
             # Optuna ignores a failure, and would go on trying that region. TPE ranks a pruned trial
             # with no curve last; the other samplers need a value.
             self.trial(trial.point).intermediate_values = {}
