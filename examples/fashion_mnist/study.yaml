@@ -2,6 +2,7 @@
 # first trial download them.
 #
 # On GPUs, four trials to a card:   --set resources.gpus=0.25 --set parallel=null
+# With less training still:   --set pruner.pause=true
 # With DDP:   --set 'command=torchrun --nproc_per_node=2 train.py {{args}}'
 name: fashion
 command: python train.py {{args}}

@@ -95,6 +95,11 @@ def test_bad_file_exits_2_before_anything_starts(project):
     assert os.listdir(project.folder) == ["study.yaml"]
 
 
+def test_dry_run_shows_the_first_repeat(project):
+    project.study(command="train {{args}}", parameters={"x": [1]}, repeats={"seed": [7, 8]})
+    assert "train --x=1 --seed=7" in project.run("--dry-run").stdout
+
+
 def test_dry_run_prints_the_command_and_leaves_nothing(project):
     project.study(command="touch {{args}}", parameters={"x": ["a b"]})
     assert project.run("--dry-run").stdout.endswith("touch '--x=a b'\n")

@@ -46,7 +46,7 @@ class StudyFlags:
     maximize: Annotated[_Repeated, _option(metavar="METRIC", meaning="The objective.")] = None
     minimize: Annotated[_Repeated, _option(metavar="METRIC", meaning="The objective.")] = None
     pruner: Annotated[
-        str | None, _option(metavar="NAME", meaning="Stop poor trials early, as asha does.")
+        str | None, _option(metavar="NAME", meaning="Stop poor trials early. Start with auto.")
     ] = None
     gpus: Annotated[
         float | None, _option(metavar="N", meaning="For each trial. 0.25 puts four on a card.")

@@ -20,7 +20,7 @@ _MOST_FOLDERS = 20
 
 
 def print_plan(study: Study, parallel: int | None) -> None:
-    at_once = f", {parallel} at a time" if parallel else ""
+    at_once = f", {min(parallel, study.planned_trials)} at a time" if parallel else ""
     repeats = len(study.space.repeats)
     trials = count(study.planned_points, "trial" if repeats == 1 else "point")
     if "trials" in study.needs:
@@ -61,7 +61,7 @@ def progress(study: StudyView) -> str:
 def seconds_left(study: StudyView, trials: Sequence[TrialView]) -> float | None:
     """Estimate from the mean time of the trials that have ended, pruned ones included."""
     ended = [trial.seconds for trial in trials if trial.state in ("succeeded", "pruned", "paused")]
-    if not ended or study.state != "running":
+    if not ended or study.state != "running" or study.ended_trials >= study.planned_trials:
         return None
     mean = statistics.fmean(ended)
     running = [trial.seconds for trial in trials if trial.state == "running"]

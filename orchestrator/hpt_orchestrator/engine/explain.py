@@ -48,7 +48,7 @@ def verdict(pruner: Pruner, outcome: TrialState, values: Mapping[str, float], st
     why = {
         "median": "worse than the median of earlier trials",
         "threshold": "outside the threshold",
-    }.get(pruner.name, f"not among the best {f'1 in {factor} ' if factor else ''}so far")
+    }.get(pruner.name, f"not in the top {f'1/{factor} ' if factor else 'group '}so far")
     if outcome is TrialState.PAUSED:
         why = "which has not earned it more training so far"  # Even the best waits for rivals.
     seen = listing(f"{name} was {value:.6g}" for name, value in values.items())

@@ -27,6 +27,6 @@ def preview(study: Study, home: Home, address: str | None) -> str:
     if isinstance(placement, Reason):
         backend.check()
         raise InputError(placement.message)
-    trial = Trial(0, 0, point.params, backend.checkpoint_dir(0))
+    trial = Trial(0, 0, {**point.params, **study.space.repeats[0]}, backend.checkpoint_dir(0))
     attempt = jobs.attempt(trial, 1, placement, Code(), time.time())
     return backend.describe(jobs.job(trial, attempt))

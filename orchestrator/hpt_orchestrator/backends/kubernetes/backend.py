@@ -55,6 +55,7 @@ class KubernetesBackend:
         self._cluster = cluster
         self._api = cluster.api
         self._namespace = namespace
+        self._next_probe_time = 0.0
         self._entries: dict[str, _Entry] = {}
         self._sample: Job | None = None
 
@@ -192,7 +193,9 @@ class KubernetesBackend:
         now = time.monotonic()
         if not entry.tracker.unnoticed or entry.probe_time is None:
             entry.probe_time = now + _RETRY_SECONDS
-        elif now >= entry.probe_time:
+        elif now >= max(entry.probe_time, self._next_probe_time):
+            # A controller that is behind leaves hundreds unnoticed, and needs no more load.
+            self._next_probe_time = now + _RETRY_SECONDS
             try:
                 entry.tracker.saw_refusal(launching.try_pod(self._api, entry.objects))
                 entry.probe_time = now + _PROBE_SECONDS

@@ -7,4 +7,4 @@ parameters:
 objective: {metric: val_loss, goal: minimize}
 trials: 12
 parallel: 2
-pruner: {name: asha, max_step: 9}  # Stops trials that fall behind.
+pruner: {name: auto, max_step: 9}  # Stops trials that fall behind.
