@@ -229,3 +229,26 @@ def test_report_opens_offline_with_its_plots_drawn_and_holds_no_secret(project, 
     expect(page.locator("#log pre")).to_have_text(f"log of {SECRET}")
     expect(page.locator("#reproduce")).to_contain_text(f"KEY={SECRET} python train.py")
     assert "cannot write" in project.hpt("report", "-o", "no/such.html", expect=2).stderr
+
+
+def test_front_and_bands_grow_as_a_running_study_repeats_its_points(project, page):
+    script = """
+        p = hpt.params()
+        if p["x"] == 2:
+            hold()
+        for step in (1, 2):
+            hpt.report_metrics({"score": p["x"] * 10 + p["seed"], "cost": p["x"]}, step)
+    """
+    objectives = [OBJECTIVE, {"metric": "cost", "goal": "minimize"}]
+    project.study(script, parameters={"x": [1, 2]}, repeats={"seed": [0, 1]}, objective=objectives)
+    run = project.start()
+    wait_for(lambda: project.states()[:2] == ["succeeded"] * 2)
+    open_ui(project, page)
+    page.get_by_role("link", name="s", exact=True).click()
+    wait_until(page, DRAWN)
+    assert {10, 11} <= set(traces(page, "curves")["best band"]["y"])
+    page.locator("#pareto").scroll_into_view_if_needed()
+    wait_for(lambda: traces(page, "pareto").get("front", {}).get("x") == [10.5])
+    project.release()
+    wait_for(lambda: traces(page, "pareto")["front"]["x"] == [10.5, 20.5])
+    assert run.wait() == 0
