@@ -106,7 +106,7 @@ def test_ctrl_c_ends_only_the_wait_and_the_programs_end_interrupts_the_study(pro
         start_new_session=True,
     ) as program:
         assert program.stdout.readline() == "waiting\n"
-        project.wait_for_notes(1)
+        wait_for(lambda: project.notes() and project.states() == ["running"])
         os.killpg(program.pid, signal.SIGINT)
         assert program.stdout.readline() == "running\n"
         assert project.states() == ["running"]
