@@ -33,6 +33,7 @@ trainer = lightning.Trainer(
     callbacks=[ModelCheckpoint(hpt.trial().checkpoint_dir, "{epoch}"), HptCallback()],
 )
 trainer.fit(Model(), data, data)
+trainer.strategy.barrier()  # Rank 0 may still be removing the older checkpoint.
 note(trainer.global_rank, trainer.current_epoch, *os.listdir(hpt.trial().checkpoint_dir))
 trainer.strategy.barrier()
 """
