@@ -49,9 +49,9 @@ def _about_points(study: StudyView, trials: Sequence[TrialView]) -> dict[int, di
     """Return, by point, the cells that only repeats or several objectives call for."""
     results = study.results(trials)
     front = {result.point for result in ranking.front(study.objectives, results)}
-    cells: dict[int, dict[str, Any]] = {result.point: {} for result in results}
+    cells: dict[int, dict[str, Any]] = {}
     for result in results:
-        row = cells[result.point]
+        row = cells[result.point] = {}
         if study.objectives[1:]:
             row["pareto"] = result.point in front
         if study.repeats > 1:
@@ -92,6 +92,7 @@ def as_csv(study: StudyView, trials: Sequence[TrialView]) -> str:
 
 
 def as_json(study: StudyView, trials: Sequence[TrialView], reports: Iterable[Any]) -> Any:
+    results = study.results(trials)
     return {
         "name": study.name,
         "state": study.state,
@@ -105,8 +106,8 @@ def as_json(study: StudyView, trials: Sequence[TrialView], reports: Iterable[Any
             }
             for trial in trials
         ],
-        "points": [documents.point(study, result) for result in study.results(trials)],
-        "pareto": [one.point for one in ranking.front(study.objectives, study.results(trials))],
+        "points": [documents.point(study, result) for result in results],
+        "pareto": [one.point for one in ranking.front(study.objectives, results)],
         "metrics": [report._asdict() for report in reports],
     }
 

@@ -42,9 +42,9 @@ def check_paths(study: Study, parallel: int) -> list[str]:
 
 
 def _workdir(study: Study) -> str:
-    if study.backend == "ray" and not study.ray.upload:
+    if study.shares_files or (study.backend == "ray" and not study.ray.upload):
         return study.workdir
-    return study.workdir if study.shares_files else study.kubernetes.workdir or "/"
+    return study.kubernetes.workdir or "/"
 
 
 @dataclass(frozen=True)

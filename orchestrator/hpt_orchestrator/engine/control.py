@@ -151,6 +151,8 @@ class Control:
 
     def _gpu_hours_spent(self) -> Reason | None:
         ledger, now = self._ledger, self._ledger.clock()
+        if ledger.study.budget.gpu_hours is None:
+            return None
         running = sum(live.attempt.seconds_run(now) for live in ledger.live.values())
         return budgets.gpu_hours_spent(ledger.study, self._seconds_of_ended + running)
 

@@ -81,8 +81,14 @@ class Planner:
         # If it outran its verdict, its checkpoint may leave it no step to report.
         summary = ledger.whole_summary(number)
         with ledger.transaction():
-            ledger.update_trial(number, summary=summary, spared=True)
-            ledger.update_trial(number, state=TrialState.PENDING, reason=None, end_time=None)
+            ledger.update_trial(
+                number,
+                state=TrialState.PENDING,
+                reason=None,
+                end_time=None,
+                summary=summary,
+                spared=True,
+            )
             ledger.tell(f"No trial was trained to the end, so trial {number} goes on.", False)
         return True
 
