@@ -6,9 +6,9 @@ from typer.testing import CliRunner
 
 from hpt_orchestrator.cli.app import app
 from hpt_orchestrator.formats.loading import load_mapping
-from hpt_orchestrator.formats.native.fields import Block
 from hpt_orchestrator.formats.reading import read_file
 from hpt_orchestrator.model.errors import InputError
+from hpt_orchestrator.spec.fields import Block
 from tests.support import docs
 from tests.support.needs import ROOT
 from tests.support.studies import make_study

@@ -1,10 +1,10 @@
 """A job that asks to be tuned through an annotation, as a Study whose template is that job."""
 
 from hpt_orchestrator.formats import loading, zenith
-from hpt_orchestrator.formats.document import Document
 from hpt_orchestrator.formats.native.reader import read_native
 from hpt_orchestrator.model.manifests import Manifest, dig
 from hpt_orchestrator.model.study import Study
+from hpt_orchestrator.spec.document import Document
 
 NATIVE = "hpt/study"
 ZENITH = "zenith-tune/optimization-config"

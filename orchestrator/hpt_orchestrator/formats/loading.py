@@ -12,8 +12,8 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
-from hpt_orchestrator.formats.document import Document, Path
 from hpt_orchestrator.model.errors import InputError
+from hpt_orchestrator.spec.document import Document, Path
 
 MAX_BYTES = 1 << 20
 MAX_VALUES = 200_000

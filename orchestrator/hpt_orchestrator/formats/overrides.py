@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from hpt_orchestrator.formats import loading, typed_values
-from hpt_orchestrator.formats.document import OPEN, Document
 from hpt_orchestrator.model import placeholders
 from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.model.manifests import dig, strings_in
+from hpt_orchestrator.spec.document import OPEN, Document
 
 
 @dataclass(frozen=True)

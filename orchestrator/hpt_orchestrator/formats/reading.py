@@ -6,12 +6,12 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from hpt_orchestrator.formats import loading, naming
-from hpt_orchestrator.formats.document import Document
 from hpt_orchestrator.formats.foreign import recognising
 from hpt_orchestrator.formats.native.reader import read_native
 from hpt_orchestrator.formats.overrides import Overrides
 from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.model.study import Source, Study
+from hpt_orchestrator.spec.document import Document
 
 
 def read_file(file: Path, overrides: Overrides | None = None, to_run: bool = True) -> Study:

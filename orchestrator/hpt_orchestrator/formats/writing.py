@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from hpt_orchestrator.formats.document import OPEN
 from hpt_orchestrator.formats.native.reader import StudyBlock
 from hpt_orchestrator.model.manifests import ensure
 from hpt_orchestrator.model.study import Study
+from hpt_orchestrator.spec.document import OPEN
 
 _WIDTH = 100
 _PLAIN = re.compile(r"(?:[A-Za-z_/]|--?[A-Za-z])[\w./=-]*", re.ASCII)

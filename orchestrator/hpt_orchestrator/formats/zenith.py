@@ -4,9 +4,9 @@ from typing import Annotated, Any
 
 from pydantic import ConfigDict, Field
 
-from hpt_orchestrator.formats.document import Document
-from hpt_orchestrator.formats.native.fields import GOALS, Block, Count, Number, one_of
 from hpt_orchestrator.model.manifests import Manifest
+from hpt_orchestrator.spec.document import Document
+from hpt_orchestrator.spec.fields import GOALS, Block, Count, Number, one_of
 
 
 class _Lenient(Block):

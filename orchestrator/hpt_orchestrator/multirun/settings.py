@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from hpt.hydra import RETURN_VALUE
-from hpt_orchestrator.formats.document import Document
 from hpt_orchestrator.formats.native.parameters import read_space
 from hpt_orchestrator.formats.native.plan import WHOLE_GRID_SIZE
 from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.model.manifests import dig
+from hpt_orchestrator.spec.document import Document
 
 _SLURM_KEYS = ("partition", "qos", "account", "constraint", "gres")
 _SBATCH_OPTIONS = (

@@ -14,11 +14,11 @@ from typing import Any
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import IntervalSweep, Override, RangeSweep
 
-from hpt_orchestrator.formats.document import Document
 from hpt_orchestrator.model import placeholders
 from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.model.space import identity
 from hpt_orchestrator.model.wording import did_you_mean
+from hpt_orchestrator.spec.document import Document
 
 Form = dict[str, Any]
 

@@ -12,12 +12,12 @@ from omegaconf import DictConfig, OmegaConf
 from hpt.hydra import SWEEP_VARIABLE
 from hpt_orchestrator.client.views import StudyView
 from hpt_orchestrator.formats import naming
-from hpt_orchestrator.formats.document import Document
 from hpt_orchestrator.formats.native.reader import read_native
 from hpt_orchestrator.model.study import Study
 from hpt_orchestrator.multirun.commands import job_command
 from hpt_orchestrator.multirun.settings import Settings
 from hpt_orchestrator.multirun.spaces import Sweep
+from hpt_orchestrator.spec.document import Document
 
 
 def build(

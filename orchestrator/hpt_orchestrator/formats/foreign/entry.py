@@ -7,10 +7,10 @@ from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
-from hpt_orchestrator.formats.document import Document, Path, shown
-from hpt_orchestrator.formats.native.fields import Number
 from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.model.wording import did_you_mean
+from hpt_orchestrator.spec.document import Document, Path, shown
+from hpt_orchestrator.spec.fields import Number
 
 Meaning = TypeVar("Meaning")
 

@@ -5,8 +5,8 @@ from typing import Any
 
 from hpt_orchestrator.formats.foreign.entry import Entry
 from hpt_orchestrator.formats.foreign.translation import Translation
-from hpt_orchestrator.formats.native.fields import GOALS
 from hpt_orchestrator.model import placeholders
+from hpt_orchestrator.spec.fields import GOALS
 
 JOB_FOLDER = "{{trial.checkpoint_dir}}"
 _SCALES: dict[str, bool | str] = {

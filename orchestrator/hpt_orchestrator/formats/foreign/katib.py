@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
-from hpt_orchestrator.formats.document import OPEN
 from hpt_orchestrator.formats.foreign import katib_trials
 from hpt_orchestrator.formats.foreign.entry import Entry
 from hpt_orchestrator.formats.foreign.translation import Translation
-from hpt_orchestrator.formats.native.fields import GOALS
 from hpt_orchestrator.model.errors import InputError
+from hpt_orchestrator.spec.document import OPEN
+from hpt_orchestrator.spec.fields import GOALS
 
 _SPEC = (
     "objective algorithm earlyStopping parameters parallelTrialCount maxTrialCount "

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from hpt_orchestrator.formats import annotated, loading
-from hpt_orchestrator.formats.document import Document
 from hpt_orchestrator.formats.foreign.entry import Entry
 from hpt_orchestrator.formats.foreign.translation import Translation
 from hpt_orchestrator.model.manifests import Manifest, dig
+from hpt_orchestrator.spec.document import Document
 
 
 def is_object(root: Entry) -> bool:

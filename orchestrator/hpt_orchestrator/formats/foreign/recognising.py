@@ -1,10 +1,10 @@
 """Tells from a file's content which tool it was written for."""
 
-from hpt_orchestrator.formats.document import Document
 from hpt_orchestrator.formats.foreign import cmle, katib, kubernetes_file, vertex, wandb
 from hpt_orchestrator.formats.foreign.entry import Entry
 from hpt_orchestrator.formats.foreign.translation import Translation
 from hpt_orchestrator.formats.overrides import Overrides
+from hpt_orchestrator.spec.document import Document
 
 
 def translate(documents: list[Document], overrides: Overrides) -> Translation | None:

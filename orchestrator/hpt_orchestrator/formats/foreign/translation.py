@@ -4,12 +4,12 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from hpt_orchestrator.formats.document import OPEN, Document, Path
 from hpt_orchestrator.formats.foreign.entry import Entry
 from hpt_orchestrator.formats.overrides import Overrides
 from hpt_orchestrator.model import placeholders
 from hpt_orchestrator.model.space import identity
 from hpt_orchestrator.model.wording import listing, nearest
+from hpt_orchestrator.spec.document import OPEN, Document, Path
 
 
 class Translation:

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from hpt_orchestrator.formats.document import OPEN
 from hpt_orchestrator.formats.foreign import google
 from hpt_orchestrator.formats.foreign.entry import Entry
 from hpt_orchestrator.formats.foreign.translation import Translation
 from hpt_orchestrator.model.wording import listing
+from hpt_orchestrator.spec.document import OPEN
 
 _TOP = "displayName maxTrialCount parallelTrialCount maxFailedTrialCount studySpec trialJobSpec"
 _PREDICTING = "decayCurveStoppingSpec convexAutomatedStoppingSpec convexStopConfig"

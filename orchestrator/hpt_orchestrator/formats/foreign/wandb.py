@@ -5,12 +5,12 @@ import os
 import re
 from typing import Any
 
-from hpt_orchestrator.formats.document import OPEN
 from hpt_orchestrator.formats.foreign import wandb_parameters
 from hpt_orchestrator.formats.foreign.entry import Entry
 from hpt_orchestrator.formats.foreign.translation import Translation
-from hpt_orchestrator.formats.native.fields import GOALS
 from hpt_orchestrator.model.wording import listing
+from hpt_orchestrator.spec.document import OPEN
+from hpt_orchestrator.spec.fields import GOALS
 
 _USED = "method parameters metric program command early_terminate run_cap name"
 _METHODS = {method: method for method in ("grid", "random", "bayes", "custom")}

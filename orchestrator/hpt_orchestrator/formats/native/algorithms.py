@@ -5,10 +5,10 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import AliasChoices, Field
 
-from hpt_orchestrator.formats.document import Document, shown
-from hpt_orchestrator.formats.native.fields import Block, Count, Real, Whole, one_of
 from hpt_orchestrator.model.study import Pruner, Sampler
 from hpt_orchestrator.model.wording import did_you_mean
+from hpt_orchestrator.spec.document import Document, shown
+from hpt_orchestrator.spec.fields import Block, Count, Real, Whole, one_of
 
 Probability = Annotated[Real, Field(ge=0, le=1)]
 AtLeastTwo = Annotated[Count, Field(ge=2)]

@@ -5,9 +5,9 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import Field
 
-from hpt_orchestrator.formats.document import Document, Path
-from hpt_orchestrator.formats.native.fields import Block, Count, Number, Parallel
 from hpt_orchestrator.model.study import LocalSettings
+from hpt_orchestrator.spec.document import Document, Path
+from hpt_orchestrator.spec.fields import Block, Count, Number, Parallel
 
 
 class ResourcesBlock(Block):

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from hpt_orchestrator.formats.document import Document, shown
-from hpt_orchestrator.formats.native.fields import Block
 from hpt_orchestrator.model.study import Study
+from hpt_orchestrator.spec.document import Document, shown
+from hpt_orchestrator.spec.fields import Block
 
 KEY = ("checkpoints",)
 

@@ -4,15 +4,15 @@ from typing import Any, get_args
 
 from pydantic import Field
 
-from hpt_orchestrator.formats.document import Document, Path
 from hpt_orchestrator.formats.native import templates
-from hpt_orchestrator.formats.native.fields import Block
 from hpt_orchestrator.model import patterns
 from hpt_orchestrator.model.collecting import Collector, Kind
 from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.model.space import Space
 from hpt_orchestrator.model.study import Objective
 from hpt_orchestrator.model.wording import listing
+from hpt_orchestrator.spec.document import Document, Path
+from hpt_orchestrator.spec.fields import Block
 
 _BARE = ("hypertune", "pairs", "json")
 

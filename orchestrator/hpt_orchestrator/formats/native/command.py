@@ -4,10 +4,10 @@ import re
 import shlex
 from typing import Any
 
-from hpt_orchestrator.formats.document import Document
 from hpt_orchestrator.formats.native import templates
 from hpt_orchestrator.model.space import Space
 from hpt_orchestrator.model.study import Command
+from hpt_orchestrator.spec.document import Document
 
 
 def read_command(document: Document, value: Any) -> Command:

@@ -5,10 +5,10 @@ from typing import Annotated, Any, ClassVar, get_args
 
 from pydantic import Field
 
-from hpt_orchestrator.formats.document import Document, Path
 from hpt_orchestrator.formats.native import algorithms
-from hpt_orchestrator.formats.native.fields import GOALS, Block, Count, Real, one_of
 from hpt_orchestrator.model.study import Budget, Goal, Objective, Pruner, Resources, Use
+from hpt_orchestrator.spec.document import Document, Path
+from hpt_orchestrator.spec.fields import GOALS, Block, Count, Real, one_of
 
 MAX_OBJECTIVES = 8
 

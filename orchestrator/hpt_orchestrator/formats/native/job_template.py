@@ -5,7 +5,6 @@ from pathlib import Path as File
 from typing import Any
 
 from hpt_orchestrator.formats import loading
-from hpt_orchestrator.formats.document import Document, Path, shown
 from hpt_orchestrator.formats.native import ray_job, templates
 from hpt_orchestrator.model import manifests, placeholders
 from hpt_orchestrator.model.errors import InputError
@@ -13,6 +12,7 @@ from hpt_orchestrator.model.manifests import API_VERSIONS, Manifest, dig
 from hpt_orchestrator.model.space import Space
 from hpt_orchestrator.model.study import KubernetesSettings
 from hpt_orchestrator.model.wording import listing, nearest
+from hpt_orchestrator.spec.document import Document, Path, shown
 
 KEY = ("kubernetes", "template")
 

@@ -5,13 +5,13 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import AliasChoices, Field
 
-from hpt_orchestrator.formats.document import Document, Path, shown
 from hpt_orchestrator.formats.native import job_template
 from hpt_orchestrator.formats.native.backends import BackendBlock, read_overrides
-from hpt_orchestrator.formats.native.fields import Count, Duration, one_of
 from hpt_orchestrator.model.manifests import API_VERSIONS, Manifest, dig
 from hpt_orchestrator.model.space import Space
 from hpt_orchestrator.model.study import KubernetesSettings, Resources
+from hpt_orchestrator.spec.document import Document, Path, shown
+from hpt_orchestrator.spec.fields import Count, Duration, one_of
 
 KEY = ("kubernetes",)
 _ENV_SOURCES = {

@@ -6,9 +6,7 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field, field_validator
 
-from hpt_orchestrator.formats.document import Document, Path, shown
 from hpt_orchestrator.formats.native import rules
-from hpt_orchestrator.formats.native.fields import Block, Number, one_of
 from hpt_orchestrator.formats.native.points import read_points
 from hpt_orchestrator.formats.native.values import (
     MAX_PARAMETERS,
@@ -20,6 +18,8 @@ from hpt_orchestrator.formats.native.values import (
 )
 from hpt_orchestrator.model.space import Choices, Constant, Parameter, Range, Space, identity
 from hpt_orchestrator.model.wording import did_you_mean
+from hpt_orchestrator.spec.document import Document, Path, shown
+from hpt_orchestrator.spec.fields import Block, Number, one_of
 
 MAX_BRANCHES = 20_000
 _LARGEST_EXACT = 2**53  # Optuna holds every value as a float.

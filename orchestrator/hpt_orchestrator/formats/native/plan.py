@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from hpt_orchestrator.formats.document import Document
 from hpt_orchestrator.formats.native import algorithms
 from hpt_orchestrator.model.space import MOST_WALKED, Space
 from hpt_orchestrator.model.study import Objective, Sampler
+from hpt_orchestrator.spec.document import Document
 
 WHOLE_GRID_SIZE = 100
 

@@ -3,7 +3,6 @@
 from collections.abc import Set
 from typing import Any
 
-from hpt_orchestrator.formats.document import Document, Path, shown
 from hpt_orchestrator.formats.native.values import (
     MAX_PARAMETERS,
     check_name,
@@ -13,6 +12,7 @@ from hpt_orchestrator.formats.native.values import (
 )
 from hpt_orchestrator.model.space import Constant, Params, Space, identity
 from hpt_orchestrator.model.wording import did_you_mean
+from hpt_orchestrator.spec.document import Document, Path, shown
 
 MAX_POINTS = 10_000
 

@@ -6,14 +6,14 @@ from typing import Annotated, Any, ClassVar
 from pydantic import Field
 
 from hpt_orchestrator.formats import loading
-from hpt_orchestrator.formats.document import Document, shown
 from hpt_orchestrator.formats.native.backends import BackendBlock, read_env, read_overrides
-from hpt_orchestrator.formats.native.fields import Duration, Real
 from hpt_orchestrator.model import placeholders
 from hpt_orchestrator.model.manifests import strings_in
 from hpt_orchestrator.model.ray import RaySettings, address_fault, is_uri
 from hpt_orchestrator.model.study import Resources
 from hpt_orchestrator.model.wording import nearest
+from hpt_orchestrator.spec.document import Document, shown
+from hpt_orchestrator.spec.fields import Duration, Real
 
 KEY = ("ray",)
 _ENV = (*KEY, "runtime_env")

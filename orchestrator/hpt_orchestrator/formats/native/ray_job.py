@@ -3,11 +3,11 @@
 import json
 
 from hpt_orchestrator.formats import loading
-from hpt_orchestrator.formats.document import Document, Path
 from hpt_orchestrator.formats.native.backends import read_env
 from hpt_orchestrator.model import manifests, placeholders
 from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.model.manifests import Manifest, dig, ensure
+from hpt_orchestrator.spec.document import Document, Path
 
 
 def check(source: Document, path: Path, job: Manifest) -> None:

@@ -7,7 +7,6 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import field_validator
 
-from hpt_orchestrator.formats.document import OPEN, Document, shown
 from hpt_orchestrator.formats.native import (
     backends,
     checkpoints,
@@ -23,7 +22,12 @@ from hpt_orchestrator.formats.native import (
     templates,
 )
 from hpt_orchestrator.formats.native.command import read_command, read_resume_args
-from hpt_orchestrator.formats.native.fields import (
+from hpt_orchestrator.model import placeholders
+from hpt_orchestrator.model.errors import InputError
+from hpt_orchestrator.model.manifests import API_VERSIONS, dig, strings_in
+from hpt_orchestrator.model.study import BACKENDS, Command, Resources, Study
+from hpt_orchestrator.spec.document import OPEN, Document, shown
+from hpt_orchestrator.spec.fields import (
     Block,
     Count,
     Duration,
@@ -33,10 +37,6 @@ from hpt_orchestrator.formats.native.fields import (
     Whole,
     one_of,
 )
-from hpt_orchestrator.model import placeholders
-from hpt_orchestrator.model.errors import InputError
-from hpt_orchestrator.model.manifests import API_VERSIONS, dig, strings_in
-from hpt_orchestrator.model.study import BACKENDS, Command, Resources, Study
 
 _PLAIN_KEYS = {
     "max_failed_trials",

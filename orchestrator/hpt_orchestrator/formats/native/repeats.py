@@ -5,9 +5,9 @@ import math
 from dataclasses import replace
 from typing import Any
 
-from hpt_orchestrator.formats.document import Document, shown
 from hpt_orchestrator.formats.native.values import check_name, read_choices
 from hpt_orchestrator.model.space import Space, identity
+from hpt_orchestrator.spec.document import Document, shown
 
 MAX_REPEATS = 1000
 

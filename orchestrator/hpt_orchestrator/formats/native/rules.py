@@ -7,11 +7,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from hpt_orchestrator.formats.document import Document, Path
 from hpt_orchestrator.model import expressions
 from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.model.expressions import Expression, UndefinedError
 from hpt_orchestrator.model.space import MOST_COUNTED, Params, Range, Space
+from hpt_orchestrator.spec.document import Document, Path
 
 _MOST_RULES = 100
 _PROBES = 2000

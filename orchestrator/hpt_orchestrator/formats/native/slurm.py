@@ -6,13 +6,13 @@ from typing import Any, ClassVar
 
 from pydantic import TypeAdapter, ValidationError
 
-from hpt_orchestrator.formats.document import Document, Path, shown
 from hpt_orchestrator.formats.native import templates
 from hpt_orchestrator.formats.native.backends import BackendBlock, read_overrides
-from hpt_orchestrator.formats.native.fields import Timeout
 from hpt_orchestrator.model.slurm import SlurmSettings
 from hpt_orchestrator.model.space import Space
 from hpt_orchestrator.model.study import Resources
+from hpt_orchestrator.spec.document import Document, Path, shown
+from hpt_orchestrator.spec.fields import Timeout
 
 KEY = ("slurm",)
 _TEXTS = ("gres", "account", "qos", "constraint")

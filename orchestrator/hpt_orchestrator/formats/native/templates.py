@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterable, Mapping
 
-from hpt_orchestrator.formats.document import Document, Path
 from hpt_orchestrator.model import placeholders
 from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.model.space import Space
 from hpt_orchestrator.model.study import Command
 from hpt_orchestrator.model.wording import did_you_mean
+from hpt_orchestrator.spec.document import Document, Path
 
 MAX_PLACEHOLDERS = 1000
 _DECORATED = re.compile(rf"\{{\{{ *({placeholders.NAME}) *[:!|][^{{}}]{{0,40}}\}}\}}")

@@ -3,9 +3,9 @@
 import re
 from typing import Any
 
-from hpt_orchestrator.formats.document import Document, Path, shown
 from hpt_orchestrator.model import placeholders
 from hpt_orchestrator.model.space import Choices, Parameter, identity
+from hpt_orchestrator.spec.document import Document, Path, shown
 
 MAX_PARAMETERS = 250
 MAX_POINT_BYTES = 1 << 16

@@ -12,12 +12,10 @@ from pydantic import AliasChoices
 from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import core_schema
 
-from hpt_orchestrator.formats.document import OPEN
-from hpt_orchestrator.formats.native import algorithms, fields
+from hpt_orchestrator.formats.native import algorithms
 from hpt_orchestrator.formats.native.backends import BackendBlock, LocalBlock, ResourcesBlock
 from hpt_orchestrator.formats.native.checkpoints import CheckpointsBlock
 from hpt_orchestrator.formats.native.collect import CollectBlock
-from hpt_orchestrator.formats.native.fields import Block
 from hpt_orchestrator.formats.native.goals import MAX_OBJECTIVES, BudgetBlock, ObjectiveBlock
 from hpt_orchestrator.formats.native.kubernetes import KubernetesBlock
 from hpt_orchestrator.formats.native.parameters import AnyParameter
@@ -25,6 +23,9 @@ from hpt_orchestrator.formats.native.ray import RayBlock
 from hpt_orchestrator.formats.native.reader import StudyBlock
 from hpt_orchestrator.formats.native.slurm import SlurmBlock
 from hpt_orchestrator.formats.schema.meanings import MEANINGS
+from hpt_orchestrator.spec import fields
+from hpt_orchestrator.spec.document import OPEN
+from hpt_orchestrator.spec.fields import Block
 
 Schema = dict[str, Any]
 

@@ -7,8 +7,8 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-from hpt_orchestrator.formats.document import shown
 from hpt_orchestrator.model.wording import did_you_mean
+from hpt_orchestrator.spec.document import shown
 
 GOALS = {
     **dict.fromkeys(("minimize", "min", "minimise"), "minimize"),
