@@ -2,10 +2,15 @@
 
 Each folder in `released` has a dump of a store and what that release printed for it. They are
 never edited. A change to the schema, or to a stored record, adds a folder.
+
+`0001-interrupted` has studies of train.py that were cut short: `asha` and `repeats` by Ctrl-C, and
+`auto` and `front` by a kill of every process. Its resumed.json has the trials that the release
+itself ended with, when it went on from that dump and those checkpoints.
 """
 
 import contextlib
 import json
+import shutil
 import sqlite3
 from pathlib import Path
 
@@ -14,7 +19,11 @@ import sqlalchemy as sa
 
 from hpt_orchestrator.store.database import migrate
 
-RELEASES = sorted((Path(__file__).parent / "released").iterdir())
+HERE = Path(__file__).parent
+RELEASES = sorted((HERE / "released").iterdir())
+FINISHED, INTERRUPTED = HERE / "released/0001", HERE / "released/0001-interrupted"
+RESUMED = json.loads((INTERRUPTED / "resumed.json").read_text())
+WRITTEN_IN = "/tmp/project"
 
 
 def restore(release, url, scratch):
@@ -52,14 +61,43 @@ def holds(actual, expected):
 
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
-def test_released_store_reads_the_same_and_its_study_goes_on(project, url, release):
+def test_released_store_reads_the_same(project, url, release):
     restore(release, url, project.folder)
     project.env["HPT_DB"] = url
     for command, expected in json.loads((release / "printed.json").read_text()).items():
-        assert holds(project.json(*command.split()), expected), command
+        printed = json.dumps(project.json(*command.split()))
+        printed = printed.replace(str(project.folder), WRITTEN_IN)
+        assert holds(json.loads(printed), expected), command
 
+
+def test_finished_study_of_a_release_takes_more_trials(project, url):
+    restore(FINISHED, url, project.folder)
+    project.env["HPT_DB"] = url
     before = project.trials("old")
-    project.hpt("run", release / "study.yaml", "--trials", len(before) + 2)
+    project.hpt("run", FINISHED / "study.yaml", "--trials", len(before) + 2)
     after = project.trials("old")
     assert [(t.params, t.state) for t in after[:-2]] == [(t.params, t.state) for t in before]
     assert len({json.dumps(trial.params) for trial in after}) == len(before) + 2
+
+
+@pytest.mark.parametrize("name", RESUMED)
+def test_interrupted_study_of_a_release_ends_as_that_release_would_end_it(project, url, name):
+    restore(INTERRUPTED, url, project.folder)
+    project.env["HPT_DB"] = url
+    for file in (HERE / "train.py", INTERRUPTED / f"{name}.yaml"):
+        shutil.copy(file, project.folder)
+    for path, text in json.loads((INTERRUPTED / "checkpoints.json").read_text()).items():
+        (project.folder / path).parent.mkdir(parents=True)
+        (project.folder / path).write_text(text)
+    paused = {trial.number for trial in project.trials(name) if trial.state == "paused"}
+
+    project.hpt("run", f"{name}.yaml")
+    trials = project.json("trials", name)
+    for trial, expected in zip(trials, RESUMED[name], strict=True):
+        # The last digits of a draw may depend on the processor.
+        close = {key: pytest.approx(expected[key]) for key in ("params", "values")}
+        assert {key: trial[key] for key in expected} == {**expected, **close}, trial["number"]
+    if paused:
+        assert any(trials[number]["state"] == "succeeded" for number in paused)
+    steps = [(m.trial, m.step) for m in project.metrics(name) if m.name == "score"]
+    assert len(steps) == len(set(steps)), "A trial started again from its first step."
