@@ -10,6 +10,7 @@ import pytest
 from hpt_orchestrator.model.study import Objective
 from hpt_orchestrator.search.exporting import ExportedTrial, write_storage
 from tests.support.project import PRUNE_BELOW_ONE, Project
+from tests.support.studies import make_study
 
 SECRET = "hf_a_token_of_the_users"
 SCRIPT = """
@@ -107,13 +108,19 @@ def test_parameters_that_optuna_cannot_describe_still_export(tmp_path):
         "narrowed": {"type": "int", "min": 2, "max": 8, "step": 2},
         "stepped": {"type": "float", "min": 0, "max": 1, "step": 0.3},
         "mixed": {"type": "categorical", "choices": [1, True]},
-        "derived": {"type": "expr", "expr": "reverse / 10"},
+        "derived": {"expr": "reverse / 10"},
     }
     params = {"reverse": 0.9, "narrowed": 11, "stepped": 0.9, "mixed": True, "derived": 0.09}
     states = ("succeeded", "running", "pending", "stopped")
     trials = [ExportedTrial(state, params, 1, {}, None, None, {}) for state in states]
     url = f"sqlite:///{tmp_path}/out.db"
-    write_storage(url, "s", Objective("score", "minimize"), forms, trials)
+    write_storage(
+        url,
+        "s",
+        [Objective("score", "minimize")],
+        make_study(parameters=forms, trials=4).space,
+        trials,
+    )
     study = optuna.load_study(study_name="s", storage=url)
     assert {**study.best_params, **study.best_trial.user_attrs} == {**params, "mixed": "true"}
     assert [t.state.name for t in study.trials] == ["COMPLETE", "RUNNING", "WAITING", "FAIL"]

@@ -101,7 +101,7 @@ def test_paused_pruned_and_half_repeated_points_are_never_optunas_best(done, mon
     first = [trial for trial in client.trials("s") if trial.repeat == 0]
     first[0], first[1] = replace(first[0], state="paused"), replace(first[1], state="pruned")
     monkeypatch.setattr(client, "trials", lambda name: first)
-    copy = in_memory("s", view.objectives, view.spec["parameters"], exported_trials(client, view))
+    copy = in_memory("s", view.objectives, view.definition.space, exported_trials(client, view))
     states = [(trial.state.name, trial.user_attrs["hpt_state"]) for trial in copy.trials]
     assert states == [("RUNNING", "paused"), ("PRUNED", "pruned"), ("RUNNING", "running")]
     assert copy.best_trials == []

@@ -58,12 +58,14 @@ class MadeUp:
         )
         return number
 
-    def report(self, trial, name, curve, attempt=1, hidden=False):
+    def report(self, trial, name, curve, attempt=1, hidden=False, writer="w"):
         """`curve` is pairs of step and value."""
         attempts, reports = self.changes.attempts, self.changes.reports
         attempts.setdefault((trial, attempt), replace(attempts[trial, 1], number=attempt))
         for step, value in curve:
-            reports.append(Report(trial, attempt, "w", len(reports), name, step, value, 0, hidden))
+            reports.append(
+                Report(trial, attempt, writer, len(reports), name, step, value, 0, hidden)
+            )
 
     def write(self, store, state="succeeded"):
         """Return the study's id."""

@@ -1,6 +1,5 @@
 """What StudyService works out from a study's records, rather than just reads."""
 
-import json
 import math
 from collections.abc import Sequence
 
@@ -64,7 +63,7 @@ def _standing(study: Study, result: ranking.Result[Trial]) -> tuple[float, ...] 
 
 
 def importances(study: Study, trials: Sequence[Trial]) -> dict[str, float]:
-    searched = dimensions.searched(json.loads(study.long_form))
+    searched = dimensions.searched(study.space)
     if not searched or not study.objectives:
         return {}
     results = ranking.results(trials, len(study.space.repeats))

@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 IDLE_SECONDS = 0.1
 _WATCH_BATCH = 200
 
-_spec = functools.lru_cache(maxsize=64)(reading.read_stored)
+_spec = functools.lru_cache(maxsize=512)(reading.read_stored)
 
 
 def _trials(

@@ -46,5 +46,5 @@ def delete(
         typer.confirm(f"Delete {view.name}, with the logs and checkpoints of {trials}?", abort=True)
     client.delete(view.name)
     output.say(f"Deleted {view.name} and its {trials}.")
-    if folder := view.spec["checkpoints"]["dir"]:
+    if folder := view.definition.checkpoints_dir:
         output.say(f"Its checkpoints under {folder} were left alone.")

@@ -78,4 +78,4 @@ def _write_optuna(client: "Client", view: StudyView, target: str) -> None:
         raise InputError("An Optuna storage is a database. Name one, as in --output study.db.")
     url = target if "://" in target else f"sqlite:///{Path(target).absolute()}"
     trials = exported_trials(client, view)
-    write_storage(url, view.name, view.objectives, view.spec.get("parameters", {}), trials)
+    write_storage(url, view.name, view.objectives, view.definition.space, trials)

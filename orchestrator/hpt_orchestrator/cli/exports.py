@@ -92,11 +92,11 @@ def as_csv(study: StudyView, trials: Sequence[TrialView]) -> str:
 
 
 def as_json(study: StudyView, trials: Sequence[TrialView], reports: Iterable[Any]) -> Any:
-    results = study.results(trials)
+    results, spec = study.results(trials), study.spec
     return {
         "name": study.name,
         "state": study.state,
-        "spec": {key: study.spec.get(key) for key in _SEARCH_KEYS},
+        "spec": {key: spec.get(key) for key in _SEARCH_KEYS},
         "best": study.best and study.best.number,
         "trials": [
             {

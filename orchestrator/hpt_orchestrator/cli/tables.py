@@ -10,6 +10,7 @@ from rich.text import Text
 
 from hpt_orchestrator.cli.output import STATE_STYLES, console, text
 from hpt_orchestrator.client.views import StudyView, TrialView
+from hpt_orchestrator.model.space import Constant
 from hpt_orchestrator.model.wording import duration, short
 
 Cell = str | Text
@@ -65,8 +66,9 @@ def _result_columns(study: StudyView, views: Sequence[TrialView]) -> list[Column
 
 
 def parameter_columns(study: StudyView, rows: Sequence[Mapping[str, Any]]) -> list[Column]:
-    constants = {k for k, form in study.spec["parameters"].items() if form["type"] == "constant"}
-    constants -= {name for point in study.spec["points"] for name in point}
+    space = study.definition.space
+    constants = {one.name for one in space.parameters if isinstance(one.domain, Constant)}
+    constants -= {name for point in space.points for name in point}
     names = dict.fromkeys(name for row in rows for name in row if name not in constants)
     return [(name, [short(row[name]) if name in row else "" for row in rows]) for name in names]
 

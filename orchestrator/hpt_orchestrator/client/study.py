@@ -48,7 +48,7 @@ class Study:
     @property
     def spec(self) -> dict[str, Any]:
         """The study file in long form, which `create_study` takes too."""
-        return dict(self._view().spec)
+        return self._view().spec
 
     @property
     def warnings(self) -> list[str]:
@@ -143,7 +143,7 @@ class Study:
 
         view = self._view()
         trials = exported_trials(self._client, view)
-        return in_memory(self.name, view.objectives, view.spec["parameters"], trials)
+        return in_memory(self.name, view.objectives, view.definition.space, trials)
 
     def _view(self) -> StudyView:
         return self._client.study(self.name)

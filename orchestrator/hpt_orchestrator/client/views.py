@@ -1,15 +1,15 @@
 """Studies and trials as a client sees them, and how they are read from messages."""
 
 import json
-import math
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from hpt_orchestrator.api import study_pb2 as pb
 from hpt_orchestrator.model import ranking
-from hpt_orchestrator.model.study import Objective
+from hpt_orchestrator.model.study import Objective, Study
 
 _UNFINISHED = ("pending", "running", "paused")
 
@@ -78,7 +78,7 @@ class StudyView:
     name: str
     state: str
     reason: ReasonView | None
-    spec: Mapping[str, Any]
+    long_form: str
     objectives: tuple[Objective, ...]
     planned_trials: int
     parallel: int
@@ -94,6 +94,19 @@ class StudyView:
     end_time: float | None
 
     @property
+    def spec(self) -> dict[str, Any]:
+        """The long form as the service sent it, to be passed on. Read `definition` instead."""
+        form: dict[str, Any] = json.loads(self.long_form)
+        return form
+
+    @cached_property
+    def definition(self) -> Study:
+        # Imported here, since most commands that talk to a service never need the readers.
+        from hpt_orchestrator.client.definitions import read_definition
+
+        return read_definition(self.long_form)
+
+    @property
     def objective(self) -> Objective | None:
         return self.objectives[0] if self.objectives else None
 
@@ -104,14 +117,15 @@ class StudyView:
     @property
     def repeats(self) -> int:
         """How many trials a point has."""
-        return math.prod(map(len, self.spec.get("repeats", {}).values()))
+        return len(self.definition.space.repeats)
 
     def results(self, trials: Iterable[TrialView]) -> list[ranking.Result[TrialView]]:
         """Group trials by point, as model.ranking takes them."""
         return ranking.results(trials, self.repeats)
 
     def point_params(self, trial: TrialView) -> dict[str, Any]:
-        return {k: v for k, v in trial.params.items() if k not in self.spec.get("repeats", ())}
+        repeated = self.definition.space.repeats[0]
+        return {name: value for name, value in trial.params.items() if name not in repeated}
 
     @property
     def ended_trials(self) -> int:
@@ -222,7 +236,7 @@ def study(message: pb.Study) -> StudyView:
         name=message.name,
         state=_state(message),
         reason=_reason(message),
-        spec=json.loads(message.spec_json),
+        long_form=message.spec_json,
         objectives=tuple(Objective(one.metric, one.goal, one.use) for one in objectives),
         planned_trials=message.planned_trials,
         parallel=message.parallel,

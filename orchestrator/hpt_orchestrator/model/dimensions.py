@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from hpt_orchestrator.model.space import Choices, Range, identity
+from hpt_orchestrator.model.space import Choices, Range, Space, identity
 
 Dimensions = Mapping[str, Range | Choices]
 
@@ -18,17 +18,13 @@ def _choices(values: Iterable[Any]) -> Choices:
     return Choices(tuple(sorted(distinct) if all(map(is_number, distinct)) else distinct))
 
 
-def searched(spec: Mapping[str, Any]) -> Dimensions:
-    """Take a study in long form. What only its listed points vary counts as a choice."""
-    found: dict[str, Range | Choices] = {}
-    forms, points = spec.get("parameters", {}), spec.get("points", ())
-    for name in dict.fromkeys([*forms, *(name for point in points for name in point)]):
-        form = forms.get(name, {})
-        if form.get("type") in ("float", "int"):
-            found[name] = Range(form["type"], form["min"], form["max"], form["log"], form["step"])
-        elif form.get("type") != "derived":
-            declared = [form["value"]] if "value" in form else form.get("choices", [])
-            found[name] = _choices([*declared, *(p[name] for p in points if name in p)])
+def searched(space: Space) -> Dimensions:
+    """What only the listed points vary counts as a choice."""
+    found = {parameter.name: parameter.domain for parameter in space.parameters}
+    for name in dict.fromkeys([*found, *(name for point in space.points for name in point)]):
+        if isinstance(domain := found.get(name, Choices(())), Choices):
+            listed = (point[name] for point in space.points if name in point)
+            found[name] = _choices([*domain.values, *listed])
     return {name: domain for name, domain in found.items() if domain.size != 1}
 
 

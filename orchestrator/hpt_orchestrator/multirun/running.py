@@ -61,7 +61,7 @@ def sweep(config: DictConfig, loader: ConfigLoader, arguments: Sequence[str]) ->
         for job in spaces.example_jobs(found)[:_MOST_COMPOSED]:
             loader.load_sweep_config(config, job)
         followed = _run(config, settings, found, 0)
-    tolerated = followed.study.spec["max_failed_trials"] is not None
+    tolerated = followed.study.definition.max_failed_trials is not None
     if exit_code(followed) or (followed.study.trial_counts.get("failed") and not tolerated):
         raise SystemExit(1)
 

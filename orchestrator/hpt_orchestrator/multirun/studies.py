@@ -48,7 +48,7 @@ def build(
     str(config.hydra.sweep.dir)  # Resolving it fixes the time that it is named after.
     times = OmegaConf.get_cache(config)["now"]
     if name in stored:  # A resumed study keeps its time, and so its jobs keep their folders.
-        earlier = json.loads(stored[name].spec["env"].get(SWEEP_VARIABLE, "{}"))
+        earlier = json.loads(stored[name].definition.env.get(SWEEP_VARIABLE, "{}"))
         times.update({(pattern,): text for pattern, text in earlier.get("now", {}).items()})
     told = {
         "now": {key[0]: text for key, text in times.items()},

@@ -18,7 +18,7 @@ from optuna.distributions import (
 from optuna.trial import FrozenTrial, TrialState
 
 from hpt_orchestrator.model.errors import ConflictError, InputError
-from hpt_orchestrator.model.space import Params, Range, identity
+from hpt_orchestrator.model.space import Choices, Constant, Params, Range, Space, identity
 from hpt_orchestrator.model.study import Objective
 
 OptunaStudy = optuna.Study
@@ -54,17 +54,16 @@ class _Column:
         return json.dumps(value, sort_keys=True) if self.as_text else value
 
 
-def _range(form: Mapping[str, Any], used: Sequence[Any]) -> _Column:
+def _range(declared: Range, used: Sequence[Any]) -> _Column:
     # The range may have been edited since some trials ran.
-    low, high = min(form["min"], *used), max(form["max"], *used)
-    declared = Range(form["type"], form["min"], form["max"], step=form.get("step"))
+    low, high = min(declared.min, *used), max(declared.max, *used)
     on_grid = all(declared.snap(value) == value for value in used)
-    step = form.get("step") if on_grid else None
+    step = declared.step if on_grid else None
     high = declared.snap(high) if step else high
     # Optuna has no reverse log scale, and no log scale with steps.
-    log = form.get("log") is True and low > 0
-    if form["type"] == "int" and all(type(value) is int for value in used):
-        return _Column(IntDistribution(low, high, log, 1 if log else int(step or 1)))
+    log = declared.log is True and low > 0
+    if declared.type == "int" and all(type(value) is int for value in used):
+        return _Column(IntDistribution(int(low), int(high), log, 1 if log else int(step or 1)))
     return _Column(FloatDistribution(low, high, log, None if log else step))
 
 
@@ -77,18 +76,18 @@ def _choices(values: Sequence[Any]) -> _Column:
     return _Column(CategoricalDistribution(choices))
 
 
-def _columns(forms: Mapping[str, Any], trials: Sequence[ExportedTrial]) -> dict[str, _Column]:
+def _columns(space: Space, trials: Sequence[ExportedTrial]) -> dict[str, _Column]:
+    declared = {parameter.name: parameter.domain for parameter in space.parameters}
     columns = {}
-    for name, form in forms.items():
+    for name in {name for trial in trials for name in trial.params} - space.derived.keys():
         used = [trial.params[name] for trial in trials if name in trial.params]
-        numeric = used and all(type(value) in (int, float) for value in used)
-        if form.get("type") in ("float", "int") and "min" in form and numeric:
-            columns[name] = _range(form, used)
-        elif form.get("type") in ("categorical", "constant") and used:
-            columns[name] = _choices([*form.get("choices", ()), *used])
-    # Points may give values to names that no parameter declares.
-    for name in dict.fromkeys(n for trial in trials for n in trial.params if n not in forms):
-        columns[name] = _choices([t.params[name] for t in trials if name in t.params])
+        match declared.get(name):
+            case None | Constant():  # Listed points may give these any value.
+                columns[name] = _choices(used)
+            case Choices(values):
+                columns[name] = _choices([*values, *used])
+            case Range() as domain if all(type(value) in (int, float) for value in used):
+                columns[name] = _range(domain, used)
     return columns
 
 
@@ -118,9 +117,9 @@ def _frozen(trial: ExportedTrial, columns: Mapping[str, _Column], objectives: in
 
 
 def _all_frozen(
-    parameters: Mapping[str, Any], trials: Sequence[ExportedTrial], objectives: int
+    space: Space, trials: Sequence[ExportedTrial], objectives: int
 ) -> list[FrozenTrial]:
-    columns = _columns(parameters, trials)
+    columns = _columns(space, trials)
     return [_frozen(trial, columns, objectives) for trial in trials]
 
 
@@ -144,23 +143,21 @@ def _create(
 def in_memory(
     name: str,
     objectives: Sequence[Objective],
-    parameters: Mapping[str, Any],
+    space: Space,
     trials: Sequence[ExportedTrial],
 ) -> OptunaStudy:
-    """`parameters` are in the study file's long form."""
-    return _create(None, name, objectives, _all_frozen(parameters, trials, len(objectives)))
+    return _create(None, name, objectives, _all_frozen(space, trials, len(objectives)))
 
 
 def write_storage(
     url: str,
     name: str,
-    objective: Objective | Sequence[Objective],
-    parameters: Mapping[str, Any],
+    objectives: Sequence[Objective],
+    space: Space,
     trials: Sequence[ExportedTrial],
 ) -> None:
     """Add the same study to a storage."""
-    objectives = [objective] if isinstance(objective, Objective) else objective
-    frozen = _all_frozen(parameters, trials, len(objectives))
+    frozen = _all_frozen(space, trials, len(objectives))
     try:
         _create(url, name, objectives, frozen)
     except optuna.exceptions.DuplicatedStudyError:

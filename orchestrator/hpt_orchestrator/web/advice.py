@@ -38,7 +38,7 @@ def advise(
     order = ranking.ranked(study.objectives, results)
     if not order or study.objectives[1:]:
         return []  # What is bad for one objective may be just what another needs.
-    searched = dimensions.searched(study.spec)
+    searched = dimensions.searched(study.definition.space)
     tried = [result for result in results if result.values or result.state in ("pruned", "paused")]
     idle = list(_unimportant(searched, order, len(tried), importances))
     found = list(_noise(study, order, best_curve))

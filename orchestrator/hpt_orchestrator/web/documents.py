@@ -38,11 +38,12 @@ def _axes(view: StudyView) -> list[Document]:
         {"name": name, "min": domain.min, "max": domain.max, "log": domain.log is True}
         if isinstance(domain, Range)
         else {"name": name, "choices": [_parameter(value) for value in domain.values]}
-        for name, domain in dimensions.searched(view.spec).items()
+        for name, domain in dimensions.searched(view.definition.space).items()
     ]
 
 
 def study(view: StudyView, warnings: Sequence[EventView] = ()) -> Document:
+    definition = view.definition
     return {
         "name": view.name,
         "shellName": shlex.quote(view.name),
@@ -51,10 +52,10 @@ def study(view: StudyView, warnings: Sequence[EventView] = ()) -> Document:
         "objectives": [{"metric": one.metric, "goal": one.goal} for one in view.objectives],
         "axes": _axes(view),
         "repeats": view.repeats,
-        "repeated": list(view.spec.get("repeats", ())),
-        "sampler": view.spec["sampler"]["name"],
-        "pruner": (view.spec.get("pruner") or {}).get("name"),
-        "backend": view.spec.get("backend"),
+        "repeated": list(definition.space.repeats[0]),
+        "sampler": definition.sampler.name,
+        "pruner": definition.pruner and definition.pruner.name,
+        "backend": definition.backend,
         "planned": view.planned_trials,
         "ended": view.ended_trials,
         "counts": view.trial_counts,
