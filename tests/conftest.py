@@ -3,6 +3,7 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support import corpus
 from tests.support.postgres import Postgres
 from tests.support.project import Project
 
@@ -17,6 +18,13 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("quick")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    # A fixture would be too late: pytest skips a test whose list of parameters is empty.
+    if item.get_closest_marker("corpus"):
+        corpus.require()
 
 
 @pytest.fixture(autouse=True)

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.support import needs
+
 FOLDER = Path(os.environ.get("HPT_TEST_CORPUS") or "/nonexistent")
 STUDIES = sorted(
     f"{tool}/{file.name}"
@@ -12,7 +14,13 @@ STUDIES = sorted(
     for file in (FOLDER / tool).glob("*")
 )
 
-needs_corpus = pytest.mark.skipif(not STUDIES, reason="Needs study files in HPT_TEST_CORPUS.")
+needs_corpus = pytest.mark.corpus
+
+
+def require():
+    needs.folder("HPT_TEST_CORPUS")
+    if not STUDIES:
+        needs.missing("study files in HPT_TEST_CORPUS")
 
 
 def text(name):

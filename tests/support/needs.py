@@ -13,6 +13,14 @@ def missing(what):
     (pytest.fail if os.environ.get("HPT_TEST_REQUIRE_ALL") else pytest.skip)(f"Needs {what}.")
 
 
+def folder(variable):
+    """Return a folder of other people's files. A run may say that it goes without them."""
+    if variable in os.environ.get("HPT_TEST_WITHOUT", "").split():
+        pytest.skip(f"HPT_TEST_WITHOUT names {variable}.")
+    path = Path(os.environ.get(variable) or "/nonexistent")
+    return path if any(path.glob("*")) else missing(f"files in {variable}")
+
+
 def program(name):
     path = os.pathsep.join([str(ROOT / ".tools/bin"), os.environ["PATH"]])
     return shutil.which(name, path=path) or missing(f"{name} on PATH")

@@ -1,10 +1,10 @@
 """Each way to fail is provoked on the real cluster, and gives its reason."""
 
 import json
-import os
 
 import pytest
 
+from tests.support import needs
 from tests.support.kube import ON_TESTBED, only_on_testbed, pod, pytorch_job
 from tests.support.waiting import wait_for
 
@@ -73,8 +73,8 @@ def test_manifest_that_the_api_server_refuses(study, fails, kind):
         if kind == "PyTorchJob"
         else {"kind": "Job", "spec": {"template": template}}
     )
-    if kind == "PyTorchJob" and ON_TESTBED and "HPT_TEST_CRDS" not in os.environ:
-        pytest.skip("The stand-in CRD checks no field.")
+    if kind == "PyTorchJob" and ON_TESTBED:
+        needs.folder("HPT_TEST_CRDS")  # The stand-in CRD checks no field.
     study(None, {"template": job})
     fails("launch_rejected", f"refused its {kind}", "imagePulPolicy")
 
