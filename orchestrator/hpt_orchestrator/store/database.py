@@ -20,6 +20,7 @@ from hpt_orchestrator.model.errors import ConflictError, InputError, Unavailable
 from hpt_orchestrator.store import migrations, sharing, tables
 
 _BUSY_SECONDS = 30.0
+_SQLITE_BUSY, _SQLITE_LOCKED = 5, 6
 _MIGRATION_LOCK = int.from_bytes(b"hpt", "big")
 # Without these, a server that drops off the network is waited for as long as TCP likes.
 _POSTGRESQL_TIMEOUTS = {
@@ -50,6 +51,13 @@ def is_missing(url: str) -> bool:
     return parsed.drivername == "sqlite" and not os.path.exists(str(parsed.database))
 
 
+def _is_busy(error: sqlite3.OperationalError) -> bool:
+    code: int | None = getattr(error, "sqlite_errorcode", None)
+    if code is None:  # Python 3.10 gives only SQLite's words.
+        return "locked" in str(error)
+    return code & 0xFF in (_SQLITE_BUSY, _SQLITE_LOCKED)  # The rest is an extended code.
+
+
 def _configure_sqlite(journal: str, connection: sqlite3.Connection, _record: Any) -> None:
     connection.isolation_level = None  # We begin transactions ourselves, so DDL is in them too.
     deadline = time.monotonic() + _BUSY_SECONDS
@@ -59,7 +67,7 @@ def _configure_sqlite(journal: str, connection: sqlite3.Connection, _record: Any
             break
         except sqlite3.OperationalError as error:
             # This is the one statement that does not wait for another process by itself.
-            if "locked" not in str(error) or time.monotonic() > deadline:
+            if not _is_busy(error) or time.monotonic() > deadline:
                 raise
             time.sleep(0.02)
     connection.execute("PRAGMA synchronous=FULL")
