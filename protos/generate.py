@@ -9,11 +9,17 @@ from google.protobuf import descriptor_pb2
 from grpc_tools import protoc
 
 ROOT = Path(__file__).resolve().parent.parent
+ORCHESTRATOR = ROOT / "orchestrator/hpt_orchestrator"
 HEADER = "# Generated from protos/{name} by `make protos`. Do not edit.\n"
 TARGETS = {
     "hpt/v1/report.proto": ROOT / "sdk/hpt/_proto/report_pb2.py",
-    "hpt/v1/study.proto": ROOT / "orchestrator/hpt_orchestrator/api/study_pb2.py",
+    "hpt/v1/study.proto": ORCHESTRATOR / "api/study_pb2.py",
+    "hpt/tensorboard/v1/event.proto": ORCHESTRATOR / "collectors/event_pb2.py",
 }
+API = "hpt/v1/"
+OWN_POOL = (
+    "from google.protobuf import descriptor_pool\n\n_pool = descriptor_pool.DescriptorPool()\n"
+)
 
 
 def generate(name: str, scratch: Path) -> tuple[str, str]:
@@ -29,10 +35,13 @@ def generate(name: str, scratch: Path) -> tuple[str, str]:
     if protoc.main(["protoc", *arguments, name]):
         sys.exit(f"protoc refused {name}.")
     module = HEADER.format(name=name) + "from hpt._proto import load\n"
+    # The service's reflection shows all that is in the default pool of `load`.
+    pool = "" if name.startswith(API) else ", _pool"
+    module += OWN_POOL if pool else ""
     for file in descriptor_pb2.FileDescriptorSet.FromString(descriptors.read_bytes()).file:
         data = file.SerializeToString(deterministic=True)
         pieces = "".join(f"    {data[at : at + 48]!r}\n" for at in range(0, len(data), 48))
-        module += f"\n_names = load(\n{pieces}    , {file.name!r}\n)\n"
+        module += f"\n_names = load(\n{pieces}    , {file.name!r}{pool}\n)\n"
     stub = (scratch / name.replace(".proto", "_pb2.pyi")).read_text()
     return (
         module + "globals().update(_names)\n",

@@ -10,6 +10,7 @@ from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.plugins.scalar.summary_v2 import scalar_pb
 from tensorboard.summary.writer.record_writer import RecordWriter
 
+from hpt._proto import POOL
 from hpt._records import NoteRecord
 from hpt_orchestrator.collectors import events
 from hpt_orchestrator.collectors.events import EventFile
@@ -122,3 +123,10 @@ def test_long_file_is_read_a_piece_at_a_time(tmp_path):
     first = road.read(False)
     assert 0 < len(first) < 2500
     assert [step for _, step, _ in values(first + drain(road))] == list(range(5000))
+
+
+def test_event_messages_are_in_neither_tensorboards_pool_nor_the_one_that_reflection_shows():
+    ours = events.Event.DESCRIPTOR
+    for pool in (Event.DESCRIPTOR.file.pool, POOL):
+        with pytest.raises(KeyError):
+            pool.FindMessageTypeByName(ours.full_name)

@@ -1,14 +1,12 @@
 """Reads scalars from TensorBoard's event files, without TensorFlow or TensorBoard."""
 
-import functools
 import struct
 from collections.abc import Iterator
-from typing import Any
 
 import google_crc32c
-from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 from google.protobuf.message import DecodeError
 
+from hpt_orchestrator.collectors.event_pb2 import Event, Tensor
 from hpt_orchestrator.collectors.found import Found, as_step, is_name
 
 _HEADER = struct.Struct("<QI")
@@ -16,23 +14,6 @@ _CHECKSUM = struct.Struct("<I")
 # A larger record is a graph or a video. Smaller images may share theirs with scalars.
 LARGEST_RECORD = 1 << 25
 
-# The few fields that matter, by TensorFlow's numbers. A star marks a repeated one.
-_MESSAGES = {
-    "Event": {2: "int64 step", 5: "Summary summary"},
-    "Summary": {1: "Value *value"},
-    "Value": {1: "bytes tag", 2: "float simple_value", 8: "Tensor tensor", 9: "Metadata metadata"},
-    "Metadata": {1: "Plugin plugin_data"},
-    "Plugin": {1: "bytes plugin_name"},
-    "Tensor": {
-        1: "int32 dtype",
-        4: "bytes content",
-        5: "float *float_val",
-        6: "double *double_val",
-        7: "int32 *int_val",
-        10: "int64 *int64_val",
-        13: "int32 *half_val",
-    },
-}
 _BFLOAT16, _HALF = 14, 19
 _DTYPES = {
     1: ("<f", "float_val"),
@@ -44,31 +25,12 @@ _DTYPES = {
 }
 
 
-@functools.cache
-def _event_class() -> Any:
-    field_type = descriptor_pb2.FieldDescriptorProto
-    file = descriptor_pb2.FileDescriptorProto(name="event.proto")
-    for message, fields in _MESSAGES.items():
-        described = file.message_type.add(name=message)
-        for number, text in fields.items():
-            kind, name = text.split()
-            field = described.field.add(name=name.lstrip("*"), number=number)
-            field.label = field_type.LABEL_REPEATED if "*" in name else field_type.LABEL_OPTIONAL
-            if kind in _MESSAGES:
-                field.type, field.type_name = field_type.TYPE_MESSAGE, f".{kind}"
-            else:
-                field.type = getattr(field_type, f"TYPE_{kind.upper()}")
-    pool = descriptor_pool.DescriptorPool()
-    pool.Add(file)
-    return message_factory.GetMessageClass(pool.FindMessageTypeByName("Event"))
-
-
 def checksum(data: bytes) -> int:
     crc: int = google_crc32c.value(data)
     return ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF
 
 
-def _number_in(tensor: Any) -> float | None:
+def _number_in(tensor: Tensor) -> float | None:
     if tensor.dtype not in _DTYPES:
         return None
     layout, field = _DTYPES[tensor.dtype]
@@ -126,7 +88,7 @@ class EventFile:
 
     def _scalars(self, record: bytes) -> Iterator[Found]:
         try:
-            event = _event_class().FromString(record)
+            event = Event.FromString(record)
         except DecodeError:
             self.damaged = True
             return
