@@ -13,6 +13,7 @@ from ruamel.yaml import YAML
 from hpt_orchestrator.backends.kubernetes import assessment, removal
 from hpt_orchestrator.backends.kubernetes.kinds import KINDS
 from hpt_orchestrator.backends.kubernetes.log_cursor import LogCursor
+from hpt_orchestrator.backends.kubernetes.settings import KubernetesSettings
 from hpt_orchestrator.engine.home import Home
 from hpt_orchestrator.engine.preview import preview
 from hpt_orchestrator.formats.annotated import read_annotated
@@ -181,7 +182,7 @@ def test_ray_job_template_cannot_leak_its_cluster(dry_run):
 def test_ray_job_is_judged_by_its_status(stage, state, message, expected):
     status = {"jobDeploymentStatus": stage, "jobStatus": state, "message": message}
     outlook = KINDS["RayJob"].outlook({**ray_job(pod([])), "status": status})
-    end = assessment.assess(make_study().kubernetes, outlook, False, [], []).end
+    end = assessment.assess(KubernetesSettings(), outlook, False, [], []).end
     assert (end and (end.exit_code, end.reason and end.reason.code)) == expected
 
 
@@ -222,7 +223,7 @@ def test_zenith_annotation_keeps_its_own_meaning(dry_run):
         "float from 1.0 to 2.0",
         "int from 8 to 8",
     ]
-    assert (study.trials, str(study.objective), study.kubernetes.keep_jobs) == (
+    assert (study.trials, str(study.objective), study.settings.keep_jobs) == (
         10,
         "minimize loss (max)",
         True,

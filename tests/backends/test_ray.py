@@ -132,10 +132,10 @@ def test_folder_over_the_limit_is_refused_with_what_fills_it(tmp_path):
 
 
 def test_requirements_file_is_stored_with_the_study(tmp_path):
-    study = "command: x\nray: {runtime_env: {pip: needs.txt}}"
+    study = "command: x\nbackend: ray\nray: {runtime_env: {pip: needs.txt}}"
     write(tmp_path, {"study.yaml": study, "needs.txt": "# Ours\ntorch  # CPU\n\nnumpy<3\n"})
     stored = read_stored(read_file(tmp_path / "study.yaml").long_form, "/")
-    assert stored.ray.runtime_env == {"pip": ["torch", "numpy<3"]}
+    assert stored.settings.runtime_env == {"pip": ["torch", "numpy<3"]}
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,7 @@ class StandIn:
         self.submitted, self.stopped, self.text, self.fault = [], [], "", None
         attempt = SimpleNamespace(create_time=time.time(), start_time=None)
         job = SimpleNamespace(name="job", folder=folder, attempt=attempt)
-        self.tracker = tracker.Tracker(self, make_study(), job, self.submit)
+        self.tracker = tracker.Tracker(self, make_study(backend="ray"), job, self.submit)
 
     def submit(self, job_id):
         self.submitted.append(job_id)

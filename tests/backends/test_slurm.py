@@ -57,7 +57,7 @@ def test_block_and_resources_become_options_of_sbatch(block, needs, expected):
     study = make_study(backend="slurm", slurm=block, resources=needs)
     options = rendering.arguments(rendering.job_options(study, shards_per_gpu=4))
     assert [one for one in options if one not in ("--nodes=1", "--export=ALL")] == expected.split()
-    assert read_stored(study.long_form, study.dir).slurm == study.slurm
+    assert read_stored(study.long_form, study.dir).settings == study.settings
 
 
 @pytest.mark.parametrize(
@@ -184,7 +184,8 @@ def test_ferry_carries_reports_and_verdicts_across_a_requeue(tmp_path):
 def test_node_is_never_told_to_dial_a_loopback_address(tmp_path, address, kept):
     job = Bench(tmp_path, {"backend": "slurm"}, "true", {}).job
     trial = TrialEnvironment.decode(job.trial_variable)._replace(address=address)
-    request = rendering.render(make_study(), replace(job, trial_variable=trial.encode()), 0)
+    study = make_study(backend="slurm")
+    request = rendering.render(study, replace(job, trial_variable=trial.encode()), 0)
     assert json.loads(request.variables["HPT_TRIAL"])["address"] == kept
 
 

@@ -7,9 +7,9 @@ import subprocess
 
 import pytest
 
-from hpt_orchestrator.formats import loading
 from hpt_orchestrator.formats.writing import native_text
 from hpt_orchestrator.model.errors import InputError
+from hpt_orchestrator.spec import yaml_loader
 from tests.support import needs
 from tests.support.studies import argv, points
 
@@ -109,7 +109,7 @@ def test_converting_twice_changes_nothing(check, text):
 
 @pytest.mark.parametrize("text", [CMLE, VERTEX])
 def test_google_files_may_be_snake_case_json(check, text):
-    as_json = json.dumps(loading.load_mapping(text.replace("1.10", '"1.10"'), "").data)
+    as_json = json.dumps(yaml_loader.load_mapping(text.replace("1.10", '"1.10"'), "").data)
     snake = re.sub(r'"\w+":', lambda key: re.sub("[A-Z]", r"_\g<0>", key[0]).lower(), as_json)
     assert check(snake).long_form == check(text).long_form
 
@@ -266,7 +266,7 @@ def test_wandb_key_that_means_nothing_is_noted_but_a_slip_is_refused(check):
 def test_zenith_manifest_brings_its_config_map_and_its_line_numbers(check):
     text = SAMPLES[-1]
     study = check(text, to_run=True)
-    assert [one["kind"] for one in study.kubernetes.template] == ["PyTorchJob", "ConfigMap"]
+    assert [one["kind"] for one in study.settings.template] == ["PyTorchJob", "ConfigMap"]
     line = text[: text.index("n_trials")].count("\n") + 1
     with pytest.raises(InputError, match=f"sweep.yaml:{line}: n_trials: must be a whole number"):
         check(re.sub(r"n_trials: \d+", "n_trials: many", text))
@@ -307,7 +307,7 @@ def _paths(value, path=()):
 
 @every_format
 def test_wrong_value_anywhere_gets_a_message_and_never_a_traceback(check, text):
-    *others, data = (document.data for document in loading.load_all(text, ""))
+    *others, data = (document.data for document in yaml_loader.load_all(text, ""))
     refused = 0
     for path in list(_paths(data))[1:]:
         for wrong in (None, [[]]) if len(str(path)) % 2 else (-1, {"a": 1}):

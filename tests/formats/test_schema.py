@@ -1,20 +1,22 @@
 import json
+import re
 
 import pytest
 from jsonschema import Draft7Validator
 from typer.testing import CliRunner
 
 from hpt_orchestrator.cli.app import app
-from hpt_orchestrator.formats.loading import load_mapping
 from hpt_orchestrator.formats.reading import read_file
 from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.spec.fields import Block
+from hpt_orchestrator.spec.yaml_loader import load_mapping
 from tests.support import docs
 from tests.support.needs import ROOT
 from tests.support.studies import make_study
 
 FILES = sorted([*ROOT.glob("examples/*/*.yaml"), *ROOT.glob("orchestrator/**/starter/*.yaml")])
 STUDY_FILES = [file for file in FILES if file.name.startswith("study")]
+OURS = r"hpt_orchestrator\.(formats\.native|backends|search|spec)\."
 
 
 @pytest.fixture(scope="module")
@@ -42,11 +44,11 @@ def kinds_of(base):
 
 def test_every_key_of_every_block_is_there_and_described(schema):
     mappings = list(closed_mappings(schema))
-    for block in (kind for kind in kinds_of(Block) if ".native." in kind.__module__):
+    for block in (kind for kind in kinds_of(Block) if re.match(OURS, kind.__module__)):
         keys = {field.alias or name for name, field in block.model_fields.items()}
         assert any(keys <= mapping.keys() for mapping in mappings), block
     bare = {key for mapping in mappings for key in mapping if "description" not in mapping[key]}
-    assert not bare, "Describe these in formats/schema/meanings.py."
+    assert not bare, "Give these fields a description."
 
 
 @pytest.mark.parametrize("file", STUDY_FILES, ids=lambda file: f"{file.parent.name}/{file.name}")

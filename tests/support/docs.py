@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from markdown_it import MarkdownIt
 
-from hpt_orchestrator.formats.loading import load_all
-from hpt_orchestrator.formats.native.reader import StudyBlock
+from hpt_orchestrator.formats.native.reader import study_block
+from hpt_orchestrator.spec.yaml_loader import load_all
 from tests.support.needs import ROOT
 
 PAGES = sorted(
@@ -56,6 +56,6 @@ def studies():
         if annotated := data.get("metadata", {}).get("annotations", {}).get("hpt/study"):
             data = load_all(annotated, block.place)[0].data
         # Other tools' files share a key or two with ours, and a study may have a misspelt one.
-        if 2 * len(data.keys() & StudyBlock.model_fields.keys()) > len(data):
+        if 2 * len(data.keys() & study_block().model_fields.keys()) > len(data):
             found[block.place] = data
     return found

@@ -1,17 +1,69 @@
-"""Builds the back end that a study names."""
+"""The table of back ends, and what builds the one that a study names."""
 
+import pkgutil
 import threading
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from hpt_orchestrator.backends.interface import Backend, Context
-from hpt_orchestrator.backends.local.gpus import GpuLedger
 from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.model.study import Study
-from hpt_orchestrator.model.wording import listing
+from hpt_orchestrator.model.wording import did_you_mean, listing
 
 if TYPE_CHECKING:
-    from hpt_orchestrator.backends.kubernetes.cluster import Cluster
+    from hpt_orchestrator.backends.interface import Backend, Context
+    from hpt_orchestrator.backends.settings import Settings
+
+Shared = TypeVar("Shared")
+
+
+@dataclass(frozen=True)
+class Row:
+    """Code is named as module:attribute, and imported only when it is needed."""
+
+    settings: str
+    """A subclass of `Settings`."""
+    build: str
+    """Takes a Study, a Context and the `Backends`, and returns a Backend."""
+    shares_files: bool = False
+    """Its jobs see the orchestrator's folders."""
+    queues_on_file_server: bool = False
+    """Its jobs may wait long to start, and each look at their files is a call to a file server."""
+
+    @property
+    def settings_type(self) -> "type[Settings]":
+        found: type[Settings] = pkgutil.resolve_name(self.settings)
+        return found
+
+
+BACKENDS = {
+    "local": Row(
+        "hpt_orchestrator.backends.local.settings:LocalSettings",
+        "hpt_orchestrator.backends.local.backend:LocalBackend",
+        shares_files=True,
+    ),
+    "kubernetes": Row(
+        "hpt_orchestrator.backends.kubernetes.settings:KubernetesSettings",
+        "hpt_orchestrator.backends.kubernetes.backend:KubernetesBackend",
+    ),
+    "slurm": Row(
+        "hpt_orchestrator.backends.slurm.settings:SlurmSettings",
+        "hpt_orchestrator.backends.slurm.backend:SlurmBackend",
+        shares_files=True,
+        queues_on_file_server=True,
+    ),
+    "ray": Row(
+        "hpt_orchestrator.backends.ray.settings:RaySettings",
+        "hpt_orchestrator.backends.ray.backend:RayBackend",
+    ),
+}
+DEFAULT = "local"
+
+
+def row(name: str) -> Row:
+    if name not in BACKENDS:
+        raise InputError(f"backend: {name!r} is not known.{did_you_mean(name, BACKENDS)}")
+    return BACKENDS[name]
 
 
 class Backends:
@@ -20,9 +72,8 @@ class Backends:
     def __init__(self, allowed: Sequence[str] = (), namespaces: Sequence[str] = ()) -> None:
         """Each list, if not empty, is all that studies may use."""
         self._allowed = allowed
-        self._namespaces = namespaces
-        self._gpus = GpuLedger()
-        self._clusters: dict[str | None, Cluster] = {}
+        self.namespaces = namespaces
+        self._shared: dict[type, Any] = {}
         self._lock = threading.Lock()
 
     def refuse_if_not_allowed(self, study: Study) -> None:
@@ -31,55 +82,22 @@ class Backends:
                 f"backend: this service does not run {study.backend} trials. "
                 f"Pass --backend {listing(self._allowed, 'or')}."
             )
-        if self._allowed and "local" not in self._allowed and study.backend == "ray":
-            # Such a service keeps its own files and its token from those who submit to it.
-            if study.ray.address is not None:
-                raise InputError("ray.address: this service has one cluster. Remove it.")
-            if study.ray.uploads_folder:
-                raise InputError(
-                    "ray: this service does not upload its own files. Set "
-                    "ray.runtime_env.working_dir to a URI, or ray.upload: false."
-                )
-        settings = study.kubernetes
-        if self._namespaces and study.backend == "kubernetes":
-            if settings.context is not None:
-                raise InputError("kubernetes.context: this service has one cluster. Remove it.")
-            if settings.namespace not in (None, *self._namespaces):
-                raise InputError(
-                    f"kubernetes.namespace: this service does not serve {settings.namespace}. "
-                    f"Use {listing(self._namespaces, 'or')}, or have it added."
-                )
+        settings = row(study.backend).settings_type.of(study)
+        settings.refuse_if_not_allowed(self._allowed, self.namespaces)
 
-    def build(self, study: Study, context: Context) -> Backend:
-        if study.backend == "local":
-            from hpt_orchestrator.backends.local.backend import LocalBackend
+    def build(self, study: Study, context: "Context") -> "Backend":
+        built: Backend = pkgutil.resolve_name(row(study.backend).build)(study, context, self)
+        return built
 
-            return LocalBackend(study, context, self._gpus)
-        if study.backend == "slurm":
-            from hpt_orchestrator.backends.slurm.backend import SlurmBackend
-
-            return SlurmBackend(study, context)
-        if study.backend == "ray":
-            from hpt_orchestrator.backends.ray.backend import RayBackend
-
-            return RayBackend(study, context)
-        from hpt_orchestrator.backends.kubernetes.backend import KubernetesBackend
-
-        settings, pinned = study.kubernetes, context.pinned
-        cluster = self.cluster(settings.context or pinned.get("context"))
-        namespace = (
-            settings.namespace or pinned.get("namespace") or next(iter(self._namespaces), None)
-        )
-        return KubernetesBackend(study, context, cluster, namespace or cluster.api.namespace)
-
-    def cluster(self, context: str | None = None) -> "Cluster":
-        from hpt_orchestrator.backends.kubernetes.api import Api
-        from hpt_orchestrator.backends.kubernetes.cluster import Cluster
-
-        api = Api(context)
+    def shared(self, kind: type[Shared]) -> Shared:
+        """Return the orchestrator's one object of this class. `close` calls its own, if any."""
         with self._lock:
-            return self._clusters.setdefault(api.context, Cluster(api))
+            if kind not in self._shared:
+                self._shared[kind] = kind()
+            found: Shared = self._shared[kind]
+            return found
 
     def close(self) -> None:
-        for cluster in self._clusters.values():
-            cluster.close()
+        for shared in list(self._shared.values()):
+            if hasattr(shared, "close"):
+                shared.close()

@@ -14,9 +14,9 @@ from typing import Annotated, Any, get_args, get_type_hints
 
 import typer
 
+from hpt_orchestrator.backends.registry import BACKENDS
 from hpt_orchestrator.cli import options
 from hpt_orchestrator.model.errors import HptError
-from hpt_orchestrator.model.study import BACKENDS
 
 _SERVER_SECONDS = 5.0
 

@@ -6,10 +6,10 @@ from typing import Annotated
 
 import typer
 
+from hpt_orchestrator.backends.registry import BACKENDS
 from hpt_orchestrator.cli import options, output, viewing
 from hpt_orchestrator.cli.study_flags import StudyFlags, takes_study
 from hpt_orchestrator.model.errors import InputError
-from hpt_orchestrator.model.study import BACKENDS
 from hpt_orchestrator.model.wording import did_you_mean
 
 

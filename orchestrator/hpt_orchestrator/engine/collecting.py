@@ -24,7 +24,9 @@ def check_paths(study: Study, parallel: int) -> list[str]:
         if path is None or min(parallel, study.planned_trials) == 1:
             continue
         absolute = posixpath.isabs(path) or path.startswith("{{study.dir}}")
-        names = set(names_in([path] if absolute else [path, _workdir(study)]))
+        names = set(
+            names_in([path] if absolute else [path, study.settings.job_workdir(study.workdir)])
+        )
         if not names & _OF_ONE_TRIAL and not names >= set(study.space.searched_names or [""]):
             raise InputError(
                 f"{collector.key}: {parallel} trials would write to {path} at once, and their "
@@ -39,12 +41,6 @@ def check_paths(study: Study, parallel: int) -> list[str]:
         "volume that the orchestrator and the trials mount at the same path."
         for collector in study.collectors
     ]
-
-
-def _workdir(study: Study) -> str:
-    if study.shares_files or (study.backend == "ray" and not study.ray.upload):
-        return study.workdir
-    return study.kubernetes.workdir or "/"
 
 
 @dataclass(frozen=True)
@@ -94,8 +90,9 @@ class Collecting:
                 yield TextRoad(path, group, objective, left)
 
     def _path(self, path: str) -> Path:
-        local = self.study.shares_files
-        start = self.launch.workdir if local else self.values.in_text(_workdir(self.study))
+        study, start = self.study, self.launch.workdir
+        if not study.shares_files:
+            start = self.values.in_text(study.settings.job_workdir(study.workdir))
         return Path(start, self.values.in_text(path))
 
 

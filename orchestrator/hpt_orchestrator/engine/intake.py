@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from hpt import _records
 from hpt._records import NoteRecord, Record, ReportRecord
+from hpt_orchestrator.backends import registry
 from hpt_orchestrator.engine import advice, judging, ownership, pausing
 from hpt_orchestrator.engine.ledger import Ledger, Live
 from hpt_orchestrator.engine.roads import notes
@@ -72,7 +73,7 @@ class Intake:
             ]
             self.verdicts_by_spool = self._ledger.study.pruner is not None and any(
                 not live.reached_by_grpc
-                and live.attempt.backend != "slurm"
+                and not registry.row(live.attempt.backend).queues_on_file_server
                 and self._ledger.clock() - live.attempt.create_time < _RELAY_START_SECONDS
                 for live in lives.values()
             )
@@ -102,8 +103,9 @@ class Intake:
         self._roads.pop(attempt.job, None)
 
     def _may_have_written(self, live: Live) -> bool:
-        """Hundreds of jobs may wait in Slurm's queue, and each look is a call to a file server."""
-        return live.attempt.backend != "slurm" or live.attempt.start_time is not None
+        """Hundreds of jobs may wait in a queue, and each look is a call to a file server."""
+        queues = registry.row(live.attempt.backend).queues_on_file_server
+        return not queues or live.attempt.start_time is not None
 
     def _read(self, live: Live, ended: bool = False) -> bool:
         if live.attempt.job not in self._roads:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 from hpt import _records
 from hpt._environment import TrialEnvironment
+from hpt_orchestrator.backends import registry
 from hpt_orchestrator.backends.interface import LOG, Backend, Job
 from hpt_orchestrator.engine import wandb
 from hpt_orchestrator.engine.checkpoints import has_checkpoint
@@ -125,7 +126,7 @@ def command_to_reproduce(trial: Trial, attempt: Attempt) -> str:
     if not all(name.isidentifier() for name in variables):
         settings.insert(0, "env")
     line = " ".join([*settings, command])
-    if attempt.backend in ("local", "slurm"):
+    if registry.row(attempt.backend).shares_files:
         line = f"cd {shlex.quote(launch.workdir)} && {line}"
     folder = trial.checkpoint_dir
     if folder and folder in line:

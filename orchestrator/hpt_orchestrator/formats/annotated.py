@@ -1,9 +1,10 @@
 """A job that asks to be tuned through an annotation, as a Study whose template is that job."""
 
-from hpt_orchestrator.formats import loading, zenith
+from hpt_orchestrator.formats import zenith
 from hpt_orchestrator.formats.native.reader import read_native
 from hpt_orchestrator.model.manifests import Manifest, dig
 from hpt_orchestrator.model.study import Study
+from hpt_orchestrator.spec import yaml_loader
 from hpt_orchestrator.spec.document import Document
 
 NATIVE = "hpt/study"
@@ -55,7 +56,7 @@ def translate(job: Manifest, annotation: Document) -> tuple[Document, Manifest]:
 def read_annotated(job: Manifest) -> Study:
     """Whoever may annotate a job gets trials in that job's namespace, and nothing more."""
     metadata, key = job["metadata"], annotation_key(job)
-    document, template = translate(job, loading.load_mapping(metadata["annotations"][key], key))
+    document, template = translate(job, yaml_loader.load_mapping(metadata["annotations"][key], key))
     fixed = {"template": template, "namespace": metadata["namespace"], "context": None}
     for name, value in fixed.items():
         if dig(document.data, "kubernetes", name) not in (None, value):

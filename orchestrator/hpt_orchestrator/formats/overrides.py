@@ -6,10 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from hpt_orchestrator.formats import loading, typed_values
+from hpt_orchestrator.backends import registry
+from hpt_orchestrator.formats import typed_values
 from hpt_orchestrator.model import placeholders
 from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.model.manifests import dig, strings_in
+from hpt_orchestrator.spec import yaml_loader
 from hpt_orchestrator.spec.document import OPEN, Document
 
 
@@ -50,13 +52,13 @@ class Overrides:
             if not (key and equals):
                 raise InputError(f"--set {setting}: must be KEY=VALUE, as in --set parallel=2.")
             path = _split_key(document.data, key)
-            document.set(path, loading.load_value(text, f"--set {key}"), f"--set {key}")
+            document.set(path, yaml_loader.load_value(text, f"--set {key}"), f"--set {key}")
             document.spellings[tuple(path)] = text
         for key in ("name", "backend", "trials", "parallel"):
             if getattr(self, key) is not None:
                 document.set([key], getattr(self, key), f"--{key}")
         # The back end's block would win over the flags.
-        block = document.data.get(str(document.data.get("backend", "local")))
+        block = document.data.get(str(document.data.get("backend", registry.DEFAULT)))
         block = block if isinstance(block, dict) else {}
         if self.parallel is not None:
             block.pop("parallel", None)
@@ -105,7 +107,7 @@ class Overrides:
             flags = " and ".join(f"--{goal}" for goal in goals if goals[goal])
             document.set(["objective"], objectives if objectives[1:] else objectives[0], flags)
         if self.pruner is not None:
-            document.set(["pruner"], loading.load_value(self.pruner, "--pruner"), "--pruner")
+            document.set(["pruner"], yaml_loader.load_value(self.pruner, "--pruner"), "--pruner")
 
 
 def _take(data: dict[str, Any], section: str, key: str) -> None:

@@ -5,21 +5,22 @@ import os
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from hpt_orchestrator.formats import loading, naming
+from hpt_orchestrator.formats import naming
 from hpt_orchestrator.formats.foreign import recognising
 from hpt_orchestrator.formats.native.reader import read_native
 from hpt_orchestrator.formats.overrides import Overrides
 from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.model.study import Source, Study
+from hpt_orchestrator.spec import yaml_loader
 from hpt_orchestrator.spec.document import Document
 
 
 def read_file(file: Path, overrides: Overrides | None = None, to_run: bool = True) -> Study:
     """Read a study of any known format. Unless it is `to_run`, it may have `needs`."""
-    documents = loading.load_all(loading.read_text(file), str(file))
+    documents = yaml_loader.load_all(yaml_loader.read_text(file), str(file))
     overrides = overrides or Overrides()
     translation = recognising.translate(documents, overrides)
-    document = translation.native if translation else loading.only_mapping(documents, str(file))
+    document = translation.native if translation else yaml_loader.only_mapping(documents, str(file))
     (translation.overrides if translation else overrides).apply(document, bool(translation))
     file = Path(os.path.abspath(file))
     name = file.parent.name if file.stem == "study" else file.stem
@@ -51,7 +52,7 @@ def read_again(stored: Study, source: Source | None) -> Study:
 
 
 def read_submitted(text: str, folder: str) -> Study:
-    return read_native(loading.load_mapping(text, "spec"), os.path.abspath(folder))
+    return read_native(yaml_loader.load_mapping(text, "spec"), os.path.abspath(folder))
 
 
 def read_stored(long_form: str, folder: str) -> Study:

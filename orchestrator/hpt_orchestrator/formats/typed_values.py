@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
-from hpt_orchestrator.formats import loading
 from hpt_orchestrator.model.errors import InputError
+from hpt_orchestrator.spec import yaml_loader
 
 _NUMBER = r"[+-]?(?:\d+(?:\.\d+)?|\.\d+)(?:[eE][+-]?\d+)?"
 _RANGE = re.compile(rf"({_NUMBER})\.\.({_NUMBER})(?::(log|{_NUMBER}))?")
@@ -53,7 +53,7 @@ def _split(flag: str, text: str, example: str) -> tuple[str, str]:
 
 def _values(flag: str, given: str) -> list[Any]:
     if re.search(r"""(^|,) *["'\[{]""", given):
-        return list(loading.load_value(f"[{given}]", flag))
+        return list(yaml_loader.load_value(f"[{given}]", flag))
     words = [word.strip() for word in given.split(",")]
     if "" in words:
         raise InputError(f"{flag}: {given} has an empty value. Remove a comma.")

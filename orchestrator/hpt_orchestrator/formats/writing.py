@@ -3,11 +3,11 @@
 import json
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import Any
 
-from hpt_orchestrator.formats.native.reader import StudyBlock
-from hpt_orchestrator.model.manifests import ensure
+from hpt_orchestrator.backends.registry import BACKENDS
+from hpt_orchestrator.formats.native.reader import study_block
 from hpt_orchestrator.model.study import Study
 from hpt_orchestrator.spec.document import OPEN
 
@@ -31,15 +31,16 @@ def native_text(study: Study) -> str:
         form["collect"] = _collector(form["collect"])
     for key in study.needs.keys() & {"command", "trials"}:
         form[key] = form[key] or OPEN
-    if "kubernetes.template" in study.needs:
-        ensure(form, "kubernetes", {})["template"] = OPEN
-    cluster = form.get("kubernetes", {})
-    if isinstance(template := cluster.get("template"), list):
-        del cluster["kind"], cluster["template"]
-        cluster["template"] = template if template[1:] else template[0]
-    defaults = StudyBlock.model_fields
+    spread = ["parameters", "env"]
+    for name, row in BACKENDS.items():
+        model = row.settings_type.block
+        left_open = {key: OPEN for key in model.open_keys if f"{name}.{key}" in study.needs}
+        if left_open or name in form:
+            form[name] = model.short_form({**form.get(name, {}), **left_open})
+        spread += [] if model.may_be_inline else [name]
+    defaults = study_block().model_fields
     kept = {k: v for k, v in form.items() if v not in (None, [], {}, defaults[k].default)}
-    return "".join(f"{line}\n" for line in _block(kept, 0))
+    return "".join(f"{line}\n" for line in _block(kept, 0, spread))
 
 
 def _collector(form: Any) -> Any:
@@ -63,7 +64,8 @@ def _parameter(long: dict[str, Any]) -> Any:
     return form
 
 
-def _block(value: Any, indent: int) -> Iterator[str]:
+def _block(value: Any, indent: int, spread: Container[str] = ()) -> Iterator[str]:
+    """The keys in `spread` are never written on one line."""
     is_list = isinstance(value, list)
     for key, item in enumerate(value) if is_list else value.items():
         head = " " * indent + ("-" if is_list else f"{_inline(key)}:")
@@ -72,7 +74,7 @@ def _block(value: Any, indent: int) -> Iterator[str]:
             yield f"{head} |"
             yield from (row and " " * (indent + 2) + row for row in item.splitlines())
         elif not (item and isinstance(item, dict | list)) or (
-            len(line) <= _WIDTH and (indent or key not in ("parameters", "env", "kubernetes"))
+            len(line) <= _WIDTH and key not in spread
         ):
             yield line
         elif is_list:

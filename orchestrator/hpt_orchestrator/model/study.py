@@ -2,15 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, Protocol
 
 from hpt_orchestrator.model.collecting import Collector
-from hpt_orchestrator.model.manifests import Manifest
-from hpt_orchestrator.model.ray import RaySettings
-from hpt_orchestrator.model.slurm import SlurmSettings
 from hpt_orchestrator.model.space import Space
-
-BACKENDS = ("local", "kubernetes", "slurm", "ray")
 
 Goal = Literal["minimize", "maximize"]
 Use = Literal["last", "best", "first", "mean", "median", "min", "max"]
@@ -71,40 +66,19 @@ class Resources:
     nodes: int | None = None
 
 
-@dataclass(frozen=True)
-class LocalSettings:
-    devices: tuple[str, ...] | None = None
+class BackendSettings(Protocol):
+    """The chosen back end's block. Only that back end knows its keys."""
 
+    @property
+    def site(self) -> tuple[str | None, ...]:
+        """What says where its jobs are, such as a cluster's address."""
 
-@dataclass(frozen=True)
-class KubernetesSettings:
-    """docs/kubernetes.md explains each of these."""
+    @property
+    def keeps_checkpoints(self) -> bool:
+        """Whether it gives trials a checkpoint folder that outlasts their jobs."""
 
-    kind: str = "PyTorchJob"
-    context: str | None = None
-    namespace: str | None = None
-    template: tuple[Manifest, ...] = ()
-    """The user's job, then its ConfigMaps."""
-    template_has_command: bool = False
-    """The study has no command of its own, and shows the template's."""
-    container: str | None = None
-    image: str | None = None
-    image_pull_policy: str | None = None
-    workdir: str | None = None
-    master: bool = True
-    min_nodes: int | None = None
-    queue: str | None = None
-    labels: Mapping[str, str] = field(default_factory=dict)
-    annotations: Mapping[str, str] = field(default_factory=dict)
-    service_account: str | None = None
-    pull_secrets: tuple[str, ...] = ()
-    env_from: tuple[Manifest, ...] = ()
-    gpu_resource: str | None = None
-    checkpoint_claim: str | None = None
-    inject_sdk: bool = False
-    keep_jobs: bool = False
-    patience: float = 30.0
-    queue_timeout: float | None = None
+    def job_workdir(self, workdir: str) -> str:
+        """Return the folder in which a job starts, given the study's `workdir`."""
 
 
 @dataclass(frozen=True)
@@ -151,10 +125,9 @@ class Study:
     max_log_size: int
     max_spool_size: int
     backend: str
-    local: LocalSettings
-    kubernetes: KubernetesSettings
-    slurm: SlurmSettings
-    ray: RaySettings
+    settings: BackendSettings
+    shares_files: bool
+    """Whether its jobs see the orchestrator's folders."""
     wandb: bool
     collectors: tuple[Collector, ...]
     placeholders: frozenset[str]
@@ -191,14 +164,9 @@ class Study:
         return (self.resources.gpus or 0) * (self.resources.nodes or 1)
 
     @property
-    def shares_files(self) -> bool:
-        """Whether its jobs see the orchestrator's folders."""
-        return self.backend in ("local", "slurm")
-
-    @property
     def has_lasting_checkpoints(self) -> bool:
-        claimed = self.backend == "kubernetes" and self.kubernetes.checkpoint_claim is not None
-        return self.shares_files or claimed or self.checkpoints_dir is not None
+        kept = self.shares_files or self.settings.keeps_checkpoints
+        return kept or self.checkpoints_dir is not None
 
     def max_step(self, observed: int | None) -> int | None:
         """Return the step at which training is complete: as stated, or else as first seen."""
@@ -207,14 +175,10 @@ class Study:
     @property
     def recipe(self) -> dict[str, Any]:
         """How a point is trained, by the study file's keys."""
-        keys = ("command", "resume_args", "env", "workdir", "resources", "backend", self.backend)
-        return {key: getattr(self, key) for key in keys}
+        keys = ("command", "resume_args", "env", "workdir", "resources", "backend")
+        return {**{key: getattr(self, key) for key in keys}, self.backend: self.settings}
 
     @property
     def site(self) -> str:
         """Where its jobs are. They cannot be found from anywhere else."""
-        within = {
-            "kubernetes": (self.kubernetes.context, self.kubernetes.namespace),
-            "ray": (self.ray.address,),
-        }
-        return "/".join(filter(None, (self.backend, *within.get(self.backend, ()))))
+        return "/".join(filter(None, (self.backend, *self.settings.site)))

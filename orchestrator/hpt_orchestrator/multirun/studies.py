@@ -10,6 +10,7 @@ from typing import Any
 from omegaconf import DictConfig, OmegaConf
 
 from hpt.hydra import SWEEP_VARIABLE
+from hpt_orchestrator.backends import registry
 from hpt_orchestrator.client.views import StudyView
 from hpt_orchestrator.formats import naming
 from hpt_orchestrator.formats.native.reader import read_native
@@ -32,7 +33,8 @@ def build(
     sweep.put(document)
     settings.put(document)
     typed: Any = OmegaConf.to_container(config.hydra.overrides)
-    python = sys.executable if settings.backend in ("local", "slurm") else None
+    row = registry.BACKENDS.get(settings.backend)  # The reader refuses an unknown name.
+    python = sys.executable if row and row.shares_files else None
     command = job_command(sys.orig_argv[1:], python, typed["task"], typed["hydra"], sweep.words())
     document.set(["command"], command, "The sweep")
 

@@ -58,9 +58,10 @@ def serve(
             # The log is kept and shared, so this link has no token.
             logger.info("The dashboard is at %s", stack.enter_context(dashboard))
         if watch is not None:
+            from hpt_orchestrator.backends.kubernetes.cluster import Clusters
             from hpt_orchestrator.watcher.watcher import Watcher
 
-            stack.callback(Watcher(watch, embedded.client, shared.cluster()).close)
+            stack.callback(Watcher(watch, embedded.client, shared.shared(Clusters).get()).close)
         logger.info("Listening on %s. `hpt token` prints the token.", embedded.address)
         resume_time = 0.0
         while not signals.leave:

@@ -108,7 +108,8 @@ def _sentence(model: type[BaseModel], error: ErrorDetails) -> str:
             return f"unknown key. Did you mean {elsewhere[key]}?"
         return "unknown key." + did_you_mean(key, model.model_fields)
     if kind == "missing":
-        return f"is missing. {model.model_fields[str(error['loc'][0])].description or ''}".strip()
+        advice: dict[str, str] = getattr(model, "when_missing", {})
+        return f"is missing. {advice.get(str(error['loc'][0]), '')}".strip()
     if kind == "value_error":
         return str(error["ctx"]["error"])
     expected = _EXPECTED.get(kind.partition("_")[0])

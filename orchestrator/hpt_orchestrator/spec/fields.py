@@ -9,6 +9,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from hpt_orchestrator.model.wording import did_you_mean
 from hpt_orchestrator.spec.document import shown
+from hpt_orchestrator.spec.shapes import Schema
 
 GOALS = {
     **dict.fromkeys(("minimize", "min", "minimise"), "minimize"),
@@ -19,12 +20,16 @@ _DURATION_PART = r"(\d+(?:\.\d+)?) ?(ms|[smhd]) ?"
 
 
 class Block(BaseModel):
-    """A mapping with known keys."""
+    """A mapping with known keys. An editor shows each field's description."""
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, defer_build=True)
 
     called_elsewhere: ClassVar[dict[str, str]] = {}
     """Other tuners' names for our keys, to suggest ours."""
+    when_missing: ClassVar[dict[str, str]] = {}
+    """By required key, how to supply it."""
+    shapes: ClassVar[dict[str, Schema]] = {}
+    """What an editor accepts for the keys that code checks, and not their type."""
 
 
 def _not_bool(value: Any) -> Any:

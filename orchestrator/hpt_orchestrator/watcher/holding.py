@@ -4,7 +4,8 @@ import copy
 
 from hpt_orchestrator.backends.kubernetes import labels
 from hpt_orchestrator.backends.kubernetes.api import BY_KIND, Api, ApiError, Resource
-from hpt_orchestrator.model.manifests import Manifest, dig, pod_templates
+from hpt_orchestrator.backends.kubernetes.manifests import pod_templates
+from hpt_orchestrator.model.manifests import Manifest, dig
 
 _WORKLOADS = [Resource(f"kueue.x-k8s.io/{v}", "workloads") for v in ("v1beta2", "v1beta1")]
 _SET_BY_ADMISSION = ("nodeSelector", "tolerations")

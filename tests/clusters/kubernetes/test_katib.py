@@ -2,7 +2,7 @@
 
 import json
 
-from hpt_orchestrator.formats import loading
+from hpt_orchestrator.spec import yaml_loader
 from tests.support import corpus
 from tests.support.kube import IMAGE
 
@@ -35,7 +35,7 @@ def run(project, namespace, experiment, pods, script):
 
 
 def test_pytorch_job_runs_with_only_its_image_and_command_changed(project, namespace):
-    experiment = loading.load_mapping(corpus.text("katib/pytorchjob.yaml"), "").data
+    experiment = yaml_loader.load_mapping(corpus.text("katib/pytorchjob.yaml"), "").data
     replicas = experiment["spec"]["trialTemplate"]["trialSpec"]["spec"]["pytorchReplicaSpecs"]
     for trial in run(project, namespace, experiment, replicas.values(), PRINTS_LOSS):
         assert trial.value == trial.params["lr"] + trial.params["momentum"]
@@ -44,7 +44,7 @@ def test_pytorch_job_runs_with_only_its_image_and_command_changed(project, names
 
 
 def test_metrics_file_in_a_pod_is_read_through_its_log(project, namespace):
-    experiment = loading.load_mapping(corpus.text("katib/medianstop-json-file.yaml"), "").data
+    experiment = yaml_loader.load_mapping(corpus.text("katib/medianstop-json-file.yaml"), "").data
     job = experiment["spec"]["trialTemplate"]["trialSpec"]["spec"]
     for trial in run(project, namespace, experiment, [job], WRITES_JSON):
         assert trial.value == trial.params["lr"]

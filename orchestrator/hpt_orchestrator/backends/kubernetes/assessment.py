@@ -13,9 +13,9 @@ from hpt_orchestrator.backends.kubernetes import diagnosis
 from hpt_orchestrator.backends.kubernetes.diagnosis import Obstacle
 from hpt_orchestrator.backends.kubernetes.kinds.interface import Outlook
 from hpt_orchestrator.backends.kubernetes.pods import DELETED, Pod, seconds
+from hpt_orchestrator.backends.kubernetes.settings import KubernetesSettings
 from hpt_orchestrator.model.manifests import Manifest
 from hpt_orchestrator.model.reasons import Cause, Reason
-from hpt_orchestrator.model.study import KubernetesSettings
 
 # Jobs and Pods come by separate watches. A Pod that goes may be the first sign of a job that was
 # suspended, deleted or given up on, so that sign is not trusted at once.

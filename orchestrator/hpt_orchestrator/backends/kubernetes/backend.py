@@ -13,13 +13,15 @@ from hpt_orchestrator.backends import discarding
 from hpt_orchestrator.backends.interface import Context, Job, JobStatus, Phase
 from hpt_orchestrator.backends.kubernetes import labels, launching, preflight, removal, rendering
 from hpt_orchestrator.backends.kubernetes.api import BY_KIND, EVENTS, PODS, ApiError, Resource
-from hpt_orchestrator.backends.kubernetes.cluster import Cluster
+from hpt_orchestrator.backends.kubernetes.cluster import Clusters
 from hpt_orchestrator.backends.kubernetes.diagnosis import Obstacle
 from hpt_orchestrator.backends.kubernetes.informer import Informer, Listener
 from hpt_orchestrator.backends.kubernetes.kinds import KINDS
 from hpt_orchestrator.backends.kubernetes.kinds.interface import PORT
 from hpt_orchestrator.backends.kubernetes.printing import as_yaml
+from hpt_orchestrator.backends.kubernetes.settings import KubernetesSettings
 from hpt_orchestrator.backends.kubernetes.tracker import Tracker
+from hpt_orchestrator.backends.registry import Backends
 from hpt_orchestrator.model.errors import UnavailableError
 from hpt_orchestrator.model.manifests import Manifest, dig
 from hpt_orchestrator.model.reasons import Cause, Reason
@@ -48,13 +50,19 @@ class _Entry:
 
 
 class KubernetesBackend:
-    def __init__(self, study: Study, context: Context, cluster: Cluster, namespace: str) -> None:
+    def __init__(self, study: Study, context: Context, backends: Backends) -> None:
         self._study = study
-        self._settings = study.kubernetes
+        self._settings = settings = KubernetesSettings.of(study)
         self._context = context
-        self._cluster = cluster
-        self._api = cluster.api
-        self._namespace = namespace
+        pinned = context.pinned
+        self._cluster = backends.shared(Clusters).get(settings.context or pinned.get("context"))
+        self._api = self._cluster.api
+        self._namespace = (
+            settings.namespace
+            or pinned.get("namespace")
+            or next(iter(backends.namespaces), None)
+            or self._api.namespace
+        )
         self._next_probe_time = 0.0
         self._entries: dict[str, _Entry] = {}
         self._sample: Job | None = None

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from hpt_orchestrator.model.manifests import Manifest, dig, pod_templates
+from hpt_orchestrator.backends.kubernetes.manifests import pod_templates
+from hpt_orchestrator.model.manifests import Manifest, dig
 
 # A copy with these would be tuned in turn, pruned by a deployment tool, or tied to another
 # job's place in a queue.

@@ -30,3 +30,20 @@ class Cluster:
     def close(self) -> None:
         for informer in self._informers.values():
             informer.close()
+
+
+class Clusters:
+    """One for each context of the kubeconfig that is in use."""
+
+    def __init__(self) -> None:
+        self._clusters: dict[str | None, Cluster] = {}
+        self._lock = threading.Lock()
+
+    def get(self, context: str | None = None) -> Cluster:
+        api = Api(context)
+        with self._lock:
+            return self._clusters.setdefault(api.context, Cluster(api))
+
+    def close(self) -> None:
+        for cluster in self._clusters.values():
+            cluster.close()

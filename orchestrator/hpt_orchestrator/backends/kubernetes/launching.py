@@ -4,8 +4,9 @@ from hpt_orchestrator.backends.kubernetes import diagnosis, labels
 from hpt_orchestrator.backends.kubernetes.api import BY_KIND, PODS, Api, ApiError
 from hpt_orchestrator.backends.kubernetes.diagnosis import Obstacle
 from hpt_orchestrator.backends.kubernetes.kinds import KINDS
+from hpt_orchestrator.backends.kubernetes.manifests import pod_templates
 from hpt_orchestrator.backends.kubernetes.rendering import TIME_TO_LIVE, Objects
-from hpt_orchestrator.model.manifests import Manifest, dig, pod_templates
+from hpt_orchestrator.model.manifests import Manifest, dig
 from hpt_orchestrator.model.reasons import Cause, Reason
 
 

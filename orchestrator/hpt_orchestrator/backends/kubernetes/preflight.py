@@ -13,6 +13,7 @@ from hpt_orchestrator.backends.kubernetes.api import (
     Resource,
 )
 from hpt_orchestrator.backends.kubernetes.rendering import GPU
+from hpt_orchestrator.backends.kubernetes.settings import KubernetesSettings
 from hpt_orchestrator.model.errors import InputError, UnavailableError
 from hpt_orchestrator.model.manifests import dig
 from hpt_orchestrator.model.study import Study
@@ -24,14 +25,14 @@ _REVIEWS = Resource("authorization.k8s.io/v1", "selfsubjectaccessreviews")
 def check(api: Api, namespace: str, study: Study) -> list[str]:
     """Raise if no trial could run; return warnings."""
     api.connect()
-    jobs = BY_KIND[study.kubernetes.kind]
+    jobs = BY_KIND[KubernetesSettings.of(study).kind]
     needed = [
         *((jobs, "", verb) for verb in ("create", "get", "list", "watch", "delete")),
         *((PODS, "", verb) for verb in ("list", "watch", "delete")),
         (PODS, "log", "get"),
         *((EVENTS, "", verb) for verb in ("list", "watch")),
     ]
-    if study.checkpoints_kept is not None and study.kubernetes.kind != "Job":
+    if study.checkpoints_kept is not None and KubernetesSettings.of(study).kind != "Job":
         needed.append((BY_KIND["Job"], "", "create"))  # One removes the other checkpoints.
     try:
         lacking = [
@@ -47,7 +48,9 @@ def check(api: Api, namespace: str, study: Study) -> list[str]:
         api.request("GET", jobs.path(namespace), limit=1)
     except ApiError as error:
         if error.status == 404:
-            raise InputError(diagnosis.missing_crd(f"{study.kubernetes.kind}s")) from None
+            raise InputError(
+                diagnosis.missing_crd(f"{KubernetesSettings.of(study).kind}s")
+            ) from None
         raise UnavailableError(f"{error}. Check that `kubectl get pods` works.") from None
     return _gpu_warnings(api, study)
 
@@ -66,7 +69,10 @@ def _may(api: Api, namespace: str, resource: Resource, part: str, verb: str) -> 
 
 def _gpu_warnings(api: Api, study: Study) -> list[str]:
     """Only a warning, since an autoscaler may add a larger node."""
-    resource, wanted = study.kubernetes.gpu_resource or GPU, math.ceil(study.resources.gpus or 0)
+    resource, wanted = (
+        KubernetesSettings.of(study).gpu_resource or GPU,
+        math.ceil(study.resources.gpus or 0),
+    )
     try:
         nodes = api.request("GET", NODES.path(None), resourceVersion=0)["items"] if wanted else []
     except ApiError:

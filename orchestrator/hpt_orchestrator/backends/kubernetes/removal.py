@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from hpt_orchestrator.backends.interface import Job
-from hpt_orchestrator.backends.kubernetes import labels, rendering
+from hpt_orchestrator.backends.kubernetes import labels, manifests, rendering
 from hpt_orchestrator.backends.kubernetes.api import BY_KIND, Api
-from hpt_orchestrator.model import manifests
-from hpt_orchestrator.model.manifests import Manifest, dig, literal
+from hpt_orchestrator.backends.kubernetes.manifests import literal
+from hpt_orchestrator.backends.kubernetes.settings import KubernetesSettings
+from hpt_orchestrator.model.manifests import Manifest, dig
 from hpt_orchestrator.model.placeholders import Values, launch_for
 from hpt_orchestrator.model.records import Attempt, Code, Placement
 from hpt_orchestrator.model.study import Study
@@ -59,7 +60,7 @@ def start(
             0, 1, slug, study.backend, launch_for(study, values), Placement(0), Code(), 0
         )
         sample = Job(attempt, Path(), values, "", "")
-    settings = study.kubernetes
+    settings = KubernetesSettings.of(study)
     trial = rendering.render(study, slug, namespace, sample).job
     pod = next(iter(manifests.pod_templates(trial).values()))
     container = manifests.training_container(settings.kind, pod, settings.container) or {}

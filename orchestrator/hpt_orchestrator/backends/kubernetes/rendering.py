@@ -8,10 +8,12 @@ from dataclasses import dataclass
 
 from hpt._environment import TOKEN_VARIABLE, TRIAL_VARIABLE
 from hpt_orchestrator.backends.interface import Job
-from hpt_orchestrator.backends.kubernetes import cloning, injection, labels
+from hpt_orchestrator.backends.kubernetes import cloning, injection, labels, manifests
 from hpt_orchestrator.backends.kubernetes.kinds import KINDS, ray_job
-from hpt_orchestrator.model import manifests, placeholders
-from hpt_orchestrator.model.manifests import API_VERSIONS, Manifest, dig, ensure, literal
+from hpt_orchestrator.backends.kubernetes.manifests import API_VERSIONS, literal
+from hpt_orchestrator.backends.kubernetes.settings import KubernetesSettings
+from hpt_orchestrator.model import placeholders
+from hpt_orchestrator.model.manifests import Manifest, dig, ensure, strings_in
 from hpt_orchestrator.model.study import Study
 
 TIME_TO_LIVE = "ttlSecondsAfterFinished"
@@ -34,7 +36,7 @@ class Objects:
 
 
 def render(study: Study, slug: str, namespace: str, job: Job) -> Objects:
-    settings = study.kubernetes
+    settings = KubernetesSettings.of(study)
     kind, built = KINDS[settings.kind], not settings.template
     if built:
         spec = kind.build(_bare_pod(study), settings, study.resources)
@@ -78,7 +80,9 @@ def render(study: Study, slug: str, namespace: str, job: Job) -> Objects:
 
 def _bare_pod(study: Study) -> Manifest:
     usual = {"PyTorchJob": "pytorch", "RayJob": "ray"}
-    name = study.kubernetes.container or usual.get(study.kubernetes.kind, "train")
+    name = KubernetesSettings.of(study).container or usual.get(
+        KubernetesSettings.of(study).kind, "train"
+    )
     # The default /dev/shm is 64 MB, which DataLoader workers and NCCL outgrow.
     container = {"name": name, "volumeMounts": [{"name": "hpt-shm", "mountPath": "/dev/shm"}]}
     spec = {
@@ -94,10 +98,10 @@ def _config_maps(
     study: Study, job: Job, manifest: Manifest
 ) -> tuple[list[Manifest], list[Manifest]]:
     owned, shared, renamed = [], [], {}
-    for original in study.kubernetes.template[1:]:
+    for original in KubernetesSettings.of(study).template[1:]:
         filled = manifests.fill(original, job.values)
         name, copied = filled["metadata"]["name"], cloning.clean(filled)
-        if any(map(job.values.knows, placeholders.names_in(manifests.strings_in(original)))):
+        if any(map(job.values.knows, placeholders.names_in(strings_in(original)))):
             renamed[name] = copied["metadata"]["name"] = f"{job.name}-of-{name}"[:253].rstrip("-.")
             owned.append(copied)
         else:
@@ -115,7 +119,7 @@ def _mark(manifest: Manifest, new_labels: dict[str, str], annotations: dict[str,
 
 
 def _equip(pod: Manifest, study: Study, job: Job, ranks: list[Manifest]) -> None:
-    settings, spec = study.kubernetes, pod["spec"]
+    settings, spec = KubernetesSettings.of(study), pod["spec"]
     container = manifests.training_container(settings.kind, pod, settings.container)
     assert container is not None, "The study's reader has checked that."
     spec.setdefault("terminationGracePeriodSeconds", math.ceil(study.stop_grace))
@@ -177,7 +181,7 @@ def _set_resources(container: Manifest, study: Study) -> None:
     needs = study.resources
     limits = {}
     if needs.gpus is not None:
-        limits[study.kubernetes.gpu_resource or GPU] = str(math.ceil(needs.gpus))
+        limits[KubernetesSettings.of(study).gpu_resource or GPU] = str(math.ceil(needs.gpus))
     if needs.memory:
         limits["memory"] = needs.memory
     # CPUs are only requested: a limit would throttle the DataLoader's workers.
@@ -191,7 +195,7 @@ def _set_resources(container: Manifest, study: Study) -> None:
 
 
 def _mount_checkpoints(spec: Manifest, container: Manifest, study: Study, folder: str) -> None:
-    claim = study.kubernetes.checkpoint_claim
+    claim = KubernetesSettings.of(study).checkpoint_claim
     mounted = [
         str(mount.get("mountPath")).rstrip("/") + "/"
         for mount in container.get("volumeMounts") or ()

@@ -7,13 +7,13 @@ import time
 from dataclasses import asdict, replace
 
 from hpt_orchestrator.backends.interface import Job, JobStatus, Phase
-from hpt_orchestrator.backends.kubernetes import assessment
+from hpt_orchestrator.backends.kubernetes import assessment, manifests
 from hpt_orchestrator.backends.kubernetes.api import BY_KIND, PODS, Api
 from hpt_orchestrator.backends.kubernetes.kinds import KINDS
 from hpt_orchestrator.backends.kubernetes.kinds.interface import Outlook
 from hpt_orchestrator.backends.kubernetes.pod_logs import PodLog
 from hpt_orchestrator.backends.kubernetes.pods import Pod, seconds
-from hpt_orchestrator.model import manifests
+from hpt_orchestrator.backends.kubernetes.settings import KubernetesSettings
 from hpt_orchestrator.model.manifests import Manifest, dig
 from hpt_orchestrator.model.reasons import Cause, Reason
 from hpt_orchestrator.model.study import Study
@@ -33,7 +33,7 @@ class Tracker:
         self._api = api
         self._namespace = namespace
         self._study = study
-        self._settings = study.kubernetes
+        self._settings = KubernetesSettings.of(study)
         self._kind = KINDS[self._settings.kind]
         self._job = job
         self._lock = threading.Lock()

@@ -19,6 +19,8 @@ from functools import cached_property
 from hpt._environment import TOKEN_VARIABLE, TRIAL_VARIABLE
 from hpt_orchestrator.backends.interface import LOG, Context, Job, JobStatus, Phase
 from hpt_orchestrator.backends.local import environment, folder, gpus, keeper
+from hpt_orchestrator.backends.local.settings import LocalSettings
+from hpt_orchestrator.backends.registry import Backends
 from hpt_orchestrator.backends.shared_disk import PORTS, SHORTAGES, SharedDisk
 from hpt_orchestrator.model.errors import InputError, UnavailableError
 from hpt_orchestrator.model.reasons import Cause, Reason
@@ -28,11 +30,12 @@ from hpt_orchestrator.model.wording import count
 
 
 class LocalBackend(SharedDisk):
-    def __init__(self, study: Study, context: Context, ledger: gpus.GpuLedger) -> None:
+    def __init__(self, study: Study, context: Context, backends: Backends) -> None:
         super().__init__(study, context)
-        self._ledger = ledger
+        self._settings = LocalSettings.of(study)
+        self._ledger = backends.shared(gpus.GpuLedger)
         asked = study.resources.gpus
-        self._gpus = (1 if study.local.devices else 0) if asked is None else asked
+        self._gpus = (1 if self._settings.devices else 0) if asked is None else asked
         self._held: set[str] = set()
         self._keepers: dict[str, subprocess.Popen[bytes]] = {}
         self._refused: dict[str, tuple[JobStatus, float]] = {}
@@ -43,8 +46,8 @@ class LocalBackend(SharedDisk):
 
     @cached_property
     def _devices(self) -> list[str]:
-        if self._study.local.devices:
-            return list(self._study.local.devices)
+        if self._settings.devices:
+            return list(self._settings.devices)
         if "CUDA_VISIBLE_DEVICES" in os.environ:
             listed = (device.strip() for device in os.environ["CUDA_VISIBLE_DEVICES"].split(","))
             hidden = ("", "-1", "NoDevFiles")

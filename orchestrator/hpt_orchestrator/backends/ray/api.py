@@ -10,8 +10,8 @@ from urllib.parse import quote, urlencode, urlsplit
 
 import urllib3
 
+from hpt_orchestrator.backends.ray.settings import address_fault
 from hpt_orchestrator.model.errors import InputError, UnavailableError
-from hpt_orchestrator.model.ray import address_fault
 
 _ADDRESS_VARIABLES = ("RAY_API_SERVER_ADDRESS", "RAY_ADDRESS")
 _TIMEOUT = urllib3.Timeout(connect=5.0, read=20.0)

@@ -17,7 +17,9 @@ from hpt_orchestrator.backends.ray import diagnosis, submission
 from hpt_orchestrator.backends.ray.api import Api, RayError, address_from_environment
 from hpt_orchestrator.backends.ray.package import Package
 from hpt_orchestrator.backends.ray.poller import Poller, jobs_of
+from hpt_orchestrator.backends.ray.settings import RaySettings
 from hpt_orchestrator.backends.ray.tracker import Tracker
+from hpt_orchestrator.backends.registry import Backends
 from hpt_orchestrator.model.errors import InputError, UnavailableError
 from hpt_orchestrator.model.reasons import Reason
 from hpt_orchestrator.model.records import Placement
@@ -30,8 +32,9 @@ _PORTS = range(20_000, 30_000)
 
 
 class RayBackend:
-    def __init__(self, study: Study, context: Context) -> None:
+    def __init__(self, study: Study, context: Context, backends: Backends) -> None:
         self._study = study
+        self._settings = RaySettings.of(study)
         self._context = context
         self._needs = submission.needs(study)
         self._ports: dict[str, int] = {}
@@ -43,14 +46,14 @@ class RayBackend:
         skipped = [context.folder.parent.parent, Path(self._checkpoints)]
         self._package = Package(
             Path(folder) if folder else None,
-            study.ray.runtime_env.get("excludes", ()),
+            self._settings.runtime_env.get("excludes", ()),
             [*skipped, Path(root)] if stated else skipped,
         )
 
     @functools.cached_property
     def _api(self) -> Api:
         """Found only when needed, so that a dry run needs no cluster."""
-        known = self._study.ray.address or self._context.pinned.get("address")
+        known = self._settings.address or self._context.pinned.get("address")
         return Api(known or address_from_environment())
 
     @functools.cached_property
@@ -65,7 +68,7 @@ class RayBackend:
             if error.status in (401, 403):
                 raise InputError(f"{error}.") from None
             advice = "Check that `ray job list` works with that address"
-            if not study.ray.address and "address" in self._context.pinned:
+            if not self._settings.address and "address" in self._context.pinned:
                 advice = "The study keeps its first address. To move it, set ray.address"
             raise UnavailableError(f"{error}. {advice}.") from None
         self._package.files()
@@ -129,7 +132,7 @@ class RayBackend:
         del self._poller.trackers[job.name]
         self._ports.pop(job.name, None)
         tracker.log.close()
-        if not self._study.ray.keep_jobs:
+        if not self._settings.keep_jobs:
             self._poller.unwanted.add(job.name)
             try:
                 for job_id in tracker.submissions:

@@ -11,6 +11,7 @@ from typing import Any
 from hpt._environment import TOKEN_VARIABLE, TRIAL_VARIABLE
 from hpt._records import MARK
 from hpt_orchestrator.backends.interface import Job
+from hpt_orchestrator.backends.ray.settings import RaySettings
 from hpt_orchestrator.model.placeholders import Values, names_in
 from hpt_orchestrator.model.study import Study
 
@@ -24,10 +25,12 @@ _SIZE = re.compile(r"([\d.]+)([kKMGT])(i?)")
 
 
 def uploaded_folder(study: Study) -> str | None:
-    if not study.ray.uploads_folder:
+    if not RaySettings.of(study).uploads_folder:
         return None
-    if "working_dir" in study.ray.runtime_env:
-        return posixpath.normpath(posixpath.join(study.dir, study.ray.runtime_env["working_dir"]))
+    if "working_dir" in RaySettings.of(study).runtime_env:
+        return posixpath.normpath(
+            posixpath.join(study.dir, RaySettings.of(study).runtime_env["working_dir"])
+        )
     stated = Values({}, study_dir=study.dir, declared=()).in_text(study.workdir)
     workdir = posixpath.normpath(posixpath.join(study.dir, stated))
     per_trial = set(names_in([study.workdir])) - {"study.dir"}
@@ -45,7 +48,10 @@ def needs(study: Study) -> dict[str, float]:
     unit = size and (1024 if size[3] else 1000) ** ("KMGT".index(size[2].upper()) + 1)
     memory = int(float(size[1]) * unit) if size and unit else None
     amounts = {"GPU": stated.gpus, "CPU": stated.cpus, "memory": memory}
-    return {**{name: n for name, n in amounts.items() if n}, **study.ray.custom_resources}
+    return {
+        **{name: n for name, n in amounts.items() if n},
+        **RaySettings.of(study).custom_resources,
+    }
 
 
 def ray_variables(study: Study) -> dict[str, str]:
@@ -67,8 +73,10 @@ def shell_line(study: Study, argv: Sequence[str]) -> str:
 
 
 def request(study: Study, slug: str, job: Job, job_id: str, package: str) -> dict[str, Any]:
-    runtime_env = {key: value for key, value in study.ray.runtime_env.items() if key != "excludes"}
-    if study.ray.uploads_folder:
+    runtime_env = {
+        key: value for key, value in RaySettings.of(study).runtime_env.items() if key != "excludes"
+    }
+    if RaySettings.of(study).uploads_folder:
         runtime_env["working_dir"] = package
     else:
         runtime_env["py_modules"] = [*runtime_env.get("py_modules", ()), package]
@@ -111,7 +119,7 @@ def _torchrun_variables(study: Study, job: Job) -> dict[str, str]:
 def _entrypoint(study: Study, job: Job, variables: Mapping[str, str]) -> str:
     launch, root = job.attempt.launch, uploaded_folder(study)
     steps = [f"mkdir -p {shlex.quote(job.values.checkpoint_dir)}"]
-    if not study.ray.upload:
+    if not RaySettings.of(study).upload:
         steps.append(f"cd {shlex.quote(launch.workdir)}")
     elif root and launch.workdir != root and _within(launch.workdir, root):
         inside = shlex.quote(f"./{posixpath.relpath(launch.workdir, root)}")

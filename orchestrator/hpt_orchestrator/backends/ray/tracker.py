@@ -13,6 +13,7 @@ from hpt_orchestrator.backends.interface import Job, JobStatus, Phase
 from hpt_orchestrator.backends.ray import diagnosis
 from hpt_orchestrator.backends.ray.api import Api, RayError, RayJob
 from hpt_orchestrator.backends.ray.job_log import JobLog
+from hpt_orchestrator.backends.ray.settings import RaySettings
 from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.model.reasons import Cause, Reason
 from hpt_orchestrator.model.study import Study
@@ -36,7 +37,7 @@ class Tracker:
         self.log = JobLog(job.folder, study.max_log_size)
         self.submissions: list[str] = []
         self._api = api
-        self._timeout = study.ray.queue_timeout
+        self._timeout = RaySettings.of(study).queue_timeout
         self._submit = submit
         self._lock = threading.Lock()
         self._trust_time = 0.0

@@ -10,8 +10,10 @@ from dataclasses import replace
 
 from hpt._environment import TOKEN_VARIABLE
 from hpt_orchestrator.backends.interface import Context, Job, JobStatus, Phase
+from hpt_orchestrator.backends.registry import Backends
 from hpt_orchestrator.backends.shared_disk import PORTS, SHORTAGES, SharedDisk
 from hpt_orchestrator.backends.slurm import commands, rendering, traces
+from hpt_orchestrator.backends.slurm.settings import SlurmSettings
 from hpt_orchestrator.backends.slurm.tracker import Tracker
 from hpt_orchestrator.model import placeholders
 from hpt_orchestrator.model.errors import InputError, UnavailableError
@@ -26,8 +28,9 @@ _MISTAKE = re.compile("invalid|unrecognized|ambiguous|argument|satisfied", re.IG
 
 
 class SlurmBackend(SharedDisk):
-    def __init__(self, study: Study, context: Context) -> None:
+    def __init__(self, study: Study, context: Context, backends: Backends) -> None:
         super().__init__(study, context)
+        self._settings = SlurmSettings.of(study)
         self._tracker = Tracker(study.dir, context.wake)
         self._shards = int(context.pinned.get(_SHARDS, 0))
         self._refused: dict[str, JobStatus] = {}
@@ -73,7 +76,7 @@ class SlurmBackend(SharedDisk):
                 "# That is hpt's keeper. On the node it runs:",
                 f"cd {shlex.quote(job.attempt.launch.workdir)}",
                 *(f"export {k}={shlex.quote(value)}" for k, value in request.variables.items()),
-                request.argv[2] if self._study.slurm.setup else shlex.join(request.argv),
+                request.argv[2] if self._settings.setup else shlex.join(request.argv),
             ]
         )
 
@@ -131,7 +134,7 @@ class SlurmBackend(SharedDisk):
         if not rendering.needs_shards(self._study):
             return
         try:
-            found = commands.shards_per_gpu(self._study.slurm.partition)
+            found = commands.shards_per_gpu(self._settings.partition)
         except commands.SlurmError as error:
             if self._shards:
                 return
@@ -169,7 +172,7 @@ class SlurmBackend(SharedDisk):
         return []
 
     def _after_time_limit(self, job: Job, status: JobStatus, reason: Reason) -> Reason:
-        allowed, times = self._study.slurm.resume_on_timeout, traces.count_timeouts(job.folder)
+        allowed, times = self._settings.resume_on_timeout, traces.count_timeouts(job.folder)
         if allowed is True:
             if traces.changed_since(job.values.checkpoint_dir, status.start_time or 0):
                 return Reason(Cause.PREEMPTED, reason.message)

@@ -12,6 +12,7 @@ from hpt._environment import TRIAL_VARIABLE, TrialEnvironment
 from hpt_orchestrator.backends.interface import Job
 from hpt_orchestrator.backends.local import environment
 from hpt_orchestrator.backends.slurm import node
+from hpt_orchestrator.backends.slurm.settings import SlurmSettings
 from hpt_orchestrator.backends.slurm.traces import SLURM_LOG
 from hpt_orchestrator.model.addresses import is_loopback
 from hpt_orchestrator.model.placeholders import launch_for
@@ -47,7 +48,7 @@ def needs_shards(study: Study) -> bool:
 
 def job_options(study: Study, shards_per_gpu: int) -> Options:
     """Return what the study asks of Slurm. What its block states wins over `resources`."""
-    settings, needs = study.slurm, study.resources
+    settings, needs = SlurmSettings.of(study), study.resources
     gres = [settings.gres] if settings.gres else []
     if needs.gpus and needs_shards(study):
         gres.append(f"shard:{math.ceil(round(needs.gpus * shards_per_gpu, 6))}")
@@ -99,12 +100,12 @@ def render(study: Study, job: Job, shards_per_gpu: int) -> Request:
 
 
 def _names_gpus(study: Study) -> bool:
-    in_gres = re.search(r"(^|,)(gres[:/])?(gpu|shard|mps)\b", study.slurm.gres or "")
-    return bool(in_gres) or any(name.startswith("gpus") for name in study.slurm.options)
+    in_gres = re.search(r"(^|,)(gres[:/])?(gpu|shard|mps)\b", SlurmSettings.of(study).gres or "")
+    return bool(in_gres) or any(name.startswith("gpus") for name in SlurmSettings.of(study).options)
 
 
 def _uses_srun(study: Study) -> bool:
-    settings = study.slurm
+    settings = SlurmSettings.of(study)
     counts = [v for name, v in settings.options.items() if name.startswith(("ntasks", "nodes"))]
     several = any(count != "1" for count in (*counts, str(study.resources.nodes or 1)))
     return several or bool(settings.srun_args)
@@ -121,7 +122,10 @@ def _argv(study: Study, job: Job, options: Options) -> tuple[str, ...]:
     if isinstance(study.command, str):
         study = replace(study, command=_OUTLAST_SIGNALS + study.command.strip())
     # A requeue runs the same job again, so the job itself must look for a checkpoint.
-    settings, argv = study.slurm, launch_for(study, job.values, has_checkpoint=None).argv
+    settings, argv = (
+        SlurmSettings.of(study),
+        launch_for(study, job.values, has_checkpoint=None).argv,
+    )
     if _uses_srun(study):
         # Some versions of srun do not take this from the job.
         cpus = arguments({name: options[name] for name in options.keys() & {"cpus-per-task"}})

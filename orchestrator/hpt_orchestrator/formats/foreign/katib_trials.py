@@ -6,12 +6,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
+from hpt_orchestrator.backends.kubernetes import job_template, manifests
+from hpt_orchestrator.backends.kubernetes.manifests import API_VERSIONS
 from hpt_orchestrator.formats.foreign import kubernetes_file
 from hpt_orchestrator.formats.foreign.entry import Entry
 from hpt_orchestrator.formats.foreign.translation import Translation
-from hpt_orchestrator.formats.native import job_template
-from hpt_orchestrator.model import manifests
-from hpt_orchestrator.model.manifests import API_VERSIONS, Manifest, dig, ensure
+from hpt_orchestrator.model.manifests import Manifest, dig, ensure
 from hpt_orchestrator.model.wording import did_you_mean
 from hpt_orchestrator.spec.document import OPEN
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
-from hpt_orchestrator.formats import annotated, loading
+from hpt_orchestrator.formats import annotated
 from hpt_orchestrator.formats.foreign.entry import Entry
 from hpt_orchestrator.formats.foreign.translation import Translation
 from hpt_orchestrator.model.manifests import Manifest, dig
+from hpt_orchestrator.spec import yaml_loader
 from hpt_orchestrator.spec.document import Document
 
 
@@ -23,7 +24,7 @@ def embedded(entry: Entry) -> Document:
     if not isinstance(entry.needed().value, str):
         raise entry.error("must be a string of YAML. Put | after the colon.")
     line = int(entry.place.rpartition(":")[2])
-    return loading.load_mapping("\n" * line + entry.value, entry.document.source)
+    return yaml_loader.load_mapping("\n" * line + entry.value, entry.document.source)
 
 
 def put_template(study: Translation, origin: Entry, job: Manifest, beside: Sequence[Entry]) -> None:

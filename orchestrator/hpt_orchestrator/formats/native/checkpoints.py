@@ -2,6 +2,9 @@
 
 from typing import Any
 
+from pydantic import Field
+
+from hpt_orchestrator.backends import registry
 from hpt_orchestrator.model.study import Study
 from hpt_orchestrator.spec.document import Document, shown
 from hpt_orchestrator.spec.fields import Block
@@ -10,8 +13,13 @@ KEY = ("checkpoints",)
 
 
 class CheckpointsBlock(Block):
-    dir: str | None = None
-    keep: Any = "all"
+    dir: str | None = Field(
+        None,
+        description="Each trial gets a folder below this one. By default, in the state folder.",
+    )
+    keep: Any = Field(
+        "all", description="Keep all folders, or only those of the best so many points."
+    )
 
 
 def read_checkpoints(document: Document, value: Any, has_objective: bool) -> dict[str, Any]:
@@ -33,7 +41,8 @@ def read_checkpoints(document: Document, value: Any, has_objective: bool) -> dic
 
 def check_lasting(document: Document, study: Study) -> None:
     if study.pruner and study.pruner.pause and not study.has_lasting_checkpoints:
-        claim = "kubernetes.checkpoint_claim, or " if study.backend == "kubernetes" else ""
+        key = registry.row(study.backend).settings_type.checkpoint_key
+        claim = f"{key}, or " if key else ""
         raise document.error(
             ("pruner", "pause"),
             f"needs a checkpoint folder that outlasts a {study.backend} job. Set {claim}"

@@ -4,13 +4,13 @@ from typing import Any, get_args
 
 from pydantic import Field
 
-from hpt_orchestrator.formats.native import templates
 from hpt_orchestrator.model import patterns
 from hpt_orchestrator.model.collecting import Collector, Kind
 from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.model.space import Space
 from hpt_orchestrator.model.study import Objective
 from hpt_orchestrator.model.wording import listing
+from hpt_orchestrator.spec import templates
 from hpt_orchestrator.spec.document import Document, Path
 from hpt_orchestrator.spec.fields import Block
 
@@ -18,13 +18,25 @@ _BARE = ("hypertune", "pairs", "json")
 
 
 class CollectBlock(Block):
-    regex: str | None = None
-    pairs: Any = None
-    as_json: bool | None = Field(None, alias="json")
-    tensorboard: str | None = None
-    hypertune: bool | None = None
-    file: str | None = None
-    metrics: list[str] | None = None
+    regex: str | None = Field(
+        None,
+        description="An RE2 pattern for lines. Its one group is the objective, or else named "
+        "groups are metrics.",
+    )
+    pairs: Any = Field(
+        None, description="Read name=value pairs; or a pattern with a group for each of the two."
+    )
+    as_json: bool | None = Field(
+        None, alias="json", description="Read one JSON object from each line."
+    )
+    tensorboard: str | None = Field(
+        None, description="Read the scalars in the event files below this folder."
+    )
+    hypertune: bool | None = Field(
+        None, description="Read what the cloudml-hypertune package reports."
+    )
+    file: str | None = Field(None, description="Read this file in place of the log.")
+    metrics: list[str] | None = Field(None, description="Keep only these names, and the objective.")
 
 
 def read_collect(

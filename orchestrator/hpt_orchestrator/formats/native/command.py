@@ -4,9 +4,9 @@ import re
 import shlex
 from typing import Any
 
-from hpt_orchestrator.formats.native import templates
 from hpt_orchestrator.model.space import Space
 from hpt_orchestrator.model.study import Command
+from hpt_orchestrator.spec import templates
 from hpt_orchestrator.spec.document import Document
 
 

@@ -19,13 +19,21 @@ class ObjectiveBlock(Block):
         "direction": "goal",
         "mode": "goal",
     }
+    when_missing: ClassVar[dict[str, str]] = {
+        "metric": "Give the name that the script reports.",
+        "goal": "Add goal: minimize or goal: maximize.",
+    }
 
-    metric: str = Field(description="Give the name that the script reports.")
+    metric: str = Field(description="The name that the script reports.")
     goal: Annotated[Goal, one_of(*get_args(Goal), also=GOALS)] = Field(
-        description="Add goal: minimize or goal: maximize."
+        description="Whether lower or higher is better."
     )
-    use: Annotated[Use, one_of(*get_args(Use))] = "last"
-    target: Real | None = None
+    use: Annotated[Use, one_of(*get_args(Use))] = Field(
+        "last", description="Which of a trial's reports is its score."
+    )
+    target: Real | None = Field(
+        None, description="The study ends once a point scores this or better."
+    )
 
 
 class BudgetBlock(Block):
@@ -35,8 +43,12 @@ class BudgetBlock(Block):
         "trials": "trials, at the top of the file",
     }
 
-    gpu_hours: Annotated[Real, Field(gt=0)] | None = None
-    patience: Count | None = None
+    gpu_hours: Annotated[Real, Field(gt=0)] | None = Field(
+        None, description="The study ends when its trials have used this much GPU time."
+    )
+    patience: Count | None = Field(
+        None, description="The study ends after this many points with no new best."
+    )
 
 
 def read_objectives(document: Document, value: Any) -> tuple[Objective, ...]:

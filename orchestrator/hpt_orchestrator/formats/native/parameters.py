@@ -44,16 +44,26 @@ class AnyParameter(Block):
         "q": "step",
     }
 
-    type: Annotated[str, one_of("float", "int", "categorical", "constant", "derived")] | None = None
-    min: Number | None = None
-    max: Number | None = None
-    log: Any = False
-    step: Number | None = None
-    choices: list[Any] | None = None
-    value: Any = None
-    expr: Any = None
-    arg: Any = None
-    when: dict[str, Any] = Field(default_factory=dict)
+    type: Annotated[str, one_of("float", "int", "categorical", "constant", "derived")] | None = (
+        Field(None, description="Inferred if left out. A range from 0 to 1 must say float or int.")
+    )
+    min: Number | None = Field(None, description="The lowest value.")
+    max: Number | None = Field(None, description="The highest value.")
+    log: Any = Field(
+        False, description="Draw on a log scale. With reverse, values are dense near max."
+    )
+    step: Number | None = Field(None, description="The distance between values, counted from min.")
+    choices: list[Any] | None = Field(None, description="The values to choose from.")
+    value: Any = Field(None, description="A constant, which may be a list.")
+    expr: Any = Field(None, description="Arithmetic on other parameters, such as lr / 10.")
+    arg: Any = Field(
+        None, description="Its part of {{args}}: flag, spread, none, or a flag's name such as --lr."
+    )
+    when: dict[str, Any] = Field(
+        default_factory=dict,
+        description="It exists only when these parameters have these values, as in {optimizer: "
+        "sgd}.",
+    )
 
     @field_validator("log")
     @classmethod

@@ -1,31 +1,28 @@
 """The top level of a native study: its keys, its defaults, and the rules between its parts."""
 
+import functools
 import json
 import os
-from dataclasses import replace
-from typing import Annotated, Any, ClassVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
-from pydantic import field_validator
+from pydantic import Field, create_model, field_validator
 
+from hpt_orchestrator.backends import registry
+from hpt_orchestrator.backends.settings import Reading
 from hpt_orchestrator.formats.native import (
-    backends,
     checkpoints,
     collect,
     goals,
-    job_template,
-    kubernetes,
     parameters,
     plan,
-    ray,
     repeats,
-    slurm,
-    templates,
 )
 from hpt_orchestrator.formats.native.command import read_command, read_resume_args
 from hpt_orchestrator.model import placeholders
 from hpt_orchestrator.model.errors import InputError
-from hpt_orchestrator.model.manifests import API_VERSIONS, dig, strings_in
-from hpt_orchestrator.model.study import BACKENDS, Command, Resources, Study
+from hpt_orchestrator.model.manifests import dig, strings_in
+from hpt_orchestrator.model.study import Command, Resources, Study
+from hpt_orchestrator.spec import templates
 from hpt_orchestrator.spec.document import OPEN, Document, shown
 from hpt_orchestrator.spec.fields import (
     Block,
@@ -37,6 +34,7 @@ from hpt_orchestrator.spec.fields import (
     Whole,
     one_of,
 )
+from hpt_orchestrator.spec.resources import read_env, read_resources
 
 _PLAIN_KEYS = {
     "max_failed_trials",
@@ -52,7 +50,6 @@ _PLAIN_KEYS = {
 _HOW_TO_SUPPLY = {
     "command": "Give it after --, as in `-- python train.py`.",
     "trials": "Pass --trials 40, or another number.",
-    "kubernetes.template": "Pass --set kubernetes.template=job.yaml, with {{name}} for each value.",
 }
 
 
@@ -77,39 +74,86 @@ class StudyBlock(Block):
         "gpus": "resources: {gpus: ...}",
     }
 
-    name: Any = None
-    command: Any = None
-    resume_args: Any = None
-    env: dict[str, Any] | None = None
-    workdir: Any = "."
-    parameters: dict[str, Any] | None = None
-    points: list[Any] | None = None
-    require: Any = None
-    repeats: dict[str, Any] | None = None
-    objective: Any = None
-    trials: Count | None = None
-    budget: Any = None
-    parallel: Parallel | None = None
-    seed: Whole | None = None
-    sampler: Any = None
-    pruner: Any = None
-    resources: Any = None
-    checkpoints: Any = None
-    max_failed_trials: Whole | None = None
-    retries: Whole = 0
-    stop_grace: Duration = 10.0
-    trial_timeout: Timeout | None = None
-    stall_timeout: Timeout | None = None
-    study_timeout: Timeout | None = None
-    max_log_size: Size = 1 << 30
-    max_spool_size: Size = 1 << 30
-    backend: Annotated[str, one_of(*BACKENDS)] = "local"
-    local: Any = None
-    kubernetes: Any = None
-    slurm: Any = None
-    ray: Any = None
-    collect: Any = None
-    wandb: bool = False
+    name: Any = Field(
+        None,
+        description="Running a name again resumes that study. By default, the file's or its "
+        "folder's.",
+    )
+    command: Any = Field(
+        None,
+        description="What a trial runs: a string in sh, a list as it is. {{lr}} is a parameter's "
+        "value, and {{args}} is --name=value for each.",
+    )
+    resume_args: Any = Field(
+        None, description="Added to the command when the trial's checkpoint folder is not empty."
+    )
+    env: dict[str, Any] | None = Field(
+        None, description="Variables for each trial. They may hold placeholders."
+    )
+    workdir: Any = Field(".", description="Where the command runs, from this file's folder.")
+    parameters: dict[str, Any] | None = Field(
+        None, description="The search space. Each is a range, a list, a constant or an expr."
+    )
+    points: list[Any] | None = Field(
+        None,
+        description="Sets of values to run first. With no parameters to search, the whole study.",
+    )
+    require: Any = Field(
+        None,
+        description="Conditions that every point must meet, such as batch_size >= 32 or lr < 0.01.",
+    )
+    repeats: dict[str, Any] | None = Field(
+        None,
+        description="Seeds or folds, as in {seed: [0, 1, 2]}. A point scores the mean of a trial "
+        "for each.",
+    )
+    objective: Any = Field(
+        None, description="The metric to minimize or maximize, or a list of them."
+    )
+    trials: Count | None = Field(None, description="How many points to try, in all runs together.")
+    budget: Any = Field(
+        None, description="Limits that end the study before its trials are used up."
+    )
+    parallel: Parallel | None = Field(
+        None, description="Trials at a time. By default what the local GPUs fit, else 1."
+    )
+    seed: Whole | None = Field(None, description="The sampler's seed.")
+    sampler: Any = Field(
+        None, description="What chooses the points. By default a grid for a small space, else tpe."
+    )
+    pruner: Any = Field(
+        None, description="What stops hopeless trials. With none, nothing is pruned."
+    )
+    resources: Any = Field(None, description="What a trial needs on each of its nodes.")
+    checkpoints: Any = Field(
+        None, description="Where trials' checkpoint folders are, and how many are kept."
+    )
+    max_failed_trials: Whole | None = Field(
+        None, description="The study fails when this many trials have."
+    )
+    retries: Whole = Field(0, description="How often a trial that crashes is run again.")
+    stop_grace: Duration = Field(
+        10.0, description="A stopped trial's time to end before SIGKILL, such as 90s."
+    )
+    trial_timeout: Timeout | None = Field(
+        None, description="The longest that a trial may run, such as 2h."
+    )
+    stall_timeout: Timeout | None = Field(
+        None, description="The longest that a trial may be silent, such as 30m."
+    )
+    study_timeout: Timeout | None = Field(
+        None, description="The longest that the study may run, such as 1d."
+    )
+    max_log_size: Size = Field(
+        1 << 30, description="The most that an attempt keeps of its log, such as 500Mi."
+    )
+    max_spool_size: Size = Field(
+        1 << 30, description="The most that an attempt keeps of its spooled reports, such as 500Mi."
+    )
+    if TYPE_CHECKING:  # `study_block` adds these, around the back ends' blocks.
+        backend: str
+        collect: Any
+        wandb: bool
 
     @field_validator("repeats", mode="before")
     @classmethod
@@ -119,6 +163,27 @@ class StudyBlock(Block):
                 f"must name what varies, as in {{seed: [0, 1, 2]}}, but it is {shown(value)}."
             )
         return value
+
+
+def study_block() -> type[StudyBlock]:
+    """Return the top level, with a key for each back end."""
+    return _with_backends(tuple(registry.BACKENDS))
+
+
+@functools.cache
+def _with_backends(names: tuple[str, ...]) -> type[StudyBlock]:
+    blocks = {name: registry.row(name).settings_type.block for name in names}
+    found = "Where to find the metrics of a script that does not use the SDK."
+    keys: dict[str, Any] = {
+        "backend": (
+            Annotated[str, one_of(*names)],
+            Field(registry.DEFAULT, description="Where trials run."),
+        ),
+        **{name: (Any, Field(None, description=one.summary)) for name, one in blocks.items()},
+        "collect": (Any, Field(None, description=found)),
+        "wandb": (bool, Field(False, description="Group and name each trial's own W&B run.")),
+    }
+    return create_model("StudyBlock", __base__=StudyBlock, **keys)
 
 
 def read_native(
@@ -133,7 +198,7 @@ def read_native(
     One that is not `to_run` may leave things to the command line, and lists them in `needs`.
     """
     data, left_open = _without_open_values(document)
-    block = document.parse(StudyBlock, (), data)
+    block = document.parse(study_block(), (), data)
     name = _name(document, default_name if block.name is None else block.name)
     space = parameters.read_space(
         document, block.parameters or {}, block.points or [], block.require
@@ -147,47 +212,36 @@ def read_native(
     )
     collectors, collect_form = collect.read_collect(document, block.collect, objective, space)
     workdir = document.text(("workdir",), block.workdir)
-    env = backends.read_env(document, ("env",), block.env or {})
-    resources = backends.read_resources(document, ("resources",), block.resources)
+    env = read_env(document, ("env",), block.env or {})
+    resources = read_resources(document, ("resources",), block.resources)
     folders = checkpoints.read_checkpoints(document, block.checkpoints, bool(objectives))
-    local, local_form = backends.read_local(document, block.local)
-    cluster, cluster_form, warnings = kubernetes.read_kubernetes(
-        document, block.kubernetes, space, folder if may_read_files else None
-    )
-    batch, slurm_form = slurm.read_slurm(document, block.slurm, space)
-    head, ray_form = ray.read_ray(document, block.ray, folder if may_read_files else None)
-    blocks = {"local": local_form, "kubernetes": cluster_form, "slurm": slurm_form, "ray": ray_form}
-    overrides = blocks[block.backend]
+    warnings: list[str] = []
+    blocks, stated = {}, {}
+    for key, row in registry.BACKENDS.items():
+        reading = Reading(document, key, space, folder if may_read_files else None, warnings)
+        value = getattr(block, key)
+        parsed = document.parse(row.settings_type.block, (key,), {} if value is None else value)
+        blocks[key], stated[key] = parsed.long_form(reading), (parsed, reading)
+    chosen, overrides = registry.row(block.backend), blocks[block.backend]
+    settings = chosen.settings_type.from_form(overrides, block.command is not None)
     needs = Resources(**{**resources, **overrides.get("resources", {})})
     budget = goals.read_budget(document, block.budget, objectives, needs)
 
-    on_cluster = block.backend == "kubernetes"
-    if not on_cluster:
-        left_open.pop("kubernetes.template", None)
-    elif cluster.kind not in API_VERSIONS:
-        left_open["kubernetes.kind"] = document.describe(
-            (*job_template.KEY, "kind"),
-            f"hpt launches a Job, a PyTorchJob or a RayJob, and cannot launch this "
-            f"{cluster.kind}. Rewrite it as one of those, or pass --backend local and a command "
-            "after --.",
-        )
-    launchable = not any(key.startswith("kubernetes.") for key in left_open)
-    command: Command = ()
-    if on_cluster and (cluster.template or not launchable) and block.command is None:
-        cluster = replace(cluster, template_has_command=True)
-        command = job_template.command_of(cluster) if launchable else ()
-    elif block.command is not None or "command" not in left_open:
+    others = tuple(f"{key}." for key in blocks if key != block.backend)
+    left_open = {key: advice for key, advice in left_open.items() if not key.startswith(others)}
+    left_open |= settings.needs(document)
+    launchable = not any(key.startswith(f"{block.backend}.") for key in left_open)
+    supplied = settings.own_command()
+    in_block = block.command is None and (supplied is not None or not launchable)
+    command: Command = supplied or ()
+    if not in_block and (block.command is not None or "command" not in left_open):
         command = read_command(document, block.command)
         warnings += templates.check_command(document, ("command",), command, space)
-    resume_args = read_resume_args(document, block.resume_args, space, cluster.template_has_command)
-    if on_cluster and launchable:
-        kubernetes.check_runnable(document, cluster, needs)
-    elif block.backend == "slurm":
-        slurm.check_runnable(document, batch, needs)
-    elif block.backend == "ray":
-        ray.check_runnable(document, needs)
-    settings = {key: value for key, value in cluster_form.items() if key != "template"}
-    templates.check_names(document, kubernetes.KEY, strings_in(settings), space)
+    resume_args = read_resume_args(document, block.resume_args, space, in_block)
+    if launchable:
+        settings.check_runnable(document, needs)
+    for key, (parsed, reading) in stated.items():
+        parsed.check_placeholders(reading, blocks[key])
     templates.check_names(document, ("workdir",), [workdir], space)
     templates.check_env(document, ("env",), env, space)
     for key, form in blocks.items():
@@ -199,7 +253,7 @@ def read_native(
     plain = block.model_dump(include=_PLAIN_KEYS)
     long_form = {
         "name": name,
-        "command": None if cluster.template_has_command else command or None,
+        "command": None if in_block else command or None,
         **({"resume_args": resume_args} if resume_args else {}),
         "env": env,
         "workdir": workdir,
@@ -222,7 +276,7 @@ def read_native(
         **{key: form for key, form in blocks.items() if form},
     }
     env = {**env, **overrides.get("env", {})}
-    texts = strings_in([command, env, overrides, "" if on_cluster else workdir])
+    texts = strings_in([command, env, overrides, workdir if settings.uses_workdir else ""])
     used = set(placeholders.names_in(texts))
     if placeholders.PARAMS in used:
         used.update(space.names)
@@ -247,10 +301,8 @@ def read_native(
         checkpoints_dir=folders["dir"],
         checkpoints_kept=folders.get("keep"),
         **plain,
-        local=local,
-        kubernetes=cluster,
-        slurm=batch,
-        ray=head,
+        settings=settings,
+        shares_files=chosen.shares_files,
         wandb=block.wandb,
         collectors=collectors,
         placeholders=frozenset(used),
@@ -265,7 +317,12 @@ def read_native(
 def _without_open_values(document: Document) -> tuple[Any, dict[str, str]]:
     """Return the data without each ???, and by key what to do about it."""
     data, needs = document.data, {}
-    for key, advice in _HOW_TO_SUPPLY.items():
+    of_backends = {
+        f"{name}.{key}": advice
+        for name, row in registry.BACKENDS.items()
+        for key, advice in row.settings_type.block.open_keys.items()
+    }
+    for key, advice in (_HOW_TO_SUPPLY | of_backends).items():
         path = tuple(key.split("."))
         value = dig(data, *path)
         if key == "command" and isinstance(value, list) and OPEN in value:

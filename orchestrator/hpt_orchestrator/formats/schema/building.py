@@ -12,46 +12,32 @@ from pydantic import AliasChoices
 from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import core_schema
 
+from hpt_orchestrator.backends.registry import BACKENDS
+from hpt_orchestrator.backends.settings import BackendBlock
 from hpt_orchestrator.formats.native import algorithms
-from hpt_orchestrator.formats.native.backends import BackendBlock, LocalBlock, ResourcesBlock
 from hpt_orchestrator.formats.native.checkpoints import CheckpointsBlock
 from hpt_orchestrator.formats.native.collect import CollectBlock
 from hpt_orchestrator.formats.native.goals import MAX_OBJECTIVES, BudgetBlock, ObjectiveBlock
-from hpt_orchestrator.formats.native.kubernetes import KubernetesBlock
 from hpt_orchestrator.formats.native.parameters import AnyParameter
-from hpt_orchestrator.formats.native.ray import RayBlock
-from hpt_orchestrator.formats.native.reader import StudyBlock
-from hpt_orchestrator.formats.native.slurm import SlurmBlock
+from hpt_orchestrator.formats.native.reader import study_block
 from hpt_orchestrator.formats.schema.meanings import MEANINGS
 from hpt_orchestrator.spec import fields
 from hpt_orchestrator.spec.document import OPEN
 from hpt_orchestrator.spec.fields import Block
+from hpt_orchestrator.spec.resources import ResourcesBlock
+from hpt_orchestrator.spec.shapes import (
+    SCALAR,
+    WORDS,
+    Schema,
+    any_of,
+    list_of,
+    mapping_of,
+    matching,
+)
 
-Schema = dict[str, Any]
-
-
-def _any_of(*schemas: Schema) -> Schema:
-    return {"anyOf": list(schemas)}
-
-
-def _list(item: Schema, **limits: int) -> Schema:
-    return {"type": "array", "items": item, **limits}
-
-
-def _mapping(value: Schema) -> Schema:
-    return {"type": "object", "additionalProperties": value}
-
-
-def _matching(pattern: str, example: str) -> Schema:
-    # The message is an extension that VS Code and the YAML language server show.
-    return {"type": "string", "pattern": f"^({pattern})$", "patternErrorMessage": f"Try {example}."}
-
-
-_SCALAR: Schema = {"type": ["string", "number", "boolean"]}
-_WORDS = _any_of(_SCALAR, _list(_SCALAR))
 _NUMBER = r"\d+(\.\d+)?"
-_DURATION = _matching(f"{_NUMBER}|({_NUMBER} ?(ms|[smhd]) ?)+", "90s, 30m or 2h")
-_SIZE = _matching(f"{_NUMBER} ?[KMGT]i?B?", "500Mi or 2Gi")
+_DURATION = matching(f"{_NUMBER}|({_NUMBER} ?(ms|[smhd]) ?)+", "90s, 30m or 2h")
+_SIZE = matching(f"{_NUMBER} ?[KMGT]i?B?", "500Mi or 2Gi")
 _LIMITS = {"ge": "minimum", "le": "maximum", "gt": "exclusiveMinimum", "lt": "exclusiveMaximum"}
 _AS_TEXT = {
     get_args(kind)[-1].func: text
@@ -85,17 +71,21 @@ class _Generator(GenerateJsonSchema):
 def _block(model: type[Block], **shapes: Schema) -> Schema:
     derived = model.model_json_schema(schema_generator=_Generator)
     meanings = {k: v for base in model.__mro__[::-1] for k, v in MEANINGS.get(base, {}).items()}
+    shapes |= model.shapes
     if issubclass(model, BackendBlock):
-        shapes |= {"resources": _resources(), "env": _mapping(_SCALAR)}
+        shapes |= {"resources": _resources(), "env": mapping_of(SCALAR)}
     properties = {}
     for name, field in model.model_fields.items():
         key = field.alias or name
         own = dict(derived["properties"][key])
         default = own.pop("default", None)
+        meaning = field.description or meanings.get(key)
+        if not field.is_required():
+            own.pop("description", None)  # An optional key's is printed next to its default.
         if key in shapes:
             # A key with nothing after it means its default.
-            own = _any_of(*shapes[key].get("anyOf", [shapes[key]]), {"type": "null"})
-        own |= {"description": meanings[key]} if key in meanings else {}
+            own = any_of(*shapes[key].get("anyOf", [shapes[key]]), {"type": "null"})
+        own |= {"description": meaning} if meaning else {}
         properties[key] = own if default is None else {**own, "default": default}
         if isinstance(field.validation_alias, AliasChoices):
             for alias in field.validation_alias.choices:
@@ -105,18 +95,18 @@ def _block(model: type[Block], **shapes: Schema) -> Schema:
 
 
 def _resources() -> Schema:
-    return _block(ResourcesBlock, memory=_matching(f"{_NUMBER}([KMGT]i|[kMGT])", "8Gi or 500Mi"))
+    return _block(ResourcesBlock, memory=matching(f"{_NUMBER}([KMGT]i|[kMGT])", "8Gi or 500Mi"))
 
 
 def _parameter() -> Schema:
     block = _block(
         AnyParameter,
         log={"enum": [True, False, "reverse"]},
-        expr=_SCALAR,
-        arg=_any_of({"enum": ["flag", "spread", "none"]}, _matching("-[^=]+", "flag or --lr")),
+        expr=SCALAR,
+        arg=any_of({"enum": ["flag", "spread", "none"]}, matching("-[^=]+", "flag or --lr")),
     )
     block["dependencies"] = {"min": ["max"], "max": ["min"]}
-    return _any_of(block, _list({}, minItems=1), _SCALAR)
+    return any_of(block, list_of({}, minItems=1), SCALAR)
 
 
 def _algorithm(known: Mapping[str, type[Block]], *off: Any) -> Schema:
@@ -129,59 +119,37 @@ def _algorithm(known: Mapping[str, type[Block]], *off: Any) -> Schema:
         chosen = {"properties": {"name": {"const": word}}, "required": ["name"]}
         cases.append({"if": chosen, "then": options})
     named = {"type": "object", "properties": {"name": name}, "required": ["name"], "allOf": cases}
-    return _any_of({"enum": [*known, *off]}, named)
+    return any_of({"enum": [*known, *off]}, named)
 
 
 def _collect() -> Schema:
     block = _block(CollectBlock, pairs={"type": ["boolean", "string"]})
     ways = ({"enum": ["hypertune", "pairs", "json"]}, block)
-    return _any_of(*ways, _list(_any_of(*ways)))
-
-
-def _backends() -> dict[str, Schema]:
-    words = ("partition", "gres", "account", "qos", "constraint", "setup")
-    return {
-        "local": _block(LocalBlock, devices=_WORDS),
-        "kubernetes": _block(
-            KubernetesBlock,
-            template={"type": ["string", "object", "array"]},
-            labels=_mapping(_SCALAR),
-            annotations=_mapping(_SCALAR),
-            env_from=_list({"type": "object"}),
-        ),
-        "slurm": _block(
-            SlurmBlock,
-            **dict.fromkeys(words, _WORDS),
-            time={"type": "string"},
-            srun_args=_list(_SCALAR),
-            resume_on_timeout={"type": ["boolean", "integer"], "minimum": 0},
-        ),
-        "ray": _block(RayBlock),
-    }
+    return any_of(*ways, list_of(any_of(*ways)))
 
 
 def study_schema() -> Schema:
     objective = _block(ObjectiveBlock, goal={"enum": list(fields.GOALS)})
-    keep = _any_of({"const": "all"}, {"type": "integer", "minimum": 0})
+    keep = any_of({"const": "all"}, {"type": "integer", "minimum": 0})
     study = _block(
-        StudyBlock,
-        name=_SCALAR,
-        command=_WORDS,
-        resume_args=_WORDS,
-        env=_mapping(_SCALAR),
-        workdir=_SCALAR,
-        parameters=_mapping(_parameter()),
-        points=_list({"type": "object", "minProperties": 1}),
-        require=_WORDS,
-        repeats=_mapping(_list({}, minItems=1)),
-        objective=_any_of(objective, _list(objective, maxItems=MAX_OBJECTIVES)),
+        study_block(),
+        name=SCALAR,
+        command=WORDS,
+        resume_args=WORDS,
+        env=mapping_of(SCALAR),
+        workdir=SCALAR,
+        parameters=mapping_of(_parameter()),
+        points=list_of({"type": "object", "minProperties": 1}),
+        require=WORDS,
+        repeats=mapping_of(list_of({}, minItems=1)),
+        objective=any_of(objective, list_of(objective, maxItems=MAX_OBJECTIVES)),
         budget=_block(BudgetBlock),
         sampler=_algorithm(algorithms.SAMPLERS),
         pruner=_algorithm(algorithms.PRUNERS, "none", False),
         resources=_resources(),
         checkpoints=_block(CheckpointsBlock, keep=keep),
         collect=_collect(),
-        **_backends(),
+        **{name: _block(row.settings_type.block) for name, row in BACKENDS.items()},
     )
     study["properties"]["trials"]["anyOf"].append({"const": OPEN})
     # Draft 7 is the one that editors have long supported. The address is a name, never fetched.

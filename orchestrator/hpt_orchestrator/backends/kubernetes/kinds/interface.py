@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from typing import Protocol
 
+from hpt_orchestrator.backends.kubernetes.settings import KubernetesSettings
 from hpt_orchestrator.model.manifests import Manifest, dig
-from hpt_orchestrator.model.study import KubernetesSettings, Resources
+from hpt_orchestrator.model.study import Resources
 
 PORT = 23456
 RESTARTS_BY_DEFAULT = 2

@@ -3,8 +3,10 @@
 from hpt_orchestrator.backends.kubernetes import labels
 from hpt_orchestrator.backends.kubernetes.kinds import interface
 from hpt_orchestrator.backends.kubernetes.kinds.interface import Outlook
-from hpt_orchestrator.model.manifests import Manifest, dig, ensure, pod_templates
-from hpt_orchestrator.model.study import KubernetesSettings, Resources
+from hpt_orchestrator.backends.kubernetes.manifests import pod_templates
+from hpt_orchestrator.backends.kubernetes.settings import KubernetesSettings
+from hpt_orchestrator.model.manifests import Manifest, dig, ensure
+from hpt_orchestrator.model.study import Resources
 
 _INDEX = "batch.kubernetes.io/job-completion-index"
 # What the API server adds to a stored Job, and refuses in a new one.

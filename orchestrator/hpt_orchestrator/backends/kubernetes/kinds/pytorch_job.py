@@ -4,8 +4,9 @@ import copy
 
 from hpt_orchestrator.backends.kubernetes.kinds import interface
 from hpt_orchestrator.backends.kubernetes.kinds.interface import Outlook
+from hpt_orchestrator.backends.kubernetes.settings import KubernetesSettings
 from hpt_orchestrator.model.manifests import Manifest, dig, ensure
-from hpt_orchestrator.model.study import KubernetesSettings, Resources
+from hpt_orchestrator.model.study import Resources
 
 _ROLE = "training.kubeflow.org/replica-type"
 _INDEX = "training.kubeflow.org/replica-index"

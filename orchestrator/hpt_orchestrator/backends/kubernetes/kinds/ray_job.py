@@ -11,9 +11,11 @@ import re
 from hpt_orchestrator.backends.interface import Job
 from hpt_orchestrator.backends.kubernetes import injection
 from hpt_orchestrator.backends.kubernetes.kinds.interface import Outlook
+from hpt_orchestrator.backends.kubernetes.manifests import literal, pod_templates
+from hpt_orchestrator.backends.kubernetes.settings import KubernetesSettings
 from hpt_orchestrator.backends.ray import submission
-from hpt_orchestrator.model.manifests import Manifest, dig, ensure, literal, pod_templates
-from hpt_orchestrator.model.study import KubernetesSettings, Resources, Study
+from hpt_orchestrator.model.manifests import Manifest, dig, ensure
+from hpt_orchestrator.model.study import Resources, Study
 
 COMMAND_VARIABLE = "HPT_COMMAND"
 # It holds nothing that a shell expands, in whichever quotes Ray's client passes it on.
@@ -102,7 +104,9 @@ def hand_command(container: Manifest, study: Study, argv: list[str]) -> None:
         variables.setdefault(name, {"name": name, "value": text})
     line = literal(submission.shell_line(study, argv))
     variables[COMMAND_VARIABLE] = {"name": COMMAND_VARIABLE, "value": line}
-    if study.kubernetes.inject_sdk:  # Ray starts its workers, so there is no command to wrap.
+    if KubernetesSettings.of(
+        study
+    ).inject_sdk:  # Ray starts its workers, so there is no command to wrap.
         path = filter(None, (dig(variables, "PYTHONPATH", "value"), injection.FOLDER))
         variables["PYTHONPATH"] = {"name": "PYTHONPATH", "value": ":".join(path)}
     container["env"] = list(variables.values())

@@ -2,12 +2,13 @@
 
 import json
 
-from hpt_orchestrator.formats import loading
-from hpt_orchestrator.formats.native.backends import read_env
-from hpt_orchestrator.model import manifests, placeholders
+from hpt_orchestrator.backends.kubernetes import manifests
+from hpt_orchestrator.model import placeholders
 from hpt_orchestrator.model.errors import InputError
-from hpt_orchestrator.model.manifests import Manifest, dig, ensure
+from hpt_orchestrator.model.manifests import Manifest, dig, ensure, strings_in
+from hpt_orchestrator.spec import yaml_loader
 from hpt_orchestrator.spec.document import Document, Path
+from hpt_orchestrator.spec.resources import read_env
 
 
 def check(source: Document, path: Path, job: Manifest) -> None:
@@ -37,7 +38,7 @@ def check(source: Document, path: Path, job: Manifest) -> None:
 def _runtime_env(source: Document, path: Path, job: Manifest) -> str:
     text = source.text(path, job["spec"]["runtimeEnvYAML"])
     try:
-        inner = loading.load_mapping(text, "line")
+        inner = yaml_loader.load_mapping(text, "line")
         stated = inner.data.get("env_vars") or {}
         if not isinstance(stated, dict):
             raise InputError("env_vars must be a mapping.")
@@ -52,6 +53,6 @@ def _runtime_env(source: Document, path: Path, job: Manifest) -> str:
         env += [{"name": name, "value": value} for name, value in moved.items()]
     kept = {name: value for name, value in variables.items() if name not in moved}
     runtime_env = {**inner.data, "env_vars": kept}
-    if placeholders.names_in(manifests.strings_in(runtime_env)):
+    if placeholders.names_in(strings_in(runtime_env)):
         raise source.error(path, "takes placeholders only in env_vars.")
     return json.dumps(runtime_env)

@@ -4,14 +4,14 @@ import copy
 from pathlib import Path as File
 from typing import Any
 
-from hpt_orchestrator.formats import loading
-from hpt_orchestrator.formats.native import ray_job, templates
-from hpt_orchestrator.model import manifests, placeholders
+from hpt_orchestrator.backends.kubernetes import manifests, ray_job_template
+from hpt_orchestrator.backends.kubernetes.manifests import API_VERSIONS
+from hpt_orchestrator.model import placeholders
 from hpt_orchestrator.model.errors import InputError
-from hpt_orchestrator.model.manifests import API_VERSIONS, Manifest, dig
+from hpt_orchestrator.model.manifests import Manifest, dig, strings_in
 from hpt_orchestrator.model.space import Space
-from hpt_orchestrator.model.study import KubernetesSettings
 from hpt_orchestrator.model.wording import listing, nearest
+from hpt_orchestrator.spec import templates, yaml_loader
 from hpt_orchestrator.spec.document import Document, Path, shown
 
 KEY = ("kubernetes", "template")
@@ -92,25 +92,23 @@ def _is_of_another_operator(manifest: Any) -> bool:
     return isinstance(kind, str) and kind not in API_VERSIONS and "." in group
 
 
-def _containers(settings: KubernetesSettings) -> list[Manifest]:
-    pods = manifests.pod_templates(settings.template[0]).values()
-    return [
-        manifests.training_container(settings.kind, pod, settings.container) or {} for pod in pods
-    ]
+def _containers(job: Manifest, container: str | None) -> list[Manifest]:
+    pods = manifests.pod_templates(job).values()
+    return [manifests.training_container(job["kind"], pod, container) or {} for pod in pods]
 
 
-def command_of(settings: KubernetesSettings) -> tuple[str, ...]:
-    if settings.kind == "RayJob":
-        entrypoint = dig(settings.template[0], "spec", "entrypoint")
+def command_of(job: Manifest, container: str | None) -> tuple[str, ...]:
+    if job["kind"] == "RayJob":
+        entrypoint = dig(job, "spec", "entrypoint")
         return ("/bin/sh", "-c", entrypoint) if entrypoint else ()
-    leading = _containers(settings)[0]
+    leading = _containers(job, container)[0]
     return (*(leading.get("command") or ()), *(leading.get("args") or ()))
 
 
-def states_command(settings: KubernetesSettings) -> bool:
-    if settings.kind == "RayJob":
-        return bool(command_of(settings))
-    return all(container.get("command") for container in _containers(settings))
+def states_command(job: Manifest, container: str | None) -> bool:
+    if job["kind"] == "RayJob":
+        return bool(command_of(job, container))
+    return all(found.get("command") for found in _containers(job, container))
 
 
 def _parts(document: Document, value: Any, folder: str | None) -> list[tuple[Document, Path, Any]]:
@@ -123,7 +121,10 @@ def _parts(document: Document, value: Any, folder: str | None) -> list[tuple[Doc
     file = File(folder, value)
     if not file.is_file():
         raise document.error(KEY, f"there is no file {file}. Paths start from the study file.")
-    return [(part, (), part.data) for part in loading.load_all(loading.read_text(file), str(file))]
+    return [
+        (part, (), part.data)
+        for part in yaml_loader.load_all(yaml_loader.read_text(file), str(file))
+    ]
 
 
 def normalised(source: Document, path: Path, value: Any, key: str = "") -> Any:
@@ -156,7 +157,7 @@ def _check_job(source: Document, path: Path, job: Manifest, container: str | Non
     if job.setdefault("apiVersion", API_VERSIONS[kind]) != API_VERSIONS[kind]:
         raise source.error((*path, "apiVersion"), f"must be {API_VERSIONS[kind]}.")
     if kind == "RayJob":
-        ray_job.check(source, path, job)
+        ray_job_template.check(source, path, job)
         return
     pods = manifests.pod_templates(job)
     if not pods or (kind == "PyTorchJob" and pods.keys() - {"Master", "Worker"}):
@@ -176,14 +177,14 @@ def _check_placeholders(
     source: Document, path: Path, manifest: Manifest, space: Space
 ) -> list[str]:
     values = placeholders.Values({}, declared=space.names)
-    templates.check_size(source, path, manifests.strings_in(manifest))
+    templates.check_size(source, path, strings_in(manifest))
     try:
         manifests.fill(manifest, values)
     except InputError as error:
         raise source.error(path, str(error)) from None
     warnings = []
     # A manifest may hold another tool's templates, so only a likely misspelling is refused.
-    for name in dict.fromkeys(placeholders.names_in(manifests.strings_in(manifest))):
+    for name in dict.fromkeys(placeholders.names_in(strings_in(manifest))):
         if not values.knows(name):
             if near := nearest(name, (*space.names, *placeholders.BUILT_IN), cutoff=0.75):
                 raise source.error(path, f"{{{{{name}}}}} is not a parameter. Did you mean {near}?")

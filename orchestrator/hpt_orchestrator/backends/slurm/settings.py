@@ -2,17 +2,19 @@
 
 import math
 import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import Field, TypeAdapter, ValidationError
 
-from hpt_orchestrator.formats.native import templates
-from hpt_orchestrator.formats.native.backends import BackendBlock, read_overrides
-from hpt_orchestrator.model.slurm import SlurmSettings
+from hpt_orchestrator.backends.settings import BackendBlock, Form, Reading, Settings
 from hpt_orchestrator.model.space import Space
 from hpt_orchestrator.model.study import Resources
+from hpt_orchestrator.spec import templates
 from hpt_orchestrator.spec.document import Document, Path, shown
 from hpt_orchestrator.spec.fields import Timeout
+from hpt_orchestrator.spec.shapes import SCALAR, WORDS, Schema, list_of
 
 KEY = ("slurm",)
 _TEXTS = ("gres", "account", "qos", "constraint")
@@ -34,6 +36,13 @@ _OURS = {
 
 
 class SlurmBlock(BackendBlock):
+    summary = "Settings for trials on Slurm."
+    shapes: ClassVar[dict[str, Schema]] = {
+        **dict.fromkeys(("partition", *_TEXTS, "setup"), WORDS),
+        "time": {"type": "string"},
+        "srun_args": list_of(SCALAR),
+        "resume_on_timeout": {"type": ["boolean", "integer"], "minimum": 0},
+    }
     called_elsewhere: ClassVar[dict[str, str]] = {
         **BackendBlock.called_elsewhere,
         **dict.fromkeys(("cpus", "cpus_per_task", "cpus-per-task"), "resources: {cpus: ...}"),
@@ -50,55 +59,82 @@ class SlurmBlock(BackendBlock):
         "array_parallelism": "parallel",
     }
 
-    partition: Any = None
-    time: Any = None
-    gres: Any = None
-    account: Any = None
-    qos: Any = None
-    constraint: Any = None
-    options: dict[str, Any] | None = None
-    setup: Any = None
-    srun_args: list[Any] | None = None
-    resume_on_timeout: Any = None
+    partition: Any = Field(None, description="One partition, or several.")
+    time: Any = Field(None, description="Each job's time limit, such as 30m or 1-12:00:00.")
+    gres: Any = Field(None, description="sbatch's --gres, such as gpu:1.")
+    account: Any = Field(None, description="sbatch's --account.")
+    qos: Any = Field(None, description="sbatch's --qos.")
+    constraint: Any = Field(None, description="sbatch's --constraint.")
+    options: dict[str, Any] | None = Field(
+        None, description="Other long options of sbatch, with no dashes in front."
+    )
+    setup: Any = Field(
+        None, description="Shell lines that run before the command, such as module load cuda."
+    )
+    srun_args: list[Any] | None = Field(None, description="Further arguments for srun.")
+    resume_on_timeout: Any = Field(
+        None, description="How often a trial that meets the time limit is submitted again, or true."
+    )
+
+    def long_form(self, reading: Reading) -> Form:
+        document, space = reading.document, reading.space
+
+        def texts(key: str) -> tuple[str, ...]:
+            given = getattr(self, key)
+            if not isinstance(given, list):
+                return () if given is None else (_text(document, (*KEY, key), given, space),)
+            return tuple(
+                _text(document, (*KEY, key, at), one, space) for at, one in enumerate(given)
+            )
+
+        partitions = (name.strip() for text in texts("partition") for name in text.split(","))
+        stated: dict[str, Any] = {
+            "partition": ",".join(filter(None, partitions)),
+            "time": _time(document, self.time),
+            **{key: ("&" if key == "constraint" else ",").join(texts(key)) for key in _TEXTS},
+            "options": _options(document, self.options or {}, space),
+            "setup": texts("setup"),
+            "srun_args": texts("srun_args"),
+            "resume_on_timeout": _resumptions(document, self.resume_on_timeout),
+        }
+        if stated["setup"]:
+            templates.check_command(document, (*KEY, "setup"), "\n".join(stated["setup"]), space)
+        stated = {key: value for key, value in stated.items() if value}
+        return {**self.overrides(reading), **stated}
 
 
-def read_slurm(
-    document: Document, value: Any, space: Space
-) -> tuple[SlurmSettings, dict[str, Any]]:
-    block = document.parse(SlurmBlock, KEY, {} if value is None else value)
+@dataclass(frozen=True)
+class SlurmSettings(Settings):
+    """docs/slurm.md explains each of these."""
 
-    def texts(key: str) -> tuple[str, ...]:
-        given = getattr(block, key)
-        if not isinstance(given, list):
-            return () if given is None else (_text(document, (*KEY, key), given, space),)
-        return tuple(_text(document, (*KEY, key, at), one, space) for at, one in enumerate(given))
+    block = SlurmBlock
 
-    partitions = (name.strip() for text in texts("partition") for name in text.split(","))
-    stated: dict[str, Any] = {
-        "partition": ",".join(filter(None, partitions)),
-        "time": _time(document, block.time),
-        **{key: ("&" if key == "constraint" else ",").join(texts(key)) for key in _TEXTS},
-        "options": _options(document, block.options or {}, space),
-        "setup": texts("setup"),
-        "srun_args": texts("srun_args"),
-        "resume_on_timeout": _resumptions(document, block.resume_on_timeout),
-    }
-    if stated["setup"]:
-        templates.check_command(document, (*KEY, "setup"), "\n".join(stated["setup"]), space)
-    stated = {key: value for key, value in stated.items() if value}
-    return SlurmSettings(**stated), {**read_overrides(document, "slurm", block), **stated}
+    partition: str | None = None
+    """Several are joined by commas."""
+    time: str | None = None
+    """As sbatch takes it."""
+    gres: str | None = None
+    account: str | None = None
+    qos: str | None = None
+    constraint: str | None = None
+    options: Mapping[str, str | bool] = field(default_factory=dict)
+    """Other long options of sbatch. True stands for one that takes no value."""
+    setup: tuple[str, ...] = ()
+    srun_args: tuple[str, ...] = ()
+    resume_on_timeout: int | bool = 0
+    """How many times. True means as long as the trial keeps saving checkpoints."""
 
-
-def check_runnable(document: Document, settings: SlurmSettings, needs: Resources) -> None:
-    """Raise for what is wrong only if the study runs on this back end."""
-    if "nodes" in settings.options and needs.nodes:
-        raise document.error((*KEY, "options", "nodes"), "is also in resources. Keep one of them.")
-    if re.search(r"(^|,)gpu(:[^,]*)?:\d*\.\d+(,|$)", settings.gres or ""):
-        raise document.error(
-            (*KEY, "gres"),
-            "Slurm shares a GPU only as shards. Remove this and set resources: {gpus: 0.5}, "
-            "or ask for shard:N.",
-        )
+    def check_runnable(self, document: Document, resources: Resources) -> None:
+        if "nodes" in self.options and resources.nodes:
+            raise document.error(
+                (*KEY, "options", "nodes"), "is also in resources. Keep one of them."
+            )
+        if re.search(r"(^|,)gpu(:[^,]*)?:\d*\.\d+(,|$)", self.gres or ""):
+            raise document.error(
+                (*KEY, "gres"),
+                "Slurm shares a GPU only as shards. Remove this and set resources: {gpus: 0.5}, "
+                "or ask for shard:N.",
+            )
 
 
 def _text(document: Document, path: Path, value: Any, space: Space) -> str:
