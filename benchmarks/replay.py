@@ -16,7 +16,8 @@ from optuna import pruners, samplers
 
 from hpt_orchestrator.formats.reading import read_submitted
 from hpt_orchestrator.model.records import Summary, Trial, TrialState, Verdict
-from hpt_orchestrator.search.search import Search
+from hpt_orchestrator.search.scheduler import Resume, Slot, Start, Steps
+from hpt_orchestrator.search.schedulers import build_scheduler
 
 GOOD_ROWS = 10
 Run = Iterator[float]
@@ -99,38 +100,39 @@ def run_hpt(table: Table, seed: int, pause: bool, restart_cost: float, told_end:
         "pruner": {"name": "auto", "pause": pause, "max_step": table.steps if told_end else None},
     }
     study = read_submitted(json.dumps(file), ".")
-    search, max_step = Search(study, seed, {}), study.max_step(None)
+    search, max_step = build_scheduler(study, seed, {}), study.max_step(None)
     spent, used = 0.0, np.zeros(table.rows, dtype=bool)
     curves: list[list[float]] = []
     paused: dict[int, int] = {}
+    cost = None
     while True:
-        left = table.rows - len(curves)
-        point = search.promote(paused, left, 0, 1, max_step) if paused else None
-        if point is not None:
-            spent += restart_cost
-        elif left and (new := search.propose()):
-            point = new.number
-            curves.append(table.take(dict(new.params), used))
-        else:
-            yield math.inf
-            return
+        steps = Steps(1, max_step, cost)
+        match search.suggest(Slot(table.rows - len(curves), paused.keys(), 0, steps)):
+            case Resume(point):
+                spent += restart_cost
+            case Start(new):
+                point = new.number
+                curves.append(table.take(dict(new.params), used))
+            case None:
+                yield math.inf
+                return
         curve, done, verdict = curves[point], paused.pop(point, 0), None
         for step in range(done + 1, table.steps + 1):
             spent += 1
             if curve[step - 1] <= table.target:
                 yield spent
                 return
-            verdict = search.judge(point, step, [curve[step - 1]], 1, max_step)
+            verdict = search.on_report(point, step, [curve[step - 1]], steps)
             if verdict in (Verdict.PAUSE, Verdict.PRUNE):
                 break
         if step > done + 1:  # The engine needs two reports to time a restart.
-            search.restart_cost = restart_cost
+            cost = restart_cost
         if verdict is Verdict.PAUSE:
             paused[point] = step
         else:
             state = TrialState.PRUNED if verdict is Verdict.PRUNE else TrialState.SUCCEEDED
             summary = Summary(min(curve[:step]), step)
-            search.finish(Trial(point, point, {}, state=state, summary=summary))
+            search.on_end(Trial(point, point, {}, state=state, summary=summary))
             max_step = step if state is TrialState.SUCCEEDED else max_step
         yield spent
 

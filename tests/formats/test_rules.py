@@ -8,9 +8,10 @@ from hpt_orchestrator.formats.reading import read_file, read_stored
 from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.model.placeholders import Values, launch_for
 from hpt_orchestrator.model.records import Point
-from hpt_orchestrator.search.search import Search
+from hpt_orchestrator.search.scheduler import Steps
+from hpt_orchestrator.search.schedulers import build_scheduler
 from tests.support import needs
-from tests.support.studies import argv, make_study, points
+from tests.support.studies import argv, make_study, points, propose
 
 
 def test_arg_shapes_each_parameter_and_is_stored():
@@ -83,9 +84,9 @@ def test_rule_that_reads_an_inactive_parameter_does_not_apply():
 
 def test_resumed_search_repeats_no_point_with_derived_values():
     study = make_study(points=[{"a": 1}, {"a": 2}], parameters={"b": {"expr": "a * 2"}})
-    search = Search(study, 1, {})
-    search.restore(Point(0, {"a": 1, "b": 2}, {}), {}, None)
-    assert (search.propose().params, search.propose()) == ({"a": 2, "b": 4}, None)
+    search = build_scheduler(study, 1, {})
+    search.restore(Point(0, {"a": 1, "b": 2}, {}), {}, Steps())
+    assert (propose(search).params, propose(search)) == ({"a": 2, "b": 4}, None)
 
 
 @pytest.mark.parametrize(

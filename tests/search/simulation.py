@@ -1,4 +1,4 @@
-"""A stand-in for the engine: it calls a Search in the same way, on a made-up clock."""
+"""A stand-in for the engine: it calls a scheduler in the same way, on a made-up clock."""
 
 import heapq
 import json
@@ -6,7 +6,8 @@ from dataclasses import replace
 
 from hpt_orchestrator.model.reasons import Cause, Reason
 from hpt_orchestrator.model.records import Summary, Trial, TrialState, Verdict
-from hpt_orchestrator.search.search import Search
+from hpt_orchestrator.search.scheduler import Resume, Slot, Start, Steps
+from hpt_orchestrator.search.schedulers import build_scheduler
 
 
 class Simulation:
@@ -16,7 +17,7 @@ class Simulation:
         self.study, self.train, self.seed = study, train, seed
         self.steps = steps if callable(steps) else lambda params: steps
         self.slots, self.startup, self.rebuilds = slots, startup, rebuilds
-        self.search = Search(study, seed, {})
+        self.search = build_scheduler(study, seed, {})
         self.min_step, self.max_step = study.pruner and study.pruner.min_step, study.max_step(None)
         self.points, self.curves, self.ended = [], [], {}
         self.paused, self.running, self.log = set(), [], []
@@ -35,22 +36,23 @@ class Simulation:
     def scores(self):
         return [t.values for t in self.ended.values() if t.state is TrialState.SUCCEEDED]
 
+    @property
+    def _steps(self):
+        return Steps(self.min_step or 1, self.max_step)
+
     def _fill(self):
         while len(self.running) < self.slots:
-            left, point = self.study.planned_points - len(self.points), None
-            if self.paused:
-                point = self.search.promote(
-                    self.paused, left, len(self.running), self.min_step, self.max_step
-                )
-            if point is not None:
-                self.paused.remove(point)
-                self._save(point, "promote")
-            elif left:
-                self.points.append(self.search.propose())
-                self.curves.append({})
-                point = self.points[-1].number
-            else:
-                break
+            left = self.study.planned_points - len(self.points)
+            match self.search.suggest(Slot(left, self.paused, len(self.running), self._steps)):
+                case Resume(point):
+                    self.paused.remove(point)
+                    self._save(point, "promote")
+                case Start(new):
+                    self.points.append(new)
+                    self.curves.append({})
+                    point = new.number
+                case None:
+                    break
             self.starts += 1
             self._go_on(point, self.startup)
         return self.running
@@ -67,7 +69,9 @@ class Simulation:
             return self._end(point, TrialState.FAILED, Reason(Cause.EXIT_CODE, ""))
         self.curves[point][step] = values = values if isinstance(values, list) else [values]
         self.min_step = self.min_step or step
-        verdict = self.search.judge(point, step, values, self.min_step, self.max_step)
+        verdict = None
+        if step >= self.min_step:
+            verdict = self.search.on_report(point, step, values, self._steps)
         if verdict is not None:
             self._save(point, verdict)
         if verdict is Verdict.PAUSE:
@@ -81,21 +85,21 @@ class Simulation:
 
     def _save(self, point, event):
         self.log.append((point, max(self.curves[point]), str(event)))
-        self.points[point] = replace(
-            self.points[point], search_state=self.search.point_state(point)
-        )
+        self.points[point] = replace(self.points[point], search_state=self.search.state(point))
 
     def _end(self, point, state, reason=None):
         step = max(self.curves[point], default=None)
         value, *others = self.curves[point].get(step, [None])
         summary = Summary(value, step, others=tuple(others))
         self.ended[point] = Trial(point, point, {}, "", state, reason, summary)
-        self.search.finish(self.ended[point])
+        self.search.on_end(self.ended[point])
 
     def _rebuild(self):
-        self.search = Search(self.study, self.seed, json.loads(json.dumps(self.search.state())))
+        self.search = build_scheduler(
+            self.study, self.seed, json.loads(json.dumps(self.search.state()))
+        )
         for point, curve in zip(self.points, self.curves, strict=True):
             stored = replace(point, search_state=json.loads(json.dumps(point.search_state)))
-            self.search.restore(stored, curve, self.min_step)
+            self.search.restore(stored, curve, self._steps)
             if point.number in self.ended:
-                self.search.finish(self.ended[point.number])
+                self.search.on_end(self.ended[point.number])

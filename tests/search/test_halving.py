@@ -7,11 +7,10 @@ import pytest
 
 from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.model.records import Summary, Trial, TrialState
-from hpt_orchestrator.search import schedules
-from hpt_orchestrator.search.approach import Approach
-from hpt_orchestrator.search.search import Search
+from hpt_orchestrator.search.scheduler import Resume, Slot, Steps
+from hpt_orchestrator.search.schedulers import auto, build_scheduler
 from tests.search.simulation import Simulation
-from tests.support.studies import make_study
+from tests.support.studies import make_study, propose
 
 SQUARE = {name: {"min": 0.0, "max": 1.0} for name in "xy"}
 LOSS = {"metric": "loss", "goal": "minimize"}
@@ -26,10 +25,15 @@ def study_of(pruner, trials=30, objective=LOSS, parameters=SQUARE, **keys):
 
 
 def begun(pruner, points, **keys):
-    search = Search(study_of(pruner, sampler="random", **keys), 1, {})
+    search = build_scheduler(study_of(pruner, sampler="random", **keys), 1, {})
     for _ in range(points):
-        search.propose()
+        propose(search)
     return search
+
+
+def promoted(search, paused, left, running):
+    suggestion = search.suggest(Slot(left, paused, running, Steps(1, 9)))
+    return suggestion.point if isinstance(suggestion, Resume) else None
 
 
 def noise(params, step):
@@ -61,7 +65,7 @@ def test_asha_decides_as_optuna_amid_ties_leaps_failures_and_parallel_trials(goa
         trial = chance.choice(list(running)[:8])
         step = running[trial] = running[trial] + chance.choice([1, 1, 2, 9])
         trial.report(value := chance.randrange(12), step)
-        verdict = search.judge(trial.number, step, [value], options["min_resource"], None)
+        verdict = search.on_report(trial.number, step, [value], Steps(options["min_resource"]))
         verdicts.append(verdict)
         assert (verdict == "prune") == trial.should_prune()
         if verdict == "prune" or step > 40:
@@ -69,30 +73,32 @@ def test_asha_decides_as_optuna_amid_ties_leaps_failures_and_parallel_trials(goa
         elif chance.random() < 0.05:
             del running[trial]
             theirs.tell(trial, state=optuna.trial.TrialState.FAIL)
-            search.finish(Trial(trial.number, trial.number, {}, state=TrialState.FAILED))
+            search.on_end(Trial(trial.number, trial.number, {}, state=TrialState.FAILED))
     assert min(verdicts.count("prune"), verdicts.count("continue")) > 15
 
 
 def test_paused_trial_is_promoted_once_enough_are_worse():
     search = begun({"name": "asha", "pause": True}, 6)
-    assert [search.judge(n, 1, [loss], 1, 9) for n, loss in enumerate([2, 5])] == ["pause"] * 2
-    assert search.promote({0, 1}, 9, 0, 1, 9) is None
-    assert search.judge(2, 1, [4], 1, 9) == "pause"
-    assert search.promote({1, 2}, 9, 1, 1, 9) is None, "the best has not exited yet"
-    assert search.promote({0, 1, 2}, 9, 0, 1, 9) == 0
-    assert search.judge(0, 1, [9], 1, 9) is None, "a repeated step is not judged again"
-    assert search.judge(3, 1, [1], 1, 9) == "continue"
+    assert [search.on_report(n, 1, [loss], Steps(1, 9)) for n, loss in enumerate([2, 5])] == [
+        "pause"
+    ] * 2
+    assert promoted(search, {0, 1}, 9, 0) is None
+    assert search.on_report(2, 1, [4], Steps(1, 9)) == "pause"
+    assert promoted(search, {1, 2}, 9, 1) is None, "the best has not exited yet"
+    assert promoted(search, {0, 1, 2}, 9, 0) == 0
+    assert search.on_report(0, 1, [9], Steps(1, 9)) is None, "a repeated step is not judged again"
+    assert search.on_report(3, 1, [1], Steps(1, 9)) == "continue"
 
 
 @pytest.mark.parametrize("name", ["asha", "auto"])
 def test_failed_trial_gives_up_its_place(name):
     search = begun({"name": name, "pause": True}, 3)
     for point in range(3):
-        search.judge(point, 1, [point], 1, 9)
-    assert search.promote({0, 1, 2}, 0, 0, 1, 9) == 0
-    assert search.promote({1, 2}, 0, 1, 1, 9) is None
-    search.finish(Trial(0, 0, {}, state=TrialState.FAILED, summary=Summary(0, 1)))
-    assert search.promote({1, 2}, 0, 0, 1, 9) == 1
+        search.on_report(point, 1, [point], Steps(1, 9))
+    assert promoted(search, {0, 1, 2}, 0, 0) == 0
+    assert promoted(search, {1, 2}, 0, 1) is None
+    search.on_end(Trial(0, 0, {}, state=TrialState.FAILED, summary=Summary(0, 1)))
+    assert promoted(search, {1, 2}, 0, 0) == 1
 
 
 @pytest.mark.parametrize(
@@ -142,7 +148,7 @@ def test_restart_after_every_report_changes_nothing(name, pause, objective, samp
 )
 def test_auto_sets_its_gates_by_the_study(points, min_step, max_step, restart_cost, expected):
     pruner = study_of({"name": "auto", "pause": True}).pruner
-    plan = schedules.auto(pruner, points, min_step, max_step, restart_cost)
+    plan = auto.schedule(pruner, points, min_step, max_step, restart_cost)
     assert [plan.step(level) for level in plan.gates] == expected
 
 
@@ -173,7 +179,7 @@ def test_auto_is_fair_to_trials_that_report_at_different_steps(pause):
 
 
 def test_noisy_reports_near_a_gate_are_smoothed_and_repeated_ones_replaced():
-    approach = Approach()
+    approach = auto.Approach()
     for step in [*range(1, 950), *range(900, 1001)]:
         approach.add(step, [5 + (-1) ** step], 1000)
     assert approach.arrive(1000) == [pytest.approx(5, abs=0.05)]
@@ -181,7 +187,7 @@ def test_noisy_reports_near_a_gate_are_smoothed_and_repeated_ones_replaced():
 
 def test_trials_stuck_at_one_value_do_not_all_pass():
     search = begun("auto", 20)
-    verdicts = [search.judge(n, 1, [2.3 if n else 1.0], 1, 9) for n in range(20)]
+    verdicts = [search.on_report(n, 1, [2.3 if n else 1.0], Steps(1, 9)) for n in range(20)]
     assert verdicts == ["continue"] + ["prune"] * 19
 
 
@@ -189,7 +195,7 @@ def test_trials_stuck_at_one_value_do_not_all_pass():
 def test_several_objectives_prune_the_dominated_and_spare_the_front(name):
     search = begun(name, 6, objective=TWO)
     values = [[1, 1], [9, 9], [5, 5], [6, 4], [5, 5], [2, 0]]
-    verdicts = [search.judge(n, 1, pair, 1, 9) for n, pair in enumerate(values)]
+    verdicts = [search.on_report(n, 1, pair, Steps(1, 9)) for n, pair in enumerate(values)]
     assert [n for n, verdict in enumerate(verdicts) if verdict == "prune"] == [3, 5]
 
 
@@ -205,10 +211,10 @@ def test_what_takes_one_objective_is_refused_by_name(keys):
 @pytest.mark.parametrize("sampler", ["tpe", {"name": "tpe", "n_startup_trials": 8}], ids=str)
 def test_sampler_learns_from_paused_trials(sampler):
     study = study_of({"name": "auto", "pause": True}, 50, sampler=sampler)
-    search, found = Search(study, 1, {}), []
+    search, found = build_scheduler(study, 1, {}), []
     for number in range(49):
-        found.append(bowl(search.propose().params, 1))
-        search.judge(number, 1, found[-1:], 1, 9)
+        found.append(bowl(propose(search).params, 1))
+        search.on_report(number, 1, found[-1:], Steps(1, 9))
     assert statistics.median(found[25:]) - 1 < (statistics.median(found[:8]) - 1) / 4
 
 

@@ -8,8 +8,9 @@ import pytest
 from hpt_orchestrator.model.reasons import Cause, Reason
 from hpt_orchestrator.model.records import Summary, Trial, TrialState
 from hpt_orchestrator.model.space import identity
-from hpt_orchestrator.search.search import Search
-from tests.support.studies import make_study
+from hpt_orchestrator.search.scheduler import Steps
+from hpt_orchestrator.search.schedulers import build_scheduler
+from tests.support.studies import make_study, propose
 
 SAMPLERS = [
     {"name": "tpe", "n_startup_trials": 3},
@@ -51,15 +52,15 @@ def stored(state):
 
 
 def run(study, count, seed=1, restart=False):
-    search, points = Search(study, seed, {}), []
-    while len(points) < count and (point := search.propose()):
+    search, points = build_scheduler(study, seed, {}), []
+    while len(points) < count and (point := propose(search)):
         points.append(point)
-        search.finish(ended(point))
+        search.on_end(ended(point))
         if restart:
-            search = Search(study, seed, stored(search.state()))
+            search = build_scheduler(study, seed, stored(search.state()))
             for old in points:
-                search.restore(replace(old, search_state=stored(old.search_state)), {}, None)
-                search.finish(ended(old))
+                search.restore(replace(old, search_state=stored(old.search_state)), {}, Steps())
+                search.on_end(ended(old))
     return [point.params for point in points]
 
 
@@ -86,10 +87,10 @@ def test_finite_space_is_used_up_with_no_point_twice(sampler):
 
 
 def test_points_that_are_still_running_are_not_proposed_again():
-    search = Search(make_study(parameters=FINITE, sampler="tpe", trials=99), 1, {})
-    points = [identity(search.propose().params) for _ in range(14)]
+    search = build_scheduler(make_study(parameters=FINITE, sampler="tpe", trials=99), 1, {})
+    points = [identity(propose(search).params) for _ in range(14)]
     assert len(set(points)) == 14
-    assert search.propose() is None
+    assert propose(search) is None
 
 
 def test_listed_points_run_first_and_once_across_restarts():
@@ -146,19 +147,26 @@ def test_verdicts_are_optunas_even_with_a_restart_after_every_trial(ours, theirs
         else:
             reference.tell(trial, value)
 
-        search = Search(study, 1, {})
+        search = build_scheduler(study, 1, {})
         for point, seen, record in history:
-            search.restore(point, {step: [value] for step, value in seen.items()}, 1)
-            search.finish(record)
-        point = search.propose()
+            search.restore(point, {step: [value] for step, value in seen.items()}, Steps())
+            search.on_end(record)
+        point = propose(search)
         assert (
-            next((s for s in curve if search.judge(number, s, [curve[s]], 1, 10) == "prune"), 10)
+            next(
+                (
+                    s
+                    for s in curve
+                    if search.on_report(number, s, [curve[s]], Steps(1, 10)) == "prune"
+                ),
+                10,
+            )
             == end
         )
         state = TrialState.PRUNED if end < 10 else TrialState.SUCCEEDED
         history.append(
             (
-                replace(point, search_state=stored(search.point_state(number))),
+                replace(point, search_state=stored(search.state(number))),
                 {step: curve[step] for step in range(1, end + 1)},
                 Trial(number, number, point.params, state=state, summary=Summary(value)),
             )
@@ -178,26 +186,26 @@ def test_sampler_learns_to_avoid_a_region_that_fails_by_itself(sampler, share, c
     def late_failures(cause):
         failures = 0
         for seed in range(3):
-            search = Search(study, seed, {})
+            search = build_scheduler(study, seed, {})
             for number in range(60):
-                x = (point := search.propose()).params["x"]
+                x = (point := propose(search)).params["x"]
                 trial = Trial(
                     number, number, point.params, "", TrialState.SUCCEEDED, None, Summary(x)
                 )
                 if x > 0.5:
                     trial = replace(trial, state=TrialState.FAILED, reason=Reason(cause, ""))
                     failures += number >= 30
-                search.finish(trial)
+                search.on_end(trial)
         return failures
 
     assert late_failures(cause) < share * late_failures(Cause.EXIT_CODE)
 
 
 def test_median_pruner_looks_at_a_long_curve_ever_less_often():
-    search = Search(make_study(parameters={"a": [1, 2]}, pruner="median"), 1, {})
-    search.propose()
+    search = build_scheduler(make_study(parameters={"a": [1, 2]}, pruner="median"), 1, {})
+    propose(search)
     judged = [
-        step for step in range(1, 100_000) if search.judge(0, step, [1.0], 1, None) is not None
+        step for step in range(1, 100_000) if search.on_report(0, step, [1.0], Steps()) is not None
     ]
     assert judged[:128] == list(range(1, 129))
     assert len(judged) < 800

@@ -2,7 +2,8 @@ import json
 
 from hpt_orchestrator.formats.reading import read_submitted
 from hpt_orchestrator.model.placeholders import Values, launch_for
-from hpt_orchestrator.search.search import Search
+from hpt_orchestrator.search.scheduler import Slot
+from hpt_orchestrator.search.schedulers import build_scheduler
 from tests.support.project import OBJECTIVE
 
 
@@ -11,9 +12,14 @@ def make_study(folder=".", **keys):
     return read_submitted(json.dumps(study), str(folder))
 
 
+def propose(scheduler):
+    started = scheduler.suggest(Slot(points_left=1))
+    return started and started.point
+
+
 def points(study, count):
-    search = Search(study, 1, {})
-    proposed = (search.propose() for _ in range(count))
+    scheduler = build_scheduler(study, 1, {})
+    proposed = (propose(scheduler) for _ in range(count))
     return [point.params for point in proposed if point is not None]
 
 

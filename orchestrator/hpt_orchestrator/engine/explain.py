@@ -10,7 +10,7 @@ from hpt_orchestrator.engine.roads import notes
 from hpt_orchestrator.model.collecting import Collector
 from hpt_orchestrator.model.reasons import Cause, Reason
 from hpt_orchestrator.model.records import TrialState
-from hpt_orchestrator.model.study import Pruner, Study
+from hpt_orchestrator.model.study import Study
 from hpt_orchestrator.model.wording import count, listing, nearest
 
 _HYDRA_FOOTER = "Set the environment variable HYDRA_FULL_ERROR"
@@ -43,14 +43,7 @@ def with_tail(reason: Reason, log: Sequence[str]) -> Reason:
     return replace(reason, log_tail="\n".join(line[:_LONGEST_LINE] for line in log[-_TAIL_LINES:]))
 
 
-def verdict(pruner: Pruner, outcome: TrialState, values: Mapping[str, float], step: int) -> Reason:
-    factor = pruner.options.get("reduction_factor")
-    why = {
-        "median": "worse than the median of earlier trials",
-        "threshold": "outside the threshold",
-    }.get(pruner.name, f"not in the top {f'1/{factor} ' if factor else 'group '}so far")
-    if outcome is TrialState.PAUSED:
-        why = "which has not earned it more training so far"  # Even the best waits for rivals.
+def verdict(outcome: TrialState, values: Mapping[str, float], step: int, why: str) -> Reason:
     seen = listing(f"{name} was {value:.6g}" for name, value in values.items())
     code = Cause.PAUSED if outcome is TrialState.PAUSED else Cause.PRUNED
     return Reason(code, f"{seen} at step {step}, {why}.")

@@ -26,13 +26,14 @@ def judge(ledger: Ledger, live: Live, report: Report) -> Stop | None:
     trial = ledger.trials[report.trial]
     if values is None or not trial.is_judged:
         return None
-    verdict = ledger.search.judge(trial.point, step, list(values.values()), min_step, max_step)
+    verdict = ledger.scheduler.on_report(trial.point, step, list(values.values()), ledger.steps)
     if verdict is not None:
         ledger.save_search_state(trial.point)
-    if verdict in (None, Verdict.CONTINUE):
+    if verdict is None or verdict is Verdict.CONTINUE:
         return None
     outcome = TrialState.PAUSED if verdict is Verdict.PAUSE else TrialState.PRUNED
-    return Stop(outcome, explain.verdict(pruner, outcome, values, step), ledger.clock(), step)
+    reason = explain.verdict(outcome, values, step, ledger.scheduler.explain(verdict))
+    return Stop(outcome, reason, ledger.clock(), step)
 
 
 def _values(ledger: Ledger, live: Live, report: Report) -> dict[str, float] | None:

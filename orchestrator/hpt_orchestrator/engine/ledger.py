@@ -30,7 +30,8 @@ from hpt_orchestrator.model.records import (
     Trial,
     TrialState,
 )
-from hpt_orchestrator.search.search import Search
+from hpt_orchestrator.search.scheduler import Steps
+from hpt_orchestrator.search.schedulers import build_scheduler
 from hpt_orchestrator.store.store import Changes, Store
 
 logger = logging.getLogger("hpt_events")  # Apart from the rest: `hpt run` shows these itself.
@@ -81,7 +82,8 @@ class Ledger:
             self.trials = {trial.number: trial for trial in snapshot.trials(study_id)}
             self.attempts = snapshot.attempts(study_id, list(self.trials.values()))
             self._warned = {event.key for event in snapshot.events(study_id, level="warning")}
-            self.search = Search(study, self.record.seed(study.seed), self.record.search_state)
+            seed = self.record.seed(study.seed)
+            self.scheduler = build_scheduler(study, seed, self.record.search_state)
             self.open: set[int] = set()
             """The trials that are pending or running."""
             self.paused: set[int] = set()
@@ -94,7 +96,6 @@ class Ledger:
                 self._index(trial)
             for trial in self.trials.values():
                 self._restore(trial, functools.partial(snapshot.reports, study_id, trial.number))
-        self.note_restart_cost()
 
     def _restore(self, trial: Trial, read: Callable[..., Iterator[Report]]) -> None:
         study, attempts = self.study, self.attempts[trial.number]
@@ -106,7 +107,8 @@ class Ledger:
             only = None if study.objectives[1:] else study.objectives[0].metric
             progress = Progress(study.objectives, read(only))
         if trial.repeat == 0:
-            self.search.restore(self.points[trial.point], progress.values_by_step(), self.min_step)
+            curve = {} if self.min_step is None else progress.values_by_step()
+            self.scheduler.restore(self.points[trial.point], curve, self.steps)
             self.conclude(trial.point)
 
     def _index(self, trial: Trial) -> None:
@@ -138,19 +140,17 @@ class Ledger:
             self.owed.add(point)
         elif point not in self._concluded and all(trial.state.ended for trial in trials):
             self._concluded.add(point)
-            self.search.finish(outcomes.point_outcome(trials))
+            self.scheduler.on_end(outcomes.point_outcome(trials))
 
     def results(self) -> list[ranking.Result[Trial]]:
         return ranking.results(self.trials.values(), len(self.study.space.repeats))
 
-    def note_restart_cost(self, steps: float | None = None) -> None:
+    def note_restart_cost(self, steps: float | None) -> None:
         if steps is not None:
             self.update_study(restart_costs=(*self.record.restart_costs, steps)[-_COSTS_KEPT:])
-        if self.record.restart_costs:
-            self.search.restart_cost = statistics.median(self.record.restart_costs)
 
     def save_search_state(self, point: int) -> None:
-        self.put_point(replace(self.points[point], search_state=self.search.point_state(point)))
+        self.put_point(replace(self.points[point], search_state=self.scheduler.state(point)))
 
     @property
     def min_step(self) -> int | None:
@@ -160,6 +160,12 @@ class Ledger:
     @property
     def max_step(self) -> int | None:
         return self.study.max_step(self.record.max_step)
+
+    @property
+    def steps(self) -> Steps:
+        first, costs = self.min_step, self.record.restart_costs
+        cost = statistics.median(costs) if costs else None
+        return Steps(1 if first is None else first, self.max_step, cost)
 
     @contextlib.contextmanager
     def transaction(self, renew_after: float | None = None) -> Iterator[None]:

@@ -3,6 +3,7 @@
 from hpt_orchestrator.engine import checkpoints
 from hpt_orchestrator.engine.ledger import Ledger
 from hpt_orchestrator.model.records import Trial, TrialState
+from hpt_orchestrator.search.scheduler import Resume, Slot, Start
 
 
 class Planner:
@@ -20,7 +21,7 @@ class Planner:
 
     def add_work(self) -> bool:
         """Make at least one more trial pending, and return whether there was one."""
-        return self._repeat() or self._promote() or self._propose() or self._spare()
+        return self._repeat() or self._suggest() or self._spare()
 
     def _repeat(self) -> bool:
         ledger = self._ledger
@@ -30,35 +31,26 @@ class Planner:
             self._add_trials(min(ledger.owed), len(ledger.study.space.repeats))
         return True
 
-    def _promote(self) -> bool:
+    def _suggest(self) -> bool:
         ledger = self._ledger
-        if not ledger.paused:
+        if not self.points_left and not ledger.paused:
             return False
+        paused = {ledger.trials[number].point: number for number in ledger.paused}
+        slot = Slot(self.points_left, paused.keys(), len(ledger.open), ledger.steps)
+        suggestion = ledger.scheduler.suggest(slot)
         with ledger.transaction():
-            paused = {ledger.trials[number].point: number for number in ledger.paused}
-            point = ledger.search.promote(
-                paused, self.points_left, len(ledger.open), ledger.min_step or 1, ledger.max_step
-            )
-            if point is not None:
-                ledger.save_search_state(point)
-                ledger.update_trial(paused[point], state=TrialState.PENDING, reason=None)
-        return point is not None
-
-    def _propose(self) -> bool:
-        ledger = self._ledger
-        if not self.points_left:
-            return False
-        point = ledger.search.propose()
-        if point is None:
-            self._exhausted = True
-            return self._promote()
-        with ledger.transaction():
-            ledger.update_study(search_state=ledger.search.state())
-            ledger.put_point(point)
-            self._add_trials(
-                point.number, 1 if ledger.study.pruner else len(ledger.study.space.repeats)
-            )
-        return True
+            match suggestion:
+                case Start(point):
+                    ledger.update_study(search_state=ledger.scheduler.state())
+                    ledger.put_point(point)
+                    repeats = 1 if ledger.study.pruner else len(ledger.study.space.repeats)
+                    self._add_trials(point.number, repeats)
+                case Resume(number):
+                    ledger.save_search_state(number)
+                    ledger.update_trial(paused[number], state=TrialState.PENDING, reason=None)
+                case None:
+                    self._exhausted = not ledger.open
+        return suggestion is not None
 
     def _add_trials(self, point: int, total: int) -> None:
         ledger = self._ledger
@@ -96,4 +88,4 @@ class Planner:
 def promises_a_result(ledger: Ledger) -> bool:
     """Return whether the study may not end before some trial is fully trained."""
     pruner = ledger.study.pruner
-    return pruner is not None and (pruner.pause or pruner.name == "auto")
+    return pruner is not None and (pruner.pause or ledger.scheduler.promises_a_result)

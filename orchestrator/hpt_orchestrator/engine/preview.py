@@ -11,7 +11,8 @@ from hpt_orchestrator.model.reasons import Reason
 from hpt_orchestrator.model.records import Code, Trial
 from hpt_orchestrator.model.study import Study
 from hpt_orchestrator.search.samplers import check_installed
-from hpt_orchestrator.search.search import Search
+from hpt_orchestrator.search.scheduler import Slot, Start
+from hpt_orchestrator.search.schedulers import build_scheduler
 
 
 def preview(study: Study, home: Home, address: str | None) -> str:
@@ -21,12 +22,12 @@ def preview(study: Study, home: Home, address: str | None) -> str:
     jobs = Jobs(
         study, record, home, Contact(address, mint=lambda *_: "<the attempt's token>"), backend
     )
-    point = Search(study, record.seed(study.seed), {}).propose()
-    assert point is not None, "Every space has a first point."
+    first = build_scheduler(study, record.seed(study.seed), {}).suggest(Slot(study.planned_points))
+    assert isinstance(first, Start), "Every space has a first point."
     placement = backend.reserve(jobs.name(0, 1))
     if isinstance(placement, Reason):
         backend.check()
         raise InputError(placement.message)
-    trial = Trial(0, 0, {**point.params, **study.space.repeats[0]}, backend.checkpoint_dir(0))
+    trial = Trial(0, 0, {**first.point.params, **study.space.repeats[0]}, backend.checkpoint_dir(0))
     attempt = jobs.attempt(trial, 1, placement, Code(), time.time())
     return backend.describe(jobs.job(trial, attempt))

@@ -1,31 +1,62 @@
-"""Asynchronous successive halving (ASHA), with or without promotion.
+"""Asynchronous successive halving, with or without promotion, for `asha` and `auto`.
 
 Each verdict updates the rungs, so none reads the trials again. A point's places are in its `state`,
 under the names that Optuna's pruner uses, and the rungs are rebuilt from those.
 """
 
-import math
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 from hpt_orchestrator.model.ranking import losses
 from hpt_orchestrator.model.records import Verdict
 from hpt_orchestrator.model.study import Objective
-from hpt_orchestrator.search.approach import Approach
-from hpt_orchestrator.search.rungs import Rung, new_rung
-from hpt_orchestrator.search.schedules import Schedule
+from hpt_orchestrator.search.scheduler import Values
 
-_FAR_AHEAD = 4
+if TYPE_CHECKING:
+    from hpt_orchestrator.search.rungs import Rung
 
-Values = Sequence[float]
-"""One for each objective."""
+
+@dataclass(frozen=True)
+class Schedule:
+    """Values are noted at every level, and trials are stopped only at some: the gates.
+
+    Levels never move, so the gates may as more becomes known.
+    """
+
+    first_step: int
+    growth: int
+    gates: range
+    factor: int
+    """One trial in so many passes a gate."""
+    pause: bool
+    bootstrap: int = 0
+    """No trial passes a gate until more than so many have reached it."""
+    first_bootstrap: int = 0
+    """The same, for the first gate alone."""
+    finalists: int | None = None
+    """How many pass the last gate, if not by `factor`."""
+
+    def step(self, level: int) -> int:
+        return int(self.first_step * self.growth**level)
+
+    def places(self, level: int, arrivals: int, closing: bool) -> int:
+        """Return how many of a level's arrivals may go on. `closing`: no new point will come."""
+        if self.pause and closing:
+            if self.finalists and level == self.gates[-1]:
+                return self.finalists
+            return -(-arrivals // self.factor)
+        if arrivals <= max(self.bootstrap, self.first_bootstrap * (level <= self.gates.start)):
+            return 0
+        # A trial that cannot wait for rivals goes on if it is the best so far.
+        return max(arrivals // self.factor, 0 if self.pause else 1)
 
 
 class Halving:
-    """`pruner: asha`. With one objective and no pause, it decides as Optuna's pruner does."""
-
     def __init__(self, objectives: Sequence[Objective]) -> None:
+        from hpt_orchestrator.search.rungs import new_rung  # It needs NumPy.
+
         self._objectives = objectives
         self._rungs: dict[int, Rung] = defaultdict(lambda: new_rung(len(objectives)))
         self._values: dict[int, list[Values]] = defaultdict(list)
@@ -87,7 +118,7 @@ class Halving:
     def _next_level(self, point: int) -> int:
         return len(self._values[point])
 
-    def _rung(self, point: int) -> Rung:
+    def _rung(self, point: int) -> "Rung":
         return self._rungs[self._level(point)]
 
     def _add(self, point: int, values: Values) -> None:
@@ -123,45 +154,3 @@ class Halving:
         else:
             return
         self._stopped[self._level(point)] -= 1
-
-
-class AutoHalving(Halving):
-    """`pruner: auto`. It compares trials at a level's own step, whichever steps they report."""
-
-    def __init__(self, objectives: Sequence[Objective]) -> None:
-        super().__init__(objectives)
-        self._approaches: dict[int, Approach] = defaultdict(Approach)
-
-    def recall(self, point: int, curve: Mapping[int, Values], plan: Schedule) -> None:
-        goal = plan.step(self._next_level(point))
-        for step in sorted(curve):
-            if step >= plan.first_step and all(map(math.isfinite, curve[step])):
-                self._approaches[point].add(step, curve[step], goal)
-
-    def judge(
-        self, point: int, step: int, values: Values, plan: Schedule, closing: bool
-    ) -> Verdict | None:
-        approach, goal = self._approaches[point], plan.step(self._next_level(point))
-        approach.add(step, values, goal)
-        if step < goal:
-            return None
-        while step >= goal * plan.growth:
-            # So late a value would take a place from those that were measured in time.
-            self._add(point, ())
-            goal *= plan.growth
-        return self._arrive(point, approach.arrive(goal), plan, closing)
-
-    def end(self, point: int, keeps_places: bool) -> None:
-        super().end(point, keeps_places)
-        self._approaches.pop(point, None)
-
-    def _passes(self, point: int, plan: Schedule, closing: bool) -> bool:
-        level, rung = self._level(point), self._rung(point)
-        places: float = plan.places(level, len(rung), closing)
-        # As the sampler learns, most new trials beat most old ones. So once a gate has let its
-        # share through, only a trial that is far ahead is let through besides.
-        if len(rung) - self._stopped[level] - (point not in self.held) >= places:
-            places /= _FAR_AHEAD
-        better, equal = rung.standing(point)
-        # Trials that learn nothing often share one value, and must not all pass on one place.
-        return (better and better + equal / 2) < places

@@ -3,8 +3,8 @@
 Point n is Optuna's trial n, so Hyperband's brackets and NSGA-II's parents survive a rebuild.
 """
 
-import copy
 import math
+import warnings
 from collections.abc import Mapping, Set
 from typing import Any
 
@@ -13,11 +13,18 @@ from optuna.samplers import BaseSampler
 from optuna.trial import FrozenTrial
 from optuna.trial import TrialState as OptunaState
 
-from hpt_orchestrator.model.records import Trial, TrialState, Verdict
+from hpt_orchestrator.model.records import Trial, TrialState
 from hpt_orchestrator.model.space import Params
 from hpt_orchestrator.model.study import Study
-from hpt_orchestrator.search import pruners
 from hpt_orchestrator.search.distributions import distributions_of, to_optuna
+from hpt_orchestrator.search.samplers import kind_of
+
+# Optuna's advice is about code that our users do not write.
+optuna.logging.set_verbosity(optuna.logging.ERROR)
+warnings.filterwarnings("ignore", category=optuna.exceptions.ExperimentalWarning)
+warnings.filterwarnings("ignore", "Clip non-finite values")
+warnings.filterwarnings("ignore", category=FutureWarning, module=r"hpt_orchestrator\.search")
+warnings.filterwarnings("ignore", category=UserWarning, module=r"hpt_orchestrator\.search")
 
 _OUTCOMES = {TrialState.SUCCEEDED: OptunaState.COMPLETE, TrialState.PRUNED: OptunaState.PRUNED}
 
@@ -40,11 +47,7 @@ class History:
             self._storage.set_study_system_attr(self._id, key, value)
         self.distributions = distributions_of(study.space)
         self._domains = {p.name: p.domain for p in study.space.parameters}
-        # A threshold needs only the latest value, and Optuna copies a whole curve at each step.
-        self._keeps_curves = study.pruner is None or study.pruner.name != "threshold"
-        self._judged: dict[int, int] = {}
         self._paused: set[int] = set()
-        self._pruner: optuna.pruners.BasePruner | None = None
 
     def trial(self, point: int) -> FrozenTrial:
         return self._storage.get_trial(self._trial_id(point))
@@ -69,33 +72,10 @@ class History:
                 self._storage.set_trial_param(self._trial_id(point), name, placed[name], shape)
         return placed
 
-    def note(self, point: int, step: int, value: float, min_step: int) -> bool:
-        """Keep a value if the pruner looks at its step, and return whether it does."""
-        pruner, judged = self._study.pruner, self._judged.get(point)
-        if not self._keeps_curves and judged is not None and step <= judged:
-            judged = None  # The trial has started over.
-        if pruner is None or step < pruners.next_judged_step(pruner, min_step, judged):
-            return False
-        self._judged[point] = step
-        # Optuna has no curves for several objectives.
-        if self._keeps_curves and len(self._goals) == 1:
+    def note(self, point: int, step: int, value: float) -> None:
+        if len(self._goals) == 1:  # Optuna has no curves for several objectives.
             self._show_running(point)
             self._storage.set_trial_intermediate_value(self._trial_id(point), step, value)
-        return True
-
-    def judge(
-        self, point: int, step: int, value: float, min_step: int, max_step: int | None
-    ) -> Verdict | None:
-        """Ask one of Optuna's pruners about a step that was just noted."""
-        if self._pruner is None and self._study.pruner:
-            self._pruner = pruners.build_pruner(self._study.pruner, min_step, max_step)
-        if self._pruner is None:
-            return None
-        trial = self.trial(point)
-        if not self._keeps_curves:
-            trial = copy.copy(trial)
-            trial.intermediate_values = {step: value}
-        return Verdict.PRUNE if self._pruner.prune(self.optuna, trial) else Verdict.CONTINUE
 
     def show_paused(self, points: Set[int]) -> None:
         """Let samplers learn from these as from pruned trials, and no longer from others.
@@ -117,13 +97,11 @@ class History:
             # with no curve last; the other samplers need a value.
             self.trial(trial.point).intermediate_values = {}
             outcome = OptunaState.PRUNED
-            if self._study.sampler.name != "tpe":
+            if not kind_of(self._study.sampler).ranks_pruned_last:
                 outcome = OptunaState.COMPLETE
                 values = [-math.inf if goal == "maximize" else math.inf for goal in self._goals]
         elif trial.state in _OUTCOMES and sum(map(math.isfinite, scores)) == len(self._goals):
             outcome, values = _OUTCOMES[trial.state], scores
-            if not self._keeps_curves and (step := trial.summary.last_step) is not None:
-                self._storage.set_trial_intermediate_value(trial_id, step, scores[0])
         self._storage.set_trial_state_values(trial_id, outcome, values)
 
     def notes(self, point: int) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from typing import Any
 from hpt_orchestrator.formats.native import algorithms
 from hpt_orchestrator.model.space import MOST_WALKED, Space
 from hpt_orchestrator.model.study import Objective, Sampler
+from hpt_orchestrator.search.samplers import kind_of
 from hpt_orchestrator.spec.document import Document
 
 WHOLE_GRID_SIZE = 100
@@ -30,22 +31,23 @@ def read_plan(
     else:
         sampler = Sampler("tpe")
 
-    if sampler.name == "grid" and size is None:
+    kind = kind_of(sampler)
+    if kind.walks_grid and size is None:
         endless = next(p.name for p in space.parameters if p.domain.size is None)
         other_way = "choose another sampler" if objective else "add an objective or sampler: random"
         raise document.error(
             ("parameters", endless),
             f"is continuous, so it makes no grid. Give it a step or choices, or {other_way}.",
         )
-    if sampler.name == "grid" and space.require and (space.span or 0) > MOST_WALKED:
+    if kind.walks_grid and space.require and (space.span or 0) > MOST_WALKED:
         raise document.error(
             ("require",), f"cannot sift a grid of over {MOST_WALKED:,} points. Use sampler: random."
         )
-    if objective is None and sampler.name not in ("grid", "random", "qmc"):
+    if objective is None and kind.learns:
         raise document.error(
             ("sampler",), f"{sampler.name} learns from an objective. Add one, or use random."
         )
-    if trials is None and size is not None and (small or (stated and sampler.name == "grid")):
+    if trials is None and size is not None and (small or (stated and kind.walks_grid)):
         trials = min(size, 10**9)
     if trials is None and left_open:
         return sampler, 1

@@ -14,13 +14,13 @@ from pydantic_core import core_schema
 
 from hpt_orchestrator.backends.registry import BACKENDS
 from hpt_orchestrator.backends.settings import BackendBlock
-from hpt_orchestrator.formats.native import algorithms
 from hpt_orchestrator.formats.native.checkpoints import CheckpointsBlock
 from hpt_orchestrator.formats.native.collect import CollectBlock
 from hpt_orchestrator.formats.native.goals import MAX_OBJECTIVES, BudgetBlock, ObjectiveBlock
 from hpt_orchestrator.formats.native.parameters import AnyParameter
 from hpt_orchestrator.formats.native.reader import study_block
-from hpt_orchestrator.formats.schema.meanings import MEANINGS
+from hpt_orchestrator.search.samplers import SAMPLERS
+from hpt_orchestrator.search.schedulers import SCHEDULERS
 from hpt_orchestrator.spec import fields
 from hpt_orchestrator.spec.document import OPEN
 from hpt_orchestrator.spec.fields import Block
@@ -70,7 +70,6 @@ class _Generator(GenerateJsonSchema):
 
 def _block(model: type[Block], **shapes: Schema) -> Schema:
     derived = model.model_json_schema(schema_generator=_Generator)
-    meanings = {k: v for base in model.__mro__[::-1] for k, v in MEANINGS.get(base, {}).items()}
     shapes |= model.shapes
     if issubclass(model, BackendBlock):
         shapes |= {"resources": _resources(), "env": mapping_of(SCALAR)}
@@ -79,7 +78,7 @@ def _block(model: type[Block], **shapes: Schema) -> Schema:
         key = field.alias or name
         own = dict(derived["properties"][key])
         default = own.pop("default", None)
-        meaning = field.description or meanings.get(key)
+        meaning = field.description
         if not field.is_required():
             own.pop("description", None)  # An optional key's is printed next to its default.
         if key in shapes:
@@ -144,8 +143,8 @@ def study_schema() -> Schema:
         repeats=mapping_of(list_of({}, minItems=1)),
         objective=any_of(objective, list_of(objective, maxItems=MAX_OBJECTIVES)),
         budget=_block(BudgetBlock),
-        sampler=_algorithm(algorithms.SAMPLERS),
-        pruner=_algorithm(algorithms.PRUNERS, "none", False),
+        sampler=_algorithm({name: kind.options for name, kind in SAMPLERS.items()}),
+        pruner=_algorithm({name: one.options for name, one in SCHEDULERS.items()}, "none", False),
         resources=_resources(),
         checkpoints=_block(CheckpointsBlock, keep=keep),
         collect=_collect(),

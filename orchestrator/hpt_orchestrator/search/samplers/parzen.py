@@ -66,6 +66,9 @@ class Evidence:
             row = self._rows[point, len(self.shapes) :]
             row[:] = losses(self._objectives, values) if known else np.nan
 
+    def sampler(self, point: int, study_seed: int, draw_seed: int) -> BaseSampler:
+        return ParzenSampler(self, point, study_seed, draw_seed)
+
     def before(self, point: int) -> tuple[Array, Array]:
         """Return the places and the losses of the earlier points."""
         with self._lock:

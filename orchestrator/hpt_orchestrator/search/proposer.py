@@ -3,20 +3,28 @@
 import hashlib
 import itertools
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, Protocol
 
 from optuna.samplers import BaseSampler
 
 from hpt_orchestrator.model.space import MOST_WALKED, Params, identity
 from hpt_orchestrator.model.study import Sampler, Study
-from hpt_orchestrator.search import samplers
 from hpt_orchestrator.search.distributions import from_optuna
 from hpt_orchestrator.search.history import History
-from hpt_orchestrator.search.parzen import Evidence, ParzenSampler
+from hpt_orchestrator.search.samplers import kind_of
 
 _SAMPLER_DRAWS = 4
 _RANDOM_DRAWS = 50
 _DRAWS_UNDER_RULES = 30_000  # The reader accepts a `require` that 1 draw in 2,000 meets.
+
+
+class Model(Protocol):
+    """What a scheduler may put in place of the study's sampler."""
+
+    def place(self, point: int, params: Mapping[str, float]) -> None:
+        """Learn where a point is, as Optuna holds its parameters."""
+
+    def sampler(self, point: int, study_seed: int, draw_seed: int) -> BaseSampler: ...
 
 
 class Proposer:
@@ -26,13 +34,14 @@ class Proposer:
     """
 
     def __init__(
-        self, study: Study, seed: int, history: History, evidence: Evidence | None
+        self, study: Study, seed: int, state: Mapping[str, Any], model: Model | None = None
     ) -> None:
         self._study = study
         self._space = study.space
         self._seed = seed
-        self._history = history
-        self._evidence = evidence
+        self._model = model
+        self.history = History(study, seed, state)
+        self.exhausted = False
         self._seen: set[str] = set()
         self._listed = list(self._space.points)
         self._grid = self._space.grid()
@@ -41,27 +50,33 @@ class Proposer:
     def count(self) -> int:
         return len(self._seen)
 
+    def restore(self, point: int, params: Params, notes: Mapping[str, Any]) -> None:
+        self.history.add(notes)
+        self._adopt(point, params)
+
     def propose(self) -> Params | None:
-        number = self.count
-        if self._space.size is not None and number >= self._space.size:
-            return None
-        self._history.ask(self._sampler(self._study.sampler, number, 0))
-        candidates = map(self._space.complete, self._candidates(number))
-        allowed = (params for params in candidates if params is not None)
-        params = next((p for p in allowed if identity(p) not in self._seen), None)
-        if params is not None:
-            self.adopt(number, params)
+        """Return a point that was never proposed before, or None if there is none."""
+        number, params = self.count, None
+        if not self.exhausted and (self._space.size is None or number < self._space.size):
+            self.history.ask(self._sampler(number, 0))
+            candidates = map(self._space.complete, self._candidates(number))
+            allowed = (params for params in candidates if params is not None)
+            params = next((p for p in allowed if identity(p) not in self._seen), None)
+        if params is None:
+            self.exhausted = True
+        else:
+            self._adopt(number, params)
         return params
 
-    def adopt(self, point: int, params: Params) -> None:
+    def _adopt(self, point: int, params: Params) -> None:
         self._seen.add(identity(params))
         for index, listed in enumerate(self._listed):
             if self._completes(params, listed):
                 del self._listed[index]
                 break
-        placed = self._history.place(point, params)
-        if self._evidence:
-            self._evidence.place(point, placed)
+        placed = self.history.place(point, params)
+        if self._model:
+            self._model.place(point, placed)
 
     def _completes(self, params: Params, listed: Params) -> bool:
         if self._space.is_list:
@@ -81,30 +96,30 @@ class Proposer:
         """Yield points that agree with `fixed`: the sampler's, then random ones, then any."""
         space = self._space
         walkable = space.span is not None and (not space.require or space.span <= MOST_WALKED)
-        if self._study.sampler.name != "grid" and not space.is_list:
+        if not kind_of(self._study.sampler).walks_grid and not space.is_list:
             draws = _DRAWS_UNDER_RULES if space.has_rules and not walkable else _RANDOM_DRAWS
-            yield self._draw(self._history.optuna.sampler, number, fixed)
+            yield self._draw(self.history.optuna.sampler, number, fixed)
             for draw in range(1, _SAMPLER_DRAWS + draws):
-                kind = self._study.sampler if draw < _SAMPLER_DRAWS else Sampler("random")
-                yield self._draw(self._sampler(kind, number, draw), number, fixed)
+                yield self._draw(self._sampler(number, draw), number, fixed)
         if walkable:
             # The chain keeps the shared grid open when this generator is closed.
             yield from itertools.chain(self._space.grid(fixed) if fixed else self._grid)
 
-    def _sampler(self, sampler: Sampler, number: int, draw: int) -> BaseSampler:
+    def _sampler(self, number: int, draw: int) -> BaseSampler:
         digest = hashlib.sha256(f"{self._seed}/{number}/{draw}".encode()).digest()
         seed = int.from_bytes(digest[:4], "big") >> 1
-        if self._evidence and sampler.name == "tpe":
-            return ParzenSampler(self._evidence, number, self._seed % 2**31, seed)
-        return samplers.build_sampler(sampler, self._seed % 2**31, seed)
+        if self._model and draw < _SAMPLER_DRAWS:
+            return self._model.sampler(number, self._seed % 2**31, seed)
+        sampler = self._study.sampler if draw < _SAMPLER_DRAWS else Sampler("random")
+        return kind_of(sampler).build(sampler.options, self._seed % 2**31, seed)
 
     def _draw(self, sampler: BaseSampler, number: int, fixed: Params) -> Params:
-        trial = self._history.trial(number)
+        trial = self.history.trial(number)
         joint: Mapping[str, Any] = {}
         # A listed point is not the sampler's work, and CMA-ES must not count it as such.
         if not fixed:
-            related = sampler.infer_relative_search_space(self._history.optuna, trial)
-            joint = sampler.sample_relative(self._history.optuna, trial, related)
+            related = sampler.infer_relative_search_space(self.history.optuna, trial)
+            joint = sampler.sample_relative(self.history.optuna, trial, related)
         params: dict[str, Any] = {}
         for parameter in self._space.parameters:
             name, domain = parameter.name, parameter.domain
@@ -115,7 +130,7 @@ class Proposer:
             elif name in joint:
                 params[name] = from_optuna(domain, joint[name])
             else:
-                shape = self._history.distributions[name]
-                drawn = sampler.sample_independent(self._history.optuna, trial, name, shape)
+                shape = self.history.distributions[name]
+                drawn = sampler.sample_independent(self.history.optuna, trial, name, shape)
                 params[name] = from_optuna(domain, drawn)
         return params

@@ -1,0 +1,152 @@
+"""What the engine asks of a search: what to run next, and what to stop.
+
+A scheduler is rebuilt from the store at each start: `restore` for every point, each followed by
+`on_end` if the point has ended. It is never called inside a transaction, and may take seconds.
+
+- `suggest` and `on_end` are called one at a time, in order. Only a free slot waits for them.
+- `on_report` is called on other threads, also while those run: in order for one point, and at the
+  same time for different points. Only the trial that reported waits for it.
+
+So a scheduler guards what these share with `lock`, and does not think while it holds it.
+
+Reading a study file imports every scheduler for its options, so they import Optuna and NumPy late.
+"""
+
+import threading
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+
+from pydantic import AliasChoices, Field
+
+from hpt_orchestrator.model.records import Point, Trial, Verdict
+from hpt_orchestrator.model.study import Pruner, Study
+from hpt_orchestrator.spec.document import Document
+from hpt_orchestrator.spec.fields import Block, Whole
+
+if TYPE_CHECKING:
+    from hpt_orchestrator.search.proposer import Proposer
+
+Values = Sequence[float]
+"""One for each objective."""
+
+
+@dataclass(frozen=True)
+class Steps:
+    """What is known so far of a trial's length. All of it may change as the study goes on."""
+
+    min_step: int = 1
+    max_step: int | None = None
+    restart_cost: float | None = None
+    """The steps that a pause and its resumption cost, once that has been measured."""
+
+    def is_complete(self, step: int) -> bool:
+        return self.max_step is not None and step >= self.max_step
+
+
+@dataclass(frozen=True)
+class Slot:
+    """A free slot, and what it could run."""
+
+    points_left: int
+    """How many new points the study's budgets still allow."""
+    paused: Set[int] = frozenset()
+    """The points that may be resumed."""
+    running: int = 0
+    """How many trials are running, or waiting to."""
+    steps: Steps = Steps()
+
+
+@dataclass(frozen=True)
+class Start:
+    point: Point
+
+
+@dataclass(frozen=True)
+class Resume:
+    point: int
+
+
+class StepOptions(Block):
+    """What every `pruner` block may say. A block with a `pause` key may pause trials."""
+
+    called_elsewhere: ClassVar[dict[str, str]] = {
+        "grace_period": "min_step",
+        "min_iter": "min_step",
+        "max_t": "max_step",
+        "max_iter": "max_step",
+        "eta": "reduction_factor",
+    }
+
+    min_step: Whole | None = Field(
+        None,
+        validation_alias=AliasChoices("min_step", "min_resource", "n_warmup_steps"),
+        description="The first step that is judged, in the script's own steps.",
+    )
+    max_step: Annotated[Whole, Field(ge=1)] | None = Field(
+        None,
+        validation_alias=AliasChoices("max_step", "max_resource"),
+        description="The step at which training is complete. No trial is pruned from there on.",
+    )
+
+
+class Scheduler:
+    """As it stands, the scheduler of a study with no pruner: it starts the sampler's points."""
+
+    options: ClassVar[type[Block]] = StepOptions
+    """The keys of its `pruner` block."""
+    takes_several_objectives: ClassVar[bool] = False
+    promises_a_result: ClassVar[bool] = False
+    """Its study does not end before some trial is fully trained. `pause` implies that too."""
+
+    @staticmethod
+    def check(document: Document, pruner: Pruner) -> None:
+        """Raise the document's error if the options do not go together."""
+
+    def __init__(self, study: Study, seed: int, state: Mapping[str, Any]) -> None:
+        """`state` is what `state()` last returned."""
+        self.study = study
+        self.lock = threading.RLock()
+        self.proposer = self._new_proposer(seed, state)
+        self.history = self.proposer.history
+
+    def restore(self, point: Point, curve: Mapping[int, Values], steps: Steps) -> None:
+        """Take in the next stored point, as still running. It has the last `state` of its own."""
+        self.proposer.restore(point.number, point.params, point.search_state)
+
+    def suggest(self, slot: Slot) -> Start | Resume | None:
+        """Return None to leave the slot free for now. If nothing runs, that ends the study."""
+        number = self.proposer.count
+        params = self.proposer.propose() if slot.points_left else None
+        return None if params is None else Start(Point(number, params, self.state(number)))
+
+    def on_report(self, point: int, step: int, values: Values, steps: Steps) -> Verdict | None:
+        """Judge finite values from `min_step` on. Return None if the point's state is as it was.
+
+        Whatever this says, a trial that has reached `max_step` is not stopped.
+        """
+        return None
+
+    def on_end(self, trial: Trial) -> None:
+        """Learn how a point turned out. With repeats, `trial` stands for all of them."""
+        with self.lock:
+            self.history.finish(trial)
+
+    def explain(self, verdict: Verdict) -> str:
+        """Finish the sentence "loss was 0.9 at step 3, ..." for a trial that it stopped."""
+        if verdict is Verdict.PAUSE:
+            return "which has not earned it more training so far"  # Even the best waits for rivals.
+        return "not in the top group so far"
+
+    def state(self, point: int | None = None) -> dict[str, Any]:
+        """Return what to store, as JSON: for a point after each decision on it, or for the study.
+
+        Optuna's samplers keep notes here, such as a point's generation and QMC's position.
+        """
+        with self.lock:
+            return self.history.state() if point is None else self.history.notes(point)
+
+    def _new_proposer(self, seed: int, state: Mapping[str, Any]) -> "Proposer":
+        from hpt_orchestrator.search.proposer import Proposer
+
+        return Proposer(self.study, seed, state)
