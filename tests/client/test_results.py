@@ -1,5 +1,6 @@
 """DataFrames and Optuna studies, of a study with repeats and two objectives."""
 
+import itertools
 import sys
 from dataclasses import replace
 
@@ -7,7 +8,6 @@ import optuna
 import pytest
 
 from hpt_orchestrator.client import frames, load_study
-from hpt_orchestrator.client.client import MetricView
 from hpt_orchestrator.client.optuna_trials import exported_trials
 from hpt_orchestrator.search.exporting import in_memory
 from tests.support.project import OBJECTIVE, Project
@@ -59,12 +59,11 @@ def test_points_have_the_mean_spread_and_interval_of_their_repeats(study):
     assert (study.best_params, study.best_value) == ({"x": 2}, 5)
 
 
-def test_a_step_that_was_trained_again_has_its_later_value(study):
-    assert len(study.curves_dataframe()) == 6 * 2 * 2
-    reports = [
-        MetricView(0, *report) for report in ((1, "a", 1, 5), (1, "a", 2, 6), (2, "a", 2, 7))
-    ]
-    assert list(frames.curves(reports, study.trials)["value"]) == [5, 7]
+def test_curves_have_a_row_for_each_step_of_each_metric(study):
+    frame = study.curves_dataframe()
+    keys = list(frame[["trial", "metric", "step"]].itertuples(index=False, name=None))
+    assert keys == list(itertools.product(range(6), ("cost", "score"), (1, 2)))
+    assert list(study.curves_dataframe("score", 5)["value"]) == [4, 6]
 
 
 def test_frames_of_no_trials_have_the_same_columns_and_types(done, study):

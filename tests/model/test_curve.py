@@ -11,7 +11,7 @@ from hpt_orchestrator.model.study import Objective
 def curve(values, use="last", goal="maximize"):
     made = Curve(Objective("score", goal, use))
     for step, value in values:
-        made.add(step, value)
+        made.add(1, "a", step, value)
     return made
 
 
@@ -32,11 +32,11 @@ def test_value_that_is_not_finite_is_never_the_best():
 
 
 @given(st.lists(st.tuples(st.integers(0, 9), st.integers(0, 5))), st.integers(0, 9))
-def test_steps_in_any_order_give_what_a_dict_would(values, last_kept):
+def test_steps_in_any_order_give_what_a_dict_would(values, resumed_at):
     made = curve(values, "best")
     assert made.values == dict(values)
-    made.drop_after(last_kept)
-    kept = {step: value for step, value in values if step <= last_kept}
+    made.add(2, "b", resumed_at, 3)
+    kept = {step: value for step, value in values if step < resumed_at} | {resumed_at: 3}
     assert made.values == kept
-    assert made.last_step == max(kept, default=None)
-    assert made.score() == max(kept.values(), default=None)
+    assert made.last_step == max(kept)
+    assert made.score() == max(kept.values())

@@ -5,7 +5,10 @@ import re
 
 from playwright.sync_api import expect
 
+from hpt_orchestrator.engine import ownership
 from hpt_orchestrator.model.reasons import Cause
+from hpt_orchestrator.model.records import Report
+from hpt_orchestrator.store.store import Changes
 from tests.support.project import OBJECTIVE, PRUNE_BELOW_ONE
 from tests.support.studies import make_study
 from tests.support.waiting import wait_for
@@ -252,3 +255,20 @@ def test_front_and_bands_grow_as_a_running_study_repeats_its_points(project, pag
     project.release()
     wait_for(lambda: traces(page, "pareto")["front"]["x"] == [10.5, 20.5])
     assert run.wait() == 0
+
+
+def test_live_curve_loses_the_steps_that_are_dropped_within_an_attempt(project, store, page):
+    made = MadeUp(make_study())
+    made.add({}, [5], state="running")
+    made.report(0, "score", [(step, 5) for step in (1, 2, 3, 4)], writer="z" + "0" * 24)
+    made.write(store, "running")
+    open_ui(project, page)
+    page.get_by_role("link", name="s", exact=True).click()
+    wait_for_step(page, "running", 4)
+
+    with store.snapshot() as snapshot:
+        lease = store.take_over(snapshot.study("s"), ownership.this_process(), "")
+    own = Report(0, 1, "a", 1, "score", 2, 7, 0, False)
+    store.commit(lease, Changes(trials=made.changes.trials, reports=[own]))
+    wait_for(lambda: traces(page, "curves")["running"]["y"][:2] == [5, 7])
+    assert 4 not in traces(page, "curves")["running"]["x"]

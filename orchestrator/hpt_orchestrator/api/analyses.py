@@ -1,7 +1,7 @@
 """What StudyService works out from a study's records, rather than just reads."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from hpt_orchestrator.api import paging
 from hpt_orchestrator.api import study_pb2 as pb
@@ -17,6 +17,28 @@ _FEWEST_POINTS = 8
 _BEATEN = (Cause.PRUNED, Cause.PAUSED, Cause.NOT_FINITE)
 
 
+def check_metric_name(name: str) -> None:
+    if "\0" in name:  # PostgreSQL refuses to look for it.
+        raise InputError("A metric's name cannot hold a NUL character.")
+
+
+def whole_curves(
+    snapshot: Snapshot, study: int, trial: int, metric: str
+) -> Iterator[pb.ReadCurvesResponse]:
+    """Yield a trial's curves, or the one that is named, in pieces that any client takes."""
+    for name in [metric] if metric else snapshot.metric_names(study, trial):
+        series = snapshot.curve(study, trial, name)
+        for at in range(0, len(series), paging.LARGEST_SIZE):
+            piece = slice(at, at + paging.LARGEST_SIZE)
+            yield pb.ReadCurvesResponse(
+                trial=trial,
+                metric=name,
+                steps=series.steps[piece],
+                values=series.numbers[piece],
+                attempts=series.attempts[piece],
+            )
+
+
 def curves(snapshot: Snapshot, request: pb.GetCurvesRequest) -> list[pb.Curve]:
     most = request.max_steps or _DEFAULT_STEPS
     if not thinning.FEWEST_STEPS <= most <= paging.LARGEST_SIZE:
@@ -26,14 +48,13 @@ def curves(snapshot: Snapshot, request: pb.GetCurvesRequest) -> list[pb.Curve]:
         )
     if len(request.sources) > paging.MOST_CURVES:
         raise InputError(f"Ask for at most {paging.MOST_CURVES} curves at a time.")
-    if "\0" in request.metric:  # PostgreSQL refuses to look for it.
-        raise InputError("A metric's name cannot hold a NUL character.")
+    check_metric_name(request.metric)
     study = snapshot.study(request.study).id
     found = []
     for source in request.sources:
-        whole = thinning.band(
-            [snapshot.curve(study, n, request.metric, source.first_step) for n in source.trials]
-        )
+        first = source.first_step
+        each = (snapshot.curve(study, trial, request.metric, first) for trial in source.trials)
+        whole = thinning.band([series.from_step(first) for series in each])
         kept, several = thinning.thin(whole, most), len(source.trials) > 1
         found.append(
             pb.Curve(

@@ -9,6 +9,7 @@ _CODES: dict[type[errors.HptError], grpc.StatusCode] = {
     errors.NotFoundError: grpc.StatusCode.NOT_FOUND,
     errors.AlreadyRunningError: grpc.StatusCode.ALREADY_EXISTS,
     errors.ConflictError: grpc.StatusCode.FAILED_PRECONDITION,
+    errors.UnknownCallError: grpc.StatusCode.UNIMPLEMENTED,
     errors.TokenError: grpc.StatusCode.UNAUTHENTICATED,
     errors.ForbiddenError: grpc.StatusCode.PERMISSION_DENIED,
     errors.UnavailableError: grpc.StatusCode.UNAVAILABLE,

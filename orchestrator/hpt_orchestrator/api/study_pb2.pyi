@@ -460,6 +460,30 @@ class GetCurvesResponse(_message.Message):
     curves: _containers.RepeatedCompositeFieldContainer[Curve]
     def __init__(self, curves: _Optional[_Iterable[_Union[Curve, _Mapping]]] = ...) -> None: ...
 
+class ReadCurvesRequest(_message.Message):
+    __slots__ = ("study", "trial", "metric")
+    STUDY_FIELD_NUMBER: _ClassVar[int]
+    TRIAL_FIELD_NUMBER: _ClassVar[int]
+    METRIC_FIELD_NUMBER: _ClassVar[int]
+    study: str
+    trial: int
+    metric: str
+    def __init__(self, study: _Optional[str] = ..., trial: _Optional[int] = ..., metric: _Optional[str] = ...) -> None: ...
+
+class ReadCurvesResponse(_message.Message):
+    __slots__ = ("trial", "metric", "steps", "values", "attempts")
+    TRIAL_FIELD_NUMBER: _ClassVar[int]
+    METRIC_FIELD_NUMBER: _ClassVar[int]
+    STEPS_FIELD_NUMBER: _ClassVar[int]
+    VALUES_FIELD_NUMBER: _ClassVar[int]
+    ATTEMPTS_FIELD_NUMBER: _ClassVar[int]
+    trial: int
+    metric: str
+    steps: _containers.RepeatedScalarFieldContainer[int]
+    values: _containers.RepeatedScalarFieldContainer[float]
+    attempts: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, trial: _Optional[int] = ..., metric: _Optional[str] = ..., steps: _Optional[_Iterable[int]] = ..., values: _Optional[_Iterable[float]] = ..., attempts: _Optional[_Iterable[int]] = ...) -> None: ...
+
 class GetImportancesRequest(_message.Message):
     __slots__ = ("study",)
     STUDY_FIELD_NUMBER: _ClassVar[int]

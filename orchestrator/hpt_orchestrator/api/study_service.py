@@ -221,6 +221,20 @@ class StudyService:
         with self._store.snapshot() as snapshot:
             return pb.GetCurvesResponse(curves=analyses.curves(snapshot, request))
 
+    def ReadCurves(self, request: pb.ReadCurvesRequest) -> Iterator[pb.ReadCurvesResponse]:
+        analyses.check_metric_name(request.metric)
+        with self._store.snapshot() as snapshot:
+            stored = snapshot.study(request.study)
+            if request.HasField("trial"):
+                numbers: Sequence[int] = [snapshot.trial(stored, request.trial).number]
+            else:
+                numbers = snapshot.trial_numbers(stored.id)
+        for number in numbers:
+            # A slow client must not hold a transaction open.
+            with self._store.snapshot() as snapshot:
+                pieces = list(analyses.whole_curves(snapshot, stored.id, number, request.metric))
+            yield from pieces
+
     def GetImportances(self, request: pb.GetImportancesRequest) -> pb.GetImportancesResponse:
         with self._store.snapshot() as snapshot:
             stored = snapshot.study(request.study)

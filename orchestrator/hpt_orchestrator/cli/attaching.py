@@ -18,7 +18,7 @@ def attach(
     name, objective = view.name, view.objective
 
     def history(trial: int) -> Iterator[tuple[int, float]]:
-        reports = client.metrics(name, trial, objective.metric) if objective else ()
+        reports = client.curves(name, trial, objective.metric) if objective else ()
         return ((report.step, report.value) for report in reports)
 
     if view.state != "running":

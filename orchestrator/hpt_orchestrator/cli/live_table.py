@@ -71,7 +71,7 @@ def _curve(
         return ""
     # One scale of steps for all, so that a trial that is young or was pruned looks short.
     span = max(study.max_step or 0, *(other.last_step or 0 for other in trials))
-    points = [point for point in sketches[trial.number].points if point[0] <= trial.last_step]
+    points = sketches[trial.number].points
     if len(points) < 2:
         return ""
     console = output.console()

@@ -14,9 +14,14 @@ class Sketch:
 
     def __init__(self) -> None:
         self._stride = 1
+        self._end = -1
         self._buckets: dict[int, tuple[int, float]] = {}
 
     def add(self, step: int, value: float) -> None:
+        """Take the curve's last point. One that lies further back shows that it was cut there."""
+        if step < self._end:
+            self._buckets = {at // self._stride: (at, v) for at, v in self.points if at < step}
+        self._end = step
         self._buckets[step // self._stride] = step, value
         while len(self._buckets) > _MOST_BUCKETS:
             self._stride *= 2

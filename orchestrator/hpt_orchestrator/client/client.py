@@ -1,5 +1,6 @@
 """The client. It speaks StudyService's messages, whatever carries them."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, Protocol
 
@@ -14,6 +15,8 @@ from hpt_orchestrator.client.views import (
     TrialView,
     Update,
 )
+from hpt_orchestrator.model.curve import Series
+from hpt_orchestrator.model.errors import UnknownCallError
 from hpt_orchestrator.model.study import Study
 
 
@@ -29,6 +32,13 @@ class MetricView(NamedTuple):
     name: str
     step: int
     value: float
+
+
+def _reports(
+    trial: int, attempts: Sequence[int], name: str, steps: Sequence[int], values: Sequence[float]
+) -> list[MetricView]:
+    columns = zip(attempts, steps, values, strict=True)
+    return [MetricView(trial, attempt, name, step, value) for attempt, step, value in columns]
 
 
 class Client:
@@ -78,6 +88,7 @@ class Client:
         return views.trial(self._transport.call("GetTrial", request).trial)
 
     def metrics(self, study: str, trial: int | None = None, name: str = "") -> Iterator[MetricView]:
+        """Yield what every attempt reported, whether or not it is part of a curve."""
         request = pb.ListMetricsRequest(
             study=study, trial=trial, name=name, page_size=paging.LARGEST_SIZE
         )
@@ -85,6 +96,22 @@ class Client:
             yield from (
                 MetricView(m.trial, m.attempt, m.name, m.step, m.value) for m in page.metrics
             )
+
+    def curves(self, study: str, trial: int | None = None, name: str = "") -> Iterator[MetricView]:
+        """Yield the reports that make up the curves, by trial, name and step."""
+        request = pb.ReadCurvesRequest(study=study, trial=trial, metric=name)
+        try:
+            for piece in self._transport.stream("ReadCurves", request):
+                yield from _reports(
+                    piece.trial, piece.attempts, piece.metric, piece.steps, piece.values
+                )
+        except UnknownCallError:
+            # An older service has only the listing, which does not say what is hidden.
+            found: defaultdict[tuple[int, str], Series] = defaultdict(Series)
+            for one in self.metrics(study, trial, name):
+                found[one.trial, one.name].add(one.attempt, "", one.step, one.value)
+            for (number, metric), series in sorted(found.items()):
+                yield from _reports(number, series.attempts, metric, series.steps, series.numbers)
 
     def thinned_curves(
         self,

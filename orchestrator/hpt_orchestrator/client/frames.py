@@ -132,9 +132,6 @@ def points(study: StudyView, views: Sequence[TrialView]) -> "DataFrame":
 
 def curves(reports: Sequence[MetricView], views: Sequence[TrialView]) -> "DataFrame":
     frame = _pandas().DataFrame(reports, columns=list(_CURVE_TYPES)).astype(_CURVE_TYPES)
-    # Reports come in the order of attempts, and a step that was trained again has its later value.
-    key = ["trial", "metric", "step"]
-    frame = frame.drop_duplicates(key, keep="last").sort_values(key, ignore_index=True)
     frame["point"] = frame["trial"].map({t.number: t.point for t in views}).astype("int64")
     frame["state"] = frame["trial"].map({t.number: t.state for t in views}).astype("object")
     return frame

@@ -22,7 +22,7 @@ def exported_trials(client: Client, study: StudyView) -> list[ExportedTrial]:
         )
     trials = client.trials(study.name)
     curves: defaultdict[int, dict[int, float]] = defaultdict(dict)
-    for report in client.metrics(study.name, name=study.objective.metric):
+    for report in client.curves(study.name, name=study.objective.metric):
         curves[report.trial][report.step] = report.value
     return [_exported(study, result, curves) for result in study.results(trials)]
 
@@ -55,6 +55,6 @@ def _mean_curve(trials: Sequence[TrialView], curves: Curves) -> dict[int, float]
     at_step: defaultdict[int, list[float]] = defaultdict(list)
     for trial in trials:
         for step, value in curves.get(trial.number, {}).items():
-            if step <= (trial.last_step or 0):  # A pruned script may have gone on for a moment.
+            if step <= (trial.last_step or 0):  # It may have gone on since its score was read.
                 at_step[step].append(value)
     return {step: sum(values) / len(values) for step, values in at_step.items()}

@@ -133,7 +133,7 @@ class Study:
         """Return a row for each step of each metric of each trial, or of those named."""
         number = None if trial is None else int(trial)
         # Reports first, so that each one's trial is among the trials.
-        reports = list(self._client.metrics(self.name, number, metric or ""))
+        reports = list(self._client.curves(self.name, number, metric or ""))
         return frames.curves(reports, self.trials)
 
     def to_optuna(self) -> "OptunaStudy":

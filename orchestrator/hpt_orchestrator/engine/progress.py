@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from hpt._records import ReportRecord
-from hpt_orchestrator.engine.roads.writers import source_of
+from hpt_orchestrator.model.collecting import source_of
 from hpt_orchestrator.model.curve import Curve
 from hpt_orchestrator.model.records import Report, Summary
 from hpt_orchestrator.model.study import Objective
@@ -103,9 +103,7 @@ class Progress:
         if latest is None or attempt > latest[0] or (attempt == latest[0] and step >= latest[1]):
             self._latest[name] = (attempt, step, value)
         if (curve := self.curves.get(name)) is not None:
-            if highest is None:
-                curve.drop_after(step)
-            curve.add(step, value)
+            curve.add(attempt, writer, step, value)
 
     def values_by_step(self) -> dict[int, list[float]]:
         """Return every objective's latest value at each step of the first, once all have one."""

@@ -5,6 +5,15 @@ from typing import Literal
 
 Kind = Literal["regex", "pairs", "json", "tensorboard", "hypertune"]
 
+WRITER_PREFIX = "z"
+"""Starts the name of a collector's writer. The SDK's writers are hexadecimal."""
+DIGEST_DIGITS = 12
+
+
+def source_of(writer: str) -> str:
+    """Return the place that a collector's writer reads, or nothing for a script's own writer."""
+    return writer[: DIGEST_DIGITS + 1] if writer.startswith(WRITER_PREFIX) else ""
+
 
 @dataclass(frozen=True)
 class Collector:

@@ -1,4 +1,9 @@
-"""An objective's values by step, and the score that they give."""
+"""A metric's curve, and the score that an objective's gives.
+
+A curve is made of a trial's reports in the order in which they were stored, without the hidden
+ones. A repeated step keeps its latest value. When training starts again, the first report drops
+the steps after its own. Scores and every reader of a curve go through `Series.add`.
+"""
 
 import math
 import statistics
@@ -6,15 +11,47 @@ from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Mapping
 
+from hpt_orchestrator.model.collecting import source_of
 from hpt_orchestrator.model.study import Objective
 
 
-class _Series(Mapping[int, float]):
+class Series(Mapping[int, float]):
     """Values in order of step. A trial may have millions, and a dict is many times as big."""
 
     def __init__(self) -> None:
         self.steps = array("q")
         self.numbers = array("d")
+        self.attempts = array("i")
+        self._attempt, self._writer = 0, ""
+
+    def add(self, attempt: int, writer: str, step: int, value: float) -> bool:
+        """Add a report, and return whether the curve starts again from it.
+
+        It does in a new attempt, and where the script's own reports take over from a collector's.
+        """
+        steps = self.steps
+        restarts = attempt != self._attempt or (
+            writer != self._writer and source_of(writer) != source_of(self._writer)
+        )
+        self._attempt, self._writer = attempt, writer
+        if restarts:
+            kept = bisect_right(steps, step)
+            del steps[kept:], self.numbers[kept:], self.attempts[kept:]
+        if not steps or step > steps[-1]:
+            steps.append(step)
+            self.numbers.append(value)
+            self.attempts.append(attempt)
+        elif steps[at := bisect_left(steps, step)] == step:
+            self.numbers[at], self.attempts[at] = value, attempt
+        else:
+            steps.insert(at, step)
+            self.numbers.insert(at, value)
+            self.attempts.insert(at, attempt)
+        return restarts
+
+    def from_step(self, first: int) -> dict[int, float]:
+        at = bisect_left(self.steps, first)
+        return dict(zip(self.steps[at:], self.numbers[at:], strict=True))
 
     def __getitem__(self, step: int) -> float:
         at = bisect_left(self.steps, step) if isinstance(step, int) else len(self.steps)
@@ -30,37 +67,22 @@ class _Series(Mapping[int, float]):
 
 
 class Curve:
+    """An objective's series, with its best step kept up to date."""
+
     def __init__(self, objective: Objective) -> None:
         self._objective = objective
-        self._series = _Series()
+        self._series = Series()
         self.values: Mapping[int, float] = self._series
         self.last_step: int | None = None
         self.best_step: int | None = None
         self._best = math.nan
 
-    def add(self, step: int, value: float) -> None:
-        """Add a value. A repeated step keeps its latest one."""
-        steps, numbers = self._series.steps, self._series.numbers
-        if self.last_step is None or step > self.last_step:
-            self.last_step = step
-            steps.append(step)
-            numbers.append(value)
-        elif steps[at := bisect_left(steps, step)] == step:
-            numbers[at] = value
-        else:
-            steps.insert(at, step)
-            numbers.insert(at, value)
-        if step == self.best_step:
+    def add(self, attempt: int, writer: str, step: int, value: float) -> None:
+        if self._series.add(attempt, writer, step, value) or step == self.best_step:
             self._rescan()
         else:
             self._note(step, value)
-
-    def drop_after(self, step: int) -> None:
-        """Forget steps that a restarted script is about to train again."""
-        steps, kept = self._series.steps, bisect_right(self._series.steps, step)
-        del steps[kept:], self._series.numbers[kept:]
-        self.last_step = steps[-1] if steps else None
-        self._rescan()
+        self.last_step = self._series.steps[-1]
 
     def score(self) -> float | None:
         if self.last_step is None:

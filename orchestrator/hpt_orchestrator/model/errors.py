@@ -21,6 +21,10 @@ class ConflictError(HptError):
     """The request is well formed, but does not fit what is stored."""
 
 
+class UnknownCallError(HptError):
+    """The service is older than this client, and lacks the call."""
+
+
 class TokenError(HptError):
     """A token is missing, wrong or expired."""
 

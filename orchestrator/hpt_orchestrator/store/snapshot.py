@@ -1,14 +1,13 @@
 """Reads from the store. Everything read through one Snapshot is from the same moment."""
 
-import itertools
 import math
-import operator
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
+from hpt_orchestrator.model.curve import Series
 from hpt_orchestrator.model.errors import NotFoundError
 from hpt_orchestrator.model.records import (
     Attempt,
@@ -26,23 +25,39 @@ from hpt_orchestrator.model.wording import nearest
 from hpt_orchestrator.store.encoding import decode
 from hpt_orchestrator.store.tables import attempts, events, points, reports, studies, trials
 
-# Built once, since a page asks for hundreds. Naming the attempts lets the index serve all of it.
+# These are built once, since a page asks for hundreds of curves. Naming the attempts lets the
+# index serve the whole condition.
+_OF_TRIAL = (
+    reports.c.study_id == sa.bindparam("study"),
+    reports.c.trial == sa.bindparam("trial"),
+    reports.c.attempt.in_(
+        sa.select(attempts.c.number).where(
+            attempts.c.study_id == sa.bindparam("study"), attempts.c.trial == sa.bindparam("trial")
+        )
+    ),
+)
+_OF_METRIC = (*_OF_TRIAL, reports.c.name == sa.bindparam("name"))
+_METRIC_NAMES = sa.select(reports.c.name).where(*_OF_TRIAL).distinct()
+_LAST_REPORTING_ATTEMPT = sa.select(sa.func.max(reports.c.attempt)).where(*_OF_TRIAL[:2])
+# The sum keeps a database from walking the whole table by its primary key.
+_STORED_ORDER = reports.c.id + 0
 _CURVE = (
-    sa.select(reports.c.attempt, reports.c.step, reports.c.value)
-    .where(
-        reports.c.study_id == sa.bindparam("study"),
-        reports.c.trial == sa.bindparam("trial"),
-        reports.c.attempt.in_(
-            sa.select(attempts.c.number).where(
-                attempts.c.study_id == sa.bindparam("study"),
-                attempts.c.trial == sa.bindparam("trial"),
-            )
-        ),
-        reports.c.name == sa.bindparam("name"),
-        reports.c.step >= sa.bindparam("first_step"),
-        ~reports.c.hidden,
-    )
-    .order_by(reports.c.attempt, reports.c.step, reports.c.id)
+    sa.select(*reports.c["attempt", "writer", "step", "value", "hidden"])
+    .where(*_OF_METRIC)
+    .order_by(_STORED_ORDER)
+)
+# What was stored before the first report at or after a step cannot change the curve from there on.
+_END_OF_CURVE = _CURVE.where(
+    sa.select(sa.func.min(_STORED_ORDER))
+    .where(*_OF_METRIC, reports.c.step >= sa.bindparam("first_step"))
+    .correlate(None)
+    .scalar_subquery()
+    <= _STORED_ORDER
+)
+_UNPRUNED_TRIAL = sa.select(trials.c.record).where(
+    trials.c.study_id == sa.bindparam("study"),
+    trials.c.number == sa.bindparam("trial"),
+    trials.c.state != TrialState.PRUNED.value,
 )
 
 
@@ -95,6 +110,10 @@ class Snapshot:
     def points(self, study: int) -> list[Point]:
         query = sa.select(points.c.record).where(points.c.study_id == study)
         return [decode(Point, text) for text in self._scalars(query.order_by(points.c.number))]
+
+    def trial_numbers(self, study: int) -> Sequence[int]:
+        query = sa.select(trials.c.number).where(trials.c.study_id == study)
+        return self._connection.scalars(query.order_by(trials.c.number)).all()
 
     def point_count(self, study: int) -> int:
         query = sa.select(sa.func.max(points.c.number) + 1).where(points.c.study_id == study)
@@ -181,16 +200,30 @@ class Snapshot:
             Metric(row.trial, row.attempt, row.name, row.step, _value(row.value)) for row in rows
         ]
 
-    def curve(self, study: int, trial: int, name: str, first_step: int = 0) -> dict[int, float]:
-        """Return a metric's values in order of step, as the search saw them."""
+    def metric_names(self, study: int, trial: int) -> list[str]:
+        return sorted(self._connection.scalars(_METRIC_NAMES, {"study": study, "trial": trial}))
+
+    def curve(self, study: int, trial: int, name: str, first_step: int = 0) -> Series:
+        """Return a metric's curve. Before `first_step` it may lack steps."""
         asked = {"study": study, "trial": trial, "name": name, "first_step": first_step}
-        found: dict[int, float] = {}
-        rows = self._connection.execute(_CURVE, asked).all()
-        for _, group in itertools.groupby(rows, operator.itemgetter(0)):
-            own = {step: math.nan if value is None else value for _, step, value in group}
-            resumed_at = next(iter(own))
-            found = {step: value for step, value in found.items() if step < resumed_at} | own
-        return found
+        rows = self._connection.execute(_END_OF_CURVE if first_step else _CURVE, asked).all()
+        series, with_hidden = Series(), None
+        for attempt, writer, step, value, hidden in rows:
+            if hidden and with_hidden is None:
+                with_hidden = self._is_scored_with_hidden(study, trial)
+            if with_hidden or not hidden:
+                series.add(attempt, writer, step, math.nan if value is None else value)
+        return series
+
+    def _is_scored_with_hidden(self, study: int, number: int) -> bool:
+        """A trial that is spared after pruning is scored on all its reports, until it adds one."""
+        asked = {"study": study, "trial": number}
+        record = self._connection.scalar(_UNPRUNED_TRIAL, asked)
+        if record is None or not (trial := decode(Trial, record)).spared:
+            return False
+        last = self._connection.scalar(_LAST_REPORTING_ATTEMPT, asked)
+        stop = next(one.stop for one in self.attempts(study, [trial])[number] if one.number == last)
+        return stop is not None and stop.outcome is TrialState.PRUNED
 
     def events(self, study: int, after: int = -1, level: str | None = None) -> list[Event]:
         """Return the events of the commits after that revision."""

@@ -10,19 +10,13 @@ import time
 from hpt._records import NoteRecord, Record, ReportRecord
 from hpt_orchestrator.collectors.found import Found
 from hpt_orchestrator.engine.roads import notes
+from hpt_orchestrator.model.collecting import DIGEST_DIGITS, WRITER_PREFIX
 
-_COLLECTED = "z"  # The SDK's writers are hexadecimal.
-_DIGITS = 12
 _MOST_NAMES = 100
 
 
 def digest(*parts: object) -> str:
-    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:_DIGITS]
-
-
-def source_of(writer: str) -> str:
-    """Return the place that a collector's writer reads, or nothing for a script's own writer."""
-    return writer[: _DIGITS + 1] if writer.startswith(_COLLECTED) else ""
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:DIGEST_DIGITS]
 
 
 class Writer:
@@ -33,7 +27,7 @@ class Writer:
     @classmethod
     def collecting(cls, source: object, *part: object) -> "Writer":
         """An attempt takes each metric from one source, which may have several parts."""
-        return cls(_COLLECTED + digest(source) + digest(*part))
+        return cls(WRITER_PREFIX + digest(source) + digest(*part))
 
     def records(self, found: Found) -> list[Record]:
         self._sequence += 1

@@ -51,6 +51,8 @@ export class Curves {
       });
       batch.forEach(({ key, version, held, firstStep }, index) => {
         const next = read(answers[index]);
+        // The step that we asked from is gone, so the curve was cut before it.
+        if (firstStep && next.steps[0] !== firstStep) return this.held.delete(key);
         this.held.set(key, {
           version,
           most,
@@ -58,6 +60,7 @@ export class Curves {
         });
       });
     }
+    if (due.some(({ key }) => !this.held.has(key))) return this.get(metric, groups, most);
     return wanted.map(({ key }) => this.held.get(key).curve);
   }
 }
