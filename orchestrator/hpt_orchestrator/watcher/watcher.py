@@ -6,7 +6,7 @@ the loss of the store tunes a job twice.
 
 import logging
 import threading
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 
 from hpt_orchestrator.backends.kubernetes import labels
 from hpt_orchestrator.backends.kubernetes.api import BY_KIND, ApiError
@@ -41,7 +41,7 @@ class Watcher:
         self._held: dict[str, tuple[object, Manifest]] = {}
         self._complaints: dict[str, str] = {}
         self._stoppers = ThreadPoolExecutor(4, "stop")
-        self._stops: dict[str, Future[StudyView]] = {}
+        self._stopping: set[str] = set()
         self._closed = threading.Event()
         self._thread = threading.Thread(target=self._run, name="watcher", daemon=True)
         self._thread.start()
@@ -56,13 +56,13 @@ class Watcher:
             try:
                 self._pass()
             except Exception as error:
-                self._complain("", error)
+                self._complain("tend annotated jobs", error)
 
-    def _complain(self, about: str, error: Exception) -> None:
-        if self._complaints.get(about) != str(error):
-            self._complaints[about] = str(error)
+    def _complain(self, task: str, error: Exception) -> None:
+        if self._complaints.get(task) != str(error):
+            self._complaints[task] = str(error)
             traced = not isinstance(error, HptError)
-            logger.warning("Cannot tend %s: %s", about or "annotated jobs", error, exc_info=traced)
+            logger.warning("Cannot %s: %s", task, error, exc_info=traced)
 
     def _pass(self) -> None:
         studies = {study.name: study for study in self._client.studies()}
@@ -79,7 +79,7 @@ class Watcher:
             if origin and study.state in _UNFINISHED:
                 running += 1
                 if origin.partition("/")[0] in current and origin not in jobs:
-                    self._stop(study.name)
+                    self._begin_stop(study.name)
         for memory in (self._written, self._held):
             for origin in memory.keys() - jobs.keys():
                 del memory[origin]
@@ -88,7 +88,7 @@ class Watcher:
                 if self._is_ours(job):
                     running += self._tend(job, studies.get(annotated.study_name(job)), running)
             except Exception as error:  # One bad job must not hold up the others.
-                self._complain(f"job {job['metadata']['name']}", error)
+                self._complain(f"tend job {job['metadata']['name']}", error)
 
     def _is_ours(self, job: Manifest) -> bool:
         metadata = job["metadata"]
@@ -97,11 +97,23 @@ class Watcher:
         )
         return annotated.asks_for_tuning(job) and not is_trial and self._watch.selects(job)
 
-    def _stop(self, name: str) -> None:
+    def _begin_stop(self, name: str) -> None:
         # Stopping takes as long as the study's stop_grace.
-        if name not in self._stops or self._stops[name].done():
-            logger.info("Stopping it, since its job was deleted.", extra={"study": name})
-            self._stops[name] = self._stoppers.submit(self._client.stop_study, name)
+        if name not in self._stopping:
+            self._stopping.add(name)
+            self._stoppers.submit(self._stop, name)
+
+    def _stop(self, name: str) -> None:
+        task = f"stop study {name}"
+        try:
+            if task not in self._complaints:
+                logger.info("Stopping it, since its job was deleted.", extra={"study": name})
+            self._client.stop_study(name)
+            self._complaints.pop(task, None)
+        except Exception as error:  # The next pass tries again.
+            self._complain(task, error)
+        finally:
+            self._stopping.discard(name)
 
     def _tend(self, job: Manifest, study: StudyView | None, running: int) -> bool:
         """Return whether a study was started."""
