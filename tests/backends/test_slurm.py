@@ -94,7 +94,7 @@ POLICY = (
         (f"sbatch: error: QOSMaxSubmitJobPerUserLimit\n{POLICY}", commands.LimitError),
         (f"sbatch: error: AssocGrpSubmitJobsLimit\n{POLICY}", commands.LimitError),
         (f"sbatch: error: QOSMaxWallDurationPerJobLimit\n{POLICY}", commands.RefusedError),
-        ("sbatch: error: invalid partition specified: x", commands.RefusedError),
+        ("sbatch: error: invalid partition specified: x", commands.MistakeError),
         ("sbatch: error: Socket timed out on send/recv operation", commands.SilenceError),
         ("Unable to contact slurm controller (connect failure)", commands.SilenceError),
     ],

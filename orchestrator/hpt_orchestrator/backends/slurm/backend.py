@@ -1,7 +1,6 @@
 """The Slurm back end."""
 
 import contextlib
-import re
 import shlex
 import shutil
 import zlib
@@ -23,8 +22,6 @@ from hpt_orchestrator.model.study import Study
 from hpt_orchestrator.model.wording import count
 
 _SHARDS = "shards_per_gpu"
-# Other refusals may pass, as when the nodes that would fit are down for the day.
-_MISTAKE = re.compile("invalid|unrecognized|ambiguous|argument|satisfied", re.IGNORECASE)
 
 
 class SlurmBackend(SharedDisk):
@@ -98,6 +95,7 @@ class SlurmBackend(SharedDisk):
                 raise UnavailableError(f"Job {job.name} cannot start yet: {error}.") from error
             refusal = Reason(Cause.LAUNCH_REJECTED, f"It could not start: {error}.")
             self._refused[job.name] = JobStatus(Phase.ENDED, refusal)
+            self._context.wake()
         else:
             self._tracker.follow(job, request)
 
@@ -163,7 +161,7 @@ class SlurmBackend(SharedDisk):
             return [f"Slurm does not answer: {error}. Trials wait until it does."]
         except commands.RefusedError as error:
             said = f"`sbatch {shlex.join(options)}`: {error}."
-            if _MISTAKE.search(str(error)):
+            if isinstance(error, commands.MistakeError):
                 raise InputError(
                     f"slurm: Slurm refuses {said} Mend the study's `slurm` or `resources`; "
                     "`sinfo` lists the partitions."

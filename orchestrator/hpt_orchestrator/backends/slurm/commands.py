@@ -21,6 +21,7 @@ _SILENCE = re.compile(
     re.IGNORECASE,
 )
 _LIMIT = re.compile(r"(QOS|Assoc)\w*Submit|MaxSubmit|partition not available \(inactive or drain")
+_MISTAKE = re.compile("invalid|unrecognized|ambiguous|argument|satisfied", re.IGNORECASE)
 _POLICY = re.compile(r"\b(QOS|Assoc|Max)[A-Z]\w+")
 _FINDS_CLUSTER = ("SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_CLUSTERS", "SLURM_JWT")
 _WITHHELD = (
@@ -35,6 +36,10 @@ class SlurmError(Exception):
 
 class RefusedError(SlurmError):
     """Asking again would not help."""
+
+
+class MistakeError(RefusedError):
+    """The options are wrong. Other refusals may pass, as when the nodes that fit are down."""
 
 
 class LimitError(SlurmError):
@@ -80,7 +85,9 @@ def error_for(stderr: str) -> SlurmError:
     # The general sentence is also said of a job that is too large, after that limit's name.
     if _LIMIT.search(said) or ("job submit limit" in said and not _POLICY.search(said)):
         return LimitError(said)
-    return SilenceError(said) if _SILENCE.search(said) or not said else RefusedError(said)
+    if _SILENCE.search(said) or not said:
+        return SilenceError(said)
+    return MistakeError(said) if _MISTAKE.search(said) else RefusedError(said)
 
 
 def _call(command: Sequence[str], text: str = "", cwd: str | None = None, **more: str) -> str:
@@ -100,7 +107,7 @@ def _call(command: Sequence[str], text: str = "", cwd: str | None = None, **more
     except subprocess.TimeoutExpired:
         raise SilenceError(f"{command[0]} gave no answer in {_TIMEOUT_SECONDS:.0f} s") from None
     except ValueError as error:
-        raise RefusedError(f"{command[0]} cannot take its arguments: {error}") from None
+        raise MistakeError(f"{command[0]} cannot take its arguments: {error}") from None
     except OSError as error:
         raise SilenceError(f"{command[0]} could not be run: {error}") from None
     if done.returncode:

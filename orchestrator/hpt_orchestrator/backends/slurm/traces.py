@@ -83,6 +83,16 @@ def read(folder: Path) -> Traces:
     return Traces(start, result if start and result and result.run == start.run else None, said)
 
 
+def output_size(folder: Path) -> int:
+    """Return how much the job has printed and reported."""
+    size = 0
+    for name in (LOG, f"{node.SPOOL}/{_spool.RECORDS}"):
+        # NFS asks its server at an open, but may answer a stat from its cache for a minute.
+        with contextlib.suppress(OSError), open(os.path.join(folder, name), "rb", 0) as file:
+            size += file.seek(0, os.SEEK_END)
+    return size
+
+
 def submission(folder: Path) -> str | None:
     """Return the job's id, an empty one if sbatch gave none, or None if it was never called."""
     try:

@@ -22,6 +22,10 @@ logger = logging.getLogger(__name__)
 
 _LOOK_SECONDS = 0.2
 _LOOKS_PER_SECOND = 100
+# A shared file system tells of no change, so files are polled: the longer they have been still, the
+# less often.
+_STILL_LOOK_SECONDS = 2.0
+_SHARE_OF_STILLNESS = 0.05
 # A controller that wakes may answer squeue before it gets to an sbatch that had timed out.
 _SETTLE_SECONDS = 5.0
 _KEEPER_PATIENCE = 10.0
@@ -37,6 +41,8 @@ class _Tracked:
     """None until sbatch is called, and empty while it is unknown whether that made a job."""
     status: JobStatus = field(default_factory=lambda: JobStatus(Phase.UNKNOWN))
     seen: traces.Traces = field(default_factory=traces.Traces)
+    output: int = 0
+    """The size of its log and its spool."""
     row: Row | None = None
     ask: Backoff = field(default_factory=Backoff)
     absent_since: float | None = None
@@ -49,11 +55,12 @@ class Tracker:
         self._submit_dir = submit_dir
         self._wake_engine = wake
         self._jobs: dict[str, _Tracked] = {}
-        self._doomed: set[str] = set()
+        self._unwanted: set[str] = set()
         self._allowance = Allowance()
         self._hold, self._cancel_retry = Backoff(), Backoff()
         self._obstacle: Reason | None = None
         self._silent = self._closed = False
+        self._change_time = 0.0
         self._error: BaseException | None = None
         self._wake = threading.Event()
         self._thread = threading.Thread(target=self._run, name="slurm", daemon=True)
@@ -82,7 +89,8 @@ class Tracker:
             return
         result = tracked.seen.result
         if not (tracked.row and tracked.row.ended) and (result is None or result.preempted):
-            self._doomed.add(tracked.job_id)  # It may be back in the queue.
+            self._unwanted.add(tracked.job_id)  # It may be back in the queue.
+            self._wake.set()
 
     def close(self) -> None:
         self._closed = True
@@ -100,15 +108,25 @@ class Tracker:
                 for tracked in jobs:
                     self._submit(tracked)
                     self._look(tracked)
-                self._wake.wait(max(_LOOK_SECONDS, len(jobs) / _LOOKS_PER_SECOND))
+                if self._wake.wait(self._pause(len(jobs))):
+                    self._change_time = time.monotonic()
             self._cancel(list(self._jobs.values()))
         except BaseException as error:
             self._error = error  # The engine's thread raises it.
+            self._wake_engine()
+            if self._closed:
+                logger.exception("Some of the study's Slurm jobs may not have been cancelled.")
+
+    def _pause(self, jobs: int) -> float | None:
+        if not jobs and not self._unwanted:
+            return None
+        still = (time.monotonic() - self._change_time) * _SHARE_OF_STILLNESS
+        return max(_LOOK_SECONDS, jobs / _LOOKS_PER_SECOND, min(still, _STILL_LOOK_SECONDS))
 
     def _submit(self, tracked: _Tracked) -> None:
-        unwanted = tracked.kill_time is not None or tracked.job.attempt.stop is not None
+        stopped = tracked.kill_time is not None or tracked.job.attempt.stop is not None
         held = self._silent or self._closed or time.monotonic() < self._hold.time
-        if tracked.job_id is not None or unwanted or held or tracked.job.name not in self._jobs:
+        if tracked.job_id is not None or stopped or held or tracked.job.name not in self._jobs:
             return
         note, request = tracked.job.folder / traces.SUBMISSION, tracked.request
         try:
@@ -171,7 +189,7 @@ class Tracker:
             forgotten = Row(job_id, assessment.FORGOTTEN)
             tracked.row = next((row for row in rows if row.job_id == job_id), forgotten)
             if start:  # The claim keeps any other from running, but it would wait in the queue.
-                self._doomed.update(set(live) - {job_id})
+                self._unwanted.update(set(live) - {job_id})
             elif live and job_id not in live:
                 self._learn_id(tracked, live[0])
         elif tracked.absent_since is None:
@@ -189,7 +207,7 @@ class Tracker:
             if tracked.job_id and tracked.kill_time is not None and not tracked.cancelled
             if tracked.status.phase is Phase.WAITING or now > tracked.kill_time + _KEEPER_PATIENCE
         ]
-        job_ids = {str(tracked.job_id) for tracked in due} | set(self._doomed)
+        job_ids = {str(tracked.job_id) for tracked in due} | set(self._unwanted)
         if not job_ids or now < self._cancel_retry.time:
             return
         try:
@@ -200,7 +218,7 @@ class Tracker:
             return
         except SlurmError as error:
             logger.debug("scancel: %s", error)  # Some have ended by themselves.
-        self._doomed -= job_ids
+        self._unwanted -= job_ids
         for tracked in due:
             tracked.cancelled = True
             tracked.ask.restart(now)
@@ -214,11 +232,13 @@ class Tracker:
         if seen.start and seen.start.job_id != tracked.job_id:
             self._learn_id(tracked, seen.start.job_id)
         if seen != tracked.seen and tracked.status.phase is not Phase.UNKNOWN:
+            self._change_time = now
             ending = seen.result or seen.slurm_log != tracked.seen.slurm_log
             tracked.ask.restart(now, 0.5 if ending else SLOWEST_SECONDS)
         tracked.seen, status = seen, self._assess(tracked, seen)
-        if status != tracked.status:
-            tracked.status = status
+        output = traces.output_size(tracked.job.folder) if seen.start else 0
+        if (status, output) != (tracked.status, tracked.output):
+            tracked.status, tracked.output, self._change_time = status, output, now
             if status.phase is Phase.ENDED and self._obstacle:
                 self._hold.restart(now)  # That may have made room.
             self._wake_engine()

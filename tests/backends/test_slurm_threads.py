@@ -1,0 +1,46 @@
+"""The Slurm back end's thread wakes the engine, and does not end in silence."""
+
+import json
+
+import pytest
+
+from hpt import _spool
+from hpt_orchestrator.backends.interface import LOG, Phase
+from hpt_orchestrator.backends.slurm import commands, node, traces
+from tests.support.waiting import wait_for
+
+
+@pytest.fixture
+def bench(woken_bench, monkeypatch):
+    """A running job, under stand-ins for sbatch and squeue."""
+    monkeypatch.setattr(commands, "submit", lambda *_: "7")
+    bench = woken_bench(backend="slurm")
+    row = commands.Row("7", "RUNNING", name=bench.job.name)
+    monkeypatch.setattr(commands, "queue", lambda: [row])
+    bench.launch()
+    bench.look_until_phase(Phase.WAITING)
+    start = {"job_id": "7", "run": 0, "time": 1.0, "nodes": "node1"}
+    (bench.job.folder / node.START).write_text(json.dumps(start))
+    bench.look_until_phase(Phase.RUNNING)
+    return bench
+
+
+@pytest.mark.parametrize("name", [LOG, f"{node.SPOOL}/{_spool.RECORDS}"])
+def test_log_or_spool_that_grows_wakes_the_engine(bench, name):
+    for lines in (1, 2):
+        bench.woken.clear()
+        (bench.job.folder / name).write_text("line\n" * lines)
+        assert bench.woken.wait(20)
+
+
+def test_fault_of_the_thread_wakes_the_engine_and_is_raised_to_it(bench, monkeypatch):
+    monkeypatch.setattr(traces, "read", lambda folder: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        bench.look_until_phase(Phase.ENDED)
+
+
+def test_released_job_that_slurm_may_run_again_is_cancelled(bench, monkeypatch):
+    cancelled = []
+    monkeypatch.setattr(commands, "cancel", cancelled.extend)
+    bench.backend.release(bench.job)
+    assert wait_for(lambda: cancelled) == ["7"]
