@@ -7,7 +7,7 @@ import threading
 import pytest
 
 from hpt_orchestrator.backends.kubernetes import informer
-from hpt_orchestrator.backends.kubernetes.api import BY_KIND, Api, ApiError
+from hpt_orchestrator.backends.kubernetes.api import BY_KIND, AlreadyExistsError, Api, ApiError
 from tests.support.kube import kube, only_on_testbed
 from tests.support.waiting import wait_for
 
@@ -94,7 +94,8 @@ class Handler(http.server.BaseHTTPRequestHandler):
                 else:
                     self.answer(200, result)
         except ApiError as error:
-            self.answer(error.status or 502, {"message": str(error)})
+            reason = "AlreadyExists" if isinstance(error, AlreadyExistsError) else ""
+            self.answer(error.status or 502, {"message": str(error), "reason": reason})
 
     do_GET = do_POST = do_PATCH = do_DELETE = relay
 
@@ -124,7 +125,7 @@ def test_changes_during_a_fault_are_not_missed(namespace, proxy, monkeypatch, fa
         through_proxy.setenv("KUBECONFIG", str(proxy.kubeconfig))
         api = Api(None)
         watch = informer.Informer(api, BY_KIND["ConfigMap"].path(namespace.name), {})
-        watch.listen(lambda found, deleted: seen.add((found["metadata"]["name"], deleted)))
+        watch.listen(informer.Listener(lambda it, gone: seen.add((it["metadata"]["name"], gone))))
         wait_for(lambda: ("old", False) in seen)
         proxy.before_fault, proxy.faults = change_in_the_gap, [fault]
         wait_for(lambda: {("old", True), ("new", False)} <= seen and watch.current)

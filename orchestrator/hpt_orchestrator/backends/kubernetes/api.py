@@ -7,6 +7,7 @@ differ between releases, set no timeouts and garble logs, so we use its connecti
 import contextlib
 import json
 import os
+import re
 import threading
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -18,12 +19,14 @@ import urllib3
 from kubernetes import client, config
 
 from hpt_orchestrator.model.errors import InputError, UnavailableError
-from hpt_orchestrator.model.manifests import Manifest
+from hpt_orchestrator.model.manifests import Manifest, dig
 
 _CONNECT_SECONDS = 5.0
 _READ_SECONDS = 20.0
 _LONGEST_LINE = 1 << 23
 _POD_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
+# A quota, a webhook and RBAC all answer Forbidden, and differ only in their words.
+_RBAC = re.compile(r'cannot \w+ resource "')
 _NETWORK_ERRORS = (urllib3.exceptions.HTTPError, OSError)
 
 
@@ -66,6 +69,18 @@ class ApiError(UnavailableError):
     def passing(self) -> bool:
         """Whether the same request may well work later. It may also have worked just now."""
         return self.status in (0, 401, 408, 429) or self.status >= 500
+
+
+class AlreadyExistsError(ApiError):
+    """An object of that name exists."""
+
+
+class MissingNamespaceError(ApiError):
+    """The namespace does not exist. Any other 404 of a create means that the kind does not."""
+
+
+class RightsError(ApiError):
+    """RBAC forbids the request, whatever its body."""
 
 
 class Stream:
@@ -191,8 +206,15 @@ class Api:
 
 
 def _refusal(response: Any) -> ApiError:
-    message = response.data.decode(errors="replace").strip()
-    with contextlib.suppress(ValueError, KeyError, TypeError):
-        message = json.loads(message)["message"]
+    text, status = response.data.decode(errors="replace").strip(), None
+    with contextlib.suppress(ValueError):  # A proxy's answer need not be a Status.
+        status = json.loads(text)
+    message, error = str(dig(status, "message") or text), ApiError
+    if dig(status, "reason") == "AlreadyExists":
+        error = AlreadyExistsError
+    elif response.status == 404 and dig(status, "details", "kind") == "namespaces":
+        error = MissingNamespaceError
+    elif response.status == 403 and _RBAC.search(message):
+        error = RightsError
     wait = response.headers.get("Retry-After", "")
-    return ApiError(response.status, message[:2000], min(int(wait), 60) if wait.isdecimal() else 0)
+    return error(response.status, message[:2000], min(int(wait), 60) if wait.isdecimal() else 0)

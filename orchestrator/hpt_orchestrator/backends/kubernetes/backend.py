@@ -12,7 +12,8 @@ from pathlib import Path
 from hpt_orchestrator.backends import discarding
 from hpt_orchestrator.backends.interface import Context, Job, JobStatus, Phase
 from hpt_orchestrator.backends.kubernetes import labels, launching, preflight, removal, rendering
-from hpt_orchestrator.backends.kubernetes.api import BY_KIND, EVENTS, PODS, ApiError, Resource
+from hpt_orchestrator.backends.kubernetes.alarm import Alarm
+from hpt_orchestrator.backends.kubernetes.api import BY_KIND, EVENTS, PODS, ApiError
 from hpt_orchestrator.backends.kubernetes.cluster import Clusters
 from hpt_orchestrator.backends.kubernetes.diagnosis import Obstacle
 from hpt_orchestrator.backends.kubernetes.informer import Informer, Listener
@@ -44,10 +45,6 @@ class _Entry:
     probe_time: float | None = None
     obstacle: Reason | None = None
 
-    def wait(self, reason: Reason, seconds: float = 0.0) -> JobStatus:
-        self.obstacle, self.retry_time = reason, time.monotonic() + max(seconds, _RETRY_SECONDS)
-        return JobStatus(Phase.UNKNOWN, reason)
-
 
 class KubernetesBackend:
     def __init__(self, study: Study, context: Context, backends: Backends) -> None:
@@ -63,6 +60,7 @@ class KubernetesBackend:
             or next(iter(backends.namespaces), None)
             or self._api.namespace
         )
+        self._alarm = Alarm(context.wake)
         self._next_probe_time = 0.0
         self._entries: dict[str, _Entry] = {}
         self._sample: Job | None = None
@@ -126,17 +124,21 @@ class KubernetesBackend:
         elif created.hopeless:
             entry.tracker.reject(created.reason)
         else:
-            entry.wait(created.reason)
+            self._put_off(entry, created.reason)
+        self._context.wake()
 
     def status(self, job: Job) -> JobStatus | None:
         entry = self._entry(job)
-        for informer, _ in self._watches:
+        for informer, listener in self._watches:
+            if listener.fault is not None:
+                raise listener.fault
             if not informer.current:
                 fault = informer.error and Reason(
                     Cause.QUEUED, f"{informer.error}. hpt keeps trying."
                 )
                 return JobStatus(Phase.UNKNOWN, fault or None)
         if time.monotonic() < entry.retry_time:
+            self._alarm.set(entry.retry_time)
             return JobStatus(Phase.UNKNOWN, entry.obstacle)
         try:
             if entry.tracker.kept and not entry.handed_over:
@@ -145,12 +147,15 @@ class KubernetesBackend:
                 )
                 entry.handed_over = True
             self._probe(entry)
-            return entry.tracker.advance()
+            status = entry.tracker.advance()
         except (ApiError, OSError) as error:
             reason = Reason(Cause.QUEUED, f"{error}. hpt keeps trying.")
             if reason != entry.obstacle:
                 logger.warning("Job %s: %s", job.name, reason.message)
-            return entry.wait(reason, getattr(error, "retry_after", 0.0))
+            self._put_off(entry, reason, getattr(error, "retry_after", 0.0))
+            return JobStatus(Phase.UNKNOWN, reason)
+        self._alarm.set(entry.tracker.due_time)
+        return status
 
     def stop(self, job: Job, grace: float) -> None:
         self._entry(job).tracker.stop(grace)
@@ -191,11 +196,16 @@ class KubernetesBackend:
             logger.warning("Finished jobs labelled %s may be left. %s", selector, error)
 
     def close(self) -> None:
+        self._alarm.cancel()
         if "_watches" in vars(self):
             for informer, listener in self._watches:
                 informer.ignore(listener)
         for entry in self._entries.values():
             entry.tracker.close()
+
+    def _put_off(self, entry: _Entry, reason: Reason, seconds: float = 0.0) -> None:
+        entry.obstacle, entry.retry_time = reason, time.monotonic() + max(seconds, _RETRY_SECONDS)
+        self._alarm.set(entry.retry_time)
 
     def _probe(self, entry: _Entry) -> None:
         now = time.monotonic()
@@ -209,6 +219,8 @@ class KubernetesBackend:
                 entry.probe_time = now + _PROBE_SECONDS
             except ApiError as error:
                 entry.probe_time = now + _PROBE_SECONDS if error.passing else math.inf
+        if entry.tracker.unnoticed:
+            self._alarm.set(max(entry.probe_time, self._next_probe_time))
 
     def _render(self, job: Job) -> rendering.Objects:
         self._sample = job
@@ -220,19 +232,22 @@ class KubernetesBackend:
                 job.folder.mkdir(parents=True, exist_ok=True)
             except OSError as error:
                 raise UnavailableError(f"Cannot create {job.folder}: {error.strerror}.") from error
-            tracker = Tracker(self._api, self._namespace, self._study, job)
+            tracker = Tracker(self._api, self._namespace, self._study, job, self._context.wake)
             self._entries[job.name] = _Entry(tracker, self._render(job))
         return self._entries[job.name]
 
     @cached_property
     def _watches(self) -> list[tuple[Informer, Listener]]:
         """Started by the first look at a job, when all that were adopted are there to be told."""
-        listeners: dict[Resource, Listener] = {
+        listeners = {
             BY_KIND[self._settings.kind]: self._saw_job,
             PODS: self._saw_pod,
             EVENTS: self._saw_event,
         }
-        watches = [(self._cluster.informer(r, self._namespace), on) for r, on in listeners.items()]
+        watches = [
+            (self._cluster.informer(resource, self._namespace), Listener(saw, self._context.wake))
+            for resource, saw in listeners.items()
+        ]
         for informer, listener in watches:
             informer.listen(listener)
         return watches
@@ -256,4 +271,5 @@ class KubernetesBackend:
         for length in range(len(words), max(len(words) - 8, 0), -1):
             if not deleted and (entry := self._entries.get("-".join(words[:length]))):
                 entry.tracker.saw_event(event)
+                self._context.wake()
                 return

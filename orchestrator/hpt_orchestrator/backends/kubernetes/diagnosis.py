@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from hpt_orchestrator.backends.kubernetes.api import ApiError
+from hpt_orchestrator.backends.kubernetes.api import ApiError, MissingNamespaceError, RightsError
 from hpt_orchestrator.backends.kubernetes.kinds.interface import condition
 from hpt_orchestrator.backends.kubernetes.pods import Pod
 from hpt_orchestrator.model.manifests import Manifest, dig
@@ -59,11 +59,11 @@ def refusal(error: ApiError, manifest: Manifest) -> Obstacle:
         return Obstacle(Reason(Cause.QUEUED, f"{said}. hpt keeps trying."), clears=True)
     if obstacle := quota(said):
         return obstacle
-    if error.status == 404 and "namespaces" not in said:
-        message = missing_crd(f"{kind}s")
-    elif error.status == 404:
+    if isinstance(error, MissingNamespaceError):
         message = f"The cluster says: {said}. Create it, or change kubernetes.namespace."
-    elif error.status == 403 and "cannot create" in said:
+    elif error.status == 404:
+        message = missing_crd(f"{kind}s")
+    elif isinstance(error, RightsError):
         message = f"RBAC forbids it: {said}. docs/deployment.md lists the rights that hpt needs."
     else:
         message = (

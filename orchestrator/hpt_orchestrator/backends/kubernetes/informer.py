@@ -4,20 +4,35 @@ import json
 import logging
 import threading
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 
 from hpt_orchestrator.backends.kubernetes.api import Api, ApiError, Stream
 from hpt_orchestrator.model.manifests import Manifest
 
 logger = logging.getLogger(__name__)
 
-Listener = Callable[[Manifest, bool], None]
-"""Is given an object, and whether it has been deleted."""
-
 # The server ends a watch after this long, so silence for longer means a dead connection.
 WATCH_SECONDS = 45
 _SILENCE_MARGIN = 10
 _LONGEST_PAUSE = 5.0
 _PAGE_SIZE = 500
+
+
+@dataclass(eq=False)
+class Listener:
+    saw: Callable[[Manifest, bool], None]
+    """Is given an object, and whether it has been deleted."""
+    wake: Callable[[], None] = lambda: None
+    """Is called when `fault` changes, or the informer's `current` or `error`."""
+    fault: Exception | None = None
+    """What `saw` raised. It is for the listener's owner to raise, since the watch is shared."""
+
+    def tell(self, found: Manifest, deleted: bool) -> None:
+        try:
+            self.saw(found, deleted)
+        except Exception as error:
+            self.fault = self.fault or error
+            self.wake()
 
 
 class Informer:
@@ -44,7 +59,7 @@ class Informer:
         with self._lock:
             self._listeners.append(listener)
             for found in self._objects.values():
-                listener(found, False)
+                listener.tell(found, False)
 
     def ignore(self, listener: Listener) -> None:
         with self._lock:
@@ -66,13 +81,28 @@ class Informer:
                     pause = 0.0
                     self._closed.wait(0.1)  # A proxy may end every watch at once.
             except ApiError as error:
-                if self.current:
-                    pause = 0.0
-                elif self.error is None and not self._closed.is_set():
-                    logger.warning("Cannot watch %s, and will keep trying. %s", self._path, error)
-                self.error = None if self.current else error
-                self.current = False
-                pause = max(min(pause * 2 + 0.5, _LONGEST_PAUSE), error.retry_after)
+                pause = self._note_failure(error, pause)
+            except Exception as error:  # As from a proxy that answers in the server's place.
+                failure = ApiError(0, f"The cluster's answer cannot be read: {error!r}")
+                if str(failure) != str(self.error) and not self._closed.is_set():
+                    logger.exception("The watch of %s failed.", self._path)
+                pause = self._note_failure(failure, pause)
+
+    def _note_failure(self, error: ApiError, pause: float) -> float:
+        """Return the next pause. A watch that had been working is just opened again."""
+        if self.current:
+            pause = 0.0
+        elif self.error is None and not self._closed.is_set():
+            logger.warning("Cannot watch %s, and will keep trying. %s", self._path, error)
+        self._set_state(False, None if self.current else error)
+        return max(min(pause * 2 + 0.5, _LONGEST_PAUSE), error.retry_after)
+
+    def _set_state(self, current: bool, error: ApiError | None) -> None:
+        with self._lock:
+            changed = (current, str(error)) != (self.current, str(self.error))
+            self.current, self.error = current, error
+            for listener in self._listeners if changed else ():
+                listener.wake()
 
     def _list(self) -> str:
         listed: dict[str, Manifest] = {}
@@ -87,7 +117,7 @@ class Informer:
             self._tell(self._objects[uid], deleted=True)
         for item in listed.values():
             self._tell(item, deleted=False)
-        self.current, self.error = True, None
+        self._set_state(True, None)
         return str(page["metadata"]["resourceVersion"])
 
     def _watch(self, version: str) -> str:
@@ -120,4 +150,4 @@ class Informer:
             else:
                 self._objects[found["metadata"]["uid"]] = found
             for listener in self._listeners:
-                listener(found, deleted)
+                listener.tell(found, deleted)

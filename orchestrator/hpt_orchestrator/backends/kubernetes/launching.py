@@ -1,7 +1,14 @@
 """Creates and removes a job's objects. Each step is safe to repeat, as after a lost reply."""
 
 from hpt_orchestrator.backends.kubernetes import diagnosis, labels
-from hpt_orchestrator.backends.kubernetes.api import BY_KIND, PODS, Api, ApiError
+from hpt_orchestrator.backends.kubernetes.api import (
+    BY_KIND,
+    PODS,
+    AlreadyExistsError,
+    Api,
+    ApiError,
+    RightsError,
+)
 from hpt_orchestrator.backends.kubernetes.diagnosis import Obstacle
 from hpt_orchestrator.backends.kubernetes.kinds import KINDS
 from hpt_orchestrator.backends.kubernetes.manifests import pod_templates
@@ -20,10 +27,8 @@ def _create(api: Api, manifest: Manifest) -> Manifest | None:
     try:
         # Without Strict, a misspelt field is dropped without a word.
         return api.request("POST", _path(manifest, named=False), manifest, fieldValidation="Strict")
-    except ApiError as error:
-        if error.status == 409 and "already exists" in str(error):
-            return None
-        raise
+    except AlreadyExistsError:
+        return None
 
 
 def create(api: Api, objects: Objects) -> Manifest | Obstacle:
@@ -60,7 +65,7 @@ def try_pod(api: Api, objects: Objects) -> str | None:
     try:
         api.request("POST", PODS.path(job["metadata"]["namespace"]), pod, dryRun="All")
     except ApiError as error:
-        if error.passing or "cannot create resource" in str(error):
+        if error.passing or isinstance(error, RightsError):
             raise
         return str(error)
     return None

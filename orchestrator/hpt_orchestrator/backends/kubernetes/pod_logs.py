@@ -5,8 +5,10 @@ in a file, so a broken stream or a restart goes on where it stopped.
 """
 
 import contextlib
+import logging
 import threading
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 from hpt._records import MARK
@@ -15,6 +17,8 @@ from hpt_orchestrator.backends.interface import LOG
 from hpt_orchestrator.backends.kubernetes.api import PODS, Api, ApiError, Stream
 from hpt_orchestrator.backends.kubernetes.log_cursor import LogCursor
 from hpt_orchestrator.backends.kubernetes.pods import Pod
+
+logger = logging.getLogger(__name__)
 
 # Following can stall when the kubelet rotates a log, so a silent stream is opened afresh.
 _SILENCE_SECONDS = 60.0
@@ -25,8 +29,16 @@ _GIVE_UP_SECONDS = 30.0
 
 class PodLog:
     def __init__(
-        self, api: Api, namespace: str, pod: Pod, folder: Path, leading: bool, limit: int
+        self,
+        api: Api,
+        namespace: str,
+        pod: Pod,
+        folder: Path,
+        leading: bool,
+        limit: int,
+        wake: Callable[[], None],
     ) -> None:
+        self._wake_engine = wake
         self._api = api
         self._path = f"{PODS.path(namespace, pod.name)}/log"
         self._pod = pod
@@ -40,7 +52,8 @@ class PodLog:
         self._changed = threading.Event()
         self._finish_time: float | None = None
         self._start_time = time.monotonic()
-        self._opened = self._closed = False
+        self._opened = self._closed = self._done = False
+        self._fault = ""
         self._thread = threading.Thread(target=self._run, name=f"log {pod.name}", daemon=True)
         self._thread.start()
 
@@ -60,7 +73,7 @@ class PodLog:
             self._changed.set()
         if time.monotonic() - self._finish_time > _STREAM_END_SECONDS:
             self._abort()
-        return not self._thread.is_alive()
+        return self._done
 
     def close(self) -> None:
         self._closed = True
@@ -73,8 +86,12 @@ class PodLog:
             stream.abort()
 
     def _run(self) -> None:
-        self._follow()
-        self._log.finish()
+        try:
+            self._follow()
+            self._log.finish()
+        finally:
+            self._done = True
+            self._wake_engine()
 
     def _follow(self) -> None:
         restarts_read = 0
@@ -89,13 +106,20 @@ class PodLog:
                     self._copy(previous="true")
                     restarts_read = pod.restarts
                 self._copy(follow="true" if follow else None)
-            except ApiError:
+            except Exception as error:  # The cursor makes it safe to read again.
+                self._note_fault(error)
                 if finishing is None or time.monotonic() - finishing < _GIVE_UP_SECONDS:
                     self._changed.wait(0.5)
                     continue
+                logger.warning("The end of Pod %s's log may be missing: %s", pod.name, error)
             if finishing is not None:
                 return
             self._changed.wait(2.0 if follow else None)
+
+    def _note_fault(self, error: Exception) -> None:
+        if not isinstance(error, ApiError) and not self._closed and repr(error) != self._fault:
+            self._fault = repr(error)
+            logger.error("Reading Pod %s's log failed.", self._pod.name, exc_info=error)
 
     def _copy(self, **options: str | None) -> None:
         since = self._cursor.rewind()
@@ -107,7 +131,9 @@ class PodLog:
                 return
             raise
         self._stream = stream if options.get("follow") else None
-        self._opened = self._opened or self._stream is not None
+        if self._stream is not None and not self._opened:
+            self._opened = True
+            self._wake_engine()
         for lines in stream.lines():
             fresh = [text for text in map(self._cursor.take, lines) if text is not None]
             if fresh and not self._closed:
@@ -128,3 +154,4 @@ class PodLog:
         mode = "r+b" if self._cursor_file.exists() else "wb"
         with contextlib.suppress(OSError), self._cursor_file.open(mode) as file:
             file.write(self._cursor.to_bytes())
+        self._wake_engine()

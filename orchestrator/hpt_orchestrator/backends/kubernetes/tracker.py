@@ -4,6 +4,7 @@ import json
 import math
 import threading
 import time
+from collections.abc import Callable
 from dataclasses import asdict, replace
 
 from hpt_orchestrator.backends.interface import Job, JobStatus, Phase
@@ -24,12 +25,17 @@ _RESULT = "result.json"
 _LINGER_SECONDS = 5.0
 # A Pod on a node that is gone stays Terminating for good.
 _LOST_NODE_SECONDS = 120.0
+# Clearing a job away has several short time limits, which are looked at this often.
+_CLEARING_SECONDS = 0.25
 
 
 class Tracker:
     """The `saw_` methods are called by the informers' threads, and the rest by the engine's."""
 
-    def __init__(self, api: Api, namespace: str, study: Study, job: Job) -> None:
+    def __init__(
+        self, api: Api, namespace: str, study: Study, job: Job, wake: Callable[[], None]
+    ) -> None:
+        self._wake_engine = wake
         self._api = api
         self._namespace = namespace
         self._study = study
@@ -50,6 +56,8 @@ class Tracker:
         self._graces_given: dict[str, int] = {}
         self._delete_sent = False
         self.last_status: JobStatus | None = None
+        self.due_time = math.inf
+        """When time alone may change what `advance` last returned."""
 
     @property
     def kept(self) -> bool:
@@ -121,6 +129,7 @@ class Tracker:
             pods = list(self._pods.values())
             self._follow_logs(pods)
             seen = self._assess(pods) if self.manifest is not None else None
+        self.due_time = math.inf
         if seen is None and not self.ending:
             return None
         now = JobStatus(Phase.WAITING) if seen is None else self._once_it_holds(seen)
@@ -129,6 +138,8 @@ class Tracker:
             now = self._result or JobStatus(
                 Phase.ENDED, reason, None, now.start_time, None, now.place
             )
+        elif self.ending:
+            self.due_time = time.monotonic() + _CLEARING_SECONDS
         self.last_status = now
         return now
 
@@ -155,6 +166,8 @@ class Tracker:
         if claim != self._holding[0]:
             self._holding = (claim, time.monotonic())
         held = time.monotonic() - self._holding[1]
+        waits = [wait for wait in (seen.after, seen.quiet) if wait > held]
+        self.due_time = self._holding[1] + min(waits, default=math.inf)
         if seen.end is not None and held >= seen.after:
             self._decide(seen.end)
         return seen.now if held >= seen.quiet else replace(seen.now, reason=None)
@@ -174,6 +187,7 @@ class Tracker:
                     self._job.folder,
                     leading,
                     self._study.max_log_size,
+                    self._wake_engine,
                 )
 
     def _decide(self, result: JobStatus) -> None:

@@ -1,0 +1,149 @@
+"""The Kubernetes back end's threads wake the engine, and keep a fault to the study that has it."""
+
+import json
+
+import pytest
+
+from hpt_orchestrator.backends.interface import Phase
+from hpt_orchestrator.backends.kubernetes import assessment, labels
+from hpt_orchestrator.backends.kubernetes.log_cursor import LogCursor
+from tests.support.pods import RUNNING, event, exited, stored_pod, unschedulable, waiting
+
+
+@pytest.fixture
+def launch(api_server, woken_bench, monkeypatch):
+    monkeypatch.setattr(assessment, "QUIET_SECONDS", 0.2)
+
+    def launch(**settings):
+        bench = woken_bench(
+            backend="kubernetes", kubernetes={"kind": "Job", "image": "train:1", **settings}
+        )
+        bench.launch()
+        return bench
+
+    return launch
+
+
+def pod_of(bench, state=None, **status):
+    name = bench.job.name
+    return stored_pod(f"{name}-abcde", "train", state, {labels.JOB: name}, **status)
+
+
+def run(api_server, bench):
+    name = api_server.put("pods", pod_of(bench, RUNNING))["metadata"]["name"]
+    bench.look_until_phase(Phase.RUNNING)
+    return name
+
+
+def test_fault_over_one_studys_pod_is_raised_to_it_and_freezes_no_other(api_server, launch):
+    faulty, other = launch(), launch()
+    run(api_server, faulty)
+    run(api_server, other)
+    api_server.put("pods", pod_of(faulty, RUNNING, conditions=[{"of": "no type"}]))
+    api_server.put("pods", pod_of(other, exited(0)))
+    assert other.look_until_phase(Phase.ENDED).exit_code == 0
+    with pytest.raises(KeyError, match="type"):
+        faulty.look_until_phase(Phase.ENDED)
+
+
+def test_watch_that_is_sent_nonsense_says_so_and_lists_again(api_server, launch, caplog):
+    bench = launch()
+    run(api_server, bench)
+    api_server.send("pods", json.dumps({"neither": "type nor object"}))
+    api_server.put("pods", pod_of(bench, exited(0)))
+    assert bench.look_until_phase(Phase.ENDED).exit_code == 0
+    assert "KeyError" in caplog.text
+
+
+def test_fault_in_reading_a_log_is_logged_and_costs_no_line(
+    api_server, launch, monkeypatch, caplog
+):
+    faults, take = [RuntimeError("only once")], LogCursor.take
+
+    def take_or_fail(cursor, line):
+        if faults:
+            raise faults.pop()
+        return take(cursor, line)
+
+    monkeypatch.setattr(LogCursor, "take", take_or_fail)
+    bench = launch()
+    api_server.print(run(api_server, bench), "first")
+    bench.look_until(lambda _: bench.log() == "first\n")
+    assert "only once" in caplog.text
+
+
+def test_each_line_of_a_log_wakes_the_engine(api_server, launch):
+    bench = launch()
+    pod = run(api_server, bench)
+    for word in ("one", "two", "three"):
+        api_server.print(pod, word)
+        bench.look_until(lambda _, word=word: word in bench.log())
+
+
+def test_event_wakes_the_engine(api_server, launch):
+    bench = launch()
+    api_server.put("pods", pod_of(bench, waiting("ContainerCreating")))
+    bench.look_until(lambda status: status.place)
+    api_server.put("events", event("FailedMount", "timed out", f"{bench.job.name}-abcde"))
+    bench.look_until(lambda status: status.reason and "timed out" in status.reason.message)
+
+
+def test_end_of_patience_wakes_the_engine(api_server, launch):
+    bench = launch(patience="2s")
+    api_server.put("pods", pod_of(bench, waiting("CreateContainerConfigError", "no secret")))
+    assert bench.look_until(lambda status: status.reason).phase is Phase.WAITING
+    assert "no secret" in bench.look_until_phase(Phase.ENDED).reason.message
+
+
+def test_queue_timeout_wakes_the_engine(api_server, launch):
+    bench = launch(queue_timeout="1s")
+    api_server.put("pods", pod_of(bench, conditions=unschedulable("1 Insufficient cpu")))
+    assert "queue_timeout" in bench.look_until_phase(Phase.ENDED).reason.message
+
+
+def test_time_to_try_a_launch_again_wakes_the_engine(api_server, launch):
+    api_server.refusals["POST", "jobs"] = {"code": 503, "message": "busy"}
+    bench = launch()
+    while bench.backend.status(bench.job) is not None:  # Then the engine launches it again.
+        assert bench.woken.wait(20)
+        bench.woken.clear()
+
+
+def test_time_to_try_out_a_pod_wakes_the_engine(api_server, launch):
+    api_server.refusals["POST", "pods"] = {"code": 403, "message": "violates PodSecurity"}
+    launch().look_until(lambda status: status.reason and "PodSecurity" in status.reason.message)
+
+
+def test_watch_that_fails_or_recovers_wakes_the_engine(api_server, launch):
+    bench = launch()
+    run(api_server, bench)
+    api_server.refusals["GET", "events"] = {"code": 503, "message": "busy"}
+    api_server.send("events", json.dumps({"type": "ERROR", "object": {"code": 410}}))
+    assert bench.look_until(lambda status: status.reason).phase is Phase.UNKNOWN
+    api_server.refusals.clear()
+    bench.look_until_phase(Phase.RUNNING)
+
+
+FORBIDDEN = 'jobs.batch is forbidden: User "u" cannot create resource "jobs" in API group "batch"'
+
+
+@pytest.mark.parametrize(
+    ("refusal", "words"),
+    [
+        ({"code": 404, "details": {"kind": "namespaces"}}, "change kubernetes.namespace"),
+        ({"code": 404, "details": {}}, "The cluster does not know Jobs"),
+        ({"code": 403, "message": FORBIDDEN}, "RBAC forbids it"),
+        ({"code": 403, "message": "a webhook denied it"}, "The cluster refused its Job"),
+        ({"code": 409, "reason": "Conflict"}, "The cluster refused its Job"),
+    ],
+)
+def test_refused_launch_is_explained_by_the_answers_fields(api_server, launch, refusal, words):
+    api_server.refusals["POST", "jobs"] = {"message": "no", **refusal}
+    assert words in launch().look_until_phase(Phase.ENDED).reason.message
+
+
+def test_second_launch_finds_the_job_of_the_first(api_server, launch):
+    bench = launch()
+    bench.launch()
+    run(api_server, bench)
+    assert len(api_server.streams["jobs"]) == 1
