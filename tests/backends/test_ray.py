@@ -15,7 +15,8 @@ from hpt_orchestrator.backends.ray.package import Package
 from hpt_orchestrator.backends.registry import Backends
 from hpt_orchestrator.engine.home import Home
 from hpt_orchestrator.engine.preview import preview
-from hpt_orchestrator.formats.reading import read_file, read_stored
+from hpt_orchestrator.formats.reading import read_file
+from hpt_orchestrator.formats.stored import read_stored
 from hpt_orchestrator.model.errors import InputError
 from tests.support.studies import make_study
 

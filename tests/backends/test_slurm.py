@@ -24,7 +24,7 @@ from hpt_orchestrator.backends.slurm.pacing import Allowance
 from hpt_orchestrator.backends.slurm.traces import Result, Start, Traces
 from hpt_orchestrator.engine import ownership
 from hpt_orchestrator.engine.roads.spool import SpoolRoad
-from hpt_orchestrator.formats.reading import read_stored
+from hpt_orchestrator.formats.stored import read_stored
 from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.model.records import Owner, Verdict
 from hpt_orchestrator.store.database import Database

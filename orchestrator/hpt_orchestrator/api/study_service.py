@@ -15,6 +15,7 @@ from hpt_orchestrator.backends.interface import LOG
 from hpt_orchestrator.engine import logs, ownership
 from hpt_orchestrator.engine.home import Home
 from hpt_orchestrator.formats import reading
+from hpt_orchestrator.formats.stored import read_stored
 from hpt_orchestrator.model import ranking
 from hpt_orchestrator.model.errors import ConflictError, NotFoundError, UnavailableError
 from hpt_orchestrator.model.records import (
@@ -35,7 +36,7 @@ if TYPE_CHECKING:
 IDLE_SECONDS = 0.1
 _WATCH_BATCH = 200
 
-_spec = functools.lru_cache(maxsize=512)(reading.read_stored)
+_spec = functools.lru_cache(maxsize=512)(read_stored)
 
 
 def _trials(

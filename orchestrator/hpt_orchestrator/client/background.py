@@ -16,7 +16,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from hpt_orchestrator.engine.home import Home
-from hpt_orchestrator.formats.reading import read_stored
+from hpt_orchestrator.formats.stored import read_stored
 from hpt_orchestrator.model import errors
 from hpt_orchestrator.model.study import Source, Study
 

@@ -6,8 +6,7 @@ import json
 from dataclasses import replace
 from typing import Any
 
-from hpt_orchestrator.formats.native.parameters import AnyParameter
-from hpt_orchestrator.formats.reading import read_stored, read_submitted
+from hpt_orchestrator.formats.stored import read_stored
 from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.model.study import Pruner, Sampler, Study
 
@@ -30,6 +29,9 @@ def read_definition(long_form: str) -> Study:
 
 def _known_parts(form: dict[str, Any]) -> Study:
     """Keep what clients show, over a stand-in for the rest. Names need not be ones that we know."""
+    from hpt_orchestrator.formats.native.parameters import AnyParameter
+    from hpt_orchestrator.formats.reading import read_submitted
+
     kept: dict[str, Any] = {**_STAND_IN, "parameters": {}}
     study = read_submitted(json.dumps(kept), "")
 

@@ -15,7 +15,8 @@ from hpt_orchestrator.engine.home import Home
 from hpt_orchestrator.engine.jobs import Contact
 from hpt_orchestrator.engine.orchestrator import Orchestrator
 from hpt_orchestrator.engine.runner import Runner, Site
-from hpt_orchestrator.formats.reading import read_again, read_stored
+from hpt_orchestrator.formats.reading import read_again
+from hpt_orchestrator.formats.stored import read_stored
 from hpt_orchestrator.model.errors import UnavailableError
 from hpt_orchestrator.model.study import Study
 

@@ -17,7 +17,7 @@ from typing import Any
 
 from hpt_orchestrator.engine import outcomes
 from hpt_orchestrator.engine.progress import Progress
-from hpt_orchestrator.formats.reading import read_stored
+from hpt_orchestrator.formats.stored import read_stored
 from hpt_orchestrator.model import ranking
 from hpt_orchestrator.model.records import (
     Attempt,

@@ -11,7 +11,7 @@ from hpt_orchestrator.engine import collecting, ownership, reopening
 from hpt_orchestrator.engine.control import Leave, Requests
 from hpt_orchestrator.engine.intake import Answer, Batch
 from hpt_orchestrator.engine.runner import Runner, Site
-from hpt_orchestrator.formats.reading import read_stored
+from hpt_orchestrator.formats.stored import read_stored
 from hpt_orchestrator.model.errors import AlreadyRunningError, ConflictError, UnavailableError
 from hpt_orchestrator.model.records import Event, Lease, StoredStudy, StudyRecord, StudyState
 from hpt_orchestrator.model.study import Study

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from hpt_orchestrator.engine import outcomes
 from hpt_orchestrator.engine.progress import Progress
-from hpt_orchestrator.formats.reading import read_stored
+from hpt_orchestrator.formats.stored import read_stored
 from hpt_orchestrator.model.errors import ConflictError
 from hpt_orchestrator.model.reasons import Cause
 from hpt_orchestrator.model.records import (

@@ -1,6 +1,5 @@
-"""From a file, flags, a request or the store to a Study."""
+"""From a file, flags or a request to a Study that has passed every check."""
 
-import json
 import os
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -53,7 +52,3 @@ def read_again(stored: Study, source: Source | None) -> Study:
 
 def read_submitted(text: str, folder: str) -> Study:
     return read_native(yaml_loader.load_mapping(text, "spec"), os.path.abspath(folder))
-
-
-def read_stored(long_form: str, folder: str) -> Study:
-    return read_native(Document("the stored study", json.loads(long_form)), folder)

@@ -16,7 +16,6 @@ from typing import Any
 from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.model.wording import did_you_mean, listing
 
-MAX_LENGTH = 400
 _MAX_DEPTH = 50
 _LARGEST = 1e300
 _WORDS = {"true": True, "false": False, "null": None}
@@ -84,8 +83,6 @@ class Expression:
 
 def parse(text: str, known: Iterable[str]) -> Expression:
     """Return the expression, or raise InputError. It may write batch-size as batch_size."""
-    if len(text) > MAX_LENGTH:
-        raise InputError(f"is longer than {MAX_LENGTH} characters. Split it.")
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")

@@ -1,5 +1,6 @@
 """A study as its user described it, with every default filled in."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
@@ -102,7 +103,7 @@ class Study:
     """The study as native JSON. This is what is stored and submitted."""
     command: Command
     env: Mapping[str, str]
-    workdir: str
+    stated_workdir: str
     space: Space
     objectives: tuple[Objective, ...]
     trials: int
@@ -139,6 +140,10 @@ class Study:
     needs: Mapping[str, str] = field(default_factory=dict)
     """By key, what must be supplied before it can run. Only `check` and `convert` see any."""
     source: Source | None = field(default=None, compare=False)
+
+    @property
+    def workdir(self) -> str:
+        return os.path.expanduser(self.stated_workdir)
 
     @property
     def objective(self) -> Objective | None:

@@ -4,6 +4,7 @@ from typing import Any, get_args
 
 from pydantic import Field
 
+from hpt_orchestrator.formats import stored
 from hpt_orchestrator.model import patterns
 from hpt_orchestrator.model.collecting import Collector, Kind
 from hpt_orchestrator.model.errors import InputError
@@ -39,14 +40,12 @@ class CollectBlock(Block):
     metrics: list[str] | None = Field(None, description="Keep only these names, and the objective.")
 
 
-def read_collect(
-    document: Document, value: Any, objective: Objective | None, space: Space
-) -> tuple[tuple[Collector, ...], Any]:
-    """Return the collectors, and the key in long form."""
+def read_collect(document: Document, value: Any, objective: Objective | None, space: Space) -> Any:
+    """Return the key in long form."""
     if value is None:
-        return (), None
+        return None
     given = dict(enumerate(value)) if isinstance(value, list) else {None: value}
-    collectors, forms = [], []
+    forms = []
     for index, item in given.items():
         path: Path = ("collect",) if index is None else ("collect", index)
         if isinstance(item, str) and item not in _BARE:
@@ -61,13 +60,11 @@ def read_collect(
         if len(kinds) != 1:
             raise document.error(path, f"needs one of {listing(get_args(Kind), 'or')}.")
         _check(document, path, block, space)
-        pattern = block.regex or (block.pairs if isinstance(block.pairs, str) else None)
-        where = block.tensorboard or block.file
-        collectors.append(Collector(kinds[0], pattern, where, tuple(block.metrics or ())))
         forms.append(form)
     if objective is not None:
+        collectors = [stored.collector(form) for form in forms]
         _check_objective(document, collectors, objective, isinstance(value, list))
-    return tuple(collectors), forms[0] if len(forms) == 1 else forms
+    return forms[0] if len(forms) == 1 else forms
 
 
 def _check(document: Document, path: Path, block: CollectBlock, space: Space) -> None:

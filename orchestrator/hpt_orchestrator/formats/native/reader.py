@@ -2,13 +2,14 @@
 
 import functools
 import json
-import os
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 from pydantic import Field, create_model, field_validator
 
 from hpt_orchestrator.backends import registry
 from hpt_orchestrator.backends.settings import Reading
+from hpt_orchestrator.formats import stored
 from hpt_orchestrator.formats.native import (
     checkpoints,
     collect,
@@ -18,10 +19,9 @@ from hpt_orchestrator.formats.native import (
     repeats,
 )
 from hpt_orchestrator.formats.native.command import read_command, read_resume_args
-from hpt_orchestrator.model import placeholders
 from hpt_orchestrator.model.errors import InputError
-from hpt_orchestrator.model.manifests import dig, strings_in
-from hpt_orchestrator.model.study import Command, Resources, Study
+from hpt_orchestrator.model.manifests import dig
+from hpt_orchestrator.model.study import Command, Study
 from hpt_orchestrator.spec import templates
 from hpt_orchestrator.spec.document import OPEN, Document, shown
 from hpt_orchestrator.spec.fields import (
@@ -36,17 +36,6 @@ from hpt_orchestrator.spec.fields import (
 )
 from hpt_orchestrator.spec.resources import read_env, read_resources
 
-_PLAIN_KEYS = {
-    "max_failed_trials",
-    "retries",
-    "stop_grace",
-    "trial_timeout",
-    "stall_timeout",
-    "study_timeout",
-    "max_log_size",
-    "max_spool_size",
-    "backend",
-}
 _HOW_TO_SUPPLY = {
     "command": "Give it after --, as in `-- python train.py`.",
     "trials": "Pass --trials 40, or another number.",
@@ -193,9 +182,10 @@ def read_native(
     may_read_files: bool = False,
     to_run: bool = True,
 ) -> Study:
-    """Only a study from the user's own disk may name other files.
+    """Check a study, bring it into long form, and build it from that.
 
-    One that is not `to_run` may leave things to the command line, and lists them in `needs`.
+    Only a study from the user's own disk may name other files. One that is not `to_run` may leave
+    things to the command line, and lists them in `needs`.
     """
     data, left_open = _without_open_values(document)
     block = document.parse(study_block(), (), data)
@@ -210,7 +200,7 @@ def read_native(
     sampler, trials = plan.read_plan(
         document, block.sampler, block.trials, space, objectives, "trials" in left_open
     )
-    collectors, collect_form = collect.read_collect(document, block.collect, objective, space)
+    collect_form = collect.read_collect(document, block.collect, objective, space)
     workdir = document.text(("workdir",), block.workdir)
     env = read_env(document, ("env",), block.env or {})
     resources = read_resources(document, ("resources",), block.resources)
@@ -222,18 +212,17 @@ def read_native(
         value = getattr(block, key)
         parsed = document.parse(row.settings_type.block, (key,), {} if value is None else value)
         blocks[key], stated[key] = parsed.long_form(reading), (parsed, reading)
-    chosen, overrides = registry.row(block.backend), blocks[block.backend]
-    settings = chosen.settings_type.from_form(overrides, block.command is not None)
-    needs = Resources(**{**resources, **overrides.get("resources", {})})
+    chosen, overrides = registry.row(block.backend).settings_type, blocks[block.backend]
+    settings = chosen.from_form(overrides, has_command=block.command is not None)
+    needs = stored.resources(resources, overrides)
     budget = goals.read_budget(document, block.budget, objectives, needs)
 
     others = tuple(f"{key}." for key in blocks if key != block.backend)
     left_open = {key: advice for key, advice in left_open.items() if not key.startswith(others)}
     left_open |= settings.needs(document)
     launchable = not any(key.startswith(f"{block.backend}.") for key in left_open)
-    supplied = settings.own_command()
-    in_block = block.command is None and (supplied is not None or not launchable)
-    command: Command = supplied or ()
+    in_block = block.command is None and (settings.own_command() is not None or not launchable)
+    command: Command | None = None
     if not in_block and (block.command is not None or "command" not in left_open):
         command = read_command(document, block.command)
         warnings += templates.check_command(document, ("command",), command, space)
@@ -250,10 +239,10 @@ def read_native(
     if left_open and to_run:
         raise InputError("\n".join(left_open.values()))
 
-    plain = block.model_dump(include=_PLAIN_KEYS)
+    plain = block.model_dump(include=set(stored.PLAIN_KEYS))
     long_form = {
         "name": name,
-        "command": None if in_block else command or None,
+        "command": command,
         **({"resume_args": resume_args} if resume_args else {}),
         "env": env,
         "workdir": workdir,
@@ -275,41 +264,9 @@ def read_native(
         **({"wandb": True} if block.wandb else {}),
         **{key: form for key, form in blocks.items() if form},
     }
-    env = {**env, **overrides.get("env", {})}
-    texts = strings_in([command, env, overrides, workdir if settings.uses_workdir else ""])
-    used = set(placeholders.names_in(texts))
-    if placeholders.PARAMS in used:
-        used.update(space.names)
-    for rule in space.derived.values():
-        used.update(rule.names)
-    study = Study(
-        name=name,
-        dir=folder,
-        long_form=json.dumps(long_form),
-        command=command,
-        env=env,
-        workdir=os.path.expanduser(workdir),
-        space=space,
-        objectives=objectives,
-        trials=trials,
-        budget=budget,
-        parallel=overrides.get("parallel", block.parallel),
-        seed=block.seed,
-        sampler=sampler,
-        pruner=pruner,
-        resources=needs,
-        checkpoints_dir=folders["dir"],
-        checkpoints_kept=folders.get("keep"),
-        **plain,
-        settings=settings,
-        shares_files=chosen.shares_files,
-        wandb=block.wandb,
-        collectors=collectors,
-        placeholders=frozenset(used),
-        resume_args=resume_args,
-        warnings=tuple(warnings),
-        needs=left_open,
-    )
+    study = stored.read_stored(json.dumps(long_form), folder)
+    # The long form has no `trials` while that is left open.
+    study = replace(study, trials=trials, warnings=tuple(warnings), needs=left_open)
     checkpoints.check_lasting(document, study)
     return study
 

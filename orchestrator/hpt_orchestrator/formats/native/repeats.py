@@ -1,10 +1,10 @@
 """`repeats`: the seeds or folds that every point is trained with."""
 
-import itertools
 import math
 from dataclasses import replace
 from typing import Any
 
+from hpt_orchestrator.formats import stored
 from hpt_orchestrator.formats.native.values import check_name, read_choices
 from hpt_orchestrator.model.space import Space, identity
 from hpt_orchestrator.spec.document import Document, shown
@@ -13,7 +13,6 @@ MAX_REPEATS = 1000
 
 
 def add_repeats(document: Document, space: Space, given: dict[str, Any]) -> Space:
-    """Several names, such as seed and fold, make a trial for each combination."""
     columns = {}
     for name, values in given.items():
         path = ("repeats", name)
@@ -29,8 +28,7 @@ def add_repeats(document: Document, space: Space, given: dict[str, Any]) -> Spac
         raise document.error(
             ("repeats",), f"makes {size:,} trials of each point; the limit is {MAX_REPEATS:,}."
         )
-    rows = itertools.product(*columns.values())
-    return replace(space, repeats=tuple(dict(zip(columns, row, strict=True)) for row in rows))
+    return replace(space, repeats=stored.repeats(columns))
 
 
 def long_form(space: Space) -> dict[str, list[Any]]:

@@ -14,6 +14,7 @@ from hpt_orchestrator.model.space import MOST_COUNTED, Params, Range, Space
 from hpt_orchestrator.spec.document import Document, Path
 
 _MOST_RULES = 100
+_LONGEST_RULE = 400
 _PROBES = 2000
 
 
@@ -41,6 +42,8 @@ def add_rules(document: Document, space: Space, derived: Mapping[str, str], requ
 
 def _parse(document: Document, path: Path, value: Any, known: list[str]) -> Expression:
     text = document.text(path, value)
+    if len(text) > _LONGEST_RULE:
+        raise document.error(path, f"is longer than {_LONGEST_RULE} characters. Split it.")
     try:
         return expressions.parse(text, known)
     except InputError as error:
