@@ -137,3 +137,9 @@ def test_three_runs_share_a_card_and_the_same_line_resumes(project):
     assert "Nothing is left to run" in project.hpt(*line).stdout
     assert len(project.notes()) == 3
     assert len(project.client.studies()) == 1
+
+
+def test_objective_flags_are_not_suggested_for_an_error_that_only_quotes_the_words():
+    with pytest.raises(InputError, match="is not known") as refused:
+        read_flags(Overrides(parameters=["x=1,2"], command=["true"], backend="an objective"))
+    assert "--maximize" not in str(refused.value)

@@ -109,3 +109,13 @@ def test_bad_input_exits_2_and_an_app_that_sweeps_nothing_never_imports_hpt(proj
     modules = subprocess.check_output([sys.executable, "-c", scan], text=True).split()
     assert "hydra_plugins.hpt_plugin.plugins" in modules
     assert not {"hpt", "hpt_orchestrator"} & set(modules)
+
+
+def test_name_flag_is_translated_only_where_an_error_suggests_it(project):
+    apps.write(project, "return 1", config="x: 1")
+    named = ["-m", "hydra/launcher=hpt", "hydra.launcher.study_name=s"]
+    apps.run(project, *named, "x=1,2")
+    assert "Under Hydra" in apps.run(project, *named, "x=3,4", expect=2)
+    unrelated = apps.run(project, *named, "hydra.launcher.backend='--name'", expect=2)
+    assert "is not known" in unrelated
+    assert "Under Hydra" not in unrelated

@@ -12,7 +12,11 @@ from hpt_orchestrator.engine.control import Leave, Requests
 from hpt_orchestrator.engine.intake import Answer, Batch
 from hpt_orchestrator.engine.runner import Runner, Site
 from hpt_orchestrator.formats.stored import read_stored
-from hpt_orchestrator.model.errors import AlreadyRunningError, ConflictError, UnavailableError
+from hpt_orchestrator.model.errors import (
+    ConflictError,
+    RunningElsewhereError,
+    UnavailableError,
+)
 from hpt_orchestrator.model.records import Event, Lease, StoredStudy, StudyRecord, StudyState
 from hpt_orchestrator.model.study import Study
 from hpt_orchestrator.search.samplers import check_installed
@@ -204,7 +208,7 @@ class Orchestrator:
 
 def _refuse_if_owned(stored: StoredStudy) -> None:
     if stored.owner is not None and ownership.has_live_owner(stored):
-        raise AlreadyRunningError(
+        raise RunningElsewhereError(
             f"Study {stored.record.name} is already running, in process {stored.owner.pid} on "
             f"{stored.owner.host}. `hpt show` tells how far it is, `hpt stop` on that machine "
             "ends it, and --name starts another beside it."

@@ -7,7 +7,7 @@ from dataclasses import replace
 from hpt_orchestrator.engine import outcomes
 from hpt_orchestrator.engine.progress import Progress
 from hpt_orchestrator.formats.stored import read_stored
-from hpt_orchestrator.model.errors import ConflictError
+from hpt_orchestrator.model.errors import ConflictError, OtherStudyError
 from hpt_orchestrator.model.reasons import Cause
 from hpt_orchestrator.model.records import (
     AttemptState,
@@ -114,7 +114,7 @@ def _refuse_namesake(stored: Source | None, study: Study) -> None:
     if stored is None or new is None or new.names_itself or not os.path.isfile(stored.file):
         return
     if not os.path.samefile(os.path.dirname(stored.file), study.dir):
-        raise ConflictError(
+        raise OtherStudyError(
             f"The study named {study.name} here came from {stored.file}, not {new.file}. "
             f"Pass another --name; or --name {shlex.quote(study.name)} if it is the same study."
         )
@@ -136,7 +136,7 @@ def _refuse_differences(
         )
         differences.append(f"objective: was {was}; now {now}")
     if differences:
-        raise ConflictError(
+        raise OtherStudyError(
             "\n".join(
                 [
                     f"Study {study.name} already has {count(len(trials), 'trial')}, "

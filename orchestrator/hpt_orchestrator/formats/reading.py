@@ -8,7 +8,7 @@ from hpt_orchestrator.formats import naming
 from hpt_orchestrator.formats.foreign import recognising
 from hpt_orchestrator.formats.native.reader import read_native
 from hpt_orchestrator.formats.overrides import Overrides
-from hpt_orchestrator.model.errors import InputError
+from hpt_orchestrator.model.errors import InputError, NoObjectiveError
 from hpt_orchestrator.model.study import Source, Study
 from hpt_orchestrator.spec import yaml_loader
 from hpt_orchestrator.spec.document import Document
@@ -36,8 +36,8 @@ def read_flags(overrides: Overrides) -> Study:
     overrides.apply(document)
     try:
         return read_native(document, overrides.typed_in, naming.default_name(document.data))
-    except InputError as error:
-        if "objective" in document.data or "an objective" not in str(error):
+    except NoObjectiveError as error:
+        if "objective" in document.data:
             raise
         raise InputError(f"{error} --maximize NAME or --minimize NAME gives one.") from None
 

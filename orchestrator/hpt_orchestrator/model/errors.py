@@ -9,6 +9,10 @@ class InputError(HptError):
     """A study file, flag or request is wrong."""
 
 
+class NoObjectiveError(InputError):
+    """A study asks for something that needs an objective, and has none."""
+
+
 class NotFoundError(HptError):
     """There is no such study or trial."""
 
@@ -17,8 +21,16 @@ class AlreadyRunningError(HptError):
     """The study has a live owner."""
 
 
+class RunningElsewhereError(AlreadyRunningError):
+    """It was running before this request, so the user may have meant another name."""
+
+
 class ConflictError(HptError):
     """The request is well formed, but does not fit what is stored."""
+
+
+class OtherStudyError(ConflictError):
+    """The stored study of that name is a different one, so the user may want another name."""
 
 
 class UnknownCallError(HptError):

@@ -137,7 +137,7 @@ def _as_command() -> Iterator[None]:
         yield
     except errors.HptError as error:
         output.error(str(error))
-        if "--name" in str(error):
+        if isinstance(error, errors.OtherStudyError | errors.RunningElsewhereError):
             output.error("Under Hydra, --name is the launcher's or the sweeper's study_name.")
         raise SystemExit(1 if isinstance(error, errors.UnavailableError) else 2) from None
     finally:

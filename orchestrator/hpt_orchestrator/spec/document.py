@@ -56,8 +56,8 @@ class Document:
         place = self.place(path)
         return f"{place}: {dotted(path)[:300]}: {message}" if path else f"{place}: {message}"
 
-    def error(self, path: Path, message: str) -> InputError:
-        return InputError(self.describe(path, message))
+    def error(self, path: Path, message: str, kind: type[InputError] = InputError) -> InputError:
+        return kind(self.describe(path, message))
 
     def text(self, path: Path, value: Any) -> str:
         """Return a scalar as it was typed."""

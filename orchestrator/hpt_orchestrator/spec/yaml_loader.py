@@ -125,6 +125,7 @@ def _as_json(text: str) -> Any:
 
 
 def _syntax_error(text: str, source: str, error: YAMLError) -> InputError:
+    """ruamel has one type for many faults, so they are told apart here, once, by their text."""
     if not isinstance(error, MarkedYAMLError) or error.problem_mark is None:
         line = text.count("\n", 0, getattr(error, "position", 0)) + 1
         return InputError(f"{source}:{line}: {str(error).splitlines()[0]}. Remove it.")

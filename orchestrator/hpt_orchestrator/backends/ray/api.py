@@ -1,5 +1,6 @@
 """Ray's Jobs API over HTTP. Ray's own client is 200 MB, and reports every fault as text."""
 
+import contextlib
 import json
 import os
 from collections.abc import Mapping
@@ -29,6 +30,18 @@ class RayError(UnavailableError):
     def passing(self) -> bool:
         """Whether the same request may well work later. It may also have worked just now."""
         return self.status not in (400, 413)
+
+
+class JobExistsError(RayError):
+    """A job with that id was submitted before."""
+
+
+class UndecodableError(RayError):
+    """Ray met a byte that is not UTF-8."""
+
+
+# Ray gives these faults no status of their own, only the last line of a traceback.
+_ERRORS_BY_TEXT = {"already exists": JobExistsError, "UnicodeDecodeError": UndecodableError}
 
 
 @dataclass(frozen=True)
@@ -116,11 +129,8 @@ class Api:
 
     def submit(self, request: Mapping[str, Any]) -> None:
         """Start a job, unless its id exists."""
-        try:
+        with contextlib.suppress(JobExistsError):
             self._request("POST", "/api/jobs/", json=request)
-        except RayError as error:
-            if "already exists" not in str(error):
-                raise
 
     def stop(self, job_id: str) -> bool:
         """Return whether Ray has taken note. It cannot in the first moment of a job's life."""
@@ -131,11 +141,8 @@ class Api:
 
     def log(self, job: RayJob) -> str:
         """Return all that a job has printed. Ray has no way to ask for only the rest."""
-        try:
+        with contextlib.suppress(UndecodableError):
             return str(self._json("GET", f"{_path(job.id)}/logs").get("logs", ""))
-        except RayError as error:
-            if "UnicodeDecodeError" not in str(error):
-                raise
         # One byte that is not UTF-8 breaks that call for good. The State API serves the file.
         query = {"node_id": job.node, "filename": f"job-driver-{job.id}.log", "lines": -1}
         data = self._request("GET", f"/api/v0/logs/file?{urlencode(query)}")
@@ -202,7 +209,8 @@ class Api:
             said = last_words(text.replace(token, "...") if token else text)
             # The head passes on its agent's refusal as a fault of its own.
             status = 400 if "Request failed with status code 400" in text else response.status
-            raise RayError(status, f"Ray answers {status}: {said}")
+            known = (kind for words, kind in _ERRORS_BY_TEXT.items() if words in said)
+            raise next(known, RayError)(status, f"Ray answers {status}: {said}")
         return response.data
 
 

@@ -5,6 +5,7 @@ from typing import Any
 from pydantic import Field
 
 from hpt_orchestrator.backends import registry
+from hpt_orchestrator.model.errors import NoObjectiveError
 from hpt_orchestrator.model.study import Study
 from hpt_orchestrator.spec.document import Document, shown
 from hpt_orchestrator.spec.fields import Block
@@ -35,7 +36,9 @@ def read_checkpoints(document: Document, value: Any, has_objective: bool) -> dic
             (*KEY, "keep"), f"must be all, or a number such as 3, but it is {shown(block.keep)}."
         )
     if not has_objective:
-        raise document.error((*KEY, "keep"), "needs an objective to rank by. Add one, or use all.")
+        raise document.error(
+            (*KEY, "keep"), "needs an objective to rank by. Add one, or use all.", NoObjectiveError
+        )
     return {"dir": block.dir, "keep": block.keep}
 
 

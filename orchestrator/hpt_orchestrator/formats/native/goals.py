@@ -6,6 +6,7 @@ from typing import Annotated, Any, ClassVar, get_args
 from pydantic import Field
 
 from hpt_orchestrator.formats.native import algorithms
+from hpt_orchestrator.model.errors import NoObjectiveError
 from hpt_orchestrator.model.study import Budget, Goal, Objective, Pruner, Resources, Use
 from hpt_orchestrator.spec.document import Document, Path
 from hpt_orchestrator.spec.fields import GOALS, Block, Count, Real, one_of
@@ -80,7 +81,9 @@ def _objective(document: Document, path: Path, value: Any) -> Objective:
 def read_pruner(document: Document, value: Any, objectives: tuple[Objective, ...]) -> Pruner | None:
     pruner = algorithms.read_pruner(document, value, len(objectives))
     if pruner is not None and not objectives:
-        raise document.error(("pruner",), "needs an objective to judge. Add one, or remove it.")
+        raise document.error(
+            ("pruner",), "needs an objective to judge. Add one, or remove it.", NoObjectiveError
+        )
     return pruner
 
 
@@ -96,7 +99,9 @@ def read_budget(
     block = document.parse(BudgetBlock, ("budget",), {} if value is None else value)
     if block.patience is not None and not objectives:
         raise document.error(
-            ("budget", "patience"), "needs an objective to see progress in. Add one, or remove it."
+            ("budget", "patience"),
+            "needs an objective to see progress in. Add one, or remove it.",
+            NoObjectiveError,
         )
     if block.gpu_hours is not None and not needs.gpus:
         raise document.error(

@@ -3,6 +3,7 @@
 from typing import Any
 
 from hpt_orchestrator.formats.native import algorithms
+from hpt_orchestrator.model.errors import InputError, NoObjectiveError
 from hpt_orchestrator.model.space import MOST_WALKED, Space
 from hpt_orchestrator.model.study import Objective, Sampler
 from hpt_orchestrator.search.samplers import kind_of
@@ -38,6 +39,7 @@ def read_plan(
         raise document.error(
             ("parameters", endless),
             f"is continuous, so it makes no grid. Give it a step or choices, or {other_way}.",
+            InputError if objective else NoObjectiveError,
         )
     if kind.walks_grid and space.require and (space.span or 0) > MOST_WALKED:
         raise document.error(
@@ -45,7 +47,9 @@ def read_plan(
         )
     if objective is None and kind.learns:
         raise document.error(
-            ("sampler",), f"{sampler.name} learns from an objective. Add one, or use random."
+            ("sampler",),
+            f"{sampler.name} learns from an objective. Add one, or use random.",
+            NoObjectiveError,
         )
     if trials is None and size is not None and (small or (stated and kind.walks_grid)):
         trials = min(size, 10**9)
