@@ -105,12 +105,11 @@ def test_of_many_who_take_a_study_at_once_one_gets_it(store, lease):
         store.create(RECORD, OWNER, "")
 
 
-def test_only_a_succeeded_trial_is_best_and_the_first_wins_a_tie(store, lease):
+def test_extreme_scores_are_of_succeeded_trials_and_include_ties(store, lease):
     trials = [trial(0, 9, TrialState.PRUNED), trial(1, 2), trial(2, 2), trial(3, 1), trial(4, None)]
     store.commit(lease, Changes(trials=dict(enumerate(trials))))
     with store.snapshot() as snapshot:
-        assert snapshot.best_trial(lease.study_id, "maximize").number == 1
-        assert snapshot.best_trial(lease.study_id, "minimize").number == 3
+        assert snapshot.extreme_scores(lease.study_id) == {1: 2, 2: 2, 3: 1}
 
 
 def test_metrics_page_through_each_steps_latest_value(store, lease):

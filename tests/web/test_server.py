@@ -141,6 +141,43 @@ def test_page_is_sent_only_what_changed_and_everything_for_a_new_study(store, cl
     assert (third["whole"], third["trials"]) == (True, [])
 
 
+def test_page_is_sent_the_ranking_when_it_changes_and_the_points_that_changed(store, client):
+    keys = {"parameters": {"x": [0, 1, 2]}, "repeats": {"seed": [0, 1]}}
+    made, mirror = MadeUp(make_study(**keys)), Mirror("s")
+    for x, scores in enumerate([(1, 2), (3, 4), (9, 9)]):
+        for seed, score in enumerate(scores):
+            state = "running" if (x, seed) == (2, 0) else "succeeded"
+            made.add({"x": x, "seed": seed}, [score], state=state, repeat=seed)
+    made.write(store)
+    seen = mirror.since(client, "")
+    assert seen["ranked"] == [1, 0, 2]
+    assert seen["points"][1:] == [[1, 2, "succeeded", True, [3.5]], [2, 5, "running", False, [9]]]
+    with store.snapshot() as snapshot:
+        lease = store.take_over(snapshot.study("s"), ownership.this_process(), "")
+
+    def after(**changes):
+        store.commit(lease, Changes(**changes))
+        seen.update(answer := mirror.since(client, seen["cursor"]))
+        return [point[0] for point in answer["points"]], answer.get("ranked")
+
+    last = made.changes.trials[4]
+    assert after(trials={4: last}) == ([2], None)
+    assert after(trials={4: replace(last, state=TrialState.SUCCEEDED)}) == ([2], [2, 1, 0])
+    more = make_study(**{**keys, "repeats": {"seed": [0, 1, 2]}})
+    assert after(study=replace(made.record, spec=more.long_form)) == ([0, 1, 2], None)
+    assert [complete for *_, complete, _ in seen["points"]] == [False] * 3
+
+
+@pytest.mark.parametrize(("goal", "ranked"), [("maximize", [1, 2, 3]), ("minimize", [3, 1, 2])])
+def test_best_trial_leads_the_ranking_and_the_first_wins_a_tie(store, client, goal, ranked):
+    made = MadeUp(make_study(objective={"metric": "score", "goal": goal}))
+    for score, state in [(9, "pruned"), (2, "succeeded"), (2, "succeeded"), (1, "succeeded")]:
+        made.add({}, [score], state=state)
+    made.write(store)
+    sent = Mirror("s").since(client, "")
+    assert (sent["study"]["best"], sent["ranked"]) == (ranked[0], ranked)
+
+
 def test_dashboard_has_tls_if_the_service_has(home, tmp_path):
     folder = make_certificates(tmp_path / "tls", "localhost")
     with serving(home, Tls.from_files(folder / "tls.crt", folder / "tls.key", None)) as url:

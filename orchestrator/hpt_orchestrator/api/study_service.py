@@ -67,7 +67,9 @@ def _best(snapshot: Snapshot, stored: StoredStudy, spec: Study) -> ranking.Resul
     if repeats > 1 or spec.objectives[1:]:
         trials = snapshot.trials(stored.id, state=TrialState.SUCCEEDED)
     else:
-        trials = [best] if (best := snapshot.best_trial(stored.id, spec.objective.goal)) else []
+        # Each trial is a point, so the best is found without decoding thousands of records.
+        best = ranking.best_of(spec.objective, snapshot.extreme_scores(stored.id))
+        trials = [] if best is None else [snapshot.trial(stored, best)]
     return next(iter(ranking.ranked(spec.objectives, ranking.results(trials, repeats))), None)
 
 

@@ -57,9 +57,7 @@ def _about_points(study: StudyView, trials: Sequence[TrialView]) -> dict[int, di
         if study.repeats > 1:
             row["point"] = result.point
             for name, one in points.estimates(study, result).items():
-                low, high = one.interval or (None, None)
-                figures = {"mean": one.mean, "std": one.std, "low": low, "high": high}
-                row |= {f"{figure}.{name}": value for figure, value in figures.items()}
+                row |= {f"{figure}.{name}": value for figure, value in one.cells.items()}
     return cells
 
 
@@ -114,14 +112,13 @@ def as_json(study: StudyView, trials: Sequence[TrialView], reports: Iterable[Any
 
 def as_cmle(study: StudyView, trials: Sequence[TrialView]) -> Any:
     """Google's tools read the first trial as the best."""
-    sign = -1 if study.objective and study.objective.goal == "maximize" else 1
     # By point first, or the luckiest repeat of a worse point would lead.
     places = {result.point: at for at, result in enumerate(points.in_order(study, trials))}
 
-    def rank(trial: TrialView) -> tuple[int, float]:
+    def rank(trial: TrialView) -> tuple[float, ...]:
         value = _finite_value(trial)
         place = places[trial.point] if trial.state == "succeeded" else len(places)
-        return place, math.inf if value is None else sign * value
+        return place, *((math.inf,) if value is None else ranking.losses(study.objectives, [value]))
 
     output = {
         "completedTrialCount": str(sum(t.state in ("succeeded", "pruned") for t in trials)),

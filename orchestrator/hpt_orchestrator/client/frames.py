@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from hpt_orchestrator.client.client import MetricView
 from hpt_orchestrator.client.views import StudyView, TrialView
-from hpt_orchestrator.model import ranking
-from hpt_orchestrator.model.estimates import Estimate
+from hpt_orchestrator.model import estimates, ranking
 
 if TYPE_CHECKING:
     from pandas import DataFrame  # type: ignore[import, unused-ignore]
@@ -27,12 +26,11 @@ _TRIAL_TYPES = {
     "end_time": "float64",
     "checkpoint_dir": "object",
 }
-_ESTIMATE = ("mean", "std", "low", "high")
 _POINT_TYPES = {
     "point": "int64",
     "state": "object",
     "succeeded": "int64",
-    **dict.fromkeys(_ESTIMATE, "float64"),
+    **dict.fromkeys(estimates.COLUMNS, "float64"),
     "rank": "Int64",
     "pareto": "bool",
     "tied": "bool",
@@ -101,11 +99,6 @@ def trials(study: StudyView, views: Sequence[TrialView]) -> "DataFrame":
     return frame
 
 
-def _estimate(found: Estimate, suffix: str = "") -> dict[str, float | None]:
-    figures = (found.mean, found.std, *(found.interval or (None, None)))
-    return {name + suffix: figure for name, figure in zip(_ESTIMATE, figures, strict=True)}
-
-
 def points(study: StudyView, views: Sequence[TrialView]) -> "DataFrame":
     results, objectives = study.results(views), study.objectives
     ranks = {one.point: at for at, one in enumerate(ranking.ranked(objectives, results), 1)}
@@ -120,13 +113,15 @@ def points(study: StudyView, views: Sequence[TrialView]) -> "DataFrame":
             "rank": ranks.get(result.point),
             "pareto": result.point in front,
             "tied": result.point in tied,
-            **(_estimate(result.estimates[0]) if result.estimates else {}),
+            **(result.estimates[0].cells if result.estimates else {}),
             **_prefixed("params", study.point_params(result.trials[0]).items()),
         }
         for metric, found in zip(_several(study), result.estimates, strict=False):
-            row |= _estimate(found, f".{metric}")
+            row |= {f"{name}.{metric}": figure for name, figure in found.cells.items()}
         rows.append(row)
-    own = {f"{name}.{metric}": "float64" for metric in _several(study) for name in _ESTIMATE}
+    own = {
+        f"{name}.{metric}": "float64" for metric in _several(study) for name in estimates.COLUMNS
+    }
     return _frame(rows, _POINT_TYPES | own)
 
 

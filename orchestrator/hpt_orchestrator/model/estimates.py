@@ -5,6 +5,8 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+COLUMNS = ("mean", "std", "low", "high")
+
 # Student's t at 97.5%, for 1 to 5 degrees of freedom. SciPy would add 100 MB to the install.
 _FEW = (12.706205, 4.302653, 3.182446, 2.776445, 2.570582)
 
@@ -37,6 +39,12 @@ class Estimate:
             return None
         reach = _t_quantile(self.count - 1) * self.std / math.sqrt(self.count)
         return self.mean - reach, self.mean + reach
+
+    @property
+    def cells(self) -> dict[str, float | None]:
+        """Its figures, by the names of their columns in a table."""
+        figures = (self.mean, self.std, *(self.interval or (None, None)))
+        return dict(zip(COLUMNS, figures, strict=True))
 
 
 def estimate(values: Sequence[float]) -> Estimate | None:

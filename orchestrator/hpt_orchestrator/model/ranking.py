@@ -61,8 +61,8 @@ class Result(Generic[AnyTrial]):
     @property
     def state(self) -> str:
         states = {str(trial.state) for trial in self.trials}
-        order = ("running", "pending", "paused", "failed", "stopped", "pruned")
-        return next((state for state in order if state in states), "succeeded")
+        order = ("running", "pending", "paused", "failed", "stopped", "pruned", "succeeded")
+        return next((state for state in order if state in states), min(states))
 
 
 def results(trials: Iterable[AnyTrial], repeats: int) -> list[Result[AnyTrial]]:
@@ -78,15 +78,24 @@ def losses(objectives: Sequence[Objective], values: Sequence[float]) -> tuple[fl
     return tuple(-value if one.goal == "maximize" else value for one, value in pairs)
 
 
+def _place(
+    objectives: Sequence[Objective], point: int, values: Sequence[float], complete: bool = True
+) -> tuple[bool, tuple[float, ...], int]:
+    """A mean that lacks a repeat may lack the bad one, so complete points come first."""
+    return not complete, losses(objectives, values), point
+
+
+def best_of(objective: Objective, scores: Mapping[int, float]) -> int | None:
+    """Return the key that `ranked` would put first, if each were a point with that one score."""
+    return min(scores, key=lambda key: _place([objective], key, [scores[key]]), default=None)
+
+
 def ranked(
     objectives: Sequence[Objective], found: Iterable[Result[AnyTrial]]
 ) -> list[Result[AnyTrial]]:
-    """Return the points that have a score, best first, by the first objective and then the next.
-
-    A mean that lacks a repeat may lack the bad one, so complete points come before all others.
-    """
+    """Return the points with a score, best first, by the first objective and then the next."""
     scored = (result for result in found if result.values)
-    return sorted(scored, key=lambda r: (not r.complete, losses(objectives, r.values), r.point))
+    return sorted(scored, key=lambda r: _place(objectives, r.point, r.values, r.complete))
 
 
 def front(

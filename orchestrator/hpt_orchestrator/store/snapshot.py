@@ -20,7 +20,6 @@ from hpt_orchestrator.model.records import (
     Trial,
     TrialState,
 )
-from hpt_orchestrator.model.study import Goal
 from hpt_orchestrator.model.wording import nearest
 from hpt_orchestrator.store.encoding import decode
 from hpt_orchestrator.store.tables import attempts, events, points, reports, studies, trials
@@ -148,15 +147,13 @@ class Snapshot:
         rows = self._connection.execute(query.group_by(trials.c.state))
         return Counter({TrialState(state): count for state, count in rows})
 
-    def best_trial(self, study: int, goal: Goal) -> Trial | None:
-        query = (
-            sa.select(trials.c.record)
-            .where(trials.c.study_id == study, trials.c.state == TrialState.SUCCEEDED.value)
-            .where(trials.c.value.is_not(None))
-            .order_by(trials.c.value.desc() if goal == "maximize" else trials.c.value)
-            .order_by(trials.c.number)
-        )
-        return next((decode(Trial, text) for text in self._scalars(query.limit(1))), None)
+    def extreme_scores(self, study: int) -> dict[int, float]:
+        """Return, by trial, the scores of the succeeded trials with the lowest or the highest."""
+        scored = (trials.c.study_id == study, trials.c.state == TrialState.SUCCEEDED.value)
+        bounds = sa.select(sa.func.min(trials.c.value), sa.func.max(trials.c.value)).where(*scored)
+        extreme = trials.c.value.in_(self._connection.execute(bounds).one())
+        query = sa.select(trials.c.number, trials.c.value).where(*scored, extreme)
+        return {row.number: row.value for row in self._connection.execute(query)}
 
     def attempts(self, study: int, of: Sequence[Trial]) -> dict[int, list[Attempt]]:
         """Return these trials' attempts in order, by the trial's number."""

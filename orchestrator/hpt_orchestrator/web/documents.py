@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from hpt_orchestrator.client.views import CurveView, EventView, StudyView, TrialView
-from hpt_orchestrator.model import dimensions
+from hpt_orchestrator.model import dimensions, ranking
 from hpt_orchestrator.model.space import Range
 from hpt_orchestrator.model.terminal import visible
 
@@ -91,6 +91,13 @@ def row(view: TrialView) -> Document:
     if reason is not None and view.state in ("failed", "pending"):
         return {**shown, "private": {"message": visible(reason.message)}}
     return shown
+
+
+def point(result: ranking.Result[TrialView]) -> list[Any]:
+    """Its number, the trial that stands for it, its state, whether it is complete, its scores."""
+    lead = (result.succeeded or result.trials)[0]
+    scores = [number(value) for value in result.values]
+    return [result.point, lead.number, result.state, result.complete, scores]
 
 
 def details(view: TrialView) -> Document:

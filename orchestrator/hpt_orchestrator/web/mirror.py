@@ -1,4 +1,4 @@
-"""A study's trials, kept up to date here so that each page is sent only what it lacks."""
+"""A study's trials and their ranking, kept up to date so that a page is sent only what it lacks."""
 
 import secrets
 import threading
@@ -12,37 +12,50 @@ from hpt_orchestrator.model import ranking
 from hpt_orchestrator.web import advice, documents
 from hpt_orchestrator.web.documents import Document
 
-_REST = 10
+_PAUSE_FACTOR = 10
 """After working out insights, wait so many times as long: trials' verdicts share this process."""
-_LONGEST_REST_SECONDS = 30
+_LONGEST_PAUSE_SECONDS = 30
 
 
 class Mirror:
     def __init__(self, name: str) -> None:
         self._name = name
-        self._lock, self._thinking = threading.Lock(), threading.Lock()
-        self._cursor = self._era = ""
+        self._lock, self._insights_lock = threading.Lock(), threading.Lock()
+        self._cursor = ""
+        self._generation = ""
+        """Changes when the name comes to mean another study, which voids every page's cursor."""
         self._version = 0
         self._study: StudyView | None = None
         self._trials: dict[int, tuple[int, TrialView]] = {}
+        self._points: dict[int, tuple[int, ranking.Result[TrialView]]] = {}
+        self._ranking: tuple[int, list[int]] = (0, [])
+        """Each of these three holds the version in which it last changed."""
         self._warnings: list[EventView] = []
         self._insights: Document = {}
         self._insights_of: tuple[str, object] = ("", None)
-        self._rested_at = 0.0
+        self._paused_until = 0.0
 
     def since(self, client: Client, cursor: str) -> Document:
         """Return what a page has not seen. The cursor is from its last answer, or empty."""
         with self._lock:
             study = self._refresh(client)
-            era, _, seen = cursor.partition(".")
-            whole = era != self._era or not (seen.isdecimal() and len(seen) < 20)
+            generation, _, seen = cursor.partition(".")
+            whole = generation != self._generation or not (seen.isdecimal() and len(seen) < 20)
             after = -1 if whole else int(seen)
-            answer: Document = {"cursor": f"{self._era}.{self._version}", "now": time.time()}
+            answer: Document = {"cursor": f"{self._generation}.{self._version}", "now": time.time()}
             if after == self._version:
                 return answer
             rows = [documents.row(t) for version, t in self._trials.values() if version > after]
-            shown = documents.study(study, self._warnings)
-            return {**answer, "whole": whole, "study": shown, "trials": rows}
+            points = [documents.point(p) for version, p in self._points.values() if version > after]
+            version, ranked = self._ranking
+            return {
+                **answer,
+                "whole": whole,
+                "study": documents.study(study, self._warnings),
+                "trials": rows,
+                "points": points,
+                **({"ranked": ranked} if version > after else {}),
+            }
 
     def contents(self, client: Client) -> tuple[StudyView, list[TrialView]]:
         with self._lock:
@@ -50,30 +63,47 @@ class Mirror:
 
     def insights(self, client: Client) -> Document:
         """Return the Pareto front, with importances and advice that may be marked `stale`."""
-        with self._thinking:
+        with self._insights_lock:
             study, trials = self.contents(client)
             paused = study.trial_counts.get("paused")
-            mark = (self._era, (study.ended_trials, paused, study.state))
-            resting = study.state == "running" and time.monotonic() < self._rested_at
-            if mark != self._insights_of and not (resting and mark[0] == self._insights_of[0]):
+            mark = (self._generation, (study.ended_trials, paused, study.state))
+            too_soon = study.state == "running" and time.monotonic() < self._paused_until
+            if mark != self._insights_of and not (too_soon and mark[0] == self._insights_of[0]):
                 start = time.monotonic()
                 self._insights, self._insights_of = _insights(client, study, trials), mark
                 end = time.monotonic()
-                self._rested_at = end + min(_REST * (end - start), _LONGEST_REST_SECONDS)
-            several = study.results(trials) if study.objectives[1:] else []
+                self._paused_until = end + min(
+                    _PAUSE_FACTOR * (end - start), _LONGEST_PAUSE_SECONDS
+                )
+            with self._lock:
+                several = [one for _, one in self._points.values()] if study.objectives[1:] else []
             front = [result.point for result in ranking.front(study.objectives, several)]
             return {**self._insights, "front": front, "stale": mark != self._insights_of}
 
     def _refresh(self, client: Client) -> StudyView:
         if changes := client.changes(self._name, self._cursor):
+            study, trials = changes.update.study, changes.update.trials
             if changes.whole:
-                self._era, self._trials, self._warnings = secrets.token_hex(4), {}, []
+                self._generation = secrets.token_hex(4)
+                self._trials, self._points, self._ranking, self._warnings = {}, {}, (0, []), []
             self._version += 1
-            self._cursor, self._study = changes.cursor, changes.update.study
-            self._trials |= {t.number: (self._version, t) for t in changes.update.trials}
+            self._trials |= {trial.number: (self._version, trial) for trial in trials}
+            # A study that is resumed with more repeats changes points whose trials did not change.
+            edited = self._study is not None and self._study.long_form != study.long_form
+            self._rank(study, {t.point for t in trials}.union(self._points if edited else ()))
+            self._cursor, self._study = changes.cursor, study
             self._warnings += changes.update.events
         assert self._study is not None
         return self._study
+
+    def _rank(self, study: StudyView, changed: set[int]) -> None:
+        results = study.results(t for _, t in self._trials.values() if t.point in changed)
+        before = [self._points[point][1] for point in changed & self._points.keys()]
+        self._points |= {result.point: (self._version, result) for result in results}
+        if any(result.values for result in (*results, *before)):
+            order = ranking.ranked(study.objectives, (one for _, one in self._points.values()))
+            if (ranked := [result.point for result in order]) != self._ranking[1]:
+                self._ranking = self._version, ranked
 
 
 def _insights(client: Client, study: StudyView, trials: list[TrialView]) -> Document:

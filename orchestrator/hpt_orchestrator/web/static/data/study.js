@@ -1,9 +1,8 @@
 // One study as the page knows it. After the first answer, the server sends only what changed.
+// Points' scores and their order come from the server too (model/ranking.py).
 
 import { backend } from "./backend.js";
 import { Filter } from "./filter.js";
-
-const POINT_STATES = ["running", "pending", "paused", "failed", "stopped", "pruned", "succeeded"];
 
 /** Users choose these keys, and may choose "constructor". */
 const bare = (entries) => Object.setPrototypeOf(Object.fromEntries(entries), null);
@@ -25,21 +24,6 @@ function readTrial(row, version) {
   };
 }
 
-function readPoint(trials, repeats) {
-  const succeeded = trials.filter((trial) => trial.state === "succeeded");
-  const mean = (at) =>
-    succeeded.reduce((sum, trial) => sum + trial.values[at] / succeeded.length, 0);
-  return {
-    number: trials[0].point,
-    trials,
-    lead: succeeded[0] ?? trials[0],
-    state:
-      POINT_STATES.find((name) => trials.some((trial) => trial.state === name)) ?? trials[0].state,
-    values: succeeded[0]?.values.map((_, at) => mean(at)) ?? [],
-    complete: succeeded.length >= repeats,
-  };
-}
-
 export class Study {
   cursor = "";
   info = null;
@@ -47,6 +31,11 @@ export class Study {
   byNumber = new Map();
   trials = [];
   points = [];
+  /** The points that have a score, best first. */
+  ranked = [];
+  pointRows = new Map();
+  /** By a point's number, its place in `ranked`. */
+  ranks = new Map();
   filter = new Filter();
   /** What the reader has chosen in each view. */
   choices = {};
@@ -62,8 +51,12 @@ export class Study {
     if (asked !== this.cursor) return true; // Another call came back first.
     [this.cursor, this.now] = [answer.cursor, answer.now];
     if (!answer.study) return false;
-    if (answer.whole) [this.byNumber, this.insights] = [new Map(), null];
+    if (answer.whole) {
+      [this.byNumber, this.pointRows, this.insights] = [new Map(), new Map(), null];
+    }
     for (const row of answer.trials) this.byNumber.set(row.number, readTrial(row, answer.cursor));
+    for (const row of answer.points) this.pointRows.set(row[0], row);
+    if (answer.ranked) this.ranks = new Map(answer.ranked.map((point, rank) => [point, rank]));
     this.info = answer.study;
     this.trials = [...this.byNumber.values()].sort((a, b) => a.number - b.number);
     const groups = new Map();
@@ -71,7 +64,12 @@ export class Study {
       if (!groups.has(trial.point)) groups.set(trial.point, []);
       groups.get(trial.point).push(trial);
     }
-    this.points = [...groups.values()].map((group) => readPoint(group, this.info.repeats));
+    this.points = [...groups].map(([number, trials]) => {
+      const [, lead, state, complete, values] = this.pointRows.get(number);
+      const scores = { complete, values: values.map(Number), rank: this.rank(number) };
+      return { number, trials, lead: this.byNumber.get(lead), state, ...scores };
+    });
+    this.ranked = this.points.filter(({ rank }) => rank < Infinity).sort((a, b) => a.rank - b.rank);
     return true;
   }
 
@@ -84,16 +82,9 @@ export class Study {
     return JSON.stringify(this.insights) !== JSON.stringify(insights);
   }
 
-  /** Returns the first objective's score so that lower is better, and Infinity for none. */
-  loss({ values: [value] }) {
-    if (!Number.isFinite(value)) return Infinity;
-    return this.info.objectives[0].goal === "maximize" ? -value : value;
-  }
-
-  /** The points that have a score, best first, in the order of model/ranking.py. */
-  get ranked() {
-    const scored = this.points.filter((point) => Number.isFinite(point.values[0]));
-    return scored.sort((a, b) => b.complete - a.complete || this.loss(a) - this.loss(b));
+  /** Returns 0 for the best point's number, and Infinity for one with no score. */
+  rank(point) {
+    return this.ranks.get(point) ?? Infinity;
   }
 
   get bestPoint() {

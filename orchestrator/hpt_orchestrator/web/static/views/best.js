@@ -51,7 +51,8 @@ export function bestView(study, signal) {
       );
     let leader = null;
     for (const one of found) {
-      if (leader && study.loss(one.point) >= study.loss(leader.point)) continue;
+      const { rank, values } = one.point;
+      if (leader && (rank > leader.point.rank || values[0] === leader.point.values[0])) continue;
       leader = one;
       add(steps, one);
       add(records, one);

@@ -12,14 +12,14 @@ const USUAL = 150;
 const STEPS_IN_ALL = 12000;
 const LAYERS = ["succeeded", "stopped", "paused", "pending", "pruned", "failed", "running", "best"];
 
-/** Returns the curves that could be drawn, each as {trials, title, layer, loss}. */
+/** Returns the curves that could be drawn, each as {trials, title, layer, rank}. */
 function candidates(study, means) {
   const passing = new Set(study.filter.apply(study));
   const best = study.bestPoint;
   const describe = (one, trials, title) => {
     const layer = trials[0].point === best && one.state === "succeeded" ? "best" : one.state;
-    const loss = one.state === "succeeded" ? study.loss(one) : Infinity;
-    return { trials, title, layer: LAYERS.includes(layer) ? layer : "stopped", loss };
+    const rank = one.state === "succeeded" ? study.rank(trials[0].point) : Infinity;
+    return { trials, title, layer: LAYERS.includes(layer) ? layer : "stopped", rank };
   };
   if (!means) return [...passing].map((trial) => describe(trial, [trial], `Trial ${trial.number}`));
   const points = study.points.filter((point) => point.trials.some((trial) => passing.has(trial)));
@@ -28,7 +28,7 @@ function candidates(study, means) {
 
 /** Of too many, keeps the best, those that run, and an even sample of the rest. */
 function choose(all, which) {
-  const leaders = all.filter((one) => one.loss < Infinity).sort((a, b) => a.loss - b.loss);
+  const leaders = all.filter((one) => one.rank < Infinity).sort((a, b) => a.rank - b.rank);
   if (which === "best") return leaders.slice(0, 10);
   if (which === "all" || all.length <= USUAL) return all;
   const ofLayer = (layer) =>

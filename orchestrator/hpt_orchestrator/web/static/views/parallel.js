@@ -35,7 +35,7 @@ function strokes(study) {
       1,
     ];
   });
-  const unscored = points.filter((point) => !Number.isFinite(point.values[0]));
+  const unscored = points.filter((point) => point.rank === Infinity);
   const all = [
     ...unscored.map((point) => [point, tones[point.state] ?? tones.other, 1]),
     ...scored.reverse(),
