@@ -65,20 +65,28 @@ def shown(client, capsys):
     }
 
 
-@pytest.mark.parametrize(
-    ("change", "differences"),
-    [
-        (lambda form: form.update(warm_start=["old"]), {}),
-        (lambda form: form.update(local={"preload": True}), {}),
-        (lambda form: form["checkpoints"].update(upload=True), {}),
-        (lambda form: form["parameters"]["lr"].update(prior=0.1), {}),
-        (lambda form: form["parameters"].update(width={"type": "normal", "mu": 0}), {}),
-        (lambda form: form.update(backend="lsf", lsf={"queue": "gpu"}), {"backend": "lsf"}),
-        (lambda form: form.update(sampler={"name": "new", "depth": 2}), {"sampler": "new"}),
-        (lambda form: form.update(pruner={"name": "new", "every": 2}), {"pruner": "new"}),
-    ],
-    ids=["key", "setting", "inner key", "parameter's key", "type", "back end", "sampler", "pruner"],
-)
+NEWER = {
+    "key": (lambda form: form.update(warm_start=["old"]), {}),
+    "setting": (lambda form: form.update(local={"preload": True}), {}),
+    "inner key": (lambda form: form["checkpoints"].update(upload=True), {}),
+    "parameter's key": (lambda form: form["parameters"]["lr"].update(prior=0.1), {}),
+    "type": (lambda form: form["parameters"].update(w={"type": "normal", "mu": 0}), {}),
+    "function": (lambda form: form["parameters"].update(w={"type": "derived", "expr": "f()"}), {}),
+    "rule": (lambda form: form.update(require=["f(lr)"]), {}),
+    "collector": (lambda form: form.update(collect={"mlflow": True}), {}),
+    "back end": (lambda form: form.update(backend="lsf", lsf={}, command=None), {"backend": "lsf"}),
+    "job kind": (
+        lambda form: form.update(
+            backend="kubernetes", command=None, kubernetes={"kind": "NewJob", "template": [{}]}
+        ),
+        {"backend": "kubernetes"},
+    ),
+    "sampler": (lambda form: form.update(sampler={"name": "new", "depth": 2}), {"sampler": "new"}),
+    "pruner": (lambda form: form.update(pruner={"name": "new", "every": 2}), {"pruner": "new"}),
+}
+
+
+@pytest.mark.parametrize(("change", "differences"), NEWER.values(), ids=NEWER)
 def test_what_a_client_does_not_know_changes_nothing_else(transport, capsys, change, differences):
     newer = Client(NewerService(transport, change))
     assert shown(newer, capsys) == shown(Client(transport), capsys) | differences

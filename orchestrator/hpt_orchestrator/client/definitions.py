@@ -8,10 +8,9 @@ from typing import Any
 
 from hpt_orchestrator.formats.stored import read_stored
 from hpt_orchestrator.model.errors import InputError
-from hpt_orchestrator.model.study import Pruner, Sampler, Study
+from hpt_orchestrator.model.study import Study
 
 _UNREADABLE = (InputError, LookupError, TypeError, ValueError)
-_STAND_IN = {"name": "unknown", "command": "true", "trials": 1, "sampler": "random"}
 
 
 # Every update of a running study carries the same text, and a service may list hundreds.
@@ -28,30 +27,16 @@ def read_definition(long_form: str) -> Study:
 
 
 def _known_parts(form: dict[str, Any]) -> Study:
-    """Keep what clients show, over a stand-in for the rest. Names need not be ones that we know."""
-    from hpt_orchestrator.formats.native.parameters import AnyParameter
-    from hpt_orchestrator.formats.reading import read_submitted
+    """Leave out what no client shows, and each parameter whose type or expression is new to us."""
+    bare: dict[str, Any] = {**form, "backend": "local", "local": {}, "collect": None, "require": []}
 
-    kept: dict[str, Any] = {**_STAND_IN, "parameters": {}}
-    study = read_submitted(json.dumps(kept), "")
+    def read(parameters: dict[str, Any]) -> Study:
+        return read_stored(json.dumps({**bare, "parameters": parameters}), "")
 
-    def keep_if_readable(key: str, value: Any) -> None:
-        nonlocal study
-        with contextlib.suppress(*_UNREADABLE):
-            study = read_submitted(json.dumps({**kept, key: value}), "")
-            kept[key] = value
-
-    for key in ("name", "env", "repeats", "max_failed_trials"):
-        keep_if_readable(key, form.get(key))
+    kept: dict[str, Any] = {}
     # A parameter comes after those that it depends on.
-    for name, block in form.get("parameters", {}).items():
-        known = {key: block[key] for key in AnyParameter.model_fields if key in block}
-        keep_if_readable("parameters", {**kept["parameters"], name: known})
-    keep_if_readable("points", form.get("points"))
-    return replace(
-        study,
-        sampler=Sampler(form["sampler"]["name"]),
-        pruner=Pruner(form["pruner"]["name"]) if form.get("pruner") else None,
-        backend=form.get("backend", study.backend),
-        checkpoints_dir=form.get("checkpoints", {}).get("dir"),
-    )
+    for name, block in form["parameters"].items():
+        with contextlib.suppress(*_UNREADABLE):
+            read({**kept, name: block})
+            kept[name] = block
+    return replace(read(kept), backend=form["backend"])

@@ -11,11 +11,12 @@ from concurrent.futures import ThreadPoolExecutor
 from hpt_orchestrator.backends.kubernetes import labels
 from hpt_orchestrator.backends.kubernetes.api import BY_KIND, ApiError
 from hpt_orchestrator.backends.kubernetes.cluster import Cluster
+from hpt_orchestrator.backends.kubernetes.settings import KubernetesSettings
 from hpt_orchestrator.client.client import Client
 from hpt_orchestrator.client.views import StudyView, TrialView
 from hpt_orchestrator.formats import annotated
 from hpt_orchestrator.model.errors import HptError, InputError
-from hpt_orchestrator.model.manifests import Manifest, dig
+from hpt_orchestrator.model.manifests import Manifest
 from hpt_orchestrator.watcher import holding, writing_back
 from hpt_orchestrator.watcher.selection import Watch
 from hpt_orchestrator.watcher.writing_back import MESSAGE, STATE, STUDY_NAME, Marks
@@ -25,6 +26,14 @@ logger = logging.getLogger(__name__)
 _PASS_SECONDS = 1.0
 _UNFINISHED = ("running", "interrupted")
 _ZENITH_TRIAL = "zenith-tune/created-by"
+
+
+def _origin(study: StudyView) -> str | None:
+    """Return the annotated job that a study was made from, if it was."""
+    settings = study.definition.settings
+    if isinstance(settings, KubernetesSettings):
+        return settings.annotations.get(annotated.ORIGIN)
+    return None
 
 
 class Watcher:
@@ -75,8 +84,7 @@ class Watcher:
         }
         running = 0
         for study in studies.values():
-            origin = dig(study.spec, "kubernetes", "annotations", annotated.ORIGIN)
-            if origin and study.state in _UNFINISHED:
+            if study.state in _UNFINISHED and (origin := _origin(study)):
                 running += 1
                 if origin.partition("/")[0] in current and origin not in jobs:
                     self._begin_stop(study.name)
