@@ -8,19 +8,22 @@ from typing import Annotated
 import typer
 
 import hpt
-from hpt_orchestrator.cli import (
-    acting,
-    attaching,
+from hpt_orchestrator.cli import options, output
+from hpt_orchestrator.cli.commands import (
+    attach,
+    check,
     completion,
-    exporting,
-    files,
-    looking,
-    options,
-    output,
-    running,
+    export,
+    init,
+    logs,
+    report,
+    run,
     schema,
-    serving,
-    viewing,
+    serve,
+    show,
+    stop,
+    submit,
+    ui,
 )
 from hpt_orchestrator.model import errors
 
@@ -40,26 +43,26 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 
-app.command()(files.init)
-app.command()(files.check)
-app.command()(files.convert)
-app.command()(running.run)
-app.command()(serving.serve)
-app.command()(serving.submit)
-app.command()(serving.token)
-app.command("list")(looking.list_studies)
-app.command()(looking.show)
-app.command()(looking.trials)
-app.command()(looking.metrics)
-app.command()(looking.best)
-app.command()(looking.logs)
-app.command()(attaching.attach)
-app.command()(viewing.ui)
-app.command()(viewing.report)
-app.command()(exporting.export)
-app.command()(acting.stop)
-app.command()(running.retry)
-app.command()(acting.delete)
+app.command()(init.init)
+app.command()(check.check)
+app.command()(check.convert)
+app.command()(run.run)
+app.command()(serve.serve)
+app.command()(submit.submit)
+app.command()(serve.token)
+app.command("list")(show.list_studies)
+app.command()(show.show)
+app.command()(show.trials)
+app.command()(show.metrics)
+app.command()(show.best)
+app.command()(logs.logs)
+app.command()(attach.attach)
+app.command()(ui.ui)
+app.command()(report.report)
+app.command()(export.export)
+app.command()(stop.stop)
+app.command()(run.retry)
+app.command()(stop.delete)
 app.command()(schema.schema)
 app.command()(completion.completion)
 app.command(hidden=True)(completion.complete_line)

@@ -1,14 +1,13 @@
-"""`hpt serve`, `hpt submit` and `hpt token`."""
+"""`hpt serve` and `hpt token`."""
 
-import shlex
 from enum import Enum
 from typing import Annotated
 
 import typer
 
 from hpt_orchestrator.backends.registry import BACKENDS
-from hpt_orchestrator.cli import options, output, viewing
-from hpt_orchestrator.cli.study_flags import StudyFlags, takes_study
+from hpt_orchestrator.cli import options
+from hpt_orchestrator.cli.commands.ui import Hosts
 from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.model.wording import did_you_mean
 
@@ -66,7 +65,7 @@ def serve(
     ui_listen: Annotated[
         str | None, typer.Option(metavar="ADDR", help="The dashboard's, if not 127.0.0.1:7423.")
     ] = None,
-    ui_hosts: viewing.Hosts = None,
+    ui_hosts: Hosts = None,
     log_format: LogFormat = LogFormat.TEXT,
     db: options.Db = None,
 ) -> None:
@@ -98,19 +97,6 @@ def serve(
         ui_listen=ui_listen,
         ui_hosts=ui_hosts or (),
     )
-
-
-@takes_study
-def submit(flags: StudyFlags, server: options.Server = None) -> None:
-    """Send a study to a running `hpt serve`, and return."""
-    from hpt_orchestrator.cli import summary
-    from hpt_orchestrator.client.connecting import connect_to_service
-    from hpt_orchestrator.engine.home import Home
-
-    study = flags.read()
-    view = connect_to_service(Home.find(), server).submit(study)
-    summary.print_plan(study, view.parallel)
-    output.say(f"Submitted. `hpt show {shlex.quote(study.name)}` tells how it goes.")
 
 
 def token() -> None:

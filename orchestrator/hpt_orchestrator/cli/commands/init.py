@@ -1,6 +1,5 @@
-"""`hpt init`, `hpt check` and `hpt convert`."""
+"""`hpt init`."""
 
-import json
 import shlex
 import shutil
 import sys
@@ -10,10 +9,9 @@ from typing import Annotated
 
 import typer
 
-from hpt_orchestrator.cli import options, output, schema, summary
-from hpt_orchestrator.cli.study_flags import StudyFlags, takes_study
+from hpt_orchestrator.cli import output
+from hpt_orchestrator.cli.commands import schema
 from hpt_orchestrator.model.errors import InputError
-from hpt_orchestrator.model.wording import listing
 
 _STARTER_FILES = ("train.py", "study.yaml")
 
@@ -46,25 +44,3 @@ def init(
         raise InputError(f"Cannot write to {folder}: {error.strerror}.") from None
     output.say(f"Wrote {folder / 'train.py'} and {folder / 'study.yaml'}. Now run:")
     output.say(f"  hpt run {shlex.quote(str(folder / 'study.yaml'))}")
-
-
-@takes_study
-def check(flags: StudyFlags, as_json: options.Json = False) -> None:
-    """Check a study file, and show how it is understood."""
-    study = flags.read(to_run=False)
-    if as_json:
-        output.print_json(json.loads(study.long_form))
-    else:
-        summary.print_plan(study, study.parallel)
-        missing = study.needs and f" `hpt run` will need: {listing(study.needs)}."
-        output.say(
-            f"{flags.file_and_command()[0] or 'The study'} is valid.{missing or ''}", "green"
-        )
-
-
-@takes_study
-def convert(flags: StudyFlags) -> None:
-    """Print a study file of any known format as a native one."""
-    from hpt_orchestrator.formats.writing import native_text
-
-    sys.stdout.buffer.write(native_text(flags.read(to_run=False)).encode())

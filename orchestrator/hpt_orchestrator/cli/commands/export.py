@@ -1,4 +1,4 @@
-"""The export command."""
+"""`hpt export`."""
 
 import contextlib
 import io
