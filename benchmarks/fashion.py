@@ -14,7 +14,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from hpt_orchestrator.client.connecting import connect
+from hpt_orchestrator.client.connection import connect
 from hpt_orchestrator.engine.home import Home
 
 STUDY = Path(__file__).parents[1] / "examples/fashion_mnist/study.yaml"

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import psutil
 
-from hpt_orchestrator.client.connecting import connect
+from hpt_orchestrator.client.connection import connect
 from hpt_orchestrator.engine.home import Home
 from hpt_orchestrator.model.errors import HptError
 from tests.support.waiting import wait_for

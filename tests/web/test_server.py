@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from hpt_orchestrator.api.listening import Tls
+from hpt_orchestrator.api.endpoint import Tls
 from hpt_orchestrator.engine import ownership
 from hpt_orchestrator.model.errors import InputError, TokenError
 from hpt_orchestrator.model.records import TrialState

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from hpt_orchestrator.api import paging
+from hpt_orchestrator.api import pages
 from hpt_orchestrator.api import study_pb2 as pb
 from hpt_orchestrator.model import dimensions, ranking, thinning
 from hpt_orchestrator.model.errors import InputError
@@ -28,8 +28,8 @@ def whole_curves(
     """Yield a trial's curves, or the one that is named, in pieces that any client takes."""
     for name in [metric] if metric else snapshot.metric_names(study, trial):
         series = snapshot.curve(study, trial, name)
-        for at in range(0, len(series), paging.LARGEST_SIZE):
-            piece = slice(at, at + paging.LARGEST_SIZE)
+        for at in range(0, len(series), pages.LARGEST_SIZE):
+            piece = slice(at, at + pages.LARGEST_SIZE)
             yield pb.ReadCurvesResponse(
                 trial=trial,
                 metric=name,
@@ -41,13 +41,13 @@ def whole_curves(
 
 def curves(snapshot: Snapshot, request: pb.GetCurvesRequest) -> list[pb.Curve]:
     most = request.max_steps or _DEFAULT_STEPS
-    if not thinning.FEWEST_STEPS <= most <= paging.LARGEST_SIZE:
+    if not thinning.FEWEST_STEPS <= most <= pages.LARGEST_SIZE:
         raise InputError(
-            f"max_steps must be from {thinning.FEWEST_STEPS} to {paging.LARGEST_SIZE}, "
+            f"max_steps must be from {thinning.FEWEST_STEPS} to {pages.LARGEST_SIZE}, "
             f"but it is {most}."
         )
-    if len(request.sources) > paging.MOST_CURVES:
-        raise InputError(f"Ask for at most {paging.MOST_CURVES} curves at a time.")
+    if len(request.sources) > pages.MOST_CURVES:
+        raise InputError(f"Ask for at most {pages.MOST_CURVES} curves at a time.")
     check_metric_name(request.metric)
     study = snapshot.study(request.study).id
     found = []

@@ -5,8 +5,8 @@ import socket
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from hpt_orchestrator.api.endpoint import Listening
 from hpt_orchestrator.api.handlers import Handlers
-from hpt_orchestrator.api.listening import Listening
 from hpt_orchestrator.api.server import Server
 from hpt_orchestrator.api.tokens import Tokens
 from hpt_orchestrator.engine.control import Leave

@@ -12,8 +12,8 @@ from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection, reflection_pb2
 
 from hpt._proto import POOL
+from hpt_orchestrator.api.endpoint import ANY_PORT, Listening, Tls
 from hpt_orchestrator.api.handlers import REPORT_SERVICE, STUDY_SERVICE, Handlers
-from hpt_orchestrator.api.listening import ANY_PORT, Listening, Tls
 from hpt_orchestrator.model import addresses
 from hpt_orchestrator.model.errors import InputError
 

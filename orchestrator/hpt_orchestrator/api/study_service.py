@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from hpt_orchestrator.api import analyses, messages, paging
+from hpt_orchestrator.api import analyses, messages, pages
 from hpt_orchestrator.api import study_pb2 as pb
 from hpt_orchestrator.backends.interface import LOG
 from hpt_orchestrator.engine import logs, ownership
@@ -106,12 +106,12 @@ class StudyService:
             )
 
     def ListStudies(self, request: pb.ListStudiesRequest) -> pb.ListStudiesResponse:
-        size, after = paging.size(request.page_size), paging.key(request.page_token, str)
+        size, after = pages.size(request.page_size), pages.key(request.page_token, str)
         with self._store.snapshot() as snapshot:
             found = snapshot.studies(after[0] if after else "", size + 1)
             return pb.ListStudiesResponse(
                 studies=[_study(self._home, snapshot, stored) for stored in found[:size]],
-                next_page_token=paging.token([found[size - 1].record.name]) if found[size:] else "",
+                next_page_token=pages.token([found[size - 1].record.name]) if found[size:] else "",
             )
 
     def WatchStudy(self, request: pb.WatchStudyRequest) -> Iterator[pb.WatchStudyResponse | None]:
@@ -154,13 +154,13 @@ class StudyService:
         return pb.GetTrialResponse(trial=self._read_trial(request.study, request.number))
 
     def ListTrials(self, request: pb.ListTrialsRequest) -> pb.ListTrialsResponse:
-        size, start = paging.size(request.page_size), paging.key(request.page_token, int)
+        size, start = pages.size(request.page_size), pages.key(request.page_token, int)
         with self._store.snapshot() as snapshot:
             stored = snapshot.study(request.study)
             found = snapshot.trials(stored.id, start[0] if start else 0, size + 1)
             return pb.ListTrialsResponse(
                 trials=_trials(self._home, snapshot, stored, found[:size]),
-                next_page_token=paging.token([found[size].number]) if found[size:] else "",
+                next_page_token=pages.token([found[size].number]) if found[size:] else "",
             )
 
     def StopTrial(self, request: pb.StopTrialRequest) -> pb.StopTrialResponse:
@@ -168,8 +168,8 @@ class StudyService:
         return pb.StopTrialResponse(trial=self._read_trial(request.study, request.number))
 
     def ListMetrics(self, request: pb.ListMetricsRequest) -> pb.ListMetricsResponse:
-        size = paging.size(request.page_size)
-        after = paging.key(request.page_token, int, int, str, int)
+        size = pages.size(request.page_size)
+        after = pages.key(request.page_token, int, int, str, int)
         with self._store.snapshot() as snapshot:
             stored = snapshot.study(request.study)
             trial = (
@@ -178,7 +178,7 @@ class StudyService:
             found = snapshot.metrics(stored.id, trial, request.name, after, size + 1)
         return pb.ListMetricsResponse(
             metrics=[metric._asdict() for metric in found[:size]],
-            next_page_token=paging.token(found[size - 1][:4]) if found[size:] else "",
+            next_page_token=pages.token(found[size - 1][:4]) if found[size:] else "",
         )
 
     def ReadLog(self, request: pb.ReadLogRequest) -> Iterator[pb.ReadLogResponse | None]:
@@ -202,7 +202,7 @@ class StudyService:
             yield None
 
     def ReadChanges(self, request: pb.ReadChangesRequest) -> Iterator[pb.ReadChangesResponse]:
-        seen = paging.key(request.cursor, str, int, str)
+        seen = pages.key(request.cursor, str, int, str)
         with self._store.snapshot() as snapshot:
             stored = snapshot.study(request.name)
             # An owner's death changes the state that is shown, but not the revision.
@@ -216,7 +216,7 @@ class StudyService:
                 study=change.study,
                 trials=change.trials,
                 warnings=change.events,
-                cursor=paging.token(now),
+                cursor=pages.token(now),
                 whole=whole,
             )
 

@@ -68,10 +68,10 @@ Db = Annotated[
 
 
 def connect(server: str | None, db: str | None) -> "Client":
-    from hpt_orchestrator.client import connecting
+    from hpt_orchestrator.client import connection
     from hpt_orchestrator.engine.home import Home
 
-    return connecting.connect(Home.find(db), server)
+    return connection.connect(Home.find(db), server)
 
 
 def choose_study(client: "Client", name: str | None) -> str:

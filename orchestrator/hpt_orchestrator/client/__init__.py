@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from hpt_orchestrator.model.errors import HptError, InputError, NotFoundError, UnavailableError
 
 if TYPE_CHECKING:
-    from hpt_orchestrator.client.opening import create_study, list_studies, load_study
+    from hpt_orchestrator.client.entry_points import create_study, list_studies, load_study
     from hpt_orchestrator.client.study import Study, StudyFailedError, Trial
 
 __all__ = [
@@ -28,7 +28,7 @@ __all__ = [
 
 # Every command imports this package, and must not pay for these.
 _MODULES = {
-    **dict.fromkeys(("create_study", "list_studies", "load_study"), "opening"),
+    **dict.fromkeys(("create_study", "list_studies", "load_study"), "entry_points"),
     **dict.fromkeys(("Study", "StudyFailedError", "Trial"), "study"),
 }
 

@@ -93,7 +93,7 @@ def _answer(error: errors.HptError | None) -> None:
 
 def run() -> None:
     """The other process. More input, the end of it, or its parent's death interrupts the study."""
-    from hpt_orchestrator.api.listening import Listening
+    from hpt_orchestrator.api.endpoint import Listening
     from hpt_orchestrator.client.embedded import embed
     from hpt_orchestrator.engine.control import Leave
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, Protocol
 
-from hpt_orchestrator.api import paging
+from hpt_orchestrator.api import pages
 from hpt_orchestrator.api import study_pb2 as pb
 from hpt_orchestrator.client import views
 from hpt_orchestrator.client.views import (
@@ -90,7 +90,7 @@ class Client:
     def metrics(self, study: str, trial: int | None = None, name: str = "") -> Iterator[MetricView]:
         """Yield what every attempt reported, whether or not it is part of a curve."""
         request = pb.ListMetricsRequest(
-            study=study, trial=trial, name=name, page_size=paging.LARGEST_SIZE
+            study=study, trial=trial, name=name, page_size=pages.LARGEST_SIZE
         )
         for page in self._pages("ListMetrics", request):
             yield from (
@@ -126,8 +126,8 @@ class Client:
         for source, step in zip(sources, first_steps, strict=False):
             source.first_step = step
         found: list[CurveView] = []
-        for at in range(0, len(sources), paging.MOST_CURVES):
-            batch = sources[at : at + paging.MOST_CURVES]
+        for at in range(0, len(sources), pages.MOST_CURVES):
+            batch = sources[at : at + pages.MOST_CURVES]
             request = pb.GetCurvesRequest(
                 study=study, metric=metric, sources=batch, max_steps=max_steps
             )

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from hpt_orchestrator.api import hosting
-from hpt_orchestrator.api.listening import ANY_PORT, SERVICE_ADDRESS, Listening
+from hpt_orchestrator.api.endpoint import ANY_PORT, SERVICE_ADDRESS, Listening
 from hpt_orchestrator.backends.registry import Backends
 from hpt_orchestrator.client.client import Client
-from hpt_orchestrator.client.connecting import announce_service
+from hpt_orchestrator.client.connection import announce_service
 from hpt_orchestrator.client.local import LocalTransport
 from hpt_orchestrator.client.views import Update
 from hpt_orchestrator.engine.home import Home

@@ -16,13 +16,13 @@ from hydra.errors import CompactHydraException
 from omegaconf import DictConfig, OmegaConf
 
 from hpt.hydra import RETURN_VALUE, SWEEP_VARIABLE
-from hpt_orchestrator.api.listening import Listening
+from hpt_orchestrator.api.endpoint import Listening
 from hpt_orchestrator.cli import options, output
+from hpt_orchestrator.cli.background import Background
 from hpt_orchestrator.cli.commands.run import exit_code, run_here
-from hpt_orchestrator.cli.detaching import Background
-from hpt_orchestrator.cli.following import Followed
+from hpt_orchestrator.cli.live_view import Followed
 from hpt_orchestrator.cli.study_flags import print_asides
-from hpt_orchestrator.client.connecting import connect
+from hpt_orchestrator.client.connection import connect
 from hpt_orchestrator.client.views import TrialView
 from hpt_orchestrator.engine.home import Home
 from hpt_orchestrator.engine.preview import preview

@@ -1,6 +1,6 @@
 """The orchestrator as a service: what `hpt serve` runs, and what Python can call in its place."""
 
-from hpt_orchestrator.api.listening import Tls
+from hpt_orchestrator.api.endpoint import Tls
 from hpt_orchestrator.service.serving import serve
 from hpt_orchestrator.watcher import Watch
 

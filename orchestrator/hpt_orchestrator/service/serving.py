@@ -5,7 +5,7 @@ import logging
 import time
 from collections.abc import Sequence
 
-from hpt_orchestrator.api.listening import Listening, Tls
+from hpt_orchestrator.api.endpoint import Listening, Tls
 from hpt_orchestrator.api.tokens import Tokens
 from hpt_orchestrator.backends.registry import Backends
 from hpt_orchestrator.client.embedded import embed

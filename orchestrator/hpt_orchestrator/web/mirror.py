@@ -5,7 +5,7 @@ import threading
 import time
 from dataclasses import asdict
 
-from hpt_orchestrator.api.paging import LARGEST_SIZE
+from hpt_orchestrator.api.pages import LARGEST_SIZE
 from hpt_orchestrator.client.client import Client
 from hpt_orchestrator.client.views import EventView, StudyView, TrialView
 from hpt_orchestrator.model import ranking

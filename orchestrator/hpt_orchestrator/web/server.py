@@ -15,7 +15,7 @@ from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from hpt_orchestrator.api.listening import ANY_PORT, Tls
+from hpt_orchestrator.api.endpoint import ANY_PORT, Tls
 from hpt_orchestrator.model import addresses, errors
 from hpt_orchestrator.web import assets, documents
 from hpt_orchestrator.web.access import Access

@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from hpt_orchestrator.client import connecting
+from hpt_orchestrator.client import connection
 from hpt_orchestrator.client.client import Client
 from hpt_orchestrator.client.views import StudyView
 from hpt_orchestrator.engine.home import Home
@@ -33,13 +33,13 @@ class FolderSource:
 
     def client(self) -> Client:
         if self._client is None and self._home.has_store():
-            self._client = connecting.connect(self._home, None)
+            self._client = connection.connect(self._home, None)
         # The folder's first study may start after the dashboard.
-        return self._client or connecting.connect(self._home, None)
+        return self._client or connection.connect(self._home, None)
 
     def resumer(self, study: StudyView) -> Client | None:
         if study.address:
             return self.client()
-        if study.served and connecting.service_address(self._home):
-            return connecting.connect_to_service(self._home, None)
+        if study.served and connection.service_address(self._home):
+            return connection.connect_to_service(self._home, None)
         return None

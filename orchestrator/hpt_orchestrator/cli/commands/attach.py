@@ -11,7 +11,7 @@ def attach(
     study: options.StudyName = None, server: options.Server = None, db: options.Db = None
 ) -> None:
     """Watch a running study, with its curves. Ctrl-C leaves it running."""
-    from hpt_orchestrator.cli import following
+    from hpt_orchestrator.cli import live_view
 
     client = options.connect(server, db)
     view = client.study(options.choose_study(client, study))
@@ -26,7 +26,7 @@ def attach(
     else:
         try:
             output.say(f"Study {name} is running. Ctrl-C detaches, and leaves it so.", "bold")
-            followed = following.follow(client.watch(name), time.time(), history)
+            followed = live_view.follow(client.watch(name), time.time(), history)
         except KeyboardInterrupt:
             output.say(f"\nDetached. `hpt stop {shlex.quote(name)}` would end the study.")
             return

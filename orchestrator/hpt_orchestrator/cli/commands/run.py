@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from hpt_orchestrator.api.listening import Listening, Tls
+from hpt_orchestrator.api.endpoint import Listening, Tls
 from hpt_orchestrator.cli import options, output
-from hpt_orchestrator.cli.detaching import Background
+from hpt_orchestrator.cli.background import Background
 from hpt_orchestrator.cli.study_flags import StudyFlags, takes_study
 from hpt_orchestrator.model.errors import NotFoundError
 from hpt_orchestrator.model.wording import listing
 
 if TYPE_CHECKING:
-    from hpt_orchestrator.cli.following import Followed
+    from hpt_orchestrator.cli.live_view import Followed
     from hpt_orchestrator.client.views import Update
     from hpt_orchestrator.engine.home import Home
     from hpt_orchestrator.model.study import Study
@@ -69,17 +69,17 @@ def retry(
     db: options.Db = None,
 ) -> None:
     """Run a study's failed trials again, and whatever else it has left."""
-    from hpt_orchestrator.client import connecting
+    from hpt_orchestrator.client import connection
     from hpt_orchestrator.engine.home import Home
 
     home = Home.find(db)
-    client = connecting.connect(home, server)
+    client = connection.connect(home, server)
     view = client.study(options.choose_study(client, study))
     if not view.trial_counts.get("failed"):
         output.say(f"Study {view.name} has no failed trials.")
-    elif server or view.address or (view.served and connecting.service_address(home)):
+    elif server or view.address or (view.served and connection.service_address(home)):
         if not (server or view.address):
-            client = connecting.connect_to_service(home, None)
+            client = connection.connect_to_service(home, None)
         output.say(f"These trials will run again: {listing(client.retry(view.name))}.")
     else:
         from hpt_orchestrator.client.embedded import stored_study
@@ -102,7 +102,7 @@ def run_here(
     background: Background | None = None,
 ) -> "Followed | None":
     """Run a study and print how it goes. Return how it ended, or None if it was deleted."""
-    from hpt_orchestrator.cli import following, summary
+    from hpt_orchestrator.cli import live_view, summary
     from hpt_orchestrator.client.embedded import embed
     from hpt_orchestrator.service.signals import Signals
 
@@ -118,7 +118,7 @@ def run_here(
                 _say_farewell(next(embedded.watch(runner)), started, log)
                 background.leave_terminal(log)
                 summary.print_plan(study, runner.record.parallel)
-            followed = following.follow(embedded.watch(runner), started)
+            followed = live_view.follow(embedded.watch(runner), started)
         except NotFoundError:
             output.say(f"Study {study.name} was deleted.")
             return None

@@ -77,7 +77,7 @@ def serve(
         raise InputError("These flags choose among annotated jobs. Add --watch NAMESPACE.")
 
     from hpt_orchestrator import service
-    from hpt_orchestrator.api.listening import Tls
+    from hpt_orchestrator.api.endpoint import Tls
     from hpt_orchestrator.service import log
 
     log.start(as_json=log_format is LogFormat.JSON)

@@ -10,7 +10,7 @@ from hpt_orchestrator.cli.study_flags import StudyFlags, takes_study
 def submit(flags: StudyFlags, server: options.Server = None) -> None:
     """Send a study to a running `hpt serve`, and return."""
     from hpt_orchestrator.cli import summary
-    from hpt_orchestrator.client.connecting import connect_to_service
+    from hpt_orchestrator.client.connection import connect_to_service
     from hpt_orchestrator.engine.home import Home
 
     study = flags.read()

@@ -14,7 +14,7 @@ import { summaryView } from "../views/summary.js";
 import { tableView } from "../views/table.js";
 import { timelineView } from "../views/timeline.js";
 import { toolbarView } from "../views/toolbar.js";
-import { follow } from "./following.js";
+import { follow } from "./live-view.js";
 
 export function showStudy(main, study, signal) {
   setTrail(backend.live && ["Studies", "#"], [study.name]);

@@ -17,7 +17,7 @@ import {
 import { stopTrialButton } from "../views/actions.js";
 import { curvesView } from "../views/curves.js";
 import { logView } from "../views/log.js";
-import { follow } from "./following.js";
+import { follow } from "./live-view.js";
 
 function facts(values, show, none) {
   const pairs = Object.entries(values).map(([name, value]) => [

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from hpt_orchestrator.client import background, connecting
+from hpt_orchestrator.client import background, connection
 from hpt_orchestrator.client.client import Client
 from hpt_orchestrator.client.study import Study
 from hpt_orchestrator.engine.home import Home
@@ -104,7 +104,7 @@ def _home(folder: PathLike | None, db: str | None) -> Home:
 def _connect(
     server: str | None, token: str | None, home: PathLike | None, db: str | None
 ) -> Client:
-    return connecting.connect(_home(home, db), _server(server), token)
+    return connection.connect(_home(home, db), _server(server), token)
 
 
 def _json(value: Any) -> str:

@@ -6,7 +6,7 @@ import socket
 from collections.abc import Iterator
 from pathlib import Path
 
-from hpt_orchestrator.api.listening import read_certificates
+from hpt_orchestrator.api.endpoint import read_certificates
 from hpt_orchestrator.api.tokens import Tokens
 from hpt_orchestrator.client.client import Client
 from hpt_orchestrator.engine.home import Home

@@ -1,6 +1,6 @@
 import socket
 
-from hpt_orchestrator.client.connecting import announce_service, service_address
+from hpt_orchestrator.client.connection import announce_service, service_address
 from hpt_orchestrator.engine.home import Home
 
 
