@@ -78,7 +78,7 @@ def test_study_that_would_now_be_refused_still_opens(keys, kept):
     assert kept(read_stored(long_form, "/"))
 
 
-def test_study_that_would_now_be_refused_is_retried_and_deleted(project):
+def test_study_that_would_now_be_refused_is_retried_resumed_and_deleted(project):
     script = 'hpt.report_metric("score", 1) if os.path.exists("go") else sys.exit(1)'
     project.study(script, parameters={"x": [1]})
     project.run(expect=1)
@@ -91,6 +91,9 @@ def test_study_that_would_now_be_refused_is_retried_and_deleted(project):
     project.hpt("retry", "s")
     assert project.states() == ["succeeded"]
     assert "HPT_TRIAL_OLD=1" in project.hpt("best", "s").stdout
+
+    project.study(parameters={"x": [1]})
+    assert "env changed" in project.run().output
 
     project.hpt("delete", "s", "--yes")
     assert project.json("list") == []
