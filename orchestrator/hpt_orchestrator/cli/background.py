@@ -37,7 +37,7 @@ class Background:
         for standard, opened in enumerate((empty, written, written)):
             os.dup2(opened, standard)
         output.console.cache_clear()
-        with contextlib.suppress(BrokenPipeError):  # The parent went with its terminal.
+        with contextlib.suppress(BrokenPipeError):  # The parent ended when its terminal closed.
             os.write(self._told, b".")
         for opened in (empty, written, self._told):
             os.close(opened)

@@ -28,7 +28,7 @@ class Followed:
     history: History | None = None
     by_number: dict[int, TrialView] = field(default_factory=dict)
     sketches: dict[int, Sketch] = field(default_factory=dict)
-    _recalled: set[int] = field(default_factory=set)
+    _loaded: set[int] = field(default_factory=set)
 
     @property
     def trials(self) -> list[TrialView]:
@@ -36,7 +36,7 @@ class Followed:
 
     @property
     def caught_up(self) -> bool:
-        """A large study's past comes in several updates."""
+        """Whether every trial has arrived. A large study's come in several updates."""
         return len(self.by_number) >= sum(self.study.trial_counts.values())
 
     def take(self, update: Update) -> None:
@@ -50,13 +50,13 @@ class Followed:
                 sketch = self.sketches.setdefault(trial.number, Sketch())
                 sketch.add(trial.last_step, trial.metrics[metric])
 
-    def recall(self) -> None:
-        """Fill in, once for each trial on show, what it reported before we saw it."""
+    def load_history(self) -> None:
+        """Fill in, once for each trial in the table, what it reported before we saw it."""
         if self.history is None or not self.caught_up:
             return
         for trial in self._rows():
-            if trial.number in self.sketches and trial.number not in self._recalled:
-                self._recalled.add(trial.number)
+            if trial.number in self.sketches and trial.number not in self._loaded:
+                self._loaded.add(trial.number)
                 for step, value in self.history(trial.number):
                     self.sketches[trial.number].add(step, value)
 
@@ -93,7 +93,7 @@ class Followed:
 def follow(updates: Iterator[Update], since: float, history: History | None = None) -> Followed:
     """Show the updates, leaving out events from before `since`. Return how things stand at last.
 
-    A `history` is for those who join late.
+    A `history` gives the curves of a study that was running before we began to follow it.
     """
     first = next(updates)
     followed = Followed(first.study, history)
@@ -103,13 +103,13 @@ def follow(updates: Iterator[Update], since: float, history: History | None = No
 
 
 def _follow_in_lines(followed: Followed, updates: Iterable[Update], since: float) -> None:
-    owes_table = followed.history is not None
+    table_pending = followed.history is not None
     for update in updates:
         ended = followed.study.ended_trials
         followed.take(update)
-        if owes_table and followed.caught_up:
-            owes_table = False
-            followed.recall()
+        if table_pending and followed.caught_up:
+            table_pending = False
+            followed.load_history()
             output.show(followed.table())
             output.say(followed.status())
         for event in update.events:
@@ -123,7 +123,7 @@ def _follow_live(followed: Followed, updates: Iterable[Update], since: float) ->
     with Live(console=output.console(), get_renderable=followed.render, transient=True):
         for update in updates:
             followed.take(update)
-            followed.recall()
+            followed.load_history()
             for event in update.events:
                 if event.time >= since and event.level != "info":
                     prefix, style = (

@@ -81,7 +81,7 @@ class StudyFlags:
             gpus=self.gpus,
         )
         study = read_flags(overrides) if file is None else read_file(file, overrides, to_run)
-        print_asides(study)
+        print_notes(study)
         return study
 
     def file_and_command(self) -> tuple[Path | None, list[str]]:
@@ -105,10 +105,10 @@ class StudyFlags:
         return file, command
 
 
-def print_asides(study: "Study") -> None:
-    asides = [f"Note: {note}" for note in study.notes]
-    for aside in (*asides, *(f"Needed to run: {need}" for need in study.needs.values())):
-        output.console(stderr=True).print(output.text(aside, ""), soft_wrap=True)
+def print_notes(study: "Study") -> None:
+    notes = [f"Note: {note}" for note in study.notes]
+    for line in (*notes, *(f"Needed to run: {need}" for need in study.needs.values())):
+        output.console(stderr=True).print(output.text(line, ""), soft_wrap=True)
     for warning in study.warnings:
         output.warning(warning)
 

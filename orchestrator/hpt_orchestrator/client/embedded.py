@@ -28,7 +28,7 @@ class Embedded:
     address: str
 
     def watch(self, runner: Runner) -> Iterator[Update]:
-        """Follow a study for as long as we run it, even if we could not store that we left it."""
+        """Follow a study until its runner ends, even if the store still shows it as running."""
         finished = False
 
         def idle(seconds: float) -> bool:

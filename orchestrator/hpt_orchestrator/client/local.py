@@ -54,7 +54,7 @@ class LocalTransport:
                         method, request
                     )
                 except UnavailableError:
-                    if self._owner(name):  # If it has just left, the store will do.
+                    if self._owner(name):  # If the owner has just exited, use the store.
                         raise
         return getattr(self._service, method)(request)
 

@@ -21,7 +21,7 @@ from hpt_orchestrator.cli import options, output
 from hpt_orchestrator.cli.background import Background
 from hpt_orchestrator.cli.commands.run import exit_code, run_here
 from hpt_orchestrator.cli.live_view import Followed
-from hpt_orchestrator.cli.study_flags import print_asides
+from hpt_orchestrator.cli.study_flags import print_notes
 from hpt_orchestrator.client.connection import connect
 from hpt_orchestrator.client.views import TrialView
 from hpt_orchestrator.engine.home import Home
@@ -95,7 +95,7 @@ def _run(config: DictConfig, settings: Settings, found: spaces.Sweep, first: int
     home = Home.find(os.environ.get("HPT_DB"))
     stored = {study.name: study for study in connect(home, None).studies()}
     study = studies.build(config, settings, found, first, stored)
-    print_asides(study)
+    print_notes(study)
     if settings["dry_run"]:
         output.say(preview(study, home, settings["advertise"] or settings["listen"]))
         raise SystemExit(0)

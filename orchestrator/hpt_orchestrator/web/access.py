@@ -48,7 +48,7 @@ class Access:
         self._key = secrets.token_bytes(32)
 
     def require_own_page(self, host: str, origin: str | None) -> None:
-        """Any port will do, for tunnels. A strange name may be one that was pointed at us."""
+        """Any port will do, for tunnels. An unknown name may be DNS rebinding."""
         name = _host_name(host)
         if name not in self._hosts and not _is_address(name):
             raise ForbiddenError(

@@ -1,4 +1,4 @@
-"""What a colleague would say after looking at a study's results."""
+"""Advice from a study's results: a winner within noise, a range too narrow, an idle parameter."""
 
 import math
 import statistics

@@ -26,10 +26,10 @@ class Mirror:
         """Changes when the name comes to mean another study, which voids every page's cursor."""
         self._version = 0
         self._study: StudyView | None = None
+        # Each trial, each point and the ranking are kept with the version that last changed them.
         self._trials: dict[int, tuple[int, TrialView]] = {}
         self._points: dict[int, tuple[int, ranking.Result[TrialView]]] = {}
         self._ranking: tuple[int, list[int]] = (0, [])
-        """Each of these three holds the version in which it last changed."""
         self._warnings: list[EventView] = []
         self._insights: Document = {}
         self._insights_of: tuple[str, object] = ("", None)

@@ -80,7 +80,7 @@ class _Handler(BaseHTTPRequestHandler):
             self._send(200, "application/json", documents.encode(answer).encode())
 
     def log_message(self, format: str, *args: Any) -> None:
-        """A page calls every second, which is no news."""
+        """A page calls every second, so requests are not logged."""
 
     def version_string(self) -> str:
         return "hpt"
@@ -153,7 +153,7 @@ class _Server(socketserver.ThreadingTCPServer):
         return Calls(self._source)
 
     def handle_error(self, request: Any, client_address: Any) -> None:
-        # A browser that leaves in the middle of an answer is no fault.
+        # A browser that disconnects during an answer is not an error.
         level = logging.DEBUG if isinstance(sys.exc_info()[1], OSError) else logging.ERROR
         logger.log(level, "A connection to the dashboard failed.", exc_info=True)
 

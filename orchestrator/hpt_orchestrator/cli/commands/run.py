@@ -115,7 +115,7 @@ def run_here(
         try:
             if background is not None:
                 log = home.study_folder(runner.record) / _LOG
-                _say_farewell(next(embedded.watch(runner)), started, log)
+                _say_detached(next(embedded.watch(runner)), started, log)
                 background.leave_terminal(log)
                 summary.print_plan(study, runner.record.parallel)
             followed = live_view.follow(embedded.watch(runner), started)
@@ -135,7 +135,7 @@ def run_here(
     return followed
 
 
-def _say_farewell(update: "Update", since: float, log: Path) -> None:
+def _say_detached(update: "Update", since: float, log: Path) -> None:
     for event in update.events:
         if event.time >= since and event.level != "info":
             (output.warning if event.level == "warning" else output.say)(event.message)

@@ -39,7 +39,7 @@ export function showStudy(main, study, signal) {
     h("div.pair", elements(best, importances)),
     elements(pareto, parallel, timeline, failures, table),
   ];
-  let thinking = null;
+  let insightsPoll = null;
   follow(main, study, signal, content, (changed) => {
     if (changed) update(toolbar, curves, advice, best, importances, pareto, parallel, failures);
     if (changed || study.info.state === "running") update(summary, table, timeline);
@@ -48,7 +48,7 @@ export function showStudy(main, study, signal) {
     const next = (failed && !succeeded && !pruned ? toolbar : table).element;
     if (next.previousSibling !== failures.element) next.before(failures.element);
     // These take the server longer, so they wait for the plots and hold nothing up.
-    thinking ??= inTurn(signal, () => {}).then(() =>
+    insightsPoll ??= inTurn(signal, () => {}).then(() =>
       poll(signal, async () => {
         if (await study.refreshInsights()) update(advice, importances, pareto);
       }),

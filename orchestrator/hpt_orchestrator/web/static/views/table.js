@@ -101,7 +101,7 @@ export function tableView(study) {
   function update() {
     const columns = columnsOf(study);
     if (!columns.some(({ id }) => id === choices.id)) {
-      // While it runs, the newest trials are the news. Afterwards the best are.
+      // The newest trials come first while it runs, and the best afterwards.
       const running = study.info.state === "running";
       const first = (!running && columns.find(({ firstWay }) => firstWay)) || columns[0];
       Object.assign(choices, { id: first.id, way: first.firstWay ?? (running ? -1 : 1) });
