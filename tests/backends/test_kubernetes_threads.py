@@ -131,7 +131,7 @@ FORBIDDEN = 'jobs.batch is forbidden: User "u" cannot create resource "jobs" in 
     ("refusal", "words"),
     [
         ({"code": 404, "details": {"kind": "namespaces"}}, "change kubernetes.namespace"),
-        ({"code": 404, "details": {}}, "The cluster does not know Jobs"),
+        ({"code": 404, "details": {"kind": "jobs"}}, "The cluster refused its Job"),
         ({"code": 403, "message": FORBIDDEN}, "RBAC forbids it"),
         ({"code": 403, "message": "a webhook denied it"}, "The cluster refused its Job"),
         ({"code": 409, "reason": "Conflict"}, "The cluster refused its Job"),

@@ -3,8 +3,9 @@
 import copy
 
 from hpt_orchestrator.backends.kubernetes import labels
-from hpt_orchestrator.backends.kubernetes.api import BY_KIND, Api, ApiError, Resource
-from hpt_orchestrator.backends.kubernetes.manifests import pod_templates
+from hpt_orchestrator.backends.kubernetes.api import Api, ApiError
+from hpt_orchestrator.backends.kubernetes.kinds import ANNOTATED
+from hpt_orchestrator.backends.kubernetes.resources import Resource
 from hpt_orchestrator.model.manifests import Manifest, dig
 
 _WORKLOADS = [Resource(f"kueue.x-k8s.io/{v}", "workloads") for v in ("v1beta2", "v1beta1")]
@@ -12,7 +13,7 @@ _SET_BY_ADMISSION = ("nodeSelector", "tolerations")
 
 
 def job_path(job: Manifest) -> str:
-    return BY_KIND["PyTorchJob"].path(job["metadata"]["namespace"], job["metadata"]["name"])
+    return ANNOTATED.resource.path(job["metadata"]["namespace"], job["metadata"]["name"])
 
 
 def hold(api: Api, job: Manifest) -> Manifest | None:
@@ -23,11 +24,11 @@ def hold(api: Api, job: Manifest) -> Manifest | None:
         else None
     )
     if found is None:
-        if not dig(job, "spec", "runPolicy", "suspend"):
+        if not dig(job, *ANNOTATED.policy_path, "suspend"):
             # With the uid, this cannot touch a later job of the same name.
             patch = {
                 "metadata": {"uid": job["metadata"]["uid"]},
-                "spec": {"runPolicy": {"suspend": True}},
+                **ANNOTATED.policy_patch({"suspend": True}),
             }
             api.request("PATCH", job_path(job), patch)
         return job
@@ -62,7 +63,7 @@ def _before_admission(job: Manifest, workload: Manifest) -> Manifest:
         pods.get("name"): dig(pods, "template", "spec")
         for pods in dig(workload, "spec", "podSets") or ()
     }
-    for role, pod in pod_templates(job).items():
+    for role, pod in ANNOTATED.pod_templates(job).items():
         if (original := originals.get(role.lower())) is not None:
             for key in _SET_BY_ADMISSION:
                 pod["spec"].pop(key, None)

@@ -9,8 +9,9 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 from hpt_orchestrator.backends.kubernetes import labels
-from hpt_orchestrator.backends.kubernetes.api import BY_KIND, ApiError
+from hpt_orchestrator.backends.kubernetes.api import ApiError
 from hpt_orchestrator.backends.kubernetes.cluster import Cluster
+from hpt_orchestrator.backends.kubernetes.kinds import ANNOTATED
 from hpt_orchestrator.backends.kubernetes.settings import KubernetesSettings
 from hpt_orchestrator.client.client import Client
 from hpt_orchestrator.client.views import StudyView, TrialView
@@ -43,9 +44,7 @@ class Watcher:
         self._api = cluster.api
         self._api.connect()
         self._writer = writing_back.Writer(cluster.api)
-        self._informers = {
-            ns: cluster.informer(BY_KIND["PyTorchJob"], ns) for ns in watch.namespaces
-        }
+        self._informers = {ns: cluster.informer(ANNOTATED.resource, ns) for ns in watch.namespaces}
         self._written: dict[str, Marks] = {}
         self._held: dict[str, tuple[object, Manifest]] = {}
         self._complaints: dict[str, str] = {}
@@ -77,7 +76,11 @@ class Watcher:
         studies = {study.name: study for study in self._client.studies()}
         current = {ns: informer for ns, informer in self._informers.items() if informer.current}
         jobs = {
-            annotated.origin(job): {"apiVersion": "kubeflow.org/v1", "kind": "PyTorchJob", **job}
+            annotated.origin(job): {
+                "apiVersion": ANNOTATED.api_version,
+                "kind": ANNOTATED.name,
+                **job,
+            }
             for informer in current.values()
             for job in informer.objects()
             if "deletionTimestamp" not in job["metadata"]

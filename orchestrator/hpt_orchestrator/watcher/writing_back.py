@@ -4,7 +4,8 @@ import json
 import time
 from dataclasses import dataclass
 
-from hpt_orchestrator.backends.kubernetes.api import EVENTS, Api
+from hpt_orchestrator.backends.kubernetes.api import Api
+from hpt_orchestrator.backends.kubernetes.resources import EVENTS
 from hpt_orchestrator.client.views import StudyView, TrialView
 from hpt_orchestrator.formats.annotated import study_name
 from hpt_orchestrator.model.manifests import Manifest, dig

@@ -7,10 +7,12 @@ import threading
 import pytest
 
 from hpt_orchestrator.backends.kubernetes import informer
-from hpt_orchestrator.backends.kubernetes.api import BY_KIND, AlreadyExistsError, Api, ApiError
+from hpt_orchestrator.backends.kubernetes.api import AlreadyExistsError, Api, ApiError
+from hpt_orchestrator.backends.kubernetes.resources import Resource
 from tests.support.kube import kube, only_on_testbed
 from tests.support.waiting import wait_for
 
+CONFIG_MAPS = Resource("v1", "configmaps")
 GONE = {"type": "ERROR", "object": {"kind": "Status", "code": 410, "message": "too old"}}
 
 
@@ -117,14 +119,14 @@ def test_changes_during_a_fault_are_not_missed(namespace, proxy, monkeypatch, fa
     seen = set()
 
     def change_in_the_gap():
-        path = BY_KIND["ConfigMap"].path(namespace.name)
+        path = CONFIG_MAPS.path(namespace.name)
         proxy.upstream.delete(f"{path}/old")
         proxy.upstream.request("POST", path, {"metadata": {"name": "new"}})
 
     with monkeypatch.context() as through_proxy:
         through_proxy.setenv("KUBECONFIG", str(proxy.kubeconfig))
         api = Api(None)
-        watch = informer.Informer(api, BY_KIND["ConfigMap"].path(namespace.name), {})
+        watch = informer.Informer(api, CONFIG_MAPS.path(namespace.name), {})
         watch.listen(informer.Listener(lambda it, gone: seen.add((it["metadata"]["name"], gone))))
         wait_for(lambda: ("old", False) in seen)
         proxy.before_fault, proxy.faults = change_in_the_gap, [fault]

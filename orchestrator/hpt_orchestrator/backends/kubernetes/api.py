@@ -10,10 +10,9 @@ import os
 import re
 import threading
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote, urlencode
+from urllib.parse import urlencode
 
 import urllib3
 from kubernetes import client, config
@@ -28,34 +27,6 @@ _POD_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
 # A quota, a webhook and RBAC all answer Forbidden, and differ only in their words.
 _RBAC = re.compile(r'cannot \w+ resource "')
 _NETWORK_ERRORS = (urllib3.exceptions.HTTPError, OSError)
-
-
-@dataclass(frozen=True)
-class Resource:
-    api_version: str
-    plural: str
-
-    @property
-    def group(self) -> str:
-        return self.api_version.rpartition("/")[0]
-
-    def path(self, namespace: str | None, name: str = "") -> str:
-        root = f"/apis/{self.api_version}" if self.group else f"/api/{self.api_version}"
-        scope = f"/namespaces/{quote(namespace, safe='')}" if namespace else ""
-        return f"{root}{scope}/{self.plural}" + (f"/{quote(name, safe='')}" if name else "")
-
-
-PODS = Resource("v1", "pods")
-EVENTS = Resource("v1", "events")
-NODES = Resource("v1", "nodes")
-BY_KIND = {
-    "PyTorchJob": Resource("kubeflow.org/v1", "pytorchjobs"),
-    "Job": Resource("batch/v1", "jobs"),
-    "RayJob": Resource("ray.io/v1", "rayjobs"),
-    "ConfigMap": Resource("v1", "configmaps"),
-    "Secret": Resource("v1", "secrets"),
-    "Service": Resource("v1", "services"),
-}
 
 
 class ApiError(UnavailableError):

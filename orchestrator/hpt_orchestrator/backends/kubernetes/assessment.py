@@ -53,8 +53,7 @@ def assess(
     training = pods
     if outlook.submits:
         training = [pod for pod in pods if pod.role == outlook.deciding_role]
-        # Ray outlives its workers, and an autoscaler adds and removes them as it likes.
-        pods = [pod for pod in pods if pod.role != "worker" or not (training or pod.disruption)]
+        pods = [p for p in pods if p.role != outlook.spare_role or not (training or p.disruption)]
         outlook = replace(outlook, pods=2) if training else outlook
     starts = [pod.start_time for pod in training if pod.start_time]
     # A trial trains only when all its replicas do.

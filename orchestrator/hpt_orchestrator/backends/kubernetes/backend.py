@@ -13,13 +13,13 @@ from hpt_orchestrator.backends import discarding
 from hpt_orchestrator.backends.interface import Context, Job, JobStatus, Phase
 from hpt_orchestrator.backends.kubernetes import labels, launching, preflight, removal, rendering
 from hpt_orchestrator.backends.kubernetes.alarm import Alarm
-from hpt_orchestrator.backends.kubernetes.api import BY_KIND, EVENTS, PODS, ApiError
+from hpt_orchestrator.backends.kubernetes.api import ApiError
 from hpt_orchestrator.backends.kubernetes.cluster import Clusters
 from hpt_orchestrator.backends.kubernetes.diagnosis import Obstacle
 from hpt_orchestrator.backends.kubernetes.informer import Informer, Listener
-from hpt_orchestrator.backends.kubernetes.kinds import KINDS
 from hpt_orchestrator.backends.kubernetes.kinds.interface import PORT
 from hpt_orchestrator.backends.kubernetes.printing import as_yaml
+from hpt_orchestrator.backends.kubernetes.resources import EVENTS, PODS
 from hpt_orchestrator.backends.kubernetes.settings import KubernetesSettings
 from hpt_orchestrator.backends.kubernetes.tracker import Tracker
 from hpt_orchestrator.backends.registry import Backends
@@ -91,7 +91,7 @@ class KubernetesBackend:
     def reserve(self, name: str) -> Placement | Reason:
         for entry in self._entries.values():
             job = entry.objects.job
-            several = KINDS[job["kind"]].outlook(job).pods > 1
+            several = self._settings.job_kind.outlook(job).pods > 1
             # Two jobs that each got only some of their Pods would wait for each other for ever.
             # A queue admits whole jobs, so there is no such risk under one.
             if (
@@ -170,7 +170,9 @@ class KubernetesBackend:
                 launching.restore_time_to_live(self._api, entry.objects)
             else:
                 if entry.tracker.manifest is None:  # A create whose reply was lost may have worked.
-                    self._api.delete(BY_KIND[self._settings.kind].path(self._namespace, job.name))
+                    self._api.delete(
+                        self._settings.job_kind.resource.path(self._namespace, job.name)
+                    )
                 launching.remove_owned(self._api, entry.objects)
         except ApiError as error:
             if error.status != 403 or entry.tracker.manifest is not None:
@@ -188,7 +190,7 @@ class KubernetesBackend:
     def remove_all(self) -> None:
         try:
             launching.remove_study(
-                self._api, self._namespace, self._settings.kind, self._context.slug
+                self._api, self._namespace, self._settings.job_kind.resource, self._context.slug
             )
         except ApiError as error:
             # The cluster may be gone for good, which must not make its studies undeletable.
@@ -240,7 +242,7 @@ class KubernetesBackend:
     def _watches(self) -> list[tuple[Informer, Listener]]:
         """Started by the first look at a job, when all that were adopted are there to be told."""
         listeners = {
-            BY_KIND[self._settings.kind]: self._saw_job,
+            self._settings.job_kind.resource: self._saw_job,
             PODS: self._saw_pod,
             EVENTS: self._saw_event,
         }

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from hpt_orchestrator.backends.kubernetes.manifests import pod_templates
 from hpt_orchestrator.model.manifests import Manifest, dig
 
 # A copy with these would be tuned in turn, pruned by a deployment tool, or tied to another
@@ -42,19 +41,19 @@ def clean(manifest: Manifest) -> Manifest:
     return {"apiVersion": "v1", "kind": manifest["kind"], "metadata": metadata, **rest}
 
 
-def undo_admission(job: Manifest) -> None:
-    """Remove the marks that Kueue leaves on the Pod templates of a job that it has admitted."""
-    for pod in filter(
-        None, [*pod_templates(job).values(), job["spec"].get("submitterPodTemplate")]
-    ):
-        for kind in ("labels", "annotations"):
-            for key in _FROM_ADMISSION:
-                (dig(pod, "metadata", kind) or {}).pop(key, None)
-        if gates := pod["spec"].get("schedulingGates"):
-            gates[:] = [gate for gate in gates if not str(dig(gate, "name")).startswith(_KUEUE)]
-    for policy in (job["spec"], job["spec"].get("runPolicy") or {}):
-        if str(policy.get("managedBy")).startswith(_KUEUE):
-            del policy["managedBy"]
+def undo_admission(policy: Manifest) -> None:
+    """Take a job from Kueue's own controller. `policy` is the mapping that has its managedBy."""
+    if str(policy.get("managedBy")).startswith(_KUEUE):
+        del policy["managedBy"]
+
+
+def undo_pod_admission(pod: Manifest) -> None:
+    """Remove the marks that Kueue leaves on a Pod template of a job that it has admitted."""
+    for kind in ("labels", "annotations"):
+        for key in _FROM_ADMISSION:
+            (dig(pod, "metadata", kind) or {}).pop(key, None)
+    if gates := pod["spec"].get("schedulingGates"):
+        gates[:] = [gate for gate in gates if not str(dig(gate, "name")).startswith(_KUEUE)]
 
 
 def rename_config_maps(value: Any, names: dict[str, str]) -> None:

@@ -3,13 +3,15 @@
 import threading
 
 from hpt_orchestrator.backends.kubernetes import labels
-from hpt_orchestrator.backends.kubernetes.api import BY_KIND, EVENTS, Api, Resource
+from hpt_orchestrator.backends.kubernetes.api import Api
 from hpt_orchestrator.backends.kubernetes.informer import Informer
+from hpt_orchestrator.backends.kubernetes.kinds import ANNOTATED
+from hpt_orchestrator.backends.kubernetes.resources import EVENTS, Resource
 
 _SELECTORS = {
     EVENTS: {"fieldSelector": "type=Warning"},
     # All of them, because users' annotated jobs are found through the same watch.
-    BY_KIND["PyTorchJob"]: {},
+    ANNOTATED.resource: {},
 }
 
 

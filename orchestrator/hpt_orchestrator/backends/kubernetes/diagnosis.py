@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from hpt_orchestrator.backends.kubernetes.api import ApiError, MissingNamespaceError, RightsError
-from hpt_orchestrator.backends.kubernetes.kinds.interface import condition
+from hpt_orchestrator.backends.kubernetes.kinds import KINDS
+from hpt_orchestrator.backends.kubernetes.kinds.interface import Kind, condition
 from hpt_orchestrator.backends.kubernetes.pods import Pod
 from hpt_orchestrator.model.manifests import Manifest, dig
 from hpt_orchestrator.model.reasons import Cause, Reason
@@ -30,10 +31,9 @@ def _sentence(text: object) -> str:
     return str(text).strip().rstrip(".")
 
 
-def missing_crd(plural: str) -> str:
-    operator = "KubeRay" if plural == "RayJobs" else "Kubeflow's Training Operator"
+def missing_crd(kind: Kind) -> str:
     return (
-        f"The cluster does not know {plural}: {operator} and its CRD are not "
+        f"The cluster does not know {kind.name}s: {kind.operator} and its CRD are not "
         "installed. Install it, or set kubernetes.kind: Job, which needs no operator."
     )
 
@@ -61,8 +61,8 @@ def refusal(error: ApiError, manifest: Manifest) -> Obstacle:
         return obstacle
     if isinstance(error, MissingNamespaceError):
         message = f"The cluster says: {said}. Create it, or change kubernetes.namespace."
-    elif error.status == 404:
-        message = missing_crd(f"{kind}s")
+    elif error.status == 404 and kind in KINDS and KINDS[kind].operator:
+        message = missing_crd(KINDS[kind])
     elif isinstance(error, RightsError):
         message = f"RBAC forbids it: {said}. docs/deployment.md lists the rights that hpt needs."
     else:

@@ -2,8 +2,6 @@
 
 from hpt_orchestrator.backends.kubernetes import diagnosis, labels
 from hpt_orchestrator.backends.kubernetes.api import (
-    BY_KIND,
-    PODS,
     AlreadyExistsError,
     Api,
     ApiError,
@@ -11,15 +9,16 @@ from hpt_orchestrator.backends.kubernetes.api import (
 )
 from hpt_orchestrator.backends.kubernetes.diagnosis import Obstacle
 from hpt_orchestrator.backends.kubernetes.kinds import KINDS
-from hpt_orchestrator.backends.kubernetes.manifests import pod_templates
 from hpt_orchestrator.backends.kubernetes.rendering import TIME_TO_LIVE, Objects
+from hpt_orchestrator.backends.kubernetes.resources import PODS, Resource, resource_of
 from hpt_orchestrator.model.manifests import Manifest, dig
 from hpt_orchestrator.model.reasons import Cause, Reason
 
 
 def _path(manifest: Manifest, named: bool = True) -> str:
-    metadata = manifest["metadata"]
-    return BY_KIND[manifest["kind"]].path(metadata["namespace"], metadata["name"] if named else "")
+    metadata, kind = manifest["metadata"], manifest["kind"]
+    resource = KINDS[kind].resource if kind in KINDS else resource_of(manifest["apiVersion"], kind)
+    return resource.path(metadata["namespace"], metadata["name"] if named else "")
 
 
 def _create(api: Api, manifest: Manifest) -> Manifest | None:
@@ -58,8 +57,10 @@ def try_pod(api: Api, objects: Objects) -> str | None:
     An operator that cannot create a Pod writes no status, and its Event may be dropped. Without
     the right to create Pods, this raises ApiError.
     """
-    job = objects.job
-    template = next(iter(pod_templates(job).values()))
+    job, kind = objects.job, KINDS[objects.job["kind"]]
+    if not kind.samples_exactly:
+        return None
+    template = kind.sample_pod(job)
     metadata = {**template["metadata"], "name": f"{job['metadata']['name']}-probe"}
     pod = {"metadata": metadata, "spec": template["spec"]}
     try:
@@ -95,14 +96,11 @@ def remove_owned(api: Api, objects: Objects) -> None:
 
 def restore_time_to_live(api: Api, objects: Objects) -> None:
     if objects.time_to_live is not None:
-        patch: Manifest = {TIME_TO_LIVE: objects.time_to_live}
-        for key in reversed(KINDS[objects.job["kind"]].policy_path):
-            patch = {key: patch}
+        patch = KINDS[objects.job["kind"]].policy_patch({TIME_TO_LIVE: objects.time_to_live})
         api.request("PATCH", _path(objects.job), patch)
 
 
-def remove_study(api: Api, namespace: str, kind: str, slug: str) -> None:
-    resource = BY_KIND[kind]
+def remove_study(api: Api, namespace: str, resource: Resource, slug: str) -> None:
     try:
         listed = api.request(
             "GET", resource.path(namespace), labelSelector=f"{labels.STUDY}={slug}"

@@ -1,51 +1,71 @@
-"""Finding one's way in a Kubernetes manifest, and filling in its placeholders."""
+"""What a manifest's keys hold, by which it is checked and its placeholders are filled in."""
 
 import re
-from dataclasses import replace
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
-from hpt_orchestrator.model.manifests import Manifest, dig
+from hpt_orchestrator.model.manifests import Manifest, ensure
 from hpt_orchestrator.model.placeholders import Values
 
-API_VERSIONS = {"PyTorchJob": "kubeflow.org/v1", "Job": "batch/v1", "RayJob": "ray.io/v1"}
-_WHOLE_NUMBERS = frozenset(
-    [
+
+@dataclass(frozen=True)
+class Keys:
+    """The keys that we read or add to, at any depth. The API server checks the rest."""
+
+    mappings: tuple[str, ...] = ()
+    lists_of_mappings: tuple[str, ...] = ()
+    containers: tuple[str, ...] = ()
+    """These hold a `command`, `args` and `env`, or a list of such."""
+    free_mappings: tuple[str, ...] = ()
+    """Their keys are the user's own words, and their values are text."""
+    texts: tuple[str, ...] = ()
+    scripts: tuple[str, ...] = ()
+    """A shell reads these."""
+    whole_numbers: tuple[str, ...] = ()
+    fractions: tuple[str, ...] = ()
+
+    def __add__(self, other: "Keys") -> "Keys":
+        return Keys(*(getattr(self, one.name) + getattr(other, one.name) for one in fields(self)))
+
+
+USUAL_KEYS = Keys(
+    mappings=(
+        "metadata",
+        "spec",
+        "labels",
+        "annotations",
+        "template",
+        "resources",
+        "limits",
+        "requests",
+    ),
+    lists_of_mappings=(
+        "containers",
+        "initContainers",
+        "env",
+        "envFrom",
+        "volumes",
+        "volumeMounts",
+        "imagePullSecrets",
+    ),
+    containers=("containers", "initContainers"),
+    free_mappings=("labels", "annotations", "limits", "requests", "nodeSelector", "data"),
+    whole_numbers=(
         "replicas",
         "minReplicas",
         "maxReplicas",
-        "nProcPerNode",
-        "parallelism",
-        "completions",
         "containerPort",
         "activeDeadlineSeconds",
         "backoffLimit",
-        "numOfHosts",
-    ]
+    ),
 )
-_FRACTIONS = ("entrypointNumCpus", "entrypointNumGpus")
-_FREE_KEYS = ("data", "labels", "annotations", "rayStartParams")
-_CONTAINER_LISTS = ("containers", "initContainers")
 
 
-def pod_templates(job: Manifest) -> dict[str, Manifest]:
-    """Return a job's Pod templates by role, the leading one first."""
-    if job["kind"] == "Job":
-        return {"Job": dig(job, "spec", "template")}
-    if job["kind"] == "RayJob":
-        cluster = dig(job, "spec", "rayClusterSpec")
-        groups = enumerate(dig(cluster, "workerGroupSpecs") or ())
-        workers = {f"worker group {index}": group.get("template") for index, group in groups}
-        return {"head": dig(cluster, "headGroupSpec", "template"), **workers}
-    roles = dig(job, "spec", "pytorchReplicaSpecs") or {}
-    return {role: dig(roles, role, "template") for role in sorted(roles)}
-
-
-def training_container(kind: str, pod: Manifest, named: str | None) -> Manifest | None:
-    """Return the container that a trial is judged by, from a Pod or a Pod template."""
-    containers: list[Manifest] = dig(pod, "spec", "containers") or []
-    # KubeRay takes the first, whatever its name.
-    name = None if kind == "RayJob" else named or ("pytorch" if kind == "PyTorchJob" else None)
-    return next((found for found in containers if name in (None, found.get("name"))), None)
+def mark(manifest: Manifest, labels: dict[str, str], annotations: dict[str, str]) -> None:
+    metadata = ensure(manifest, "metadata", {})
+    for key, marks in (("labels", labels), ("annotations", annotations)):
+        if marks:
+            ensure(metadata, key, {}).update(marks)
 
 
 def literal(text: str) -> str:
@@ -53,26 +73,27 @@ def literal(text: str) -> str:
     return text.replace("$", "$$")
 
 
-def fill(value: Any, values: Values, key: str = "") -> Any:
+def fill(value: Any, values: Values, keys: Keys = USUAL_KEYS, key: str = "") -> Any:
     """Return a copy with the placeholders of every string filled in."""
     if isinstance(value, list):
-        fill_item = _fill_container if key in _CONTAINER_LISTS else fill
-        return [fill_item(item, values) for item in value]
+        return [fill(item, values, keys, key if key in keys.containers else "") for item in value]
+    if isinstance(value, dict) and key in keys.containers:
+        return _fill_container(value, values, keys)
     if isinstance(value, dict):
+        free = key in keys.free_mappings
         return {
-            name: fill(item, values, "" if key in _FREE_KEYS else name)
-            for name, item in value.items()
+            name: fill(item, values, keys, "" if free else name) for name, item in value.items()
         }
     if not isinstance(value, str):
         return value
-    text = values.in_script(value) if key == "entrypoint" else values.in_text(value)
-    if key in _FRACTIONS and re.fullmatch(r"\d+(\.\d+)?", text):
+    text = values.in_script(value) if key in keys.scripts else values.in_text(value)
+    if key in keys.fractions and re.fullmatch(r"\d+(\.\d+)?", text):
         return float(text)
-    return int(text) if key in _WHOLE_NUMBERS and text != value and text.isdecimal() else text
+    return int(text) if key in keys.whole_numbers and text != value and text.isdecimal() else text
 
 
-def _fill_container(container: Manifest, values: Values) -> Manifest:
-    filled: Manifest = fill(container, values)
+def _fill_container(container: Manifest, values: Values, keys: Keys) -> Manifest:
+    filled: Manifest = fill(container, values, keys)
     escaped = replace(values, escape=literal)
     command, arguments = container.get("command") or [], container.get("args") or []
     if command:
@@ -82,5 +103,5 @@ def _fill_container(container: Manifest, values: Values) -> Manifest:
         whole = escaped.in_arguments([*command, *arguments])
         filled["args"] = whole[len(filled.get("command") or []) :]
     if container.get("env"):
-        filled["env"] = fill(container["env"], escaped)
+        filled["env"] = fill(container["env"], escaped, keys)
     return filled

@@ -14,9 +14,10 @@ from pathlib import Path
 from hpt._records import MARK
 from hpt_orchestrator.backends.capped_log import CappedLog
 from hpt_orchestrator.backends.interface import LOG
-from hpt_orchestrator.backends.kubernetes.api import PODS, Api, ApiError, Stream
+from hpt_orchestrator.backends.kubernetes.api import Api, ApiError, Stream
 from hpt_orchestrator.backends.kubernetes.log_cursor import LogCursor
 from hpt_orchestrator.backends.kubernetes.pods import Pod
+from hpt_orchestrator.backends.kubernetes.resources import PODS
 
 logger = logging.getLogger(__name__)
 

@@ -3,16 +3,9 @@
 import math
 
 from hpt_orchestrator.backends.kubernetes import diagnosis
-from hpt_orchestrator.backends.kubernetes.api import (
-    BY_KIND,
-    EVENTS,
-    NODES,
-    PODS,
-    Api,
-    ApiError,
-    Resource,
-)
+from hpt_orchestrator.backends.kubernetes.api import Api, ApiError
 from hpt_orchestrator.backends.kubernetes.rendering import GPU
+from hpt_orchestrator.backends.kubernetes.resources import EVENTS, JOBS, NODES, PODS, Resource
 from hpt_orchestrator.backends.kubernetes.settings import KubernetesSettings
 from hpt_orchestrator.model.errors import InputError, UnavailableError
 from hpt_orchestrator.model.manifests import dig
@@ -25,15 +18,16 @@ _REVIEWS = Resource("authorization.k8s.io/v1", "selfsubjectaccessreviews")
 def check(api: Api, namespace: str, study: Study) -> list[str]:
     """Raise if no trial could run; return warnings."""
     api.connect()
-    jobs = BY_KIND[KubernetesSettings.of(study).kind]
+    kind = KubernetesSettings.of(study).job_kind
+    jobs = kind.resource
     needed = [
         *((jobs, "", verb) for verb in ("create", "get", "list", "watch", "delete")),
         *((PODS, "", verb) for verb in ("list", "watch", "delete")),
         (PODS, "log", "get"),
         *((EVENTS, "", verb) for verb in ("list", "watch")),
     ]
-    if study.checkpoints_kept is not None and KubernetesSettings.of(study).kind != "Job":
-        needed.append((BY_KIND["Job"], "", "create"))  # One removes the other checkpoints.
+    if study.checkpoints_kept is not None and jobs != JOBS:
+        needed.append((JOBS, "", "create"))  # One removes the other checkpoints.
     try:
         lacking = [
             f"{verb} {'/'.join(filter(None, (resource.plural, part)))}"
@@ -47,10 +41,8 @@ def check(api: Api, namespace: str, study: Study) -> list[str]:
             )
         api.request("GET", jobs.path(namespace), limit=1)
     except ApiError as error:
-        if error.status == 404:
-            raise InputError(
-                diagnosis.missing_crd(f"{KubernetesSettings.of(study).kind}s")
-            ) from None
+        if error.status == 404 and kind.operator:
+            raise InputError(diagnosis.missing_crd(kind)) from None
         raise UnavailableError(f"{error}. Check that `kubectl get pods` works.") from None
     return _gpu_warnings(api, study)
 
@@ -69,10 +61,8 @@ def _may(api: Api, namespace: str, resource: Resource, part: str, verb: str) -> 
 
 def _gpu_warnings(api: Api, study: Study) -> list[str]:
     """Only a warning, since an autoscaler may add a larger node."""
-    resource, wanted = (
-        KubernetesSettings.of(study).gpu_resource or GPU,
-        math.ceil(study.resources.gpus or 0),
-    )
+    resource = KubernetesSettings.of(study).gpu_resource or GPU
+    wanted = math.ceil(study.resources.gpus or 0)
     try:
         nodes = api.request("GET", NODES.path(None), resourceVersion=0)["items"] if wanted else []
     except ApiError:

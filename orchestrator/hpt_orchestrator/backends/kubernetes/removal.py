@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from hpt_orchestrator.backends.interface import Job
-from hpt_orchestrator.backends.kubernetes import labels, manifests, rendering
-from hpt_orchestrator.backends.kubernetes.api import BY_KIND, Api
+from hpt_orchestrator.backends.kubernetes import labels, rendering
+from hpt_orchestrator.backends.kubernetes.api import Api
 from hpt_orchestrator.backends.kubernetes.manifests import literal
+from hpt_orchestrator.backends.kubernetes.resources import JOBS
 from hpt_orchestrator.backends.kubernetes.settings import KubernetesSettings
 from hpt_orchestrator.model.manifests import Manifest, dig
 from hpt_orchestrator.model.placeholders import Values, launch_for
@@ -62,10 +63,10 @@ def start(
         sample = Job(attempt, Path(), values, "", "")
     settings = KubernetesSettings.of(study)
     trial = rendering.render(study, slug, namespace, sample).job
-    pod = next(iter(manifests.pod_templates(trial).values()))
-    container = manifests.training_container(settings.kind, pod, settings.container) or {}
+    pod = settings.job_kind.sample_pod(trial)
+    container = settings.job_kind.training_container(pod, settings.container) or {}
     if remover := _job(pod, container, sample.values.checkpoint_dir, slug, folders):
-        api.request("POST", BY_KIND["Job"].path(namespace), remover)
+        api.request("POST", JOBS.path(namespace), remover)
 
 
 def _job(

@@ -4,17 +4,18 @@ import json
 import math
 import posixpath
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from hpt._environment import TOKEN_VARIABLE, TRIAL_VARIABLE
 from hpt_orchestrator.backends.interface import Job
 from hpt_orchestrator.backends.kubernetes import cloning, injection, labels, manifests
-from hpt_orchestrator.backends.kubernetes.kinds import KINDS, ray_job
-from hpt_orchestrator.backends.kubernetes.manifests import API_VERSIONS, literal
+from hpt_orchestrator.backends.kubernetes.manifests import literal, mark
+from hpt_orchestrator.backends.kubernetes.payload import Payload, Volume
 from hpt_orchestrator.backends.kubernetes.settings import KubernetesSettings
 from hpt_orchestrator.model import placeholders
-from hpt_orchestrator.model.manifests import Manifest, dig, ensure, strings_in
-from hpt_orchestrator.model.study import Study
+from hpt_orchestrator.model.manifests import Manifest, dig, strings_in
+from hpt_orchestrator.model.study import Resources, Study
 
 TIME_TO_LIVE = "ttlSecondsAfterFinished"
 GPU = "nvidia.com/gpu"
@@ -37,68 +38,41 @@ class Objects:
 
 def render(study: Study, slug: str, namespace: str, job: Job) -> Objects:
     settings = KubernetesSettings.of(study)
-    kind, built = KINDS[settings.kind], not settings.template
-    if built:
-        spec = kind.build(_bare_pod(study), settings, study.resources)
-        manifest: Manifest = {
-            "apiVersion": API_VERSIONS[settings.kind],
-            "kind": settings.kind,
-            "metadata": {},
-            "spec": spec,
-        }
+    kind = settings.job_kind
+    if settings.template:
+        manifest = cloning.clean(manifests.fill(settings.template[0], job.values, kind.keys))
+        cloning.undo_admission(dig(manifest, *kind.policy_path) or {})
     else:
-        manifest = cloning.clean(manifests.fill(settings.template[0], job.values))
-        cloning.undo_admission(manifest)
+        spec = kind.build(settings, study.resources)
+        manifest = {"apiVersion": kind.api_version, "kind": kind.name, "metadata": {}, "spec": spec}
     manifest["metadata"]["name"] = job.name
-    owned, shared = _config_maps(study, job, manifest)
-    owned += kind.prepare(manifest, built)
+    ours = {labels.JOB: job.name, labels.STUDY: slug, labels.TRIAL: str(job.attempt.trial)}
+    payload = _payload(study, job, ours)
+    owned, shared = _config_maps(settings, job, manifest)
+    owned += kind.prepare(manifest, payload.built)
+    kind.inject(manifest, payload)
     if job.token:
         secret = {"metadata": {"name": job.name}, "stringData": {"token": job.token}}
         owned.append({"apiVersion": "v1", "kind": "Secret", **secret})
     if settings.inject_sdk:
         owned.append(injection.config_map(f"{job.name}-sdk"))
 
-    ours = {labels.JOB: job.name, labels.STUDY: slug, labels.TRIAL: str(job.attempt.trial)}
-    stated = {**manifests.fill(dict(settings.labels), job.values), **ours}
-    annotations = manifests.fill(dict(settings.annotations), job.values)
-    for pod in manifests.pod_templates(manifest).values():
-        _mark(pod, stated, annotations)
-        _equip(pod, study, job, kind.variables(manifest, built))
-    if settings.kind == "RayJob":
-        _mark(ray_job.complete(manifest, job), stated, annotations)
     about = {labels.STUDY_NAME: study.name, labels.PARAMS: json.dumps(job.values.params)}
     queue = {labels.QUEUE: settings.queue} if settings.queue else {}
-    _mark(manifest, {**stated, **queue}, {**annotations, **about})
+    mark(manifest, {**payload.labels, **queue}, {**payload.annotations, **about})
     for one in owned:
-        _mark(one, ours, {})
+        mark(one, ours, {})
     for one in (manifest, *owned, *shared):
         one["metadata"]["namespace"] = namespace
-    return Objects(
-        manifest, owned, shared, dig(manifest, *kind.policy_path).pop(TIME_TO_LIVE, None)
-    )
-
-
-def _bare_pod(study: Study) -> Manifest:
-    usual = {"PyTorchJob": "pytorch", "RayJob": "ray"}
-    name = KubernetesSettings.of(study).container or usual.get(
-        KubernetesSettings.of(study).kind, "train"
-    )
-    # The default /dev/shm is 64 MB, which DataLoader workers and NCCL outgrow.
-    container = {"name": name, "volumeMounts": [{"name": "hpt-shm", "mountPath": "/dev/shm"}]}
-    spec = {
-        # Then the command is not pid 1, which would ignore SIGTERM and hold its GPUs.
-        "shareProcessNamespace": True,
-        "containers": [container],
-        "volumes": [{"name": "hpt-shm", "emptyDir": {"medium": "Memory"}}],
-    }
-    return {"spec": spec}
+    policy = dig(manifest, *kind.policy_path) or {}
+    return Objects(manifest, owned, shared, policy.pop(TIME_TO_LIVE, None))
 
 
 def _config_maps(
-    study: Study, job: Job, manifest: Manifest
+    settings: KubernetesSettings, job: Job, manifest: Manifest
 ) -> tuple[list[Manifest], list[Manifest]]:
     owned, shared, renamed = [], [], {}
-    for original in KubernetesSettings.of(study).template[1:]:
+    for original in settings.template[1:]:
         filled = manifests.fill(original, job.values)
         name, copied = filled["metadata"]["name"], cloning.clean(filled)
         if any(map(job.values.knows, placeholders.names_in(strings_in(original)))):
@@ -111,45 +85,40 @@ def _config_maps(
     return owned, shared
 
 
-def _mark(manifest: Manifest, new_labels: dict[str, str], annotations: dict[str, str]) -> None:
-    metadata = ensure(manifest, "metadata", {})
-    for key, marks in (("labels", new_labels), ("annotations", annotations)):
-        if marks:
-            ensure(metadata, key, {}).update(marks)
+def _payload(study: Study, job: Job, our_labels: dict[str, str]) -> Payload:
+    settings, needs = KubernetesSettings.of(study), study.resources
 
+    def filled(texts: Mapping[str, str]) -> dict[str, str]:
+        return {key: job.values.in_text(text) for key, text in texts.items()}
 
-def _equip(pod: Manifest, study: Study, job: Job, ranks: list[Manifest]) -> None:
-    settings, spec = KubernetesSettings.of(study), pod["spec"]
-    container = manifests.training_container(settings.kind, pod, settings.container)
-    assert container is not None, "The study's reader has checked that."
-    spec.setdefault("terminationGracePeriodSeconds", math.ceil(study.stop_grace))
-    if settings.service_account:
-        spec["serviceAccountName"] = settings.service_account
-    for name in settings.pull_secrets:
-        ensure(spec, "imagePullSecrets", []).append({"name": name})
-    for source in settings.env_from:
-        ensure(container, "envFrom", []).append(manifests.fill(source, job.values))
-    stated = {
+    fields = {
         "image": settings.image,
         "imagePullPolicy": settings.image_pull_policy,
         "workingDir": settings.workdir,
     }
-    container.update({key: job.values.in_text(value) for key, value in stated.items() if value})
-    _set_variables(container, job, ranks)
-    if settings.kind == "RayJob":
-        ray_job.hand_command(container, study, _command(study, job))
-    else:
-        if not settings.template_has_command:
-            container["command"] = [literal(word) for word in _command(study, job)]
-            container.pop("args", None)
-        if settings.inject_sdk:
-            container["command"] = injection.wrap(container["command"])
+    sdk = None
     if settings.inject_sdk:
-        _mount(
-            spec, container, "hpt-sdk", injection.volume_source(f"{job.name}-sdk"), injection.FOLDER
-        )
-    _set_resources(container, study)
-    _mount_checkpoints(spec, container, study, job.values.checkpoint_dir)
+        sdk = Volume("hpt-sdk", injection.volume_source(f"{job.name}-sdk"), injection.FOLDER)
+    threads = math.ceil(needs.cpus or 0) // max(int(needs.gpus or 0), 1)
+    return Payload(
+        study=study,
+        built=not settings.template,
+        container=settings.container,
+        labels={**filled(settings.labels), **our_labels},
+        annotations=filled(settings.annotations),
+        argv=_command(study, job),
+        keeps_command=settings.template_has_command,
+        env=_variables(job),
+        env_from=[manifests.fill(source, job.values) for source in settings.env_from],
+        container_fields=filled({key: value for key, value in fields.items() if value}),
+        resources=_resources(settings, needs),
+        threads=max(threads, 1) if needs.cpus else None,
+        service_account=settings.service_account,
+        pull_secrets=settings.pull_secrets,
+        grace=math.ceil(study.stop_grace),
+        sdk=sdk,
+        checkpoints=_checkpoints(settings.checkpoint_claim, job.values.checkpoint_dir),
+    )
 
 
 def _command(study: Study, job: Job) -> list[str]:
@@ -163,60 +132,30 @@ def _command(study: Study, job: Job) -> list[str]:
     return argv
 
 
-def _set_variables(container: Manifest, job: Job, ranks: list[Manifest]) -> None:
+def _variables(job: Job) -> list[Manifest]:
     texts = {**job.attempt.launch.env, TRIAL_VARIABLE: job.trial_variable}
-    ours: list[Manifest] = [{"name": name, "value": literal(text)} for name, text in texts.items()]
+    found: list[Manifest] = [{"name": name, "value": literal(text)} for name, text in texts.items()]
     if job.token:
         source = {"secretKeyRef": {"name": job.name, "key": "token"}}
-        ours.append({"name": TOKEN_VARIABLE, "valueFrom": source})
-    # Ours come first, so that the template's own variables can refer to them as $(NAME).
-    variables = {variable["name"]: variable for variable in ours}
-    defaults = [{"name": "PYTHONUNBUFFERED", "value": "1"}, *ranks]
-    for variable in (*(container.get("env") or ()), *defaults):
-        variables.setdefault(variable.get("name"), variable)
-    container["env"] = list(variables.values())
+        found.append({"name": TOKEN_VARIABLE, "valueFrom": source})
+    return found
 
 
-def _set_resources(container: Manifest, study: Study) -> None:
-    needs = study.resources
+def _resources(settings: KubernetesSettings, needs: Resources) -> dict[str, dict[str, str]]:
     limits = {}
     if needs.gpus is not None:
-        limits[KubernetesSettings.of(study).gpu_resource or GPU] = str(math.ceil(needs.gpus))
+        limits[settings.gpu_resource or GPU] = str(math.ceil(needs.gpus))
     if needs.memory:
         limits["memory"] = needs.memory
     # CPUs are only requested: a limit would throttle the DataLoader's workers.
     requests = {**limits, **({"cpu": str(needs.cpus)} if needs.cpus else {})}
-    for key, amounts in (("limits", limits), ("requests", requests)):
-        if amounts:
-            ensure(ensure(container, "resources", {}), key, {}).update(amounts)
-    if needs.cpus and all(variable["name"] != "OMP_NUM_THREADS" for variable in container["env"]):
-        threads = max(math.ceil(needs.cpus) // max(int(needs.gpus or 0), 1), 1)
-        container["env"].append({"name": "OMP_NUM_THREADS", "value": str(threads)})
+    return {key: some for key, some in (("limits", limits), ("requests", requests)) if some}
 
 
-def _mount_checkpoints(spec: Manifest, container: Manifest, study: Study, folder: str) -> None:
-    claim = KubernetesSettings.of(study).checkpoint_claim
-    mounted = [
-        str(mount.get("mountPath")).rstrip("/") + "/"
-        for mount in container.get("volumeMounts") or ()
-    ]
-    if claim:
-        # The kubelet makes the folder, and a trial sees no other trial's.
-        inside = posixpath.join(*folder.split("/")[-2:])
-        source = {"persistentVolumeClaim": {"claimName": claim}}
-        _mount(spec, container, "hpt-checkpoints", source, folder, subPath=inside)
-    elif not folder.startswith(tuple(mounted)):
-        _mount(spec, container, "hpt-checkpoints", {"emptyDir": {}}, folder)
-
-
-def _mount(
-    spec: Manifest, container: Manifest, name: str, source: Manifest, path: str, **options: str
-) -> None:
-    volumes = ensure(spec, "volumes", [])
-    claim = dig(source, "persistentVolumeClaim", "claimName")
-    # A Pod that lists one claim as two volumes never starts.
-    same = [v for v in volumes if claim and dig(v, "persistentVolumeClaim", "claimName") == claim]
-    if not same:
-        volumes.append({"name": name, **source})
-    volume = same[0].get("name") if same else name
-    ensure(container, "volumeMounts", []).append({"name": volume, "mountPath": path, **options})
+def _checkpoints(claim: str | None, folder: str) -> Volume:
+    if not claim:
+        return Volume("hpt-checkpoints", {"emptyDir": {}}, folder)
+    # The kubelet makes the folder, and a trial sees no other trial's.
+    inside = posixpath.join(*folder.split("/")[-2:])
+    source = {"persistentVolumeClaim": {"claimName": claim}}
+    return Volume("hpt-checkpoints", source, folder, inside)

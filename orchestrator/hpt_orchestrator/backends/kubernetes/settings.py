@@ -8,7 +8,8 @@ from typing import Annotated, Any, ClassVar
 from pydantic import AliasChoices, Field
 
 from hpt_orchestrator.backends.kubernetes import job_template
-from hpt_orchestrator.backends.kubernetes.manifests import API_VERSIONS
+from hpt_orchestrator.backends.kubernetes.kinds import DEFAULT, KINDS
+from hpt_orchestrator.backends.kubernetes.kinds.interface import TEMPLATE, Kind
 from hpt_orchestrator.backends.settings import BackendBlock, Form, Reading, Settings
 from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.model.manifests import Manifest, dig, strings_in
@@ -51,7 +52,7 @@ class KubernetesBlock(BackendBlock):
         "node_selector": "template, with a manifest of your own",
     }
 
-    kind: Annotated[str, one_of(*API_VERSIONS)] | None = Field(
+    kind: Annotated[str, one_of(*KINDS)] | None = Field(
         None,
         description="What each trial is. By default a PyTorchJob, which needs Kubeflow's operator.",
     )
@@ -151,7 +152,7 @@ class KubernetesSettings(Settings):
     uses_workdir = False
     checkpoint_key = "kubernetes.checkpoint_claim"
 
-    kind: str = "PyTorchJob"
+    kind: str = DEFAULT.name
     context: str | None = None
     namespace: str | None = None
     template: tuple[Manifest, ...] = ()
@@ -183,6 +184,16 @@ class KubernetesSettings(Settings):
         return replace(settings, template_has_command=bool(settings.template) and not has_command)
 
     @property
+    def job_kind(self) -> Kind:
+        return KINDS[self.kind]
+
+    @property
+    def leaves_command_to_image(self) -> bool:
+        return self.template_has_command and not self.job_kind.states_command(
+            self.template[0], self.container
+        )
+
+    @property
     def site(self) -> tuple[str | None, ...]:
         return (self.context, self.namespace)
 
@@ -196,17 +207,18 @@ class KubernetesSettings(Settings):
     def own_command(self) -> Command | None:
         if not self.template_has_command:
             return None
-        launchable = self.kind in API_VERSIONS
-        return job_template.command_of(self.template[0], self.container) if launchable else ()
+        launchable = self.kind in KINDS
+        return self.job_kind.command_of(self.template[0], self.container) if launchable else ()
 
     def needs(self, document: Document) -> dict[str, str]:
-        if self.kind in API_VERSIONS:
+        if self.kind in KINDS:
             return {}
+        known = listing([f"a {name}" for name in sorted(KINDS)], "or")
         advice = (
-            f"hpt launches a Job, a PyTorchJob or a RayJob, and cannot launch this {self.kind}. "
+            f"hpt launches {known}, and cannot launch this {self.kind}. "
             "Rewrite it as one of those, or pass --backend local and a command after --."
         )
-        return {"kubernetes.kind": document.describe((*job_template.KEY, "kind"), advice)}
+        return {"kubernetes.kind": document.describe((*TEMPLATE, "kind"), advice)}
 
     def check_runnable(self, document: Document, resources: Resources) -> None:
         if not self.template and not self.image:
@@ -219,11 +231,13 @@ class KubernetesSettings(Settings):
                 "such as nvidia.com/mig-1g.10gb or nvidia.com/gpu.shared. "
                 "Otherwise set kubernetes: {resources: {gpus: 1}}.",
             )
-        for key, is_set in (("master", not self.master), ("min_nodes", self.min_nodes)):
-            if is_set and (self.template or self.kind != "PyTorchJob"):
-                raise document.error(
-                    (*KEY, key), "shapes a PyTorchJob that has no template. Remove it."
-                )
+        heeded = () if self.template else self.job_kind.own_settings
+        for kind in KINDS.values():
+            for key in kind.own_settings:
+                if key not in heeded and getattr(self, key) != getattr(KubernetesSettings(), key):
+                    raise document.error(
+                        (*KEY, key), f"shapes a {kind.name} that has no template. Remove it."
+                    )
         if self.min_nodes and self.min_nodes > (resources.nodes or 1):
             raise document.error(
                 (*KEY, "min_nodes"), "is above resources.nodes, the most that it gets."
@@ -233,19 +247,7 @@ class KubernetesSettings(Settings):
                 ("resources", "nodes"),
                 "a template has its own replicas. Set those, and remove this key.",
             )
-        commandless = self.template_has_command and not job_template.states_command(
-            self.template[0], self.container
-        )
-        if commandless and self.kind == "RayJob":
-            raise document.error(
-                job_template.KEY, "has no entrypoint. Add one, or state `command`."
-            )
-        if commandless and self.inject_sdk:
-            raise document.error(
-                (*KEY, "inject_sdk"),
-                "wraps the command, and the template leaves that to the image. "
-                "State `command` in it.",
-            )
+        self.job_kind.check_settings(document, self)
 
     def refuse_if_not_allowed(self, backends: Sequence[str], namespaces: Sequence[str]) -> None:
         if not namespaces:

@@ -8,12 +8,12 @@ from collections.abc import Callable
 from dataclasses import asdict, replace
 
 from hpt_orchestrator.backends.interface import Job, JobStatus, Phase
-from hpt_orchestrator.backends.kubernetes import assessment, manifests
-from hpt_orchestrator.backends.kubernetes.api import BY_KIND, PODS, Api
-from hpt_orchestrator.backends.kubernetes.kinds import KINDS
+from hpt_orchestrator.backends.kubernetes import assessment
+from hpt_orchestrator.backends.kubernetes.api import Api
 from hpt_orchestrator.backends.kubernetes.kinds.interface import Outlook
 from hpt_orchestrator.backends.kubernetes.pod_logs import PodLog
 from hpt_orchestrator.backends.kubernetes.pods import Pod, seconds
+from hpt_orchestrator.backends.kubernetes.resources import PODS
 from hpt_orchestrator.backends.kubernetes.settings import KubernetesSettings
 from hpt_orchestrator.model.manifests import Manifest, dig
 from hpt_orchestrator.model.reasons import Cause, Reason
@@ -40,7 +40,7 @@ class Tracker:
         self._namespace = namespace
         self._study = study
         self._settings = KubernetesSettings.of(study)
-        self._kind = KINDS[self._settings.kind]
+        self._kind = self._settings.job_kind
         self._job = job
         self._lock = threading.Lock()
         self.manifest: Manifest | None = None
@@ -100,8 +100,8 @@ class Tracker:
             self.manifest = self.manifest or manifest  # The watch may have been quicker.
 
     def saw_pod(self, manifest: Manifest, deleted: bool) -> None:
-        uid, settings = manifest["metadata"]["uid"], self._settings
-        container = manifests.training_container(settings.kind, manifest, settings.container) or {}
+        uid = manifest["metadata"]["uid"]
+        container = self._kind.training_container(manifest, self._settings.container) or {}
         with self._lock:
             known = self._pods.get(uid) or Pod(
                 manifest, *self._kind.replica(manifest), container.get("name", "")
@@ -228,7 +228,7 @@ class Tracker:
             return False
         if outlook is not None and not (keep and final):
             self._api.delete(
-                BY_KIND[self._settings.kind].path(self._namespace, self._job.name),
+                self._kind.resource.path(self._namespace, self._job.name),
                 dig(self.manifest, "metadata", "uid"),
             )
             self._delete_sent = True

@@ -6,8 +6,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from hpt_orchestrator.backends.kubernetes import job_template, manifests
-from hpt_orchestrator.backends.kubernetes.manifests import API_VERSIONS
+from hpt_orchestrator.backends.kubernetes import job_template
+from hpt_orchestrator.backends.kubernetes.kinds import KINDS
+from hpt_orchestrator.backends.kubernetes.kinds.pod_templates import PodTemplateKind
 from hpt_orchestrator.formats.foreign import kubernetes_file
 from hpt_orchestrator.formats.foreign.entry import Entry
 from hpt_orchestrator.formats.foreign.translation import Translation
@@ -58,13 +59,16 @@ def put_trials(
         study.put("backend", "kubernetes")
         study.put("kubernetes.template", OPEN, template["configMap"])
         study.note(template["configMap"], "is in the cluster. Add it to this file, after a ---.")
-    elif origin["kind"].text() in API_VERSIONS:
+    elif origin["kind"].text() in KINDS:
         job = job_template.normalised(origin.document, origin.path, fill(origin))
         kubernetes_file.put_template(study, origin, job, beside)
-        if job["kind"] == "RayJob":  # Its command is in no container.
-            study.note(template, "hpt goes by the RayJob's own status, and reads the job's log.")
+        kind = KINDS[job["kind"]]
+        if kind.name == "RayJob" or not isinstance(kind, PodTemplateKind):
+            # Its command is in no container.
+            said = f"hpt goes by the {kind.name}'s own status, and reads the job's log."
+            study.note(template, said)
         else:
-            pods = _training_pods(job, container.text() if container else None)
+            pods = _training_pods(kind, job, container.text() if container else None)
             _check_conditions(study, template)
     else:
         study.put_manifests([(origin, fill(origin))])
@@ -138,9 +142,11 @@ def _substituted(entry: Entry, value_of: Callable[[str, Entry], str]) -> Any:
     return entry.value
 
 
-def _training_pods(job: Manifest, name: str | None) -> list[tuple[Manifest, Manifest]]:
-    pods = manifests.pod_templates(job).values()
-    found = ((pod, manifests.training_container(job["kind"], pod, name)) for pod in pods)
+def _training_pods(
+    kind: PodTemplateKind, job: Manifest, name: str | None
+) -> list[tuple[Manifest, Manifest]]:
+    pods = kind.pod_templates(job).values()
+    found = ((pod, kind.training_container(pod, name)) for pod in pods)
     return [(pod["spec"], container) for pod, container in found if container]
 
 

@@ -1,8 +1,15 @@
-"""One small adapter for each kind of job."""
+"""The table of the kinds of job. Each has a module here, and nothing else knows it by name.
+
+Every study that is read imports these, so they import nothing heavy.
+"""
 
 from hpt_orchestrator.backends.kubernetes.kinds.interface import Kind
 from hpt_orchestrator.backends.kubernetes.kinds.job import Job
 from hpt_orchestrator.backends.kubernetes.kinds.pytorch_job import PyTorchJob
 from hpt_orchestrator.backends.kubernetes.kinds.ray_job import RayJob
 
-KINDS: dict[str, Kind] = {"PyTorchJob": PyTorchJob(), "Job": Job(), "RayJob": RayJob()}
+DEFAULT = PyTorchJob()
+ANNOTATED = DEFAULT
+"""The kind whose jobs may ask to be tuned, by an annotation."""
+
+KINDS: dict[str, Kind] = {kind.name: kind for kind in (DEFAULT, Job(), RayJob())}

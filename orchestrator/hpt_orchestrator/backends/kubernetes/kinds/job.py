@@ -1,12 +1,18 @@
 """A plain Job, for clusters with no operator."""
 
+from typing import TYPE_CHECKING
+
 from hpt_orchestrator.backends.kubernetes import labels
 from hpt_orchestrator.backends.kubernetes.kinds import interface
 from hpt_orchestrator.backends.kubernetes.kinds.interface import Outlook
-from hpt_orchestrator.backends.kubernetes.manifests import pod_templates
-from hpt_orchestrator.backends.kubernetes.settings import KubernetesSettings
+from hpt_orchestrator.backends.kubernetes.kinds.pod_templates import PodTemplateKind
+from hpt_orchestrator.backends.kubernetes.manifests import USUAL_KEYS, Keys
 from hpt_orchestrator.model.manifests import Manifest, dig, ensure
 from hpt_orchestrator.model.study import Resources
+from hpt_orchestrator.spec.document import Document, Path
+
+if TYPE_CHECKING:
+    from hpt_orchestrator.backends.kubernetes.settings import KubernetesSettings
 
 _INDEX = "batch.kubernetes.io/job-completion-index"
 # What the API server adds to a stored Job, and refuses in a new one.
@@ -19,10 +25,22 @@ def _pods(job: Manifest) -> int:
     return int(job["spec"].get("completions") or 1)
 
 
-class Job:
-    policy_path: tuple[str, ...] = ("spec",)
+class Job(PodTemplateKind):
+    name = "Job"
+    api_version = "batch/v1"
+    keys = USUAL_KEYS + Keys(whole_numbers=("parallelism", "completions"))
 
-    def build(self, pod: Manifest, settings: KubernetesSettings, resources: Resources) -> Manifest:
+    def pod_templates(self, job: Manifest) -> dict[str, Manifest]:
+        return {"Job": dig(job, "spec", "template")}
+
+    def check_template(
+        self, source: Document, path: Path, job: Manifest, container: str | None
+    ) -> None:
+        self.check_pod(source, (*path, "spec", "template"), self.sample_pod(job), container)
+
+    def build_around(
+        self, pod: Manifest, settings: "KubernetesSettings", resources: Resources
+    ) -> Manifest:
         nodes, processes = resources.nodes or 1, interface.processes_per_node(resources)
         pod["spec"]["containers"][0]["env"] = [
             {"name": "PET_NNODES", "value": str(nodes)},
@@ -32,7 +50,7 @@ class Job:
         return {"template": pod, **(several if nodes > 1 else {})}
 
     def prepare(self, job: Manifest, built: bool) -> list[Manifest]:
-        spec, pod, name = job["spec"], pod_templates(job)["Job"], job["metadata"]["name"]
+        spec, pod, name = job["spec"], self.sample_pod(job), job["metadata"]["name"]
         for key in ("suspend", "selector", "manualSelector"):
             spec.pop(key, None)
         for label in _STORED_LABELS:
@@ -52,7 +70,7 @@ class Job:
             {"apiVersion": "v1", "kind": "Service", "metadata": {"name": name}, "spec": headless}
         ]
 
-    def variables(self, job: Manifest, built: bool) -> list[Manifest]:
+    def rank_variables(self, job: Manifest, built: bool) -> list[Manifest]:
         if job["spec"].get("completionMode") != "Indexed":
             return []
         name, index = job["metadata"]["name"], f"metadata.annotations['{_INDEX}']"

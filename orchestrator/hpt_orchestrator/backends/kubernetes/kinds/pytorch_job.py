@@ -1,12 +1,18 @@
 """PyTorchJob, of Kubeflow's Training Operator v1.8.1 and later."""
 
 import copy
+from typing import TYPE_CHECKING
 
 from hpt_orchestrator.backends.kubernetes.kinds import interface
 from hpt_orchestrator.backends.kubernetes.kinds.interface import Outlook
-from hpt_orchestrator.backends.kubernetes.settings import KubernetesSettings
+from hpt_orchestrator.backends.kubernetes.kinds.pod_templates import PodTemplateKind
+from hpt_orchestrator.backends.kubernetes.manifests import USUAL_KEYS, Keys
 from hpt_orchestrator.model.manifests import Manifest, dig, ensure
 from hpt_orchestrator.model.study import Resources
+from hpt_orchestrator.spec.document import Document, Path
+
+if TYPE_CHECKING:
+    from hpt_orchestrator.backends.kubernetes.settings import KubernetesSettings
 
 _ROLE = "training.kubeflow.org/replica-type"
 _INDEX = "training.kubeflow.org/replica-index"
@@ -17,10 +23,35 @@ def _replicas(job: Manifest) -> dict[str, int]:
     return {role: spec.get("replicas", 1) for role, spec in roles.items()}
 
 
-class PyTorchJob:
-    policy_path: tuple[str, ...] = ("spec", "runPolicy")
+class PyTorchJob(PodTemplateKind):
+    name = "PyTorchJob"
+    api_version = "kubeflow.org/v1"
+    operator = "Kubeflow's Training Operator"
+    container = built_container = "pytorch"
+    policy_path = ("spec", "runPolicy")
+    keys = USUAL_KEYS + Keys(
+        mappings=("runPolicy", "elasticPolicy", "pytorchReplicaSpecs", "Master", "Worker"),
+        texts=("nprocPerNode",),
+        whole_numbers=("nProcPerNode",),
+    )
+    own_settings = ("master", "min_nodes")
 
-    def build(self, pod: Manifest, settings: KubernetesSettings, resources: Resources) -> Manifest:
+    def pod_templates(self, job: Manifest) -> dict[str, Manifest]:
+        roles = dig(job, "spec", "pytorchReplicaSpecs") or {}
+        return {role: dig(roles, role, "template") for role in sorted(roles)}
+
+    def check_template(
+        self, source: Document, path: Path, job: Manifest, container: str | None
+    ) -> None:
+        at, pods = (*path, "spec", "pytorchReplicaSpecs"), self.pod_templates(job)
+        if not pods or pods.keys() - {"Master", "Worker"}:
+            raise source.error(at, "must have a Master, a Worker or both.")
+        for role, pod in pods.items():
+            self.check_pod(source, (*at, role, "template"), pod, container)
+
+    def build_around(
+        self, pod: Manifest, settings: "KubernetesSettings", resources: Resources
+    ) -> Manifest:
         nodes, processes = resources.nodes or 1, interface.processes_per_node(resources)
         masters = int(settings.master and not settings.min_nodes)
         counts = {"Master": masters, "Worker": nodes - masters}
@@ -53,7 +84,7 @@ class PyTorchJob:
             job["spec"]["elasticPolicy"]["rdzvId"] = job["metadata"]["name"]
         return []
 
-    def variables(self, job: Manifest, built: bool) -> list[Manifest]:
+    def rank_variables(self, job: Manifest, built: bool) -> list[Manifest]:
         replicas = _replicas(job)
         if "Master" in replicas or dig(job, "spec", "elasticPolicy") is not None:
             return []

@@ -7,15 +7,24 @@ them again. So a trial's command and variables travel in the cluster's Pods, as 
 import copy
 import json
 import re
+from typing import TYPE_CHECKING
 
-from hpt_orchestrator.backends.interface import Job
-from hpt_orchestrator.backends.kubernetes import injection
-from hpt_orchestrator.backends.kubernetes.kinds.interface import Outlook
-from hpt_orchestrator.backends.kubernetes.manifests import literal, pod_templates
-from hpt_orchestrator.backends.kubernetes.settings import KubernetesSettings
+from hpt_orchestrator.backends.kubernetes import cloning
+from hpt_orchestrator.backends.kubernetes.kinds.interface import TEMPLATE, Outlook
+from hpt_orchestrator.backends.kubernetes.kinds.pod_templates import PodTemplateKind
+from hpt_orchestrator.backends.kubernetes.manifests import USUAL_KEYS, Keys, literal, mark
+from hpt_orchestrator.backends.kubernetes.payload import Payload
 from hpt_orchestrator.backends.ray import submission
-from hpt_orchestrator.model.manifests import Manifest, dig, ensure
-from hpt_orchestrator.model.study import Resources, Study
+from hpt_orchestrator.model import placeholders
+from hpt_orchestrator.model.errors import InputError
+from hpt_orchestrator.model.manifests import Manifest, dig, ensure, strings_in
+from hpt_orchestrator.model.study import Resources
+from hpt_orchestrator.spec import yaml_loader
+from hpt_orchestrator.spec.document import Document, Path
+from hpt_orchestrator.spec.resources import read_env
+
+if TYPE_CHECKING:
+    from hpt_orchestrator.backends.kubernetes.settings import KubernetesSettings
 
 COMMAND_VARIABLE = "HPT_COMMAND"
 # It holds nothing that a shell expands, in whichever quotes Ray's client passes it on.
@@ -41,10 +50,69 @@ def _count(group: Manifest, key: str) -> int:
     return value if isinstance(value := group.get(key), int) else 0
 
 
-class RayJob:
-    policy_path: tuple[str, ...] = ("spec",)
+class RayJob(PodTemplateKind):
+    name = "RayJob"
+    api_version = "ray.io/v1"
+    operator = "KubeRay"
+    built_container = "ray"
+    keys = USUAL_KEYS + Keys(
+        mappings=("rayClusterSpec", "headGroupSpec", "submitterPodTemplate"),
+        lists_of_mappings=("workerGroupSpecs",),
+        free_mappings=("rayStartParams",),
+        scripts=("entrypoint",),
+        whole_numbers=("numOfHosts",),
+        fractions=("entrypointNumCpus", "entrypointNumGpus"),
+    )
 
-    def build(self, pod: Manifest, settings: KubernetesSettings, resources: Resources) -> Manifest:
+    def pod_templates(self, job: Manifest) -> dict[str, Manifest]:
+        cluster = dig(job, "spec", "rayClusterSpec")
+        groups = enumerate(dig(cluster, "workerGroupSpecs") or ())
+        workers = {f"worker group {index}": group.get("template") for index, group in groups}
+        return {"head": dig(cluster, "headGroupSpec", "template"), **workers}
+
+    def training_container(self, pod: Manifest, named: str | None) -> Manifest | None:
+        return super().training_container(pod, None)  # KubeRay takes the first, whatever its name.
+
+    def check_template(
+        self, source: Document, path: Path, job: Manifest, container: str | None
+    ) -> None:
+        """Its runtime env is rewritten as JSON."""
+        at, spec = (*path, "spec"), job.get("spec") or {}
+        if spec.get("clusterSelector"):
+            raise source.error(
+                (*at, "clusterSelector"),
+                "a RayJob trial gets a cluster of its own. For one that exists, use backend: ray.",
+            )
+        pods = self.pod_templates(job)
+        for role, pod in pods.items():
+            if not dig(pod, "spec", "containers"):
+                raise source.error((*at, "rayClusterSpec"), f"its {role} needs a container.")
+        if spec.get("entrypoint") is not None:
+            spec["entrypoint"] = source.text((*at, "entrypoint"), spec["entrypoint"])
+        if (submitter := spec.get("submitterPodTemplate")) is not None:
+            first = self.training_container(submitter, None)
+            if first is None or first.get("command"):
+                raise source.error(
+                    (*at, "submitterPodTemplate"),
+                    "needs a container with no command, so that KubeRay's own submits the trial.",
+                )
+        if spec.get("runtimeEnvYAML"):
+            spec["runtimeEnvYAML"] = _runtime_env(source, (*at, "runtimeEnvYAML"), spec, pods)
+
+    def command_of(self, job: Manifest, container: str | None) -> tuple[str, ...]:
+        entrypoint = dig(job, "spec", "entrypoint")
+        return ("/bin/sh", "-c", entrypoint) if entrypoint else ()
+
+    def states_command(self, job: Manifest, container: str | None) -> bool:
+        return bool(self.command_of(job, container))
+
+    def check_settings(self, document: Document, settings: "KubernetesSettings") -> None:
+        if settings.leaves_command_to_image:
+            raise document.error(TEMPLATE, "has no entrypoint. Add one, or state `command`.")
+
+    def build_around(
+        self, pod: Manifest, settings: "KubernetesSettings", resources: Resources
+    ) -> Manifest:
         cluster: Manifest = {"headGroupSpec": {"rayStartParams": {}, "template": pod}}
         if workers := (resources.nodes or 1) - 1:
             sizes = dict.fromkeys(("replicas", "minReplicas", "maxReplicas"), workers)
@@ -69,8 +137,28 @@ class RayJob:
         spec["entrypoint"] = ENTRYPOINT
         return []
 
-    def variables(self, job: Manifest, built: bool) -> list[Manifest]:
-        return []
+    def set_start(self, container: Manifest, job: Manifest, payload: Payload) -> None:
+        study, stated = payload.study, container.get("env")
+        forced = {COMMAND_VARIABLE: literal(submission.shell_line(study, payload.argv))}
+        if payload.sdk is not None:  # Ray starts its workers, so there is no command to wrap.
+            values = {one.get("name"): one.get("value") for one in payload.variables(stated)}
+            paths = filter(None, (values.get("PYTHONPATH"), payload.sdk.path))
+            forced["PYTHONPATH"] = ":".join(paths)
+        defaults = _as_variables(submission.ray_variables(study))
+        container["env"] = payload.variables(stated, defaults, _as_variables(forced))
+
+    def inject(self, job: Manifest, payload: Payload) -> None:
+        super().inject(job, payload)
+        spec = job["spec"]
+        if spec.get("runtimeEnvYAML"):  # `check_template` has made it JSON.
+            runtime_env = json.loads(spec["runtimeEnvYAML"])
+            for variable in payload.env:  # The runtime env would win over the Pod.
+                (runtime_env.get("env_vars") or {}).pop(variable["name"], None)
+            spec["runtimeEnvYAML"] = json.dumps(runtime_env)
+        submitter = ensure(spec, "submitterPodTemplate", _submitter(self.sample_pod(job)["spec"]))
+        submitter["spec"]["restartPolicy"] = "Never"
+        cloning.undo_pod_admission(submitter)
+        mark(submitter, payload.labels, payload.annotations)
 
     def outlook(self, job: Manifest) -> Outlook:
         status = job.get("status") or {}
@@ -91,37 +179,20 @@ class RayJob:
             submits=True,
             exit_code=0 if succeeded else int(exited[1]) if failed and exited else None,
             stopped=stage == "Complete" and state == "STOPPED",
+            # Ray outlives its workers, and an autoscaler adds and removes them as it likes.
+            spare_role="worker",
         )
 
     def replica(self, pod: Manifest) -> tuple[str, int]:
         return pod["metadata"]["labels"].get("ray.io/node-type", SUBMITTER), 0
 
 
-def hand_command(container: Manifest, study: Study, argv: list[str]) -> None:
-    """Give a Ray node, whose variables are set, what it takes to run the trial's command."""
-    variables = {variable.get("name"): variable for variable in container["env"]}
-    for name, text in submission.ray_variables(study).items():
-        variables.setdefault(name, {"name": name, "value": text})
-    line = literal(submission.shell_line(study, argv))
-    variables[COMMAND_VARIABLE] = {"name": COMMAND_VARIABLE, "value": line}
-    if KubernetesSettings.of(
-        study
-    ).inject_sdk:  # Ray starts its workers, so there is no command to wrap.
-        path = filter(None, (dig(variables, "PYTHONPATH", "value"), injection.FOLDER))
-        variables["PYTHONPATH"] = {"name": "PYTHONPATH", "value": ":".join(path)}
-    container["env"] = list(variables.values())
+def _as_variables(values: dict[str, str]) -> list[Manifest]:
+    return [{"name": name, "value": value} for name, value in values.items()]
 
 
-def complete(manifest: Manifest, job: Job) -> Manifest:
-    """Finish a job whose cluster is equipped, and return its submitter's Pod template."""
-    spec = manifest["spec"]
-    if spec.get("runtimeEnvYAML"):  # The study's reader has made it JSON.
-        runtime_env = json.loads(spec["runtimeEnvYAML"])
-        for name in job.attempt.launch.env:  # The runtime env would win over the Pod.
-            (runtime_env.get("env_vars") or {}).pop(name, None)
-        spec["runtimeEnvYAML"] = json.dumps(runtime_env)
-    # KubeRay's own submitter would lack our labels, so this is that one again.
-    head = pod_templates(manifest)["head"]["spec"]
+def _submitter(head: Manifest) -> Manifest:
+    """KubeRay's own submitter would lack our labels, so this is that one again."""
     ray = head["containers"][0]
     container = {
         "name": "ray-job-submitter",
@@ -132,8 +203,27 @@ def complete(manifest: Manifest, job: Job) -> Manifest:
         },
     }
     taken = {key: copy.deepcopy(head[key]) for key in _TAKEN_FROM_HEAD if key in head}
-    pod: Manifest = ensure(
-        spec, "submitterPodTemplate", {"spec": {"containers": [container], **taken}}
-    )
-    pod["spec"]["restartPolicy"] = "Never"
-    return pod
+    return {"spec": {"containers": [container], **taken}}
+
+
+def _runtime_env(source: Document, path: Path, spec: Manifest, pods: dict[str, Manifest]) -> str:
+    text = source.text(path, spec["runtimeEnvYAML"])
+    try:
+        inner = yaml_loader.load_mapping(text, "line")
+        stated = inner.data.get("env_vars") or {}
+        if not isinstance(stated, dict):
+            raise InputError("env_vars must be a mapping.")
+        variables = read_env(inner, ("env_vars",), stated)
+    except InputError as error:
+        raise source.error(path, f"{error} A placeholder needs quotes here.") from None
+    # The submitter's shell would read a value in here, so those of a trial go to the Pods.
+    moved = {name: value for name, value in variables.items() if placeholders.names_in([value])}
+    for pod in pods.values() if moved else ():
+        env = ensure(pod["spec"]["containers"][0], "env", [])
+        env[:] = [variable for variable in env if variable.get("name") not in moved]
+        env += _as_variables(moved)
+    kept = {name: value for name, value in variables.items() if name not in moved}
+    runtime_env = {**inner.data, "env_vars": kept}
+    if placeholders.names_in(strings_in(runtime_env)):
+        raise source.error(path, "takes placeholders only in env_vars.")
+    return json.dumps(runtime_env)

@@ -1,0 +1,73 @@
+"""What a trial needs in each of its training Pods, whichever kind of job starts them."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from hpt_orchestrator.backends.kubernetes import injection
+from hpt_orchestrator.backends.kubernetes.manifests import literal
+from hpt_orchestrator.model.manifests import Manifest
+from hpt_orchestrator.model.study import Study
+
+
+@dataclass(frozen=True)
+class Volume:
+    name: str
+    source: Manifest
+    """Such as {"emptyDir": {}}."""
+    path: str
+    sub_path: str | None = None
+
+
+@dataclass(frozen=True)
+class Payload:
+    study: Study
+    built: bool
+    """The job comes from `Kind.build`, and not from the user's template."""
+    container: str | None
+    """The name of the training container, if the study states one."""
+    labels: dict[str, str]
+    """Every Pod must get these, since a job's Pods are found by them."""
+    annotations: dict[str, str]
+    argv: list[str]
+    """The trial's command, not yet escaped for Kubernetes."""
+    keeps_command: bool
+    """The template has the command already, and `argv` only shows it."""
+    env: list[Manifest]
+    env_from: list[Manifest]
+    container_fields: dict[str, str]
+    """Those of image, imagePullPolicy and workingDir that the study states."""
+    resources: dict[str, dict[str, str]]
+    """A node's limits and requests."""
+    threads: int | None
+    service_account: str | None
+    pull_secrets: Sequence[str]
+    grace: int
+    sdk: Volume | None
+    checkpoints: Volume
+    """An emptyDir here is only for a folder that is on none of the template's own volumes."""
+
+    def variables(
+        self,
+        stated: Iterable[Manifest] | None,
+        defaults: Iterable[Manifest] = (),
+        forced: Iterable[Manifest] = (),
+    ) -> list[Manifest]:
+        """Return a container's whole `env`, from the template's and the kind's own variables."""
+        # Ours come first, so that the template's can refer to them as $(NAME).
+        found: dict[object, Manifest] = {}
+        unbuffered = {"name": "PYTHONUNBUFFERED", "value": "1"}
+        for variable in (*self.env, *(stated or ()), unbuffered, *defaults):
+            found.setdefault(variable.get("name"), variable)
+        found |= {variable["name"]: variable for variable in forced}
+        if self.threads is not None:
+            threads = {"name": "OMP_NUM_THREADS", "value": str(self.threads)}
+            found.setdefault(threads["name"], threads)
+        return list(found.values())
+
+    def set_command(self, container: Manifest) -> None:
+        """For anything with a container's `command` and `args`."""
+        if not self.keeps_command:
+            container["command"] = [literal(word) for word in self.argv]
+            container.pop("args", None)
+        if self.sdk is not None:
+            container["command"] = injection.wrap(container["command"])

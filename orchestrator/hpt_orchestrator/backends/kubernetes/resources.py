@@ -1,0 +1,30 @@
+"""Where the API server keeps each sort of object."""
+
+from dataclasses import dataclass
+from urllib.parse import quote
+
+
+@dataclass(frozen=True)
+class Resource:
+    api_version: str
+    plural: str
+
+    @property
+    def group(self) -> str:
+        return self.api_version.rpartition("/")[0]
+
+    def path(self, namespace: str | None, name: str = "") -> str:
+        root = f"/apis/{self.api_version}" if self.group else f"/api/{self.api_version}"
+        scope = f"/namespaces/{quote(namespace, safe='')}" if namespace else ""
+        return f"{root}{scope}/{self.plural}" + (f"/{quote(name, safe='')}" if name else "")
+
+
+PODS = Resource("v1", "pods")
+EVENTS = Resource("v1", "events")
+NODES = Resource("v1", "nodes")
+JOBS = Resource("batch/v1", "jobs")
+
+
+def resource_of(api_version: str, kind: str) -> Resource:
+    """For a kind whose plural is regular."""
+    return Resource(api_version, f"{kind.lower()}s")
