@@ -17,9 +17,20 @@ TARGETS = {
     "hpt/tensorboard/v1/event.proto": ORCHESTRATOR / "collectors/event_pb2.py",
 }
 API = "hpt/v1/"
-OWN_POOL = (
-    "from google.protobuf import descriptor_pool\n\n_pool = descriptor_pool.DescriptorPool()\n"
-)
+LOAD = "from hpt._proto import load\n"
+# The service's reflection shows all that is in the SDK's pool, so other protos get their own.
+LOAD_PRIVATELY = """\
+from google.protobuf import descriptor_pool, message_factory
+
+_pool = descriptor_pool.DescriptorPool()
+
+
+def load(serialized_file, name):
+    _pool.AddSerializedFile(serialized_file)
+    messages = _pool.FindFileByName(name).message_types_by_name
+    return {key: message_factory.GetMessageClass(one) for key, one in messages.items()}
+
+"""
 
 
 def generate(name: str, scratch: Path) -> tuple[str, str]:
@@ -34,14 +45,11 @@ def generate(name: str, scratch: Path) -> tuple[str, str]:
     ]
     if protoc.main(["protoc", *arguments, name]):
         sys.exit(f"protoc refused {name}.")
-    module = HEADER.format(name=name) + "from hpt._proto import load\n"
-    # The service's reflection shows all that is in the default pool of `load`.
-    pool = "" if name.startswith(API) else ", _pool"
-    module += OWN_POOL if pool else ""
+    module = HEADER.format(name=name) + (LOAD if name.startswith(API) else LOAD_PRIVATELY)
     for file in descriptor_pb2.FileDescriptorSet.FromString(descriptors.read_bytes()).file:
         data = file.SerializeToString(deterministic=True)
         pieces = "".join(f"    {data[at : at + 48]!r}\n" for at in range(0, len(data), 48))
-        module += f"\n_names = load(\n{pieces}    , {file.name!r}{pool}\n)\n"
+        module += f"\n_names = load(\n{pieces}    , {file.name!r}\n)\n"
     stub = (scratch / name.replace(".proto", "_pb2.pyi")).read_text()
     return (
         module + "globals().update(_names)\n",

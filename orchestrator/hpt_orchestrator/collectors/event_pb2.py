@@ -1,8 +1,14 @@
 # Generated from protos/hpt/tensorboard/v1/event.proto by `make protos`. Do not edit.
-from hpt._proto import load
-from google.protobuf import descriptor_pool
+from google.protobuf import descriptor_pool, message_factory
 
 _pool = descriptor_pool.DescriptorPool()
+
+
+def load(serialized_file, name):
+    _pool.AddSerializedFile(serialized_file)
+    messages = _pool.FindFileByName(name).message_types_by_name
+    return {key: message_factory.GetMessageClass(one) for key, one in messages.items()}
+
 
 _names = load(
     b'\n\x1ehpt/tensorboard/v1/event.proto\x12\x12hpt.tensorboar'
@@ -20,6 +26,6 @@ _names = load(
     b'val\x18\x05 \x03(\x02R\x08floatVal\x12\x1d\n\ndouble_val\x18\x06 \x03(\x01R\tdoubleV'
     b'al\x12\x17\n\x07int_val\x18\x07 \x03(\x05R\x06intVal\x12\x1b\n\tint64_val\x18\n \x03(\x03R\x08'
     b'int64Val\x12\x19\n\x08half_val\x18\r \x03(\x05R\x07halfValb\x06proto3'
-    , 'hpt/tensorboard/v1/event.proto', _pool
+    , 'hpt/tensorboard/v1/event.proto'
 )
 globals().update(_names)

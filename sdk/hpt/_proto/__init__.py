@@ -14,13 +14,13 @@ from google.protobuf.internal.enum_type_wrapper import EnumTypeWrapper
 POOL = descriptor_pool.DescriptorPool()
 
 
-def load(serialized_file: bytes, name: str, pool: Any = POOL) -> dict[str, Any]:
-    """Add a file to a pool, and return the names that protoc's module for it would have."""
-    pool.AddSerializedFile(serialized_file)
-    file = pool.FindFileByName(name)
+def load(serialized_file: bytes, name: str) -> dict[str, Any]:
+    """Add a file to the pool, and return the names that protoc's module for it would have."""
+    POOL.AddSerializedFile(serialized_file)
+    file = POOL.FindFileByName(name)
     factory: Any = message_factory
     message_class = (
-        getattr(factory, "GetMessageClass", None) or factory.MessageFactory(pool).GetPrototype
+        getattr(factory, "GetMessageClass", None) or factory.MessageFactory(POOL).GetPrototype
     )
     names: dict[str, Any] = {"DESCRIPTOR": file}
     for message in file.message_types_by_name.values():
