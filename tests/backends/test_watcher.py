@@ -7,13 +7,15 @@ from hpt_orchestrator.backends.kubernetes.cluster import Cluster
 from hpt_orchestrator.formats import annotated
 from hpt_orchestrator.model.errors import UnavailableError
 from hpt_orchestrator.watcher import Watch, watcher
+from tests.support.studies import make_study
 from tests.support.waiting import wait_for
 
 
 def test_stop_that_fails_is_logged_once_and_tried_again(api_server, monkeypatch, caplog):
     monkeypatch.setattr(watcher, "_PASS_SECONDS", 0.01)
-    spec = {"kubernetes": {"annotations": {annotated.ORIGIN: "ml/deleted/1234"}}}
-    study, stops = SimpleNamespace(name="orphan", state="running", spec=spec), []
+    settings = {"image": "train:1", "annotations": {annotated.ORIGIN: "ml/deleted"}}
+    definition = make_study(backend="kubernetes", kubernetes=settings)
+    study, stops = SimpleNamespace(name="orphan", state="running", definition=definition), []
 
     def stop_study(name):
         stops.append(name)
