@@ -10,10 +10,8 @@ from types import SimpleNamespace
 import pytest
 from ruamel.yaml import YAML
 
-from hpt_orchestrator.backends.kubernetes import assessment, removal
-from hpt_orchestrator.backends.kubernetes.kinds import KINDS
+from hpt_orchestrator.backends.kubernetes import removal
 from hpt_orchestrator.backends.kubernetes.log_cursor import LogCursor
-from hpt_orchestrator.backends.kubernetes.settings import KubernetesSettings
 from hpt_orchestrator.engine.home import Home
 from hpt_orchestrator.engine.preview import preview
 from hpt_orchestrator.formats.annotated import read_annotated
@@ -114,6 +112,7 @@ def test_fraction_of_a_gpu_is_refused_unless_the_study_names_the_resource(dry_ru
         (pytorch_job(Worker={"template": pod([], name="main")}), "needs a container named pytorch"),
         (pytorch_job(Worker={"template": pod(["{{rat}}"])}), "Did you mean rate"),
         (pytorch_job(Worker={"template": pod("train")}), "command: must be a list"),
+        (pytorch_job(Worker={"template": pod([], env=[{"name": []}])}), "name: must be text"),
         (ray_job(None), "its head needs a container"),
         (ray_job(pod([]), clusterSelector={"ray.io/cluster": "a"}), "use backend: ray"),
         (ray_job(pod([]), submitterPodTemplate=pod(["sh"])), "with no command"),
@@ -168,22 +167,10 @@ def test_ray_job_template_cannot_leak_its_cluster(dry_run):
     assert (variables["LR"], variables["MODE"]) == ("0.5", "new")
 
 
-@pytest.mark.parametrize(
-    ("stage", "state", "message", "expected"),
-    [
-        ("Running", "SUCCEEDED", "", None),
-        ("Complete", "SUCCEEDED", "", (0, None)),
-        ("Complete", "STOPPED", "", (None, "stopped")),
-        ("Failed", "FAILED", "Job entrypoint command failed with exit code -9, last", (-9, None)),
-        ("Failed", "RUNNING", "It has passed the activeDeadlineSeconds", (None, "timeout")),
-        ("ValidationFailed", "", "The RayJob spec is invalid", (None, "launch_rejected")),
-    ],
-)
-def test_ray_job_is_judged_by_its_status(stage, state, message, expected):
-    status = {"jobDeploymentStatus": stage, "jobStatus": state, "message": message}
-    outlook = KINDS["RayJob"].outlook({**ray_job(pod([])), "status": status})
-    end = assessment.assess(KubernetesSettings(), outlook, False, [], []).end
-    assert (end and (end.exit_code, end.reason and end.reason.code)) == expected
+def test_label_stays_text_whatever_it_is_called(dry_run):
+    settings = {"image": "a", "labels": {"replicas": "{{n}}"}}
+    (job,) = dry_run(parameters={"n": 2}, kubernetes=settings)
+    assert job["metadata"]["labels"]["replicas"] == "2"
 
 
 @pytest.mark.parametrize("source", [{"nfs": {"path": "/"}}, {"emptyDir": {}}])

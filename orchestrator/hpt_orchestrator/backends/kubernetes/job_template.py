@@ -93,6 +93,8 @@ def _normalised(source: Document, path: Path, value: Any, keys: Keys, key: str) 
         return [source.text((*path, index), item) for index, item in enumerate(value)]
     if key in keys.free_mappings and isinstance(value, dict):
         return {name: source.text((*path, name), item) for name, item in value.items()}
+    if key == "name" and isinstance(value, dict | list):
+        raise source.error(path, "must be text.")
     if key in keys.texts or (key == "value" and path[-3:-2] == ("env",)):
         return source.text(path, value)
     if isinstance(value, dict):
