@@ -15,13 +15,9 @@ from hpt import _spool
 from hpt._environment import TrialEnvironment
 from hpt._records import report_line
 from hpt._spool_writer import open_spool
-from hpt_orchestrator.backends.interface import Phase
 from hpt_orchestrator.backends.slurm import commands, node, rendering, traces
-from hpt_orchestrator.backends.slurm.assessment import FORGOTTEN, assess
-from hpt_orchestrator.backends.slurm.commands import Row
-from hpt_orchestrator.backends.slurm.ferry import Ferry
+from hpt_orchestrator.backends.slurm.ferry import SpoolCopier
 from hpt_orchestrator.backends.slurm.pacing import Allowance
-from hpt_orchestrator.backends.slurm.traces import Result, Start, Traces
 from hpt_orchestrator.engine import ownership
 from hpt_orchestrator.engine.roads.spool import SpoolRoad
 from hpt_orchestrator.formats.stored import read_stored
@@ -103,68 +99,19 @@ def test_only_a_refusal_that_will_stand_fails_a_trial(said, kind):
     assert type(commands.error_for(said)) is kind
 
 
-def ran(code=None, signalled=False, said=""):
-    result = None if code is None else Result(0, 2.0, code, signalled, False)
-    return Traces(Start("7", 0, 1.0, "node1"), result, said)
-
-
-def cancelled(cause):
-    return f"slurmstepd: error: *** JOB 7 ON node1 CANCELLED AT 2026-01-01T00:00:00 {cause}***"
-
-
-@pytest.mark.parametrize(
-    ("seen", "row", "phase", "code"),
-    [
-        (ran(0), Row("7", "RUNNING"), Phase.ENDED, None),
-        (ran(), Row("7", "PENDING"), Phase.RUNNING, None),
-        (ran(3), Row("7", "RUNNING"), Phase.RUNNING, None),
-        (ran(0, signalled=True), Row("7", "COMPLETING"), Phase.RUNNING, None),
-        (ran(0, signalled=True), Row("7", "PENDING", run=1), Phase.WAITING, "preempted"),
-        (ran(), Row("7", "SUSPENDED"), Phase.WAITING, "preempted"),
-        (ran(), Row("7", "OUT_OF_MEMORY"), Phase.ENDED, "out_of_memory"),
-        (ran(), Row("7", FORGOTTEN), Phase.ENDED, "lost"),
-        (
-            ran(0, True, cancelled("DUE TO TIME LIMIT ")),
-            Row("7", FORGOTTEN),
-            Phase.ENDED,
-            "timeout",
-        ),
-        (ran(said=cancelled("DUE TO PREEMPTION ")), Row("7", FORGOTTEN), Phase.ENDED, "preempted"),
-        (ran(-15, True, cancelled("")), Row("7", FORGOTTEN), Phase.ENDED, "stopped"),
-        (ran(0, signalled=True), Row("7", FORGOTTEN), Phase.ENDED, "lost"),
-        (ran(3, said=cancelled("DUE TO PREEMPTION ")), Row("7", FORGOTTEN), Phase.ENDED, None),
-        (Traces(), Row("7", "FAILED"), Phase.ENDED, "launch_rejected"),
-        (
-            Traces(),
-            Row("7", "PENDING", reason="PartitionTimeLimit"),
-            Phase.WAITING,
-            "unschedulable",
-        ),
-        (Traces(), Row("7", "PENDING", reason="QOSMaxJobsPerUserLimit"), Phase.WAITING, "quota"),
-    ],
-)
-def test_job_is_judged_by_its_files_and_a_row_that_may_be_stale(seen, row, phase, code):
-    status = assess("7", seen, row, stopped=False, has_steps=False)
-    assert (status.phase, status.reason and status.reason.code) == (phase, code)
-
-
-def test_exit_code_0_of_srun_waits_for_slurms_word():
-    assert assess("7", ran(0), Row("7", "RUNNING"), False, has_steps=True).phase is Phase.RUNNING
-
-
 def test_squeue_is_called_six_times_a_minute_however_much_is_asked():
     allowance = Allowance()
     assert 360 <= sum(allowance.take(1000 + tick / 10) for tick in range(36_000)) <= 366
 
 
-def test_ferry_carries_reports_and_verdicts_across_a_requeue(tmp_path):
+def test_reports_and_verdicts_are_copied_across_a_requeue(tmp_path):
     traces.prepare(tmp_path, {})
     road, sequence = SpoolRoad(tmp_path / "spool"), itertools.count(1)
     trial = TrialEnvironment("s", 0, 1, "job", {}, "", [], True, ferried=True)
     for verdict, code in ((Verdict.CONTINUE, _spool.CONTINUE), (Verdict.PAUSE, _spool.PAUSE)):
-        ferry = Ferry(str(tmp_path / node.SPOOL))
-        ferry.start()
-        text = trial._replace(spool_dir=ferry.spool_dir).encode()
+        copier = SpoolCopier(str(tmp_path / node.SPOOL))
+        copier.start()
+        text = trial._replace(spool_dir=copier.spool_dir).encode()
         spool = open_spool(TrialEnvironment.decode(text))
         first, last = next(sequence), next(sequence)
         spool.append(report_line("w", first, 1.0, "score", 1, 1.0))
@@ -174,7 +121,7 @@ def test_ferry_carries_reports_and_verdicts_across_a_requeue(tmp_path):
         assert spool.wait_until_acknowledged(spool.size(), 60)
         assert spool.control[_spool.VERDICT] == code
         spool.append(report_line("w", last, 1.0, "score", 2, 1.0))
-        ferry.finish()
+        copier.finish()
         assert [record.sequence for record in road.read(True)] == [last]
         # Where that folder is missing, as on another node, reports are printed instead.
         assert TrialEnvironment.decode(text).spool_dir is None

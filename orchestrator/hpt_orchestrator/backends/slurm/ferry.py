@@ -1,9 +1,9 @@
-"""Carries a node's spool to the shared file system, and the orchestrator's answers back.
+"""Copies a node's spool to the shared file system, and the orchestrator's answers back.
 
 A spool relies on mapped memory, locks and a FIFO, none of which spans two NFS clients. So the
 script spools on its node's own disk, and only two plain files are shared. Each exists before the
 job starts, has one writer, and is opened and closed at every use, which is when NFS flushes and
-refreshes it: the ferry appends to `records`, and the orchestrator writes `control`.
+refreshes it: the copier appends to `records`, and the orchestrator writes `control`.
 """
 
 import contextlib
@@ -23,7 +23,7 @@ _PATIENT_SECONDS = 0.5
 _PIECE = 1 << 20
 
 
-class Ferry:
+class SpoolCopier:
     def __init__(self, shared: str) -> None:
         self.spool_dir = tempfile.mkdtemp(prefix="hpt-spool-")
         local = os.path.join(self.spool_dir, os.uname().nodename)
@@ -44,12 +44,12 @@ class Ferry:
         self._thread.start()
 
     def finish(self) -> None:
-        """Carry the rest, once nothing can write any more."""
+        """Copy the rest, once nothing can write any more."""
         self._done.set()
         self._thread.join()
         while True:
             try:
-                while self._carry():
+                while self._copy():
                     pass
                 if unwritten := self._control[_spool.UNWRITTEN]:
                     _write_at(self._shared_control, _spool.UNWRITTEN, _spool.FIELD.pack(unwritten))
@@ -65,15 +65,15 @@ class Ferry:
         while not self._done.wait(_POLL_SECONDS):
             now = time.monotonic()
             with contextlib.suppress(OSError):
-                if now - copy_time >= _COPY_SECONDS and self._carry():
+                if now - copy_time >= _COPY_SECONDS and self._copy():
                     copy_time = now
             due = now - copy_time < _EAGER_SECONDS or now - ask_time >= _PATIENT_SECONDS
             if due and self._control.acknowledged() < self._copied:
                 ask_time = now
                 with contextlib.suppress(OSError):
-                    self._bring_answer()
+                    self._copy_answer()
 
-    def _carry(self) -> bool:
+    def _copy(self) -> bool:
         data = os.pread(self._records, _PIECE, self._copied)
         if data:
             # At an offset, so that a write that failed halfway can be made again.
@@ -81,7 +81,7 @@ class Ferry:
             self._copied += len(data)
         return bool(data)
 
-    def _bring_answer(self) -> None:
+    def _copy_answer(self) -> None:
         with open(self._shared_control, "rb", buffering=0) as control:
             data = control.read(_spool.UNWRITTEN).ljust(_spool.UNWRITTEN, b"\0")
         offset, verdict, max_step = (

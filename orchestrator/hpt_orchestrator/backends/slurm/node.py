@@ -21,7 +21,7 @@ if __name__ == "__main__":
 
 from hpt._environment import TRIAL_VARIABLE
 from hpt_orchestrator.backends.local import keeper
-from hpt_orchestrator.backends.slurm.ferry import Ferry
+from hpt_orchestrator.backends.slurm.ferry import SpoolCopier
 
 START = "start.json"
 SPOOL = "spool/job"
@@ -74,9 +74,13 @@ def keep(folder: str) -> int:
         spec = json.load(stream)
     if not _may_run(folder, job_id):
         return 0
-    ferry = Ferry(os.path.join(folder, SPOOL))
+    copier = SpoolCopier(os.path.join(folder, SPOOL))
     variables = spec.pop("variables")
-    trial = {**json.loads(variables[TRIAL_VARIABLE]), "spool_dir": ferry.spool_dir, "ferried": True}
+    trial = {
+        **json.loads(variables[TRIAL_VARIABLE]),
+        "spool_dir": copier.spool_dir,
+        "ferried": True,
+    }
     if int(os.environ.get("SLURM_JOB_NUM_NODES", 1)) > 1:
         os.environ.update(dict.fromkeys(("MASTER_ADDR", "PET_MASTER_ADDR"), socket.gethostname()))
     os.environ["PET_NNODES"] = os.environ.get("SLURM_JOB_NUM_NODES", "1")
@@ -88,9 +92,9 @@ def keep(folder: str) -> int:
     job = _SlurmKept(folder, **spec)
     for number in (signal.SIGUSR1, signal.SIGUSR2):  # As from sbatch --signal=B:USR1@60.
         signal.signal(number, lambda number, _: keeper.signal_descendants(number))
-    ferry.start()
+    copier.start()
     keeper.watch(job, wake)
-    ferry.finish()
+    copier.finish()
     time.sleep(_MOMENT_FOR_SIGNAL)
     os.set_blocking(wake, False)
     with contextlib.suppress(BlockingIOError):
