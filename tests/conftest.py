@@ -56,3 +56,12 @@ def url(request, tmp_path):
     if request.param == "sqlite":
         return f"sqlite:///{tmp_path}/hpt.db"
     return request.getfixturevalue("postgres").new_database()
+
+
+@pytest.fixture
+def service(project, monkeypatch):
+    from tests.support.service import Service  # Most tests do without Optuna.
+
+    made = Service(project, monkeypatch)
+    yield made
+    made.close()

@@ -9,17 +9,17 @@ from dataclasses import replace
 
 import pytest
 
-from hpt_orchestrator.backends.registry import BACKENDS, Backends, Row
+from hpt_orchestrator.backends.registry import BACKENDS, Backends
 from hpt_orchestrator.engine.home import Home
 from hpt_orchestrator.engine.preview import preview
 from hpt_orchestrator.formats.schema.building import study_schema
 from hpt_orchestrator.formats.stored import read_stored
 from hpt_orchestrator.formats.writing import native_text
 from hpt_orchestrator.model.errors import InputError
+from tests.backends.toy import ROW
 from tests.support.needs import ROOT
 from tests.support.studies import make_study
 
-ROW = Row("tests.backends.toy:ToySettings", "tests.backends.toy:ToyBackend", shares_files=True)
 HPT_WITH_THE_ROW = f"""
 from hpt_orchestrator.__main__ import main
 from hpt_orchestrator.backends.registry import BACKENDS, Row

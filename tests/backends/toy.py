@@ -9,9 +9,12 @@ from pydantic import Field
 
 from hpt._environment import TOKEN_VARIABLE, TRIAL_VARIABLE
 from hpt_orchestrator.backends.interface import LOG, JobStatus, Phase
+from hpt_orchestrator.backends.registry import Row
 from hpt_orchestrator.backends.settings import BackendBlock, Settings
 from hpt_orchestrator.backends.shared_disk import PORTS, SharedDisk
 from hpt_orchestrator.model.records import Placement
+
+ROW = Row("tests.backends.toy:ToySettings", "tests.backends.toy:ToyBackend", shares_files=True)
 
 
 class ToyBlock(BackendBlock):

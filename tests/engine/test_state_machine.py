@@ -1,6 +1,6 @@
 """Drives the engine and a real SQLite store through any order of events.
 
-The back end is a stand-in that keeps its jobs in memory, and the test plays both threads, so an
+The back end is a stand-in that keeps its jobs in memory, and the test plays every thread, so an
 orchestrator can be made to die inside any commit or launch.
 """
 
@@ -8,6 +8,7 @@ import contextlib
 import shutil
 import tempfile
 from collections import Counter
+from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -23,6 +24,7 @@ from hpt_orchestrator.engine.intake import Batch, Intake
 from hpt_orchestrator.engine.jobs import Contact, Jobs
 from hpt_orchestrator.engine.ledger import Ledger
 from hpt_orchestrator.engine.orchestrator import new_record
+from hpt_orchestrator.engine.planning import Planner
 from hpt_orchestrator.engine.supervisor import Supervisor
 from hpt_orchestrator.model.reasons import Cause, Reason
 from hpt_orchestrator.model.records import Owner, Placement, StudyState, TrialState
@@ -35,6 +37,12 @@ which = st.integers(0, 7)
 
 class Death(BaseException):
     pass
+
+
+def at_once(call):
+    future = Future()
+    future.set_result(call())
+    return future
 
 
 class Fuse:
@@ -147,11 +155,18 @@ class Engine(RuleBasedStateMachine):
     def restart(self):
         with self.store.snapshot() as snapshot:
             lease = self.store.take_over(snapshot.study("s"), OWNER, "")
-        ledger = Ledger(self.store, lease, "s", lambda: 1e10)
+        self.ledger = ledger = Ledger(self.store, lease, "s", lambda: 1e10)
         jobs = Jobs(ledger.study, ledger.record, self.home, Contact(), self.backend)
-        self.intake = Intake(ledger, jobs.roads, lambda: None)
+        self.intake = Intake(ledger, jobs.reader, lambda: None)
         self.requests = Requests()
-        self.control = Control(ledger, Supervisor(ledger, self.intake, jobs), self.requests)
+        supervisor = Supervisor(ledger, jobs, self.drain, lambda: None)
+        planner = Planner(ledger, at_once, lambda: None)
+        self.control = Control(ledger, supervisor, planner, self.requests)
+
+    def drain(self, live):
+        while (lost := self.intake.drain(live)) is None:
+            self.ledger.commit()
+        return at_once(lambda: lost)
 
     @rule(after=st.integers(0, 5))
     def doom(self, after):
@@ -164,10 +179,14 @@ class Engine(RuleBasedStateMachine):
         if self.control.finished:
             self.restart()
 
-    @rule()
-    def read_logs(self):
+    @rule(commit=st.booleans())
+    def read_logs(self, commit):
+        """What is only staged is stored by the next commit, whoever makes it."""
         with self.mortal():
-            self.intake.poll()
+            for live in self.ledger.live.values():
+                self.intake.read(live)
+            if commit:
+                self.ledger.commit()
 
     @precondition(lambda self: self.backend.running())
     @rule(which=which, writer=st.sampled_from("ab"), value=st.integers(0, 9), send=st.booleans())
@@ -191,7 +210,8 @@ class Engine(RuleBasedStateMachine):
     def deliver(self, one, records):
         attempt = one.job.attempt
         with self.mortal():
-            (answer,) = self.intake.take([Batch(attempt.trial, attempt.number, records)])
+            answer = self.intake.take(Batch(attempt.trial, attempt.number, records))
+            self.ledger.commit()
             if answer is not None:
                 self.acknowledged |= {(attempt.trial, attempt.number, *r[:2]) for r in records}
                 if answer.verdict != "continue" or attempt.job in self.verdicts:

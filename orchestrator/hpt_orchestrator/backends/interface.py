@@ -64,7 +64,12 @@ class Context:
     pinned: Mapping[str, str]
     """What `Backend.pin` returned when the study was last opened."""
     wake: Callable[[], None] = lambda: None
-    """Tells the engine that some job has changed. It may be called from any thread."""
+    """Tells the engine that some job has changed. It may be called from any thread.
+
+    A change that is not announced may go unseen for ten seconds.
+    """
+    others: Callable[[], Sequence[tuple[Attempt, Path]]] = tuple
+    """Returns the unended attempts of all the service's studies, adopted or not, with folders."""
 
 
 class Backend(Protocol):
@@ -115,4 +120,4 @@ class Backend(Protocol):
         """Remove what a stopped study has left outside its folder, as it is being deleted."""
 
     def close(self) -> None:
-        """Stop watching. Jobs go on."""
+        """Stop watching. Jobs go on, and keep what they hold."""

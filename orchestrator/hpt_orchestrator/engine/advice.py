@@ -17,17 +17,23 @@ _NEAR_MISS_PATIENCE_SECONDS = 0.5
 _WHOLE_NUMBER = r"Use (\S+) or ([-+.\deE]+) for a number."
 
 
+def near_miss_is_due(live: Live, now: float) -> bool:
+    since = live.near_miss_time
+    return since is not None and now - since >= _NEAR_MISS_PATIENCE_SECONDS
+
+
 def warn_of_near_miss(ledger: Ledger, live: Live) -> None:
     counts = live.progress.counts
     metric = next((name for name in live.progress.curves if name not in counts), None)
     if metric is None:
+        live.near_miss_time = None
         return
     if live.near_miss_time is None:
         fresh = counts.keys() - live.checked_names - live.progress.curves.keys()
         live.checked_names |= fresh
         if any(is_near_miss(metric, name) for name in fresh):
             live.near_miss_time = ledger.clock()
-    elif ledger.clock() - live.near_miss_time >= _NEAR_MISS_PATIENCE_SECONDS:
+    elif near_miss_is_due(live, ledger.clock()):
         live.near_miss_time = None
         near = nearest(metric, counts.keys() - live.progress.curves.keys())
         if near and all(metric not in trial.summary.metrics for trial in ledger.trials.values()):

@@ -53,11 +53,13 @@ def _ending(state: StudyState, reason: Reason) -> _Ending:
 
 
 class Control:
-    def __init__(self, ledger: Ledger, supervisor: Supervisor, requests: Requests) -> None:
+    def __init__(
+        self, ledger: Ledger, supervisor: Supervisor, planner: planning.Planner, requests: Requests
+    ) -> None:
         self._ledger = ledger
         self._supervisor = supervisor
         self._requests = requests
-        self._planner = planning.Planner(ledger)
+        self._planner = planner
         self._reviewed: tuple[int, int] | None = None
         self._stagnation: Reason | None = None
         self._has_result = False
@@ -84,6 +86,7 @@ class Control:
                 self._supervisor.stop(number, ending.trial_state, ending.trial_reason)
         if stopping:
             self._supervisor.tend(stopping, 0 if requests.leave is Leave.KILL else None)
+        self._planner.tell_scheduler()
         if ending is None and requests.leave is Leave.NO:
             return self._fill_slots()
         if ending is None:
@@ -91,6 +94,25 @@ class Control:
         elif not ledger.live or self._out_of_patience():
             self._close(ending)
         return False
+
+    def seconds_to_deadline(self) -> float:
+        """Return how long the next step can wait, if nothing happens."""
+        ledger, study = self._ledger, self._ledger.study
+        if self._ending is not None:
+            return 0
+        waits = [self._supervisor.seconds_to_deadline()]
+        if study.study_timeout is not None:
+            waits.append(ledger.record.open_time + study.study_timeout - ledger.clock())
+        if study.budget.gpu_hours is not None and ledger.live and not self._gpu_hours_spent():
+            left = study.budget.gpu_hours * 3600 / study.gpus_per_trial - self._seconds_run()
+            waits.append(left / len(ledger.live))
+        return min(waits)
+
+    def _has_no_work(self) -> bool:
+        planner = self._planner
+        if self._ledger.open or planner.points_left:
+            return False
+        return not planner.add_work() and not planner.is_thinking
 
     def _find_ending(self) -> _Ending | None:
         ledger, requests = self._ledger, self._requests
@@ -101,7 +123,7 @@ class Control:
             return _Ending(self._state_if_cut_off, spent, TrialState.STOPPED, _OUT_OF_BUDGET)
         cut_off = spent or self._stagnation
         self._planner.winding_down = cut_off is not None
-        if not ledger.open and not self._planner.points_left and not self._planner.add_work():
+        if self._has_no_work():
             whole = outcomes.completion(ledger.study, len(ledger.points), len(ledger.trials))
             early = len(ledger.points) < ledger.study.planned_points
             if cut_off is None or not early:
@@ -127,7 +149,7 @@ class Control:
         return StudyState.SUCCEEDED if self._has_result else StudyState.STOPPED
 
     def _review(self) -> _Ending | None:
-        """Look at the results, if there are new ones. Only this thread ends a trial."""
+        """Look at the results, if there are new ones."""
         ledger, study = self._ledger, self._ledger.study
         mark = (len(ledger.trials) - len(ledger.open), ledger.attempts_ended)
         if mark == self._reviewed:
@@ -150,11 +172,14 @@ class Control:
         return None
 
     def _gpu_hours_spent(self) -> Reason | None:
-        ledger, now = self._ledger, self._ledger.clock()
-        if ledger.study.budget.gpu_hours is None:
+        study = self._ledger.study
+        if study.budget.gpu_hours is None:
             return None
-        running = sum(live.attempt.seconds_run(now) for live in ledger.live.values())
-        return budgets.gpu_hours_spent(ledger.study, self._seconds_of_ended + running)
+        return budgets.gpu_hours_spent(study, self._seconds_run())
+
+    def _seconds_run(self) -> float:
+        now, lives = self._ledger.clock(), self._ledger.live.values()
+        return self._seconds_of_ended + sum(live.attempt.seconds_run(now) for live in lives)
 
     def _out_of_patience(self) -> bool:
         """A cluster may be out of reach. The stops are stored, and the next owner sends them."""

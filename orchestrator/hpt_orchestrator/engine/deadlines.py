@@ -1,8 +1,16 @@
 """When a running attempt has had its time."""
 
+import math
+
 from hpt_orchestrator.model.reasons import Cause, Reason
 from hpt_orchestrator.model.study import Study
 from hpt_orchestrator.model.wording import duration
+
+
+def seconds_left(study: Study, running: float, silent: float) -> float:
+    return min(
+        (study.trial_timeout or math.inf) - running, (study.stall_timeout or math.inf) - silent
+    )
 
 
 def overdue(study: Study, running: float, silent: float) -> Reason | None:

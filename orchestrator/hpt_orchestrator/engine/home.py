@@ -7,7 +7,7 @@ from pathlib import Path
 
 from hpt_orchestrator.backends.interface import Context
 from hpt_orchestrator.model.errors import InputError
-from hpt_orchestrator.model.records import Attempt, StudyRecord, Trial
+from hpt_orchestrator.model.records import Attempt, AttemptState, StudyRecord, StudyState, Trial
 from hpt_orchestrator.store import database
 from hpt_orchestrator.store.store import Store
 
@@ -52,6 +52,18 @@ class Home:
 
     def attempt_folder(self, study: StudyRecord, attempt: Attempt) -> Path:
         return self.study_folder(study) / f"trial-{attempt.trial}" / f"attempt-{attempt.number}"
+
+    def served_jobs(self, store: Store) -> list[tuple[Attempt, Path]]:
+        """Return each unended attempt of the studies that a service runs, with its folder."""
+        found = []
+        with store.snapshot() as snapshot:
+            for stored in snapshot.studies():
+                if stored.record.served and stored.record.state is StudyState.RUNNING:
+                    trials = [t for t in snapshot.trials(stored.id) if not t.state.ended]
+                    for *_, last in snapshot.attempts(stored.id, trials).values():
+                        if last.state is not AttemptState.ENDED:
+                            found.append((last, self.attempt_folder(stored.record, last)))
+        return found
 
     def relocated(self, study: StudyRecord, trial: Trial) -> Trial:
         """Point a trial at its checkpoints, in case the state folder has been moved."""

@@ -1,23 +1,24 @@
 """Stores reports once, in the order in which they come, and judges the objective's.
 
-Reports from every road and trial are committed together, and answered only afterwards.
+It only stages changes. The inbox gives it one trial's work at a time, commits, and then answers.
 """
 
-import time
-from collections.abc import Callable, Container, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from hpt import _records
 from hpt._records import NoteRecord, Record, ReportRecord
 from hpt_orchestrator.backends import registry
-from hpt_orchestrator.engine import advice, judging, ownership, pausing
+from hpt_orchestrator.engine import advice, judging, pausing
 from hpt_orchestrator.engine.ledger import Ledger, Live
 from hpt_orchestrator.engine.roads import notes
-from hpt_orchestrator.engine.roads.interface import Road
+from hpt_orchestrator.engine.roads.reader import Reader
 from hpt_orchestrator.model.records import Attempt, Report, Trial, TrialState, Verdict
 
 MAX_METRIC_NAMES = 1000
 _RELAY_START_SECONDS = 1.0
+_MANY_TRIALS = 16
+_SKIPPED_SECONDS = 1.0
 _NOTE_KINDS = (_records.READS_PARAMS, _records.COOPERATES, _records.OTHER_RANK, *notes.KEPT)
 
 
@@ -38,86 +39,90 @@ class Intake:
     def __init__(
         self,
         ledger: Ledger,
-        roads_of: Callable[[Trial, Attempt], Sequence[Road]],
+        reader_of: Callable[[Trial, Attempt], Reader],
         wake: Callable[[], None],
     ) -> None:
         self._ledger = ledger
-        self._roads_of = roads_of
-        self._roads: dict[str, Sequence[Road]] = {}
+        self._reader_of = reader_of
+        self._readers: dict[str, Reader] = {}
         self._wake = wake
-        self.verdicts_by_spool = False
-        """Whether a judged trial is so new that only the second road can answer it yet."""
 
-    def take(self, batches: Sequence[Batch]) -> list[Answer | None]:
-        """Store batches that came over gRPC. One from an attempt that has ended gets None."""
-        answers: list[Answer | None] = []
-        with self._ledger.transaction():
-            for batch in batches:
-                live = self._ledger.live.get(batch.trial)
-                if live is None or live.attempt.number != batch.attempt:
-                    answers.append(None)
-                    continue
-                live.reached_by_grpc = True
-                self._add(live, batch.records)
-                answers.append(self._answer(live))
-        return answers
+    def take(self, batch: Batch) -> Answer | None:
+        """Take a batch that came over gRPC. One from an attempt that has ended gets None."""
+        with self._ledger.staging():
+            live = self._ledger.live.get(batch.trial)
+            if live is None or live.attempt.number != batch.attempt or live.drained:
+                return None
+            live.grpc_time = self._ledger.clock()
+            self._add(live, batch.records)
+            return self._answer(live)
 
-    def poll(self, skipped: Container[int] = ()) -> bool:
-        """Read a piece from each second road, and renew the lease. Return whether any had one."""
-        with self._ledger.transaction(renew_after=ownership.RENEW_SECONDS):
-            lives = self._ledger.live
-            read = [
-                (live, self._answer(live))
-                for number, live in lives.items()
-                if number not in skipped and self._may_have_written(live) and self._read(live)
-            ]
-            self.verdicts_by_spool = self._ledger.study.pruner is not None and any(
-                not live.reached_by_grpc
-                and not registry.row(live.attempt.backend).queues_on_file_server
-                and self._ledger.clock() - live.attempt.create_time < _RELAY_START_SECONDS
-                for live in lives.values()
+    def read(self, live: Live, ended: bool = False) -> Answer | None:
+        """Take a piece from each of a job's files. Return None if none had one."""
+        if live.drained:
+            return None
+        attempt, now = live.attempt, self._ledger.clock()
+        if attempt.job not in self._readers:
+            self._readers[attempt.job] = self._reader_of(
+                self._ledger.trials[attempt.trial], attempt
             )
-            answers = [(self._roads[live.attempt.job], answer) for live, answer in read]
-            for live in lives.values():
-                advice.warn_of_near_miss(self._ledger, live)
-        for roads, answer in answers:
-            for road in roads:
-                road.answer(answer.verdict, answer.max_step)
-        return bool(answers)
+        records = self._readers[attempt.job].read(ended, now)
+        with self._ledger.staging():
+            self._add(live, records or ())
+            live.listened_time = now
+            return None if records is None else self._answer(live)
+
+    def acknowledge(self, live: Live, answer: Answer) -> None:
+        """Tell the script that what was read is stored."""
+        for source in self._readers[live.attempt.job].sources:
+            source.answer(answer.verdict, answer.max_step)
 
     def drain(self, live: Live) -> int | None:
-        """Store more of what an ended job wrote. Once that is all, return how many were lost.
+        """Take more of what an ended job wrote. Once that is all, return how many were lost."""
+        if self.read(live, ended=True):
+            return None
+        live.drained = True
+        sources = self._readers.pop(live.attempt.job).sources
+        return max(live.progress.gaps(), sum(source.unwritten() for source in sources))
 
-        A long backlog is taken a little at a time, so that it holds up no other trial.
-        """
-        for _ in range(2):
-            with self._ledger.transaction():
-                if not self._read(live, ended=True):
-                    unwritten = sum(road.unwritten() for road in self._roads[live.attempt.job])
-                    return max(live.progress.gaps(), unwritten)
-            time.sleep(0.001)  # Locks are not fair, and the other thread may be waiting.
-        self._wake()
-        return None
+    def has_news(self, live: Live) -> bool:
+        """Return whether a read is worth its thread. This is asked of every job, and often."""
+        attempt, now = live.attempt, self._ledger.clock()
+        if live.drained or (attempt.start_time is None and _queues_on_file_server(attempt)):
+            return False  # Hundreds of jobs may wait, and each look is a call to the server.
+        reader = self._readers.get(attempt.job)
+        if reader is None or advice.near_miss_is_due(live, now):
+            return True
+        if self._is_delivered(live, reader, now):
+            return False
+        if reader.has_news(now):
+            return True
+        if not reader.reads_users_files:
+            live.listened_time = now
+        return False
 
-    def forget(self, attempt: Attempt) -> None:
-        self._roads.pop(attempt.job, None)
+    def has_backlog(self, live: Live) -> bool:
+        reader = self._readers.get(live.attempt.job)
+        if reader is None or not reader.has_backlog:
+            return False
+        return not self._is_delivered(live, reader, self._ledger.clock())
 
-    def _may_have_written(self, live: Live) -> bool:
-        """Hundreds of jobs may wait in a queue, and each look is a call to a file server."""
-        queues = registry.row(live.attempt.backend).queues_on_file_server
-        return not queues or live.attempt.start_time is not None
+    def awaits_relay(self, live: Live) -> bool:
+        """Return whether a judged trial is so new that only its spool can carry a verdict yet."""
+        return (
+            self._ledger.study.pruner is not None
+            and live.grpc_time is None
+            and self._ledger.clock() - live.attempt.create_time < _RELAY_START_SECONDS
+            and not _queues_on_file_server(live.attempt)
+        )
 
-    def _read(self, live: Live, ended: bool = False) -> bool:
-        if live.attempt.job not in self._roads:
-            trial = self._ledger.trials[live.attempt.trial]
-            self._roads[live.attempt.job] = self._roads_of(trial, live.attempt)
-        now, found = self._ledger.clock(), False
-        for road in self._roads[live.attempt.job]:
-            if (records := road.read(ended)) is not None:
-                self._add(live, records)
-                found = True
-        live.listened_time = now
-        return found
+    def _is_delivered(self, live: Live, reader: Reader, now: float) -> bool:
+        """Among many trials, those whose relays deliver are read only now and then."""
+        return (
+            len(self._ledger.live) > _MANY_TRIALS
+            and 0 <= now - reader.read_time < _SKIPPED_SECONDS
+            and now - (live.grpc_time or 0) < _SKIPPED_SECONDS
+        )
 
     def _answer(self, live: Live) -> Answer:
         stop = live.attempt.stop
@@ -127,7 +132,9 @@ class Intake:
         return Answer(verdict, self._ledger.max_step or 0)
 
     def _add(self, live: Live, records: Iterable[Record]) -> None:
-        added, progress = False, live.progress
+        ledger, progress, verdicts = self._ledger, live.progress, self._ledger.verdicts
+        # Held back to the end, so that no commit has a report without its verdict or its summary.
+        reports = []
         for record in records:
             if isinstance(record, NoteRecord):
                 self._add_note(live, record)
@@ -135,12 +142,16 @@ class Intake:
                 continue
             elif progress.has_elsewhere(record):
                 progress.pass_over(record)
-            else:
-                added |= self._add_report(live, record)
-        if added:
-            live.heard_time = self._ledger.clock()
-            self._ledger.update_trial(live.attempt.trial, summary=progress.summary())
-            advice.warn_of_unused_parameters(self._ledger, live.attempt)
+            elif report := self._add_report(live, record):
+                reports.append(report)
+        if reports:
+            live.heard_time = ledger.clock()
+            ledger.add_reports(reports)
+            ledger.update_trial(live.attempt.trial, summary=progress.summary())
+            advice.warn_of_unused_parameters(ledger, live.attempt)
+        advice.warn_of_near_miss(ledger, live)
+        if ledger.verdicts != verdicts and len(ledger.open) < ledger.record.parallel:
+            self._wake()  # The scheduler may have a use for the free slot now.
 
     def _add_note(self, live: Live, note: NoteRecord) -> None:
         if note.kind in notes.WARNED_OF:
@@ -155,7 +166,7 @@ class Intake:
             merged = tuple(dict.fromkeys([*kept.get(note.kind, ()), *names]))[:MAX_METRIC_NAMES]
             self._ledger.update_attempt(live, notes={**kept, note.kind: merged})
 
-    def _add_report(self, live: Live, record: ReportRecord) -> bool:
+    def _add_report(self, live: Live, record: ReportRecord) -> Report | None:
         attempt, progress = live.attempt, live.progress
         writer, sequence, stamp, name, step, value = record
         is_objective, is_new = name in progress.curves, name not in progress.counts
@@ -167,7 +178,7 @@ class Intake:
                 "If the name holds a counter, pass that as step= instead.",
             )
             progress.refuse(record)
-            return False
+            return None
         highest = progress.highest_step(name)
         if not highest and live.resumed_from is not None:
             pausing.check_resumption(self._ledger, live, record)
@@ -181,8 +192,12 @@ class Intake:
             attempt.trial, attempt.number, writer, sequence, name, step, value, stamp, hidden
         )
         progress.add(report)
-        self._ledger.add_report(report)
         if is_objective and (stop := judging.judge(self._ledger, live, report)):
+            # It replaces a stop that was asked for meanwhile, since the report came first.
             self._ledger.update_attempt(live, stop=stop)
             self._wake()
-        return True
+        return report
+
+
+def _queues_on_file_server(attempt: Attempt) -> bool:
+    return registry.row(attempt.backend).queues_on_file_server

@@ -3,7 +3,7 @@
 import json
 import re
 import shlex
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from hpt import _records
@@ -16,6 +16,7 @@ from hpt_orchestrator.engine.collecting import Collecting
 from hpt_orchestrator.engine.home import Home
 from hpt_orchestrator.engine.roads.interface import Road
 from hpt_orchestrator.engine.roads.log import LogRoad
+from hpt_orchestrator.engine.roads.reader import Reader
 from hpt_orchestrator.engine.roads.spool import SpoolRoad
 from hpt_orchestrator.model.addresses import is_loopback
 from hpt_orchestrator.model.placeholders import Values, launch_for
@@ -92,13 +93,15 @@ class Jobs:
         attempt = replace(attempt, launch=replace(attempt.launch, env=variables))
         return Job(attempt, folder, values, environment.encode(), token)
 
-    def roads(self, trial: Trial, attempt: Attempt) -> Sequence[Road]:
+    def reader(self, trial: Trial, attempt: Attempt) -> Reader:
         folder = self.home.attempt_folder(self.record, attempt)
         spool = self.backend.spool_dir(folder)
         # The log is read in any case: a script that cannot write its spool prints instead.
         roads: list[Road] = [*([SpoolRoad(spool)] if spool else []), LogRoad(folder / LOG)]
         collecting = Collecting(self.study, self._values(trial, attempt.placement), attempt.launch)
-        return [*roads, *collecting.roads(folder / LOG, attempt.notes)]
+        roads += collecting.roads(folder / LOG, attempt.notes)
+        has_paths = any(collector.path is not None for collector in self.study.collectors)
+        return Reader(roads, folder / LOG, spool, has_paths)
 
     def _values(self, trial: Trial, placement: Placement) -> Values:
         study = self.study

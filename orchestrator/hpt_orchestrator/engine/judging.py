@@ -9,6 +9,7 @@ from hpt_orchestrator.model.wording import listing
 
 
 def judge(ledger: Ledger, live: Live, report: Report) -> Stop | None:
+    """Call this inside `staging`. The lock is let go while the scheduler thinks."""
     pruner, step = ledger.study.pruner, report.step
     if pruner is None or live.attempt.stop is not None:
         return None
@@ -26,14 +27,20 @@ def judge(ledger: Ledger, live: Live, report: Report) -> Stop | None:
     trial = ledger.trials[report.trial]
     if values is None or not trial.is_judged:
         return None
-    verdict = ledger.scheduler.on_report(trial.point, step, list(values.values()), ledger.steps)
-    if verdict is not None:
-        ledger.save_search_state(trial.point)
-    if verdict is None or verdict is Verdict.CONTINUE:
+    scheduler, steps = ledger.scheduler, ledger.steps
+    with ledger.unlocked():
+        verdict = scheduler.on_report(trial.point, step, list(values.values()), steps)
+        if verdict is None:
+            return None
+        state = scheduler.state(trial.point)
+        stops = verdict is not Verdict.CONTINUE and not steps.is_complete(step)
+        why = scheduler.explain(verdict) if stops else ""
+    ledger.save_search_state(trial.point, state)
+    ledger.verdicts += 1
+    if not stops:
         return None
     outcome = TrialState.PAUSED if verdict is Verdict.PAUSE else TrialState.PRUNED
-    reason = explain.verdict(outcome, values, step, ledger.scheduler.explain(verdict))
-    return Stop(outcome, reason, ledger.clock(), step)
+    return Stop(outcome, explain.verdict(outcome, values, step, why), ledger.clock(), step)
 
 
 def _values(ledger: Ledger, live: Live, report: Report) -> dict[str, float] | None:

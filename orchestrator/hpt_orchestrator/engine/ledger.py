@@ -1,8 +1,11 @@
 """A running study's records in memory, and the changes that the store has yet to get.
 
-The intake and control threads share a Ledger. Each changes it only inside `transaction`, which
-commits before it lets go, so neither ever sees or acts on something that is not stored. If a
-commit fails the Ledger is spent, and a new one is read from the store.
+Threads change a Ledger only under its lock. A `transaction` commits before it lets go. The intake
+uses `staging`, and leaves its changes to the next commit, whoever makes it; so nothing is answered
+or acted on before a commit. If one fails the Ledger is spent, and a new one is read from the store.
+
+Only the study's loop changes a trial's state or the set of live attempts, so it may read those
+without the lock.
 """
 
 import contextlib
@@ -11,7 +14,7 @@ import logging
 import statistics
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -19,6 +22,7 @@ from hpt_orchestrator.engine import outcomes
 from hpt_orchestrator.engine.progress import Progress
 from hpt_orchestrator.formats.stored import read_stored
 from hpt_orchestrator.model import ranking
+from hpt_orchestrator.model.errors import UnavailableError
 from hpt_orchestrator.model.records import (
     Attempt,
     AttemptState,
@@ -26,6 +30,7 @@ from hpt_orchestrator.model.records import (
     Lease,
     Point,
     Report,
+    StudyRecord,
     Summary,
     Trial,
     TrialState,
@@ -48,9 +53,12 @@ class Live:
     heard_time: float | None = None
     """When it last reported, or was last not running."""
     listened_time: float = 0.0
-    """When its roads were last read. Silence counts only up to then."""
-    reached_by_grpc: bool = False
+    """When its sources were last known to hold nothing new. Silence counts only up to then."""
+    grpc_time: float | None = None
+    """When its relay last called."""
     near_miss_time: float | None = None
+    drained: bool = False
+    """Its job has ended, and all that it wrote is in."""
     checked_names: set[str] = field(default_factory=set)
     resumed_from: int | None = None
     """The step at which the attempt before this one was paused."""
@@ -65,10 +73,13 @@ class Ledger:
         self._lease = lease
         self._lock = threading.Lock()
         self._failure: BaseException | None = None
-        self._renewed = clock()
+        self._steps: tuple[StudyRecord, Steps] | None = None
         self._changes = Changes()
         self.live: dict[int, Live] = {}
         self.attempts_ended = 0
+        self.verdicts = 0
+        self.ended_points: list[Trial] = []
+        """How points have turned out, until the scheduler is told."""
         self.seldom: set[str] = set()
         """Objectives that some trial has left out of a step, so that no verdict waits for them."""
         self._load(name)
@@ -89,8 +100,8 @@ class Ledger:
             self.paused: set[int] = set()
             self.failed: set[int] = set()
             self.by_point: dict[int, list[int]] = defaultdict(list)
-            self.owed: set[int] = set()
-            """The points whose further repeats are due."""
+            self.repeats_due: set[int] = set()
+            """The points that have earned further repeats."""
             self._concluded: set[int] = set()
             for trial in self.trials.values():
                 self._index(trial)
@@ -110,17 +121,19 @@ class Ledger:
             curve = {} if self.min_step is None else progress.values_by_step()
             self.scheduler.restore(self.points[trial.point], curve, self.steps)
             self.conclude(trial.point)
+            if self.ended_points:
+                self.scheduler.on_end(self.ended_points.pop())
 
     def _index(self, trial: Trial) -> None:
         if trial.repeat == len(self.by_point[trial.point]):
             self.by_point[trial.point].append(trial.number)
-        self.open.discard(trial.number)
-        self.paused.discard(trial.number)
-        self.failed.discard(trial.number)
-        if trial.state is TrialState.FAILED:
-            self.failed.add(trial.number)
-        if not trial.state.ended:
-            (self.paused if trial.state is TrialState.PAUSED else self.open).add(trial.number)
+        # A trial whose state stays the same never leaves its set, not even for a moment.
+        for members, belongs in (
+            (self.open, trial.state in (TrialState.PENDING, TrialState.RUNNING)),
+            (self.paused, trial.state is TrialState.PAUSED),
+            (self.failed, trial.state is TrialState.FAILED),
+        ):
+            (members.add if belongs else members.discard)(trial.number)
 
     def _go_live(self, attempt: Attempt, progress: Progress) -> None:
         progress.begin(attempt.number)
@@ -129,7 +142,7 @@ class Ledger:
         self.live[attempt.trial] = Live(attempt, progress, resumed_from=paused_at)
 
     def conclude(self, point: int) -> None:
-        """Note the repeats that a point has earned, or tell the search once it has no more."""
+        """Note the repeats that a point has earned, or its outcome once it has no more."""
         trials = [self.trials[number] for number in self.by_point[point]]
         first = trials[0].state
         # A study may have had a pruner earlier.
@@ -137,20 +150,22 @@ class Ledger:
             first is TrialState.SUCCEEDED if self.study.pruner else first is not TrialState.PRUNED
         )
         if earned and len(trials) < len(self.study.space.repeats):
-            self.owed.add(point)
+            self.repeats_due.add(point)
         elif point not in self._concluded and all(trial.state.ended for trial in trials):
             self._concluded.add(point)
-            self.scheduler.on_end(outcomes.point_outcome(trials))
+            self.ended_points.append(outcomes.point_outcome(trials))
 
     def results(self) -> list[ranking.Result[Trial]]:
-        return ranking.results(self.trials.values(), len(self.study.space.repeats))
+        with self._lock:
+            trials = list(self.trials.values())
+        return ranking.results(trials, len(self.study.space.repeats))
 
     def note_restart_cost(self, steps: float | None) -> None:
         if steps is not None:
             self.update_study(restart_costs=(*self.record.restart_costs, steps)[-_COSTS_KEPT:])
 
-    def save_search_state(self, point: int) -> None:
-        self.put_point(replace(self.points[point], search_state=self.scheduler.state(point)))
+    def save_search_state(self, point: int, state: Mapping[str, Any]) -> None:
+        self.put_point(replace(self.points[point], search_state=state))
 
     @property
     def min_step(self) -> int | None:
@@ -163,28 +178,57 @@ class Ledger:
 
     @property
     def steps(self) -> Steps:
-        first, costs = self.min_step, self.record.restart_costs
-        cost = statistics.median(costs) if costs else None
-        return Steps(1 if first is None else first, self.max_step, cost)
+        record = self.record
+        if self._steps is None or self._steps[0] is not record:
+            first = 1 if self.min_step is None else self.min_step
+            cost = statistics.median(record.restart_costs) if record.restart_costs else None
+            self._steps = record, Steps(first, self.max_step, cost)
+        return self._steps[1]
 
     @contextlib.contextmanager
-    def transaction(self, renew_after: float | None = None) -> Iterator[None]:
+    def staging(self) -> Iterator[None]:
         with self._lock:
-            if self._failure is not None:
-                raise self._failure
+            self._raise_if_spent()
             try:
                 yield
-                changes, self._changes = self._changes, Changes()
-                due = renew_after is not None and abs(self.clock() - self._renewed) >= renew_after
-                if changes or due:
-                    self._store.commit(self._lease, changes)
-                    self._renewed = self.clock()
             except BaseException as error:
                 self.spend(error)
                 raise
+
+    @contextlib.contextmanager
+    def unlocked(self) -> Iterator[None]:
+        """Inside `staging`, let other threads in. They may commit what is staged so far."""
+        self._lock.release()
+        try:
+            yield
+        finally:
+            self._lock.acquire()
+        self._raise_if_spent()
+
+    @contextlib.contextmanager
+    def transaction(self, prove_lease: bool = False) -> Iterator[None]:
+        with self.staging():
+            yield
+            changes, self._changes = self._changes, Changes()
+            if changes or prove_lease:
+                self._store.commit(self._lease, changes)
         for event in changes.events:
             level = logging.WARNING if event.level == "warning" else logging.INFO
             logger.log(level, "%s", event.message, extra={"study": self.record.name})
+
+    def commit(self, prove_lease: bool = False) -> None:
+        """Store what is staged. This also raises what another thread has failed with."""
+        with self.transaction(prove_lease):
+            pass
+
+    def close(self) -> None:
+        """Wait for a commit that is under way, and allow no other."""
+        with self._lock:
+            self.spend(UnavailableError("The study is no longer run from this reading of it."))
+
+    def _raise_if_spent(self) -> None:
+        if self._failure is not None:
+            raise self._failure
 
     def spend(self, error: BaseException) -> None:
         """Make every later transaction raise this error."""
@@ -238,8 +282,8 @@ class Ledger:
         # Those who follow a study are sent trials that changed, with their attempts.
         self._changes.trials[attempt.trial] = self.trials[attempt.trial]
 
-    def add_report(self, report: Report) -> None:
-        self._changes.reports.append(report)
+    def add_reports(self, reports: list[Report]) -> None:
+        self._changes.reports += reports
 
     def tell(self, message: str, routine: bool = True) -> None:
         self._changes.events.append(Event(self.clock(), "info" if routine else "notice", message))

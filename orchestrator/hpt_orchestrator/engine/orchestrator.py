@@ -1,8 +1,10 @@
 """The studies that one process runs, and the changes that users ask of any study."""
 
+import logging
 import threading
 import time
 import uuid
+import weakref
 from concurrent.futures import Future
 from dataclasses import replace
 
@@ -10,9 +12,10 @@ from hpt_orchestrator.backends.interface import Backend
 from hpt_orchestrator.engine import collecting, ownership, reopening
 from hpt_orchestrator.engine.control import Leave, Requests
 from hpt_orchestrator.engine.intake import Answer, Batch
-from hpt_orchestrator.engine.runner import Runner, Site
+from hpt_orchestrator.engine.runner import Background, Runner, Site
 from hpt_orchestrator.formats.stored import read_stored
 from hpt_orchestrator.model.errors import (
+    AlreadyRunningError,
     ConflictError,
     RunningElsewhereError,
     UnavailableError,
@@ -21,6 +24,8 @@ from hpt_orchestrator.model.records import Event, Lease, StoredStudy, StudyRecor
 from hpt_orchestrator.model.study import Study
 from hpt_orchestrator.search.samplers import check_installed
 from hpt_orchestrator.store.store import Changes
+
+logger = logging.getLogger(__name__)
 
 
 def new_record(study: Study) -> StudyRecord:
@@ -37,7 +42,12 @@ class Orchestrator:
         self.serving = serving
         self._store = site.store
         self._address = address
-        self._lock = threading.RLock()
+        self._background = Background(site.store)
+        weakref.finalize(self, self._background.timers.close).atexit = False
+        self._lock = threading.Lock()
+        self._study_locks: weakref.WeakValueDictionary[str, threading.RLock] = (
+            weakref.WeakValueDictionary()
+        )
         self._runners: dict[str, Runner] = {}
         self._leave = Leave.NO
 
@@ -45,7 +55,7 @@ class Orchestrator:
         """Start a study, or resume the stored one of that name."""
         check_installed(study.sampler)
         self.site.backends.refuse_if_not_allowed(study)
-        with self._lock:
+        with self._lock_of(study.name):
             with self._store.snapshot() as snapshot:
                 stored = snapshot.find_study(study.name)
                 if stored is None:
@@ -71,21 +81,26 @@ class Orchestrator:
                 lease = self._store.create(record, ownership.this_process(), self._address or "")
             else:
                 lease = self._take(stored)
-            runner = self._run(lease, record, changes=changes)
-        runner.wait_until_edited()
+            runner = Runner(self.site, self._background, lease, record)
+            edited = runner.edit(lambda: changes)
+            self._add(runner)
+        edited.result()
         return runner
 
     def resume_served(self) -> None:
         """Take up the unfinished studies that were submitted to a service and have no owner."""
-        with self._lock:
-            with self._store.snapshot() as snapshot:
-                studies = snapshot.studies()
-            for stored in studies:
-                orphaned = ownership.shown_state(stored) is StudyState.INTERRUPTED
-                # A study that we ran and dropped hit a fault, and would only hit it again.
-                dropped = stored.record.uid in self._runners
-                if stored.record.served and orphaned and not dropped and not self._leave:
-                    self._run(self._take(stored), stored.record)
+        with self._store.snapshot() as snapshot:
+            studies = snapshot.studies()
+        for stored in studies:
+            lock = self._lock_of(stored.record.name) if self._is_to_resume(stored) else None
+            if lock is None or not lock.acquire(blocking=False):
+                continue  # A command is at work on it, and the next round will see what it left.
+            try:
+                self._resume(stored, Requests())
+            except AlreadyRunningError as error:
+                logger.warning("%s", error)
+            finally:
+                lock.release()
 
     def take_reports(self, study_uid: str, batch: Batch) -> "Future[Answer]":
         runner = self._runners.get(study_uid)
@@ -94,11 +109,11 @@ class Orchestrator:
         return runner.take(batch)
 
     def stop_study(self, name: str) -> None:
-        with self._lock:
+        with self._lock_of(name):
             stored = self._stored(name)
             runner = self._own_runner(stored)
             if runner is None and stored.record.state is StudyState.RUNNING:
-                runner = self._run(self._take(stored), stored.record, Requests(stop_study=True))
+                runner = self._resume(stored, Requests(stop_study=True))
         if runner is not None:
             runner.requests.stop_study = True
             runner.wake()
@@ -107,14 +122,14 @@ class Orchestrator:
                 raise runner.error
 
     def stop_trial(self, name: str, number: int) -> None:
-        with self._lock:
+        with self._lock_of(name):
             stored = self._stored(name)
             if self._has_ended(stored, number):
                 return
             runner = self._own_runner(stored)
             if runner is None:
                 requests = Requests(Leave.ONCE_STOPPED, stop_trials=frozenset([number]))
-                runner = self._run(self._take(stored), stored.record, requests)
+                runner = self._resume(stored, requests)
             runner.requests.stop_trials |= {number}
         runner.wake()
         while not runner.wait(0.05):
@@ -125,7 +140,7 @@ class Orchestrator:
 
     def retry(self, name: str) -> list[int]:
         """Return failed trials to pending, and their numbers. A service also resumes the study."""
-        with self._lock:
+        with self._lock_of(name):
             stored = self._stored(name)
 
             def find_changes() -> Changes:
@@ -133,7 +148,7 @@ class Orchestrator:
                     return Changes(trials=reopening.retry_failed(snapshot, stored.id))
 
             runner = self._own_runner(stored)
-            changes = runner.edit(find_changes) if runner else None
+            changes = runner.edit(find_changes).result() if runner else None
             if changes is not None:
                 return list(changes.trials)
             if not self.serving:
@@ -145,7 +160,7 @@ class Orchestrator:
 
     def delete_study(self, name: str) -> None:
         self.stop_study(name)
-        with self._lock:
+        with self._lock_of(name):
             stored = self._stored(name)
             lease = self._take(stored)
             try:
@@ -166,12 +181,27 @@ class Orchestrator:
         self._leave = max(self._leave, how)
         for runner in list(self._runners.values()):
             runner.requests.leave = max(runner.requests.leave, how)
+            self._background.timers.call_later(0, runner.wake)
 
     def wait(self) -> None:
         for runner in list(self._runners.values()):
-            runner.wake()
             while not runner.wait(0.1):
                 pass
+
+    def _lock_of(self, name: str) -> threading.RLock:
+        """Each study has its own, since a back end may take long to answer under it."""
+        with self._lock:
+            return self._study_locks.setdefault(name, threading.RLock())
+
+    def _is_to_resume(self, stored: StoredStudy) -> bool:
+        if self._leave or not stored.record.served:
+            return False
+        if (runner := self._runners.get(stored.record.uid)) is not None:
+            # After a fault of ours it would only hit that again. A lost lease is no such fault.
+            has_fault = not isinstance(runner.error, UnavailableError | None)
+            if runner.running or has_fault:
+                return False
+        return ownership.shown_state(stored) is StudyState.INTERRUPTED
 
     def _stored(self, name: str) -> StoredStudy:
         with self._store.snapshot() as snapshot:
@@ -194,16 +224,16 @@ class Orchestrator:
         address = self._address or stored.address
         return self._store.take_over(stored, ownership.this_process(), address)
 
-    def _run(
-        self,
-        lease: Lease,
-        record: StudyRecord,
-        requests: Requests | None = None,
-        changes: Changes | None = None,
-    ) -> Runner:
-        runner = self._runners[record.uid] = Runner(self.site, lease, record, requests, changes)
-        self.leave(self._leave)  # A signal may have come while the study was being opened.
+    def _resume(self, stored: StoredStudy, requests: Requests) -> Runner:
+        runner = Runner(self.site, self._background, self._take(stored), stored.record, requests)
+        self._add(runner)
         return runner
+
+    def _add(self, runner: Runner) -> None:
+        self._runners[runner.record.uid] = runner
+        if self._leave:  # A signal came while the study was being opened.
+            self.leave(self._leave)
+        runner.wake()
 
 
 def _refuse_if_owned(stored: StoredStudy) -> None:

@@ -1,14 +1,19 @@
-"""Whether a study's owner is alive."""
+"""Whether a study's owner is alive, and how an owner shows that it is."""
 
+import contextlib
+import math
 import os
 import socket
 import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import psutil
 
+from hpt_orchestrator.engine.tasks import Task, Timers
 from hpt_orchestrator.model import addresses
-from hpt_orchestrator.model.records import Owner, StoredStudy, StudyState
+from hpt_orchestrator.model.records import Lease, Owner, StoredStudy, StudyState
+from hpt_orchestrator.store.store import Store
 
 RENEW_SECONDS = 3.0
 EXPIRY_SECONDS = 20.0
@@ -59,3 +64,37 @@ def shown_state(study: StoredStudy) -> StudyState:
     if study.record.state is StudyState.RUNNING and not has_live_owner(study):
         return StudyState.INTERRUPTED
     return study.record.state
+
+
+class Renewals:
+    """Renews all of an orchestrator's leases in one write, whatever its studies are doing."""
+
+    def __init__(self, store: Store, timers: Timers) -> None:
+        self._store = store
+        self._held: dict[Lease, Callable[[], None]] = {}
+        self._time = time.monotonic()
+        self._task = Task(timers, "leases", self._renew)
+
+    @contextlib.contextmanager
+    def renewing(self, lease: Lease, doubt: Callable[[], None]) -> Iterator[None]:
+        """`doubt` is called when a renewal fails. The study's own commit then tells why."""
+        self._held[lease] = doubt
+        self._task.wake()
+        try:
+            yield
+        finally:
+            del self._held[lease]
+
+    def _renew(self) -> float:
+        if not (held := self._held.copy()):
+            return math.inf
+        if (rest := self._time + RENEW_SECONDS - time.monotonic()) > 0:
+            return rest
+        self._time = time.monotonic()
+        try:
+            renewed = self._store.renew(held.keys())
+        except Exception:
+            renewed = set()
+        for lease in held.keys() - renewed:
+            held[lease]()
+        return RENEW_SECONDS

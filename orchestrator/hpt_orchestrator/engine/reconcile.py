@@ -35,8 +35,8 @@ Action = Start | Terminate | Finish | Abandon | None
 
 
 @dataclass(frozen=True)
-class Manners:
-    """How much patience a job that has been told to stop deserves."""
+class StopPolicy:
+    """What decides how long a job that is to stop may take."""
 
     grace: float
     hears_verdict: bool = False
@@ -46,7 +46,7 @@ class Manners:
     """The user has asked to stop, or its time is up, so nothing is waited for."""
 
 
-def next_action(attempt: Attempt, job: JobStatus | None, manners: Manners, now: float) -> Action:
+def next_action(attempt: Attempt, job: JobStatus | None, policy: StopPolicy, now: float) -> Action:
     stop = attempt.stop
     if job is None:
         return Start() if attempt.state is AttemptState.PLANNED and stop is None else Abandon()
@@ -55,14 +55,14 @@ def next_action(attempt: Attempt, job: JobStatus | None, manners: Manners, now: 
     if stop is None or job.phase is Phase.UNKNOWN:
         return None
     if job.phase is Phase.WAITING:
-        return Terminate(manners.grace)
-    if stop.step is None or manners.hurry:
-        return Terminate(manners.grace)
-    if manners.reached_end:
+        return Terminate(policy.grace)
+    if stop.step is None or policy.hurry:
+        return Terminate(policy.grace)
+    if policy.reached_end:
         return None
-    if not manners.hears_verdict:
-        return Terminate(manners.grace)
+    if not policy.hears_verdict:
+        return Terminate(policy.grace)
     waited = now - stop.time
-    if manners.cooperates:
-        return Terminate(min(manners.grace, _LAST_GRACE)) if waited >= manners.grace else None
-    return Terminate(manners.grace) if waited >= min(manners.grace, _MOMENT_TO_COOPERATE) else None
+    if policy.cooperates:
+        return Terminate(min(policy.grace, _LAST_GRACE)) if waited >= policy.grace else None
+    return Terminate(policy.grace) if waited >= min(policy.grace, _MOMENT_TO_COOPERATE) else None

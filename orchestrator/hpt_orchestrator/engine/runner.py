@@ -1,39 +1,44 @@
-"""Runs one study on two threads, so that no verdict waits for a sampler or a back end.
+"""Runs one study, from taking its lease to giving it up.
 
-The intake thread stores and judges reports. The control thread does the rest. If the store fails,
-both drop what they hold and start again from it, just as a restarted orchestrator would.
+Its loop runs when something wakes it or a deadline comes, and seldom otherwise. If the store
+fails, it drops what it holds and starts again from the store, as a restarted orchestrator would.
 """
 
 import contextlib
+import functools
 import logging
-import queue
+import math
 import threading
 import time
-from collections.abc import Callable
-from concurrent.futures import Future, InvalidStateError
-from dataclasses import dataclass, replace
+from collections import deque
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import Future
+from dataclasses import dataclass, field, replace
 
+import hpt_orchestrator.search.proposer  # noqa: F401  Optuna loads now, not in a study's thread.
 from hpt_orchestrator.backends.registry import Backends
 from hpt_orchestrator.engine.control import Control, Leave, Requests
+from hpt_orchestrator.engine.file_watch import FileWatch
 from hpt_orchestrator.engine.home import Home
+from hpt_orchestrator.engine.inbox import Inbox, not_ready
 from hpt_orchestrator.engine.intake import Answer, Batch, Intake
 from hpt_orchestrator.engine.jobs import Contact, Jobs
 from hpt_orchestrator.engine.ledger import Ledger
+from hpt_orchestrator.engine.ownership import Renewals
+from hpt_orchestrator.engine.planning import Planner
 from hpt_orchestrator.engine.supervisor import Supervisor
-from hpt_orchestrator.model.errors import HptError, LeaseLostError, TokenError, UnavailableError
+from hpt_orchestrator.engine.tasks import Serial, Task, Timers, rest_after
+from hpt_orchestrator.model.errors import HptError, LeaseLostError, UnavailableError
 from hpt_orchestrator.model.records import Lease, StudyRecord
 from hpt_orchestrator.store.store import Changes, Store
 
 logger = logging.getLogger(__name__)
 
-_TICK_SECONDS = 0.1
-_QUICK_TICK_SECONDS = 0.01
-_LONGEST_TICK_SECONDS = 1.0
+_SHORTEST_REST_SECONDS = 0.1
+_LONGEST_REST_SECONDS = 10.0
 _RETRY_SECONDS = 1.0
-_GROUP_RECORDS = 2000
-_MANY_TRIALS = 16
 
-_Waiting = tuple[Batch, "Future[Answer]"]
+FindChanges = Callable[[], Changes]
 
 
 @dataclass(frozen=True)
@@ -46,93 +51,114 @@ class Site:
     backends: Backends
 
 
+@dataclass
+class Background:
+    """The threads that those studies share."""
+
+    store: Store
+    timers: Timers = field(default_factory=Timers)
+
+    def __post_init__(self) -> None:
+        self.files = FileWatch(self.timers)
+        self.leases = Renewals(self.store, self.timers)
+
+
 class Runner:
     def __init__(
         self,
         site: Site,
+        background: Background,
         lease: Lease,
         record: StudyRecord,
         requests: Requests | None = None,
-        changes: Changes | None = None,
     ) -> None:
-        """`changes` are committed first, however long the store takes to accept them."""
+        """It starts at the first `wake` or `edit`."""
         self.record = record
         self.requests = requests or Requests()
         self.lease = lease
         self.error: BaseException | None = None
         self._site = site
-        self._wake = threading.Event()
-        self._inbox: queue.SimpleQueue[_Waiting | None] = queue.SimpleQueue()
-        self._accepting = False
-        self._door = threading.Lock()
-        self._edit: Callable[[], Changes] | None = (lambda: changes) if changes else None
-        self._edited = Changes()
+        self._background = background
+        self._inbox: Inbox | None = None
+        self._edits: deque[tuple[FindChanges, Future[Changes | None]]] = deque()
+        self._ending = threading.Lock()
+        self._ended = threading.Event()
+        self._woken = self._lease_in_doubt = False
         self._complaint = ""
-        self._thread = threading.Thread(target=self._run, name=record.slug, daemon=True)
-        self._thread.start()
+        # The generator yields how long it may rest, and a thread is held only while it runs.
+        rests = self._run()
+        self._task = Task(background.timers, record.slug, lambda: next(rests, math.inf))
 
     @property
     def running(self) -> bool:
-        return self._thread.is_alive()
+        return not self._ended.is_set()
 
     def wake(self) -> None:
-        self._wake.set()
+        self._woken = True
+        self._task.wake()
 
     def wait(self, seconds: float | None = None) -> bool:
-        self._thread.join(seconds)
-        return not self.running
+        return self._ended.wait(seconds)
 
     def take(self, batch: Batch) -> "Future[Answer]":
-        answer: Future[Answer] = Future()
-        with self._door:
-            if not self._accepting:
-                raise UnavailableError("The study is not ready for reports.")
-            self._inbox.put((batch, answer))
-        return answer
+        if (inbox := self._inbox) is None:
+            raise not_ready()
+        return inbox.take(batch)
 
-    def edit(self, find_changes: Callable[[], Changes]) -> Changes | None:
-        """Commit changes that memory cannot follow, between one reading of the store and the next.
+    def edit(self, find_changes: FindChanges) -> "Future[Changes | None]":
+        """Commit these changes, however long the store takes, and read the study from it anew.
 
-        Return None if the study ended first.
+        They invalidate what is in memory. The result is None if the study ended first.
         """
-        self._edit = find_changes
+        edited: Future[Changes | None] = Future()
+        with self._ending:
+            if self.running:
+                self._edits.append((find_changes, edited))
+            else:
+                edited.set_result(None)
         self.wake()
-        return self._edited if self.wait_until_edited() else None
+        return edited
 
-    def wait_until_edited(self) -> bool:
-        while self._edit is not None and not self.wait(0.005):
-            pass
-        return self._edit is None
+    def _doubt_lease(self) -> None:
+        self._lease_in_doubt = True
+        self.wake()
 
-    def _run(self) -> None:
+    def _run(self) -> Iterator[float]:
         try:
-            while not self._try_session():
-                pass
-        except BaseException as error:
+            with self._background.leases.renewing(self.lease, self._doubt_lease):
+                while not (yield from self._try_to_run()):
+                    pass
+        except Exception as error:
             self.error = error
             traced = not isinstance(error, HptError)
             extra = {"study": self.record.name}
             logger.error("The study was left: %s", error, exc_info=traced, extra=extra)
         finally:
+            self._end()
+
+    def _end(self) -> None:
+        try:
             with contextlib.suppress(UnavailableError):  # Then the lease ends with this process.
                 self._site.store.release(self.lease)
+        finally:
+            with self._ending:
+                self._ended.set()
+            for _, edited in self._edits:
+                edited.set_result(None)
 
-    def _try_session(self) -> bool:
+    def _try_to_run(self) -> Generator[float, None, bool]:
         """Return whether we are done with the study."""
         try:
-            if self._edit is not None:
-                self._edited = self._edit()
-                self._site.store.commit(self.lease, self._edited)
-                self._edit = None
-            return self._session()
+            while self._edits:
+                changes = self._edits[0][0]()
+                self._site.store.commit(self.lease, changes)
+                self._edits.popleft()[1].set_result(changes)
+            return (yield from self._run_from_store())
         except LeaseLostError:
             # Our last commit, which gives up the lease, may have worked though its answer was lost.
             with self._site.store.snapshot() as snapshot:
                 stored = snapshot.find_study(self.record.name)
-            if stored is None or (stored.id, stored.epoch) != (
-                self.lease.study_id,
-                self.lease.epoch,
-            ):
+            if stored is None or Lease(stored.id, stored.epoch) != self.lease:
                 raise
             return True
         except UnavailableError as error:
@@ -141,98 +167,55 @@ class Runner:
             if str(error) != self._complaint:
                 self._complaint, extra = str(error), {"study": self.record.name}
                 logger.warning("%s Trials run on, and hpt keeps trying.", error, extra=extra)
-            time.sleep(_RETRY_SECONDS)
-            return False
+        retry_time = time.monotonic() + _RETRY_SECONDS
+        while (rest := retry_time - time.monotonic()) > 0:
+            yield rest
+        return False
 
-    def _session(self) -> bool:
-        site = self._site
+    def _run_from_store(self) -> Generator[float, None, bool]:
+        site, timers, files = self._site, self._background.timers, self._background.files
         site.store.commit(self.lease, Changes())
         ledger = Ledger(site.store, self.lease, self.record.name, time.time)
         context = replace(site.home.context(ledger.record), wake=self.wake)
-        backend = site.backends.build(ledger.study, context)
-        jobs = Jobs(ledger.study, ledger.record, site.home, site.contact, backend)
-        intake = Intake(ledger, jobs.roads, self.wake)
-        thread = threading.Thread(target=self._take_reports, args=(ledger, intake), daemon=True)
-        self._accepting, self._complaint = True, ""
-        thread.start()
-        try:
-            control = Control(ledger, Supervisor(ledger, intake, jobs), self.requests)
-            while not control.finished and self.requests.leave is not Leave.DETACH:
-                if self._edit is not None:
-                    return False
-                self._wake.clear()
-                began = time.thread_time()
-                more = control.step()
-                if more and ledger.study.pruner and not intake.verdicts_by_spool:
-                    self._inbox.put(None)  # Has the other thread look at a job that is new.
-                if not more and not control.finished:
-                    self._wake.wait(_pause(_TICK_SECONDS, began))
-            return True
-        finally:
-            self._close_door(thread)
-            backend.close()
+        if ledger.record.served:
+            context = replace(context, others=functools.partial(site.home.served_jobs, site.store))
+        with contextlib.ExitStack() as stack:
+            backend = site.backends.build(ledger.study, context)
+            stack.callback(backend.close)
+            jobs = Jobs(ledger.study, ledger.record, site.home, site.contact, backend)
+            inbox = Inbox(ledger, Intake(ledger, jobs.reader, self.wake), timers, self.wake)
+            planner = Planner(ledger, Serial(timers, "scheduler").submit, self.wake)
+            stack.callback(planner.close)
+            stack.callback(self._stop_reports, ledger, inbox)
+            self._inbox, self._complaint = inbox, ""
+            files.add(inbox.look)
+            supervisor = Supervisor(ledger, jobs, inbox.drain, self.wake)
+            control = Control(ledger, supervisor, planner, self.requests)
+            return (yield from self._loop(ledger, control, inbox))
 
-    def _close_door(self, thread: threading.Thread) -> None:
-        with self._door:
-            self._accepting = False
-            self._inbox.put(None)
-        thread.join()
-        while not self._inbox.empty():
-            _refuse([waiting] if (waiting := self._inbox.get()) else [])
+    def _loop(self, ledger: Ledger, control: Control, inbox: Inbox) -> Generator[float, None, bool]:
+        rest = 0.0
+        while not control.finished and self.requests.leave is not Leave.DETACH:
+            if self._edits:
+                return False
+            if self._lease_in_doubt:
+                self._lease_in_doubt = False
+                ledger.commit(prove_lease=True)
+            woken, self._woken = self._woken, False
+            began = time.thread_time()
+            if control.step():
+                self._woken = True
+                if ledger.study.pruner:
+                    self._background.files.add(inbox.look)  # A new job may await a verdict soon.
+            elif not control.finished:
+                # Ever less often it looks unasked, for changes that a back end does not announce.
+                shortest = rest_after(_SHORTEST_REST_SECONDS, began)
+                rest = shortest if woken else min(max(2 * rest, shortest), _LONGEST_REST_SECONDS)
+                yield max(min(rest, control.seconds_to_deadline()), shortest)
+        return True
 
-    def _take_reports(self, ledger: Ledger, intake: Intake) -> None:
-        group: list[_Waiting] = []
-        poll_time = thorough_time = 0.0
-        heard: set[int] = set()
-        try:
-            while self._accepting:
-                group = self._next_group(max(poll_time - time.monotonic(), 0))
-                answers = intake.take([batch for batch, _ in group]) if group else []
-                for (batch, future), answer in zip(group, answers, strict=True):
-                    heard.add(batch.trial)
-                    if answer is None:
-                        future.set_exception(TokenError("This attempt has ended."))
-                    else:
-                        future.set_result(answer)
-                now = time.monotonic()
-                if group and now < poll_time:
-                    continue
-                if now >= thorough_time:
-                    heard, thorough_time = set(), now + _LONGEST_TICK_SECONDS
-                # Among many trials, those whose relays deliver are read only now and then.
-                poll_time = _poll(intake, heard if len(heard) > _MANY_TRIALS else set())
-        except BaseException as error:
-            ledger.spend(error)  # The control thread raises it from its next transaction.
-            _refuse(group)
-            self.wake()
-
-    def _next_group(self, seconds: float) -> list[_Waiting]:
-        group, size = [], 0
-        with contextlib.suppress(queue.Empty):
-            waiting = self._inbox.get(timeout=seconds)
-            while waiting is not None:
-                # A caller that has given up will send the batch again.
-                if waiting[1].set_running_or_notify_cancel():
-                    group.append(waiting)
-                    size += len(waiting[0].records)
-                waiting = self._inbox.get_nowait() if size < _GROUP_RECORDS else None
-        return group
-
-
-def _poll(intake: Intake, skipped: set[int]) -> float:
-    """Read the second roads, and return when to do so again."""
-    began = time.thread_time()
-    busy = intake.poll(skipped)
-    pause = _pause(_QUICK_TICK_SECONDS if intake.verdicts_by_spool else _TICK_SECONDS, began)
-    return time.monotonic() + (min(pause, _TICK_SECONDS / 4) if busy else pause)
-
-
-def _pause(shortest: float, began: float) -> float:
-    """Return how long to rest after a look at every job, so that looking takes 5% of a core."""
-    return min(max(shortest, 19 * (time.thread_time() - began)), _LONGEST_TICK_SECONDS)
-
-
-def _refuse(group: list[_Waiting]) -> None:
-    for _, future in group:
-        with contextlib.suppress(InvalidStateError):  # It is answered, or its caller has gone.
-            future.set_exception(UnavailableError("The study is not ready for reports."))
+    def _stop_reports(self, ledger: Ledger, inbox: Inbox) -> None:
+        self._inbox = None
+        self._background.files.remove(inbox.look)
+        ledger.close()
+        inbox.close()

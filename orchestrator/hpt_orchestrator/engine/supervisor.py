@@ -1,6 +1,8 @@
 """Looks after a study's live attempts: launches, watches, stops and finishes their jobs."""
 
-import functools
+import math
+from collections.abc import Callable
+from concurrent.futures import Future, wait
 from dataclasses import replace
 
 from hpt import _records
@@ -16,29 +18,36 @@ from hpt_orchestrator.engine import (
     reconcile,
 )
 from hpt_orchestrator.engine.code import CodeWatch
-from hpt_orchestrator.engine.intake import Intake
 from hpt_orchestrator.engine.jobs import Jobs
 from hpt_orchestrator.engine.ledger import Ledger, Live
 from hpt_orchestrator.model.reasons import Cause, Reason
 from hpt_orchestrator.model.records import AttemptState, Stop, TrialState
 
 _ROUTINE = (Cause.PRUNED, Cause.PAUSED, Cause.QUEUED, Cause.INTERRUPTED, Cause.STUDY_ENDED)
+_PATIENCE_SECONDS = 0.05
 _VANISHED = Reason(Cause.LOST, "Its job disappeared, and left no result.")
 
 
 class Supervisor:
-    """Back ends may be slow, so they are never called inside a transaction."""
+    """Back ends and a trial's files may be slow, so a transaction touches neither."""
 
-    def __init__(self, ledger: Ledger, intake: Intake, jobs: Jobs) -> None:
+    def __init__(
+        self,
+        ledger: Ledger,
+        jobs: Jobs,
+        drain: Callable[[Live], "Future[int]"],
+        wake: Callable[[], None],
+    ) -> None:
         self._ledger = ledger
-        self._intake = intake
+        self._drain = drain
+        self._wake = wake
         self._jobs = jobs
         self._backend = jobs.backend
         self._code = CodeWatch(ledger.study)
         earlier = [attempt for attempts in ledger.attempts.values() for attempt in attempts]
         self._last_code = max(earlier, key=lambda a: a.create_time).code if earlier else None
         self._graces_given: dict[int, float] = {}
-        self._draining: set[int] = set()
+        self._draining: dict[int, tuple[JobStatus, Future[int]]] = {}
         self._noted: dict[int, JobStatus | None] = {}
         self._running = {
             number: jobs.job(ledger.trials[number], live.attempt)
@@ -89,8 +98,7 @@ class Supervisor:
         ledger = self._ledger
         if ledger.study.checkpoints_kept is None:
             return
-        with ledger.transaction():
-            losers = checkpoints.losers(ledger.study, ledger.results())
+        losers = checkpoints.losers(ledger.study, ledger.results())
         if losers:
             moved = (self._jobs.home.relocated(ledger.record, trial) for trial in losers)
             self._backend.discard([trial.checkpoint_dir for trial in moved])
@@ -99,9 +107,11 @@ class Supervisor:
                     ledger.update_trial(trial.number, discarded=True)
 
     def tend(self, hurried: frozenset[int] = frozenset(), grace: float | None = None) -> None:
-        with self._ledger.transaction():
-            pass  # Raises if the other thread has failed, though no job needs anything.
+        self._ledger.commit()
         for number, job in list(self._running.items()):
+            if number in self._draining:
+                self._finish_if_drained(number)
+                continue
             status = self._backend.status(job)
             if self._runs_on(number, status):
                 continue
@@ -111,8 +121,8 @@ class Supervisor:
                 if status is not None:
                     self._note_status(live, status)
                     hurry |= self._note_deadlines(live, status)
-                manners = self._manners(live, job, hurry, grace)
-                action = reconcile.next_action(live.attempt, status, manners, self._ledger.clock())
+                policy = self._stop_policy(live, job, hurry, grace)
+                action = reconcile.next_action(live.attempt, status, policy, self._ledger.clock())
             self._noted[number] = status
             match action:
                 case reconcile.Start():
@@ -121,12 +131,31 @@ class Supervisor:
                     self._backend.stop(job, given)
                     self._graces_given[number] = given
                 case reconcile.Finish(ended):
-                    self._finish(live, job, ended)
+                    self._start_draining(live, ended)
                 case reconcile.Abandon():
                     self._backend.stop(job, 0)
                     left = self._backend.status(job) or JobStatus(Phase.ENDED, _VANISHED)
                     if left.phase is Phase.ENDED:
-                        self._finish(live, job, left)
+                        self._start_draining(live, left)
+
+    def seconds_to_deadline(self) -> float:
+        """Return how long until time alone calls for `tend`."""
+        soonest = math.inf
+        for number, live in self._ledger.live.items():
+            status = self._noted.get(number)
+            if live.attempt.stop is not None:
+                return 0
+            if status is not None and status.phase is Phase.RUNNING:
+                soonest = min(
+                    soonest, deadlines.seconds_left(self._ledger.study, *self._ages(live))
+                )
+        return soonest
+
+    def _ages(self, live: Live) -> tuple[float, float]:
+        """Return how long an attempt has run, and how long it has been silent."""
+        attempt, now = live.attempt, self._ledger.clock()
+        running = now - (attempt.start_time or now) - attempt.waited
+        return running, live.listened_time - (live.heard_time or now)
 
     def _runs_on(self, number: int, status: JobStatus | None) -> bool:
         """Return whether the job runs as it did at the last look, with nothing to end it."""
@@ -141,14 +170,16 @@ class Supervisor:
         )
 
     def _relaunch(self, job: Job) -> None:
-        with self._ledger.transaction(renew_after=0):
-            pass  # Proves that the lease is still ours.
+        self._ledger.commit(prove_lease=True)
         self._backend.launch(job)
 
-    def _manners(self, live: Live, job: Job, hurry: bool, grace: float | None) -> reconcile.Manners:
-        return reconcile.Manners(
+    def _stop_policy(
+        self, live: Live, job: Job, hurry: bool, grace: float | None
+    ) -> reconcile.StopPolicy:
+        return reconcile.StopPolicy(
             grace=self._ledger.study.stop_grace if grace is None else grace,
-            hears_verdict=live.reached_by_grpc or self._backend.spool_dir(job.folder) is not None,
+            hears_verdict=live.grpc_time is not None
+            or self._backend.spool_dir(job.folder) is not None,
             cooperates=_records.COOPERATES in live.attempt.notes,
             reached_end=self._reached_end(live),
             hurry=hurry,
@@ -190,35 +221,44 @@ class Supervisor:
     def _note_deadlines(self, live: Live, status: JobStatus) -> bool:
         """Return whether the attempt is overdue. A verdict that it already has stands."""
         attempt, now = live.attempt, self._ledger.clock()
-        if status.phase is not Phase.RUNNING or live.heard_time is None:
+        before = self._noted.get(attempt.trial)
+        if status.phase is not Phase.RUNNING or before is None or before.phase is not Phase.RUNNING:
             live.heard_time = now
             return False
-        running = now - (attempt.start_time or now) - attempt.waited
-        silent = live.listened_time - live.heard_time
-        reason = deadlines.overdue(self._ledger.study, running, silent)
+        reason = deadlines.overdue(self._ledger.study, *self._ages(live))
         if reason is not None and attempt.stop is None:
             self._ledger.update_attempt(live, stop=Stop(TrialState.FAILED, reason, now))
         return reason is not None
 
-    def _finish(self, live: Live, job: Job, status: JobStatus) -> None:
+    def _start_draining(self, live: Live, status: JobStatus) -> None:
+        """Have the rest of an ended job's reports read. A long backlog holds up no other job."""
+        number, lost = live.attempt.trial, self._drain(live)
+        self._draining[number] = status, lost
+        if wait([lost], _PATIENCE_SECONDS).not_done:
+            lost.add_done_callback(lambda _: self._wake())
+        self._finish_if_drained(number)
+
+    def _finish_if_drained(self, number: int) -> None:
+        status, lost = self._draining[number]
+        if lost.done():
+            self._ledger.commit()  # If the intake has failed, this raises the true cause.
+            del self._draining[number]
+            self._finish(self._ledger.live[number], self._running[number], status, lost.result())
+
+    def _finish(self, live: Live, job: Job, status: JobStatus, lost: int) -> None:
         ledger, number = self._ledger, live.attempt.trial
-        lost = self._intake.drain(live)
-        if lost is None:
-            self._draining.add(number)
-            return
-        self._draining.discard(number)
-        log = functools.partial(logs.tail, job.folder / LOG)
+        # The attempt is drained, so nothing else changes what the outcome is made from.
+        outcome = outcomes.trial_outcome(
+            ledger.study,
+            ledger.trials[number],
+            ledger.attempts[number],
+            status,
+            live.progress.counts,
+            lambda: logs.tail(job.folder / LOG),
+            self._reached_end(live),
+        )
+        log_is_full = logs.size(job.folder / LOG) >= ledger.study.max_log_size
         with ledger.transaction():
-            trial, attempts = ledger.trials[number], ledger.attempts[number]
-            outcome = outcomes.trial_outcome(
-                ledger.study,
-                trial,
-                attempts,
-                status,
-                live.progress.counts,
-                log,
-                self._reached_end(live),
-            )
             ledger.update_attempt(
                 live,
                 state=AttemptState.ENDED,
@@ -229,14 +269,13 @@ class Supervisor:
             )
             if status.exit_code == 0 and live.attempt.stop is None:
                 advice.warn_of_unused_parameters(ledger, live.attempt)
-            if logs.size(job.folder / LOG) >= ledger.study.max_log_size:
+            if log_is_full:
                 advice.warn_of_limit(ledger, live.attempt, "log")
             if lost:
                 ledger.warn(f"lost:{job.name}", narration.lost_reports(number, lost))
             if ledger.study.pruner and ledger.study.pruner.pause and status.exit_code == 0:
                 ledger.note_restart_cost(pausing.restart_cost(live, ledger.clock()))
             self._settle(number, outcome)
-        self._intake.forget(live.attempt)
         del self._running[number], self._noted[number]
         self._graces_given.pop(number, None)
         self._backend.release(job)

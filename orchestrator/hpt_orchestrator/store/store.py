@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -107,6 +107,19 @@ class Store:
             for table, names, rows in _rows(changes, revision):
                 write_rows(connection, table, lease.study_id, names, rows)
         self.reports_committed += len(changes.reports)
+
+    def renew(self, leases: Collection[Lease]) -> set[Lease]:
+        """Renew those of these leases that are still held, and return them."""
+        keys = sa.tuple_(_studies.c.id, _studies.c.epoch)
+        update = (
+            _studies.update()
+            .where(keys.in_([(one.study_id, one.epoch) for one in leases]))
+            .where(_studies.c.owner.is_not(None))
+            .returning(_studies.c.id, _studies.c.epoch)
+        )
+        with self._database.write() as connection:
+            rows = connection.execute(update.values(owner_time=time.time()))
+            return {Lease(*row) for row in rows}
 
     def release(self, lease: Lease) -> None:
         with self._database.write() as connection:

@@ -12,9 +12,10 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
+from pathlib import Path
 
 from hpt._environment import TOKEN_VARIABLE, TRIAL_VARIABLE
 from hpt_orchestrator.backends.interface import LOG, Context, Job, JobStatus, Phase
@@ -37,6 +38,8 @@ class LocalBackend(SharedDisk):
         asked = study.resources.gpus
         self._gpus = (1 if self._settings.devices else 0) if asked is None else asked
         self._held: set[str] = set()
+        self._folders: dict[str, Path] = {}
+        """Of the jobs whose end a thread waits for."""
         self._keepers: dict[str, subprocess.Popen[bytes]] = {}
         self._refused: dict[str, tuple[JobStatus, float]] = {}
 
@@ -101,22 +104,18 @@ class LocalBackend(SharedDisk):
 
     def adopt(self, jobs: Sequence[Job]) -> None:
         for job in jobs:
-            self._held.add(job.name)
-            self._ledger.hold(job.name, job.attempt.placement)
+            # One that was never launched takes its cards at its launch: they may be in use by now.
+            if (job.folder / keeper.CLAIM).exists():
+                self._watch(job, partial(folder.wait_for_keeper, job.folder))
 
     def reserve(self, name: str) -> Placement | Reason:
         placement = Placement(self._free_port())
         if not self._gpus:
             self._ledger.hold(name, placement)
-        elif taken := self._ledger.take(
-            name, placement.port, self._devices, self._gpus, self._busy
-        ):
+        elif taken := self._take(name, placement.port, self._devices, self._gpus):
             placement = taken
         else:
-            return Reason(
-                Cause.UNSCHEDULABLE,
-                f"It needs {self._gpus} GPU, and other trials hold {', '.join(self._devices)}.",
-            )
+            return self._all_taken(self._devices)
         self._held.add(name)
         return placement
 
@@ -128,7 +127,13 @@ class LocalBackend(SharedDisk):
     def launch(self, job: Job) -> None:
         if job.name in self._keepers:
             return
-        launch = job.attempt.launch
+        launch, placement = job.attempt.launch, job.attempt.placement
+        if job.name not in self._held and (devices := placement.devices):
+            if not self._take(job.name, placement.port, devices, placement.share * len(devices)):
+                waiting = self._all_taken(devices)
+                self._refused[job.name] = JobStatus(Phase.UNKNOWN, waiting), time.monotonic() + 1
+                return
+            self._held.add(job.name)
         spec = {
             "argv": launch.argv,
             "workdir": launch.workdir,
@@ -157,12 +162,19 @@ class LocalBackend(SharedDisk):
                 self._refused[job.name] = JobStatus(Phase.ENDED, refusal), math.inf
             return
         self._keepers[job.name] = process
-        threading.Thread(target=self._await, args=(process,), daemon=True).start()
+        self._watch(job, process.wait)
 
     def status(self, job: Job) -> JobStatus | None:
         process = self._keepers.get(job.name)
         starting = process is not None and process.returncode is None
         status = folder.read_status(job.folder, job.name)
+        if (
+            status
+            and status.phase is Phase.RUNNING
+            and not starting
+            and job.name not in self._folders
+        ):
+            self._watch(job, partial(folder.wait_for_keeper, job.folder))
         refusal, until = self._refused.get(job.name, (None, 0))
         if status is None and time.monotonic() < until:
             return refusal
@@ -182,16 +194,42 @@ class LocalBackend(SharedDisk):
         shutil.rmtree(self.spool_dir(job.folder), ignore_errors=True)  # All of it is stored.
         self._ledger.release(job.name)
         self._held.discard(job.name)
+        self._folders.pop(job.name, None)
         self._keepers.pop(job.name, None)
         self._refused.pop(job.name, None)
 
     def close(self) -> None:
         for name in self._held:
-            self._ledger.release(name)
+            is_running = partial(_is_running, self._folders.get(name), self._keepers.get(name))
+            self._ledger.release_when_ended(name, is_running)
 
-    def _await(self, process: subprocess.Popen[bytes]) -> None:
-        process.wait()
-        self._context.wake()
+    def _take(self, name: str, port: int, devices: Sequence[str], gpus: float) -> Placement | None:
+        self._ledger.survey(
+            lambda: {
+                attempt.job: (attempt.placement, partial(_is_running, path))
+                for attempt, path in self._context.others()
+                if attempt.placement.devices
+            }
+        )
+        return self._ledger.take(name, port, devices, gpus, self._busy, self._context.wake)
+
+    def _all_taken(self, devices: Sequence[str]) -> Reason:
+        return Reason(
+            Cause.UNSCHEDULABLE,
+            f"It needs {self._gpus} GPU, and other trials hold {', '.join(devices)}.",
+        )
+
+    def _watch(self, job: Job, wait_for_end: Callable[[], object]) -> None:
+        """Hold a started job's cards, and tell the engine when it ends."""
+
+        def announce_end() -> None:
+            wait_for_end()
+            self._context.wake()
+
+        self._held.add(job.name)
+        self._ledger.hold(job.name, job.attempt.placement)
+        self._folders[job.name] = job.folder
+        threading.Thread(target=announce_end, name=job.name, daemon=True).start()
 
     def _variables(self, job: Job) -> dict[str, str]:
         study, attempt = self._study, job.attempt
@@ -214,3 +252,8 @@ class LocalBackend(SharedDisk):
                 if port not in taken:
                     break
         return port
+
+
+def _is_running(path: Path | None, keeper: subprocess.Popen[bytes] | None = None) -> bool:
+    starting = keeper is not None and keeper.returncode is None
+    return starting or (path is not None and folder.keeper_here(path) is not None)

@@ -88,9 +88,21 @@ def stop(folder: Path, grace: float) -> None:
         return  # No keeper had it, and now none can.
     with contextlib.suppress(OSError):  # On a full disk the signal alone gives the usual grace.
         keeper.write_atomically(str(folder / keeper.STOP), str(time.time() + grace))
-    pid = _read(folder / keeper.CLAIM).get("pid")
-    if pid and _keeper_lives(folder):
-        # On a shared disk the pid may be another host's. That keeper finds the file by itself.
-        with contextlib.suppress(psutil.Error, OSError):
-            if str(folder) in psutil.Process(pid).cmdline():
-                os.kill(pid, signal.SIGTERM)
+    # On a shared disk the keeper may be another host's. It then finds the file by itself.
+    if pid := keeper_here(folder):
+        with contextlib.suppress(OSError):
+            os.kill(pid, signal.SIGTERM)
+
+
+def keeper_here(folder: Path) -> int | None:
+    """Return the keeper's pid, if it lives on this machine."""
+    pid: int | None = _read(folder / keeper.CLAIM).get("pid")
+    with contextlib.suppress(psutil.Error, OSError):
+        if pid and _keeper_lives(folder) and str(folder) in psutil.Process(pid).cmdline():
+            return pid
+    return None
+
+
+def wait_for_keeper(folder: Path) -> None:
+    with contextlib.suppress(OSError), (folder / keeper.LOCK).open("rb") as lock:
+        fcntl.flock(lock, fcntl.LOCK_SH)

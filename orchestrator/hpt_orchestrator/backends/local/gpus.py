@@ -2,7 +2,7 @@
 
 import subprocess
 import threading
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from hpt_orchestrator.model.records import Placement
@@ -53,26 +53,54 @@ def jobs_that_fit(devices: int, gpus: float) -> int:
     return devices // int(gpus) if gpus >= 1 else devices * int(1 / gpus + _ROUNDING)
 
 
+IsRunning = Callable[[], bool]
+
+
 class GpuLedger:
-    """What this orchestrator's jobs hold, across its studies."""
+    """What this orchestrator's jobs hold, across its studies.
+
+    A job holds its cards for as long as it runs, also while no study watches it: before its study
+    is resumed, and while that is read from the store anew.
+    """
 
     def __init__(self) -> None:
         self._lock = threading.RLock()
         self._held: dict[str, Placement] = {}
+        self._unwatched: dict[str, IsRunning] = {}
+        self._waiting: set[Callable[[], None]] = set()
+        self._has_surveyed = False
 
     def load(self, device: str) -> float:
         with self._lock:
             return sum(held.share for held in self._held.values() if device in held.devices)
 
+    def survey(self, find: Callable[[], Mapping[str, tuple[Placement, IsRunning]]]) -> None:
+        """Learn, once, of the jobs that an earlier orchestrator left."""
+        with self._lock:
+            for job, (placement, is_running) in ({} if self._has_surveyed else find()).items():
+                if job not in self._held:
+                    self._held[job], self._unwatched[job] = placement, is_running
+            self._has_surveyed = True
+
     def take(
-        self, job: str, port: int, devices: Sequence[str], gpus: float, busy: Collection[str]
+        self,
+        job: str,
+        port: int,
+        devices: Sequence[str],
+        gpus: float,
+        busy: Collection[str],
+        wake: Callable[[], None],
     ) -> Placement | None:
-        """Give the job the least loaded devices, or return None if too few have room."""
+        """Give the job the least loaded devices. If too few have room, `wake` when one is freed."""
         share, wanted = min(gpus, 1.0), max(int(gpus), 1)
         with self._lock:
             self._held.pop(job, None)
+            self._unwatched.pop(job, None)
+            for ended in [name for name, runs in self._unwatched.items() if not runs()]:
+                self.release(ended)
             free = [device for device in devices if self.load(device) + share <= 1 + _ROUNDING]
             if len(free) < wanted:
+                self._waiting.add(wake)
                 return None
             chosen = sorted(free, key=lambda device: (device in busy, self.load(device)))[:wanted]
             self._held[job] = Placement(port, tuple(sorted(chosen, key=free.index)), share)
@@ -81,10 +109,21 @@ class GpuLedger:
     def hold(self, job: str, placement: Placement) -> None:
         with self._lock:
             self._held[job] = placement
+            self._unwatched.pop(job, None)
 
     def release(self, job: str) -> None:
         with self._lock:
-            self._held.pop(job, None)
+            self._unwatched.pop(job, None)
+            if (freed := self._held.pop(job, None)) and freed.devices:
+                while self._waiting:
+                    self._waiting.pop()()
+
+    def release_when_ended(self, job: str, is_running: IsRunning) -> None:
+        with self._lock:
+            if job in self._held and self._held[job].devices:
+                self._unwatched[job] = is_running
+            else:
+                self.release(job)
 
     def ports(self) -> set[int]:
         with self._lock:

@@ -23,6 +23,18 @@ def opened(path: Path, flags: int = os.O_RDONLY) -> Iterator[int]:
         os.close(descriptor)
 
 
+def size(path: Path | str) -> int:
+    """The file is opened, since NFS answers a mere stat from its cache."""
+    try:
+        descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW)
+        try:
+            return os.fstat(descriptor).st_size
+        finally:
+            os.close(descriptor)
+    except OSError:
+        return 0
+
+
 def whole_lines(path: Path, offset: int) -> bytes:
     try:
         with opened(path) as descriptor:

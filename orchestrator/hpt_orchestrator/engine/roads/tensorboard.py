@@ -82,7 +82,8 @@ class TensorBoardRoad(OneWay):
         if self._scan is not None:
             self._list_more(self._scan)
         records = self._read_more() if self._scan is None else None
-        return [] if records is None and ended else records
+        unfinished = ended or self._scan is not None or self._unread
+        return [] if records is None and unfinished else records
 
     def _list_more(self, scan: Iterator[Path | None]) -> None:
         for count, path in enumerate(scan):

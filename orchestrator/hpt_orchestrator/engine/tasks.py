@@ -1,0 +1,120 @@
+"""Work that holds a thread only while there is some, so that an idle study holds none."""
+
+import contextlib
+import functools
+import math
+import queue
+import sched
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Any, TypeVar
+
+Result = TypeVar("Result")
+
+_LINGER_SECONDS = 1.0
+_RETRY_SECONDS = 0.5
+
+
+class Timers:
+    """One thread for all of an orchestrator's timeouts. What it calls must not block or raise."""
+
+    def __init__(self) -> None:
+        self._new: queue.SimpleQueue[tuple[float, Callable[[], None]] | None] = queue.SimpleQueue()
+        threading.Thread(target=self._run, name="timers", daemon=True).start()
+
+    def call_later(self, seconds: float, call: Callable[[], None]) -> None:
+        """This takes no lock, so a signal handler may call it."""
+        self._new.put((time.monotonic() + seconds, call))
+
+    def close(self) -> None:
+        self._new.put(None)
+
+    def _run(self) -> None:
+        calls = sched.scheduler()
+        while True:
+            rest = calls.run(blocking=False)
+            with contextlib.suppress(queue.Empty):
+                if (new := self._new.get(timeout=rest)) is None:
+                    return
+                calls.enterabs(new[0], 0, new[1])
+
+
+class Task:
+    """Calls `run` after each `wake`, and when the seconds that `run` returned have passed.
+
+    Calls never overlap, and a wake during one brings another. `run` must not raise.
+    """
+
+    def __init__(self, timers: Timers, name: str, run: Callable[[], float]) -> None:
+        self._timers = timers
+        self._name = name
+        self._run = run
+        self._changed = threading.Condition()
+        self._woken = self._has_thread = False
+        self._sleeps = 0
+
+    def wake(self) -> None:
+        with self._changed:
+            self._woken = True
+            self._changed.notify()
+            if self._has_thread:
+                return
+            self._has_thread = True
+        try:
+            threading.Thread(target=self._work, name=self._name, daemon=True).start()
+        except RuntimeError:  # Trials may use up the user's limit of processes for a while.
+            self._has_thread = False
+            self._timers.call_later(_RETRY_SECONDS, self.wake)
+
+    def _work(self) -> None:
+        while True:
+            self._woken = False
+            rest = self._run()
+            with self._changed:
+                if not self._woken and (rest <= _LINGER_SECONDS or rest == math.inf):
+                    self._changed.wait(min(rest, _LINGER_SECONDS))
+                if self._woken or rest <= _LINGER_SECONDS:
+                    continue
+                self._has_thread = False
+                self._sleeps += 1
+                if rest < math.inf:
+                    self._timers.call_later(rest, functools.partial(self._ring, self._sleeps))
+                return
+
+    def _ring(self, sleep: int) -> None:
+        if sleep == self._sleeps and not self._has_thread:
+            self.wake()
+
+
+class Serial:
+    """Makes calls one at a time, in order, off the caller's thread."""
+
+    def __init__(self, timers: Timers, name: str) -> None:
+        self._calls: deque[tuple[Callable[[], Any], Future[Any]]] = deque()
+        self._task = Task(timers, name, self._run)
+
+    def submit(self, call: Callable[[], Result]) -> "Future[Result]":
+        future: Future[Result] = Future()
+        self._calls.append((call, future))
+        self._task.wake()
+        return future
+
+    def _run(self) -> float:
+        while self._calls:
+            call, future = self._calls.popleft()
+            try:
+                future.set_result(call())
+            except BaseException as error:
+                future.set_exception(error)
+        return math.inf
+
+
+def rest_after(shortest: float, began: float, share: float = 0.05) -> float:
+    """Return how long to rest, up to a second, so that repeating this takes that share of a core.
+
+    `began` is the `time.thread_time` at the work's start.
+    """
+    return min(max(shortest, (1 / share - 1) * (time.thread_time() - began)), 1.0)
