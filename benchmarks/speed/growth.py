@@ -1,6 +1,6 @@
 """What a report and its verdict cost as a study grows.
 
-The engine, the search and the SQLite store are the real ones, driven in this process. The back end
+The engine, the search and the SQLite store are the real ones, driven on one thread. The back end
 is a stand-in whose jobs are no processes, so that thousands of trials fit in the run.
 """
 
@@ -10,9 +10,10 @@ import random
 import statistics
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 from benchmarks.speed.running import BenchmarkError, Plan, running
 from benchmarks.speed.table import Figure, Line
@@ -23,14 +24,21 @@ from hpt_orchestrator.engine.control import Control, Requests
 from hpt_orchestrator.engine.home import Home
 from hpt_orchestrator.engine.intake import Batch, Intake
 from hpt_orchestrator.engine.jobs import Contact, Jobs
-from hpt_orchestrator.engine.ledger import Ledger
+from hpt_orchestrator.engine.ledger import Ledger, Live
 from hpt_orchestrator.engine.orchestrator import new_record
+from hpt_orchestrator.engine.planning import Planner
 from hpt_orchestrator.engine.supervisor import Supervisor
 from hpt_orchestrator.formats.reading import read_submitted
 from hpt_orchestrator.model.records import Placement, Verdict
 
 _STEPS = 27
 _TURNS = 5
+
+
+def _at_once(call: Callable[[], Any]) -> "Future[Any]":
+    future: Future[Any] = Future()
+    future.set_result(call())
+    return future
 
 
 class _StandInBackend:
@@ -70,13 +78,18 @@ class _Study:
         self._ledger = ledger = Ledger(store, lease, record.name, time.time)
         self._backend = _StandInBackend()
         jobs = Jobs(ledger.study, record, home, Contact(), cast(Backend, self._backend))
-        self._intake = Intake(ledger, jobs.roads, lambda: None)
-        self._control = Control(ledger, Supervisor(ledger, self._intake, jobs), Requests())
+        self._intake = Intake(ledger, jobs.reader, lambda: None)
+        supervisor = Supervisor(ledger, jobs, self._drain, lambda: None)
+        planner = Planner(ledger, _at_once, lambda: None)
+        self._control = Control(ledger, supervisor, planner, Requests())
         self._luck = random.Random(0)
         for _ in range(trials):
             self.run_trial()
         if not any(trial.state == "pruned" for trial in ledger.trials.values()):
             raise BenchmarkError(f"`pruner: auto` pruned none of {trials} trials.")
+
+    def _drain(self, live: Live) -> "Future[int]":
+        return _at_once(lambda: self._intake.drain(live))  # Its jobs write no file.
 
     def run_trial(self) -> tuple[float, float]:
         """Return the seconds for its first report, which is judged, and for starting the trial."""
@@ -90,10 +103,12 @@ class _Study:
             for step in range(1, _STEPS + 1)
         ]
         start = time.perf_counter()
-        (answer,) = self._intake.take([Batch(attempt.trial, attempt.number, reports[:1])])
+        answer = self._intake.take(Batch(attempt.trial, attempt.number, reports[:1]))
+        self._ledger.commit()
         judging = time.perf_counter() - start
         if answer and answer.verdict is Verdict.CONTINUE:
-            self._intake.take([Batch(attempt.trial, attempt.number, reports[1:])])
+            self._intake.take(Batch(attempt.trial, attempt.number, reports[1:]))
+            self._ledger.commit()
         self._backend.statuses[attempt.job] = JobStatus(Phase.ENDED, None, 0, attempt.create_time)
         return judging, starting
 

@@ -72,14 +72,6 @@ def test_fault_in_reading_a_log_is_logged_and_costs_no_line(
     assert "only once" in caplog.text
 
 
-def test_each_line_of_a_log_wakes_the_engine(api_server, launch):
-    bench = launch()
-    pod = run(api_server, bench)
-    for word in ("one", "two", "three"):
-        api_server.print(pod, word)
-        bench.look_until(lambda _, word=word: word in bench.log())
-
-
 def test_event_wakes_the_engine(api_server, launch):
     bench = launch()
     api_server.put("pods", pod_of(bench, waiting("ContainerCreating")))

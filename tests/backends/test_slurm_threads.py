@@ -4,8 +4,7 @@ import json
 
 import pytest
 
-from hpt import _spool
-from hpt_orchestrator.backends.interface import LOG, Phase
+from hpt_orchestrator.backends.interface import Phase
 from hpt_orchestrator.backends.slurm import commands, node, traces
 from tests.support.waiting import wait_for
 
@@ -23,14 +22,6 @@ def bench(woken_bench, monkeypatch):
     (bench.job.folder / node.START).write_text(json.dumps(start))
     bench.look_until_phase(Phase.RUNNING)
     return bench
-
-
-@pytest.mark.parametrize("name", [LOG, f"{node.SPOOL}/{_spool.RECORDS}"])
-def test_log_or_spool_that_grows_wakes_the_engine(bench, name):
-    for lines in (1, 2):
-        bench.woken.clear()
-        (bench.job.folder / name).write_text("line\n" * lines)
-        assert bench.woken.wait(20)
 
 
 def test_fault_of_the_thread_wakes_the_engine_and_is_raised_to_it(bench, monkeypatch):

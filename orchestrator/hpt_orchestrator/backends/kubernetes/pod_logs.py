@@ -155,4 +155,3 @@ class PodLog:
         mode = "r+b" if self._cursor_file.exists() else "wb"
         with contextlib.suppress(OSError), self._cursor_file.open(mode) as file:
             file.write(self._cursor.to_bytes())
-        self._wake_engine()

@@ -58,7 +58,10 @@ class Poller:
         try:
             while not self._closed:
                 self._wake.clear()
+                fault = self.fault
                 rest = self._poll() if self.trackers else None
+                if self.fault != fault:
+                    self._wake_engine()
                 self._wake.wait(rest)
         except BaseException as error:
             self.crash = error  # The engine's thread raises it.

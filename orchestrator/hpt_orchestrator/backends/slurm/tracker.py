@@ -42,7 +42,7 @@ class _Tracked:
     status: JobStatus = field(default_factory=lambda: JobStatus(Phase.UNKNOWN))
     seen: traces.Traces = field(default_factory=traces.Traces)
     output: int = 0
-    """The size of its log and its spool."""
+    """The size of its log and its spool. A job that has just written may be about to end."""
     row: Row | None = None
     ask: Backoff = field(default_factory=Backoff)
     absent_since: float | None = None
@@ -237,8 +237,10 @@ class Tracker:
             tracked.ask.restart(now, 0.5 if ending else SLOWEST_SECONDS)
         tracked.seen, status = seen, self._assess(tracked, seen)
         output = traces.output_size(tracked.job.folder) if seen.start else 0
-        if (status, output) != (tracked.status, tracked.output):
-            tracked.status, tracked.output, self._change_time = status, output, now
+        if output != tracked.output:
+            tracked.output, self._change_time = output, now
+        if status != tracked.status:
+            tracked.status, self._change_time = status, now
             if status.phase is Phase.ENDED and self._obstacle:
                 self._hold.restart(now)  # That may have made room.
             self._wake_engine()
