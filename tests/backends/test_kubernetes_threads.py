@@ -8,6 +8,7 @@ from hpt_orchestrator.backends.interface import Phase
 from hpt_orchestrator.backends.kubernetes import assessment, labels
 from hpt_orchestrator.backends.kubernetes.log_cursor import LogCursor
 from tests.support.pods import RUNNING, event, exited, stored_pod, unschedulable, waiting
+from tests.support.waiting import wait_for
 
 
 @pytest.fixture
@@ -68,7 +69,7 @@ def test_fault_in_reading_a_log_is_logged_and_costs_no_line(
     monkeypatch.setattr(LogCursor, "take", take_or_fail)
     bench = launch()
     api_server.print(run(api_server, bench), "first")
-    bench.look_until(lambda _: bench.log() == "first\n")
+    wait_for(lambda: bench.backend.status(bench.job) and bench.log() == "first\n")
     assert "only once" in caplog.text
 
 

@@ -117,10 +117,10 @@ class Intake:
         )
 
     def _is_delivered(self, live: Live, reader: Reader, now: float) -> bool:
-        """Among many trials, those whose relays deliver are read only now and then."""
+        """Among many trials, those whose relays deliver are looked at only now and then."""
         return (
             len(self._ledger.live) > _MANY_TRIALS
-            and 0 <= now - reader.read_time < _SKIPPED_SECONDS
+            and 0 <= now - reader.look_time < _SKIPPED_SECONDS
             and now - (live.grpc_time or 0) < _SKIPPED_SECONDS
         )
 

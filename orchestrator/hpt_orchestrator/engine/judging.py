@@ -28,17 +28,14 @@ def judge(ledger: Ledger, live: Live, report: Report) -> Stop | None:
     if values is None or not trial.is_judged:
         return None
     scheduler, steps = ledger.scheduler, ledger.steps
-    with ledger.unlocked():
-        verdict = scheduler.on_report(trial.point, step, list(values.values()), steps)
-        if verdict is None:
-            return None
-        state = scheduler.state(trial.point)
-        stops = verdict is not Verdict.CONTINUE and not steps.is_complete(step)
-        why = scheduler.explain(verdict) if stops else ""
-    ledger.save_search_state(trial.point, state)
-    ledger.verdicts += 1
-    if not stops:
+    verdict = ledger.unlocked(scheduler.on_report, trial.point, step, [*values.values()], steps)
+    if verdict is None:
         return None
+    ledger.save_search_state(trial.point, ledger.unlocked(scheduler.state, trial.point))
+    ledger.verdicts += 1
+    if verdict is Verdict.CONTINUE or steps.is_complete(step):
+        return None
+    why = ledger.unlocked(scheduler.explain, verdict)
     outcome = TrialState.PAUSED if verdict is Verdict.PAUSE else TrialState.PRUNED
     return Stop(outcome, explain.verdict(outcome, values, step, why), ledger.clock(), step)
 

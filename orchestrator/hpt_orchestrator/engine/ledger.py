@@ -16,7 +16,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, TypeVar
 
 from hpt_orchestrator.engine import outcomes
 from hpt_orchestrator.engine.progress import Progress
@@ -42,6 +42,8 @@ from hpt_orchestrator.store.store import Changes, Store
 logger = logging.getLogger("hpt_events")  # Apart from the rest: `hpt run` shows these itself.
 
 _COSTS_KEPT = 9
+
+Result = TypeVar("Result")
 
 
 @dataclass
@@ -195,15 +197,13 @@ class Ledger:
                 self.spend(error)
                 raise
 
-    @contextlib.contextmanager
-    def unlocked(self) -> Iterator[None]:
-        """Inside `staging`, let other threads in. They may commit what is staged so far."""
+    def unlocked(self, call: Callable[..., Result], *arguments: Any) -> Result:
+        """Inside `staging`, let other threads in for a call. They may commit what is staged."""
         self._lock.release()
         try:
-            yield
+            return call(*arguments)
         finally:
             self._lock.acquire()
-        self._raise_if_spent()
 
     @contextlib.contextmanager
     def transaction(self, prove_lease: bool = False) -> Iterator[None]:

@@ -21,7 +21,8 @@ class Reader:
     spool: Path | None
     reads_users_files: bool
     """They may be many, or on a disk that hangs, so `has_news` does not look at them."""
-    read_time: float = 0.0
+    look_time: float = 0.0
+    _read_time: float = 0.0
     _found_time: float | None = None
     _sizes_read: list[int] | None = None
     """None unless the last read got to the end of every source."""
@@ -31,7 +32,7 @@ class Reader:
         sizes = self._sizes()
         pieces = [piece for source in self.sources if (piece := source.read(ended)) is not None]
         records = [record for piece in pieces for record in piece]
-        self.read_time, self._sizes_read = now, None if pieces else sizes
+        self._read_time, self._sizes_read = now, None if pieces else sizes
         if records or self._found_time is None:
             self._found_time = now
         return records if pieces else None
@@ -41,10 +42,11 @@ class Reader:
         return self._sizes_read is None
 
     def has_news(self, now: float) -> bool:
+        self.look_time = now
         if self.reads_users_files:
             # A tenth of the time since the last value is little beside the length of a step.
-            quiet = self.read_time - (self._found_time or 0)
-            if abs(now - self.read_time) >= min(max(quiet / 10, _SOONEST_SECONDS), _LATEST_SECONDS):
+            quiet = self._read_time - (self._found_time or 0)
+            if abs(now - self._read_time) >= min(max(quiet / 10, _SOONEST_SECONDS), _LATEST_SECONDS):
                 return True
         return self._sizes() != self._sizes_read
 

@@ -95,7 +95,7 @@ class Asha(base.StepPruner):
         return base.next_rung(min_step, self.pruner.options["reduction_factor"], after)
 
     def _plan(self, steps: Steps) -> Schedule:
-        if self._known is None or self._known[0] != steps:
+        if self._known is None or (self._known[0] is not steps and self._known[0] != steps):
             self._known = steps, self._schedule(steps)
         return self._known[1]
 
