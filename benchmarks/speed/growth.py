@@ -19,15 +19,15 @@ from benchmarks.speed.running import BenchmarkError, Plan, running
 from benchmarks.speed.table import Figure, Line
 from hpt._records import ReportRecord
 from hpt_orchestrator.backends.interface import Backend, Job, JobStatus, Phase
-from hpt_orchestrator.engine import ownership
-from hpt_orchestrator.engine.control import Control, Requests
+from hpt_orchestrator.engine.attempts.job_spec import Contact, Jobs
+from hpt_orchestrator.engine.attempts.supervisor import Supervisor
 from hpt_orchestrator.engine.home import Home
-from hpt_orchestrator.engine.intake import Batch, Intake
-from hpt_orchestrator.engine.jobs import Contact, Jobs
-from hpt_orchestrator.engine.ledger import Ledger, Live
+from hpt_orchestrator.engine.lease import this_process
 from hpt_orchestrator.engine.orchestrator import new_record
-from hpt_orchestrator.engine.planning import Planner
-from hpt_orchestrator.engine.supervisor import Supervisor
+from hpt_orchestrator.engine.planner import Planner
+from hpt_orchestrator.engine.reports.intake import Batch, Intake
+from hpt_orchestrator.engine.study_loop import Control, Requests
+from hpt_orchestrator.engine.study_state import Ledger, Live
 from hpt_orchestrator.formats.reading import read_submitted
 from hpt_orchestrator.model.records import Placement, Verdict
 
@@ -74,7 +74,7 @@ class _Study:
         pruner = {"name": "auto", "min_step": 1, "max_step": _STEPS}
         text = json.dumps({**Plan("hpt", trials * 2 + 1000).study(), "pruner": pruner, "seed": 0})
         record = new_record(read_submitted(text, str(home.path)))
-        lease = store.create(record, ownership.this_process(), "")
+        lease = store.create(record, this_process(), "")
         self._ledger = ledger = Ledger(store, lease, record.name, time.time)
         self._backend = _StandInBackend()
         jobs = Jobs(ledger.study, record, home, Contact(), cast(Backend, self._backend))

@@ -10,8 +10,8 @@ from dataclasses import replace
 import pytest
 
 from hpt_orchestrator.backends.registry import BACKENDS, Backends
+from hpt_orchestrator.engine.dry_run import preview
 from hpt_orchestrator.engine.home import Home
-from hpt_orchestrator.engine.preview import preview
 from hpt_orchestrator.formats.schema.building import study_schema
 from hpt_orchestrator.formats.stored import read_stored
 from hpt_orchestrator.formats.writing import native_text

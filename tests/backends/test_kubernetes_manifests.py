@@ -12,8 +12,8 @@ from ruamel.yaml import YAML
 
 from hpt_orchestrator.backends.kubernetes import removal
 from hpt_orchestrator.backends.kubernetes.log_cursor import LogCursor
+from hpt_orchestrator.engine.dry_run import preview
 from hpt_orchestrator.engine.home import Home
-from hpt_orchestrator.engine.preview import preview
 from hpt_orchestrator.formats.annotated import read_annotated
 from hpt_orchestrator.model.errors import InputError
 from tests.support.kube import pod, pytorch_job, ray_job

@@ -13,8 +13,8 @@ from hpt_orchestrator.backends.ray import package
 from hpt_orchestrator.backends.ray.api import address_from_environment
 from hpt_orchestrator.backends.ray.package import Package
 from hpt_orchestrator.backends.registry import Backends
+from hpt_orchestrator.engine.dry_run import preview
 from hpt_orchestrator.engine.home import Home
-from hpt_orchestrator.engine.preview import preview
 from hpt_orchestrator.formats.reading import read_file
 from hpt_orchestrator.formats.stored import read_stored
 from hpt_orchestrator.model.errors import InputError

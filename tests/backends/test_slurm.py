@@ -18,8 +18,8 @@ from hpt._spool_writer import open_spool
 from hpt_orchestrator.backends.slurm import commands, node, rendering, traces
 from hpt_orchestrator.backends.slurm.ferry import SpoolCopier
 from hpt_orchestrator.backends.slurm.pacing import Allowance
-from hpt_orchestrator.engine import ownership
-from hpt_orchestrator.engine.roads.spool import SpoolRoad
+from hpt_orchestrator.engine import lease
+from hpt_orchestrator.engine.reports.sources.spool import SpoolRoad
 from hpt_orchestrator.formats.stored import read_stored
 from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.model.records import Owner, Verdict
@@ -139,7 +139,7 @@ def test_node_is_never_told_to_dial_a_loopback_address(tmp_path, address, kept):
 @pytest.mark.parametrize(("listens", "dial"), [("127.0.0.1:9", ""), ("0.0.0.0:9", "login2:9")])
 def test_owner_on_another_login_node_is_not_looked_for_on_this_ones_loopback(listens, dial):
     study = SimpleNamespace(owner=Owner("login2", "there", 1, 0), owner_time=1e12, address=listens)
-    assert ownership.owner_address(study) == dial
+    assert lease.owner_address(study) == dial
 
 
 @pytest.fixture

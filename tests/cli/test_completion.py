@@ -4,7 +4,7 @@ import pytest
 from typer.testing import CliRunner
 
 from hpt_orchestrator.cli.app import app
-from hpt_orchestrator.engine import ownership
+from hpt_orchestrator.engine import lease
 from hpt_orchestrator.engine.orchestrator import new_record
 from tests.support import needs
 from tests.support.studies import make_study
@@ -18,7 +18,7 @@ def studies(project, monkeypatch):
     monkeypatch.chdir(project.folder)
     store = project.home.open_store()
     for name in ("fashion", ODD_NAME):
-        store.create(new_record(make_study(name=name)), ownership.this_process(), "")
+        store.create(new_record(make_study(name=name)), lease.this_process(), "")
     store.close()
     return project
 

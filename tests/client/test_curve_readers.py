@@ -16,7 +16,7 @@ from hpt_orchestrator.client import Study
 from hpt_orchestrator.client.client import Client
 from hpt_orchestrator.client.local import LocalTransport
 from hpt_orchestrator.engine.home import Home
-from hpt_orchestrator.engine.progress import Progress
+from hpt_orchestrator.engine.reports.progress import Progress
 from hpt_orchestrator.model.reasons import Cause, Reason
 from hpt_orchestrator.model.records import Stop, Summary, TrialState
 from tests.support.studies import make_study

@@ -14,8 +14,8 @@ from hpt._proto import POOL
 from hpt._records import NoteRecord
 from hpt_orchestrator.collectors import events
 from hpt_orchestrator.collectors.events import EventFile
-from hpt_orchestrator.engine.roads.tensorboard import TensorBoardRoad, leftover
-from tests.support.roads import drain, values
+from hpt_orchestrator.engine.reports.sources.tensorboard import TensorBoardRoad, leftover
+from tests.support.sources import drain, values
 
 
 def record(data):

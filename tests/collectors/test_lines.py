@@ -14,13 +14,13 @@ from hypothesis import strategies as st
 from hpt._records import NoteRecord, ReportRecord, checked_report
 from hpt_orchestrator.backends.capped_log import CappedLog
 from hpt_orchestrator.collectors.lines import LONGEST_LINE
-from hpt_orchestrator.engine import logs
-from hpt_orchestrator.engine.roads.following import leftover
-from hpt_orchestrator.engine.roads.log import LogRoad
-from hpt_orchestrator.engine.roads.text import TextRoad
+from hpt_orchestrator.engine.attempts import logs
+from hpt_orchestrator.engine.reports.sources.follower import leftover
+from hpt_orchestrator.engine.reports.sources.log import LogRoad
+from hpt_orchestrator.engine.reports.sources.text import TextRoad
 from hpt_orchestrator.model.collecting import Collector
 from hpt_orchestrator.model.errors import InputError
-from tests.support.roads import drain, values
+from tests.support.sources import drain, values
 from tests.support.studies import make_study
 
 LOSS = Collector("regex", r"loss: (\S+)")

@@ -5,8 +5,8 @@ import textwrap
 
 import pytest
 
-from hpt_orchestrator.engine.collecting import check_paths
-from hpt_orchestrator.engine.explain import not_collected
+from hpt_orchestrator.engine.messages.reasons import not_collected
+from hpt_orchestrator.engine.reports.collection import check_paths
 from tests.support import needs
 from tests.support.project import PRELUDE, PRUNE_BELOW_ONE
 from tests.support.studies import make_study

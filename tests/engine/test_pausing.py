@@ -3,7 +3,7 @@ import signal
 import pytest
 
 from hpt_orchestrator.backends.interface import JobStatus, Phase
-from hpt_orchestrator.engine.outcomes import trial_outcome
+from hpt_orchestrator.engine.attempts.outcomes import trial_outcome
 from hpt_orchestrator.model.reasons import Cause, Reason
 from hpt_orchestrator.model.records import (
     Attempt,

@@ -6,10 +6,10 @@ import time
 import pytest
 
 from hpt_orchestrator.backends.local.backend import LocalBackend
-from hpt_orchestrator.engine import logs
-from hpt_orchestrator.engine.ledger import Ledger
-from hpt_orchestrator.engine.roads.log import LogRoad
-from hpt_orchestrator.engine.runner import Runner
+from hpt_orchestrator.engine.attempts import logs
+from hpt_orchestrator.engine.reports.sources.log import LogRoad
+from hpt_orchestrator.engine.study_runner import Runner
+from hpt_orchestrator.engine.study_state import Ledger
 from hpt_orchestrator.model.errors import LeaseLostError, UnavailableError
 from hpt_orchestrator.model.reasons import Reason
 from hpt_orchestrator.model.records import Owner
@@ -203,8 +203,10 @@ def test_idle_studies_hold_no_thread_and_share_one_write(project, service, monke
 
 
 def test_trial_that_waits_for_a_gpu_is_woken_when_it_is_freed(project, service, monkeypatch):
-    monkeypatch.setattr("hpt_orchestrator.engine.runner._SHORTEST_REST_SECONDS", 1e6)
-    monkeypatch.setattr("hpt_orchestrator.engine.runner.rest_after", lambda shortest, _: shortest)
+    monkeypatch.setattr("hpt_orchestrator.engine.study_runner._SHORTEST_REST_SECONDS", 1e6)
+    monkeypatch.setattr(
+        "hpt_orchestrator.engine.study_runner.rest_after", lambda shortest, _: shortest
+    )
     service.submit("holder", HOLDS, **ON_THE_ONE_GPU)
     project.wait_for_notes(1)
     service.detach()

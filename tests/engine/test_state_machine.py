@@ -18,14 +18,14 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 
 from hpt._records import ReportRecord, report_line
 from hpt_orchestrator.backends.interface import LOG, JobStatus, Phase
-from hpt_orchestrator.engine.control import Control, Leave, Requests
+from hpt_orchestrator.engine.attempts.job_spec import Contact, Jobs
+from hpt_orchestrator.engine.attempts.supervisor import Supervisor
 from hpt_orchestrator.engine.home import Home
-from hpt_orchestrator.engine.intake import Batch, Intake
-from hpt_orchestrator.engine.jobs import Contact, Jobs
-from hpt_orchestrator.engine.ledger import Ledger
 from hpt_orchestrator.engine.orchestrator import new_record
-from hpt_orchestrator.engine.planning import Planner
-from hpt_orchestrator.engine.supervisor import Supervisor
+from hpt_orchestrator.engine.planner import Planner
+from hpt_orchestrator.engine.reports.intake import Batch, Intake
+from hpt_orchestrator.engine.study_loop import Control, Leave, Requests
+from hpt_orchestrator.engine.study_state import Ledger
 from hpt_orchestrator.model.reasons import Cause, Reason
 from hpt_orchestrator.model.records import Owner, Placement, StudyState, TrialState
 from tests.support.studies import make_study

@@ -8,10 +8,10 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 from hpt_orchestrator.backends.registry import Backends
-from hpt_orchestrator.engine.control import Leave
-from hpt_orchestrator.engine.jobs import Contact
+from hpt_orchestrator.engine.attempts.job_spec import Contact
 from hpt_orchestrator.engine.orchestrator import Orchestrator
-from hpt_orchestrator.engine.runner import Site
+from hpt_orchestrator.engine.study_loop import Leave
+from hpt_orchestrator.engine.study_runner import Site
 from tests.support.studies import make_study
 from tests.support.waiting import wait_for
 

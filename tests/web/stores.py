@@ -3,7 +3,7 @@
 import time
 from dataclasses import replace
 
-from hpt_orchestrator.engine import ownership
+from hpt_orchestrator.engine.lease import this_process
 from hpt_orchestrator.engine.orchestrator import new_record
 from hpt_orchestrator.model.reasons import Reason
 from hpt_orchestrator.model.records import (
@@ -71,6 +71,6 @@ class MadeUp:
         """Return the study's id."""
         ended = replace(self.record, state=StudyState(state), end_time=max(self._free_at))
         self.changes.study = ended
-        lease = store.create(self.record, ownership.this_process(), "")
+        lease = store.create(self.record, this_process(), "")
         store.commit(lease, self.changes)
         return lease.study_id

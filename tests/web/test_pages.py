@@ -5,7 +5,7 @@ import re
 
 from playwright.sync_api import expect
 
-from hpt_orchestrator.engine import ownership
+from hpt_orchestrator.engine.lease import this_process
 from hpt_orchestrator.model.reasons import Cause
 from hpt_orchestrator.model.records import Report
 from hpt_orchestrator.store.store import Changes
@@ -267,7 +267,7 @@ def test_live_curve_loses_the_steps_that_are_dropped_within_an_attempt(project, 
     wait_for_step(page, "running", 4)
 
     with store.snapshot() as snapshot:
-        lease = store.take_over(snapshot.study("s"), ownership.this_process(), "")
+        lease = store.take_over(snapshot.study("s"), this_process(), "")
     own = Report(0, 1, "a", 1, "score", 2, 7, 0, False)
     store.commit(lease, Changes(trials=made.changes.trials, reports=[own]))
     wait_for(lambda: traces(page, "curves")["running"]["y"][:2] == [5, 7])

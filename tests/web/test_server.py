@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from hpt_orchestrator.api.endpoint import Tls
-from hpt_orchestrator.engine import ownership
+from hpt_orchestrator.engine.lease import this_process
 from hpt_orchestrator.model.errors import InputError, TokenError
 from hpt_orchestrator.model.records import TrialState
 from hpt_orchestrator.store.store import Changes
@@ -128,7 +128,7 @@ def test_page_is_sent_only_what_changed_and_everything_for_a_new_study(store, cl
     assert mirror.since(client, first["cursor"]).keys() == {"cursor", "now"}
 
     with store.snapshot() as snapshot:
-        lease = store.take_over(snapshot.study("s"), ownership.this_process(), "")
+        lease = store.take_over(snapshot.study("s"), this_process(), "")
     stopped = replace(made.changes.trials[1], state=TrialState.STOPPED)
     store.commit(lease, Changes(trials={1: stopped}))
     second = mirror.since(client, first["cursor"])
@@ -153,7 +153,7 @@ def test_page_is_sent_the_ranking_when_it_changes_and_the_points_that_changed(st
     assert seen["ranked"] == [1, 0, 2]
     assert seen["points"][1:] == [[1, 2, "succeeded", True, [3.5]], [2, 5, "running", False, [9]]]
     with store.snapshot() as snapshot:
-        lease = store.take_over(snapshot.study("s"), ownership.this_process(), "")
+        lease = store.take_over(snapshot.study("s"), this_process(), "")
 
     def after(**changes):
         store.commit(lease, Changes(**changes))

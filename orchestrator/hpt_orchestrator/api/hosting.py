@@ -9,10 +9,10 @@ from hpt_orchestrator.api.endpoint import Listening
 from hpt_orchestrator.api.handlers import Handlers
 from hpt_orchestrator.api.server import Server
 from hpt_orchestrator.api.tokens import Tokens
-from hpt_orchestrator.engine.control import Leave
-from hpt_orchestrator.engine.jobs import Contact
+from hpt_orchestrator.engine.attempts.job_spec import Contact
 from hpt_orchestrator.engine.orchestrator import Orchestrator
-from hpt_orchestrator.engine.runner import Site
+from hpt_orchestrator.engine.study_loop import Leave
+from hpt_orchestrator.engine.study_runner import Site
 from hpt_orchestrator.model import addresses
 
 

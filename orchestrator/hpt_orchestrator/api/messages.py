@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from hpt_orchestrator.api import study_pb2 as pb
-from hpt_orchestrator.engine import ownership
-from hpt_orchestrator.engine.jobs import command_to_reproduce
+from hpt_orchestrator.engine import lease
+from hpt_orchestrator.engine.attempts.job_spec import command_to_reproduce
 from hpt_orchestrator.model.reasons import Reason
 from hpt_orchestrator.model.records import Attempt, Event, StoredStudy, Trial, TrialState
 from hpt_orchestrator.model.study import Study
@@ -92,7 +92,7 @@ def study(
     record = stored.record
     return pb.Study(
         name=record.name,
-        state=f"STUDY_STATE_{ownership.shown_state(stored).name}",
+        state=f"STUDY_STATE_{lease.shown_state(stored).name}",
         reason=_reason(record.reason),
         spec_json=record.spec,
         objectives=[pb.Objective(metric=o.metric, goal=o.goal, use=o.use) for o in spec.objectives],
@@ -104,7 +104,7 @@ def study(
         best_values=best_values,
         gpus_per_trial=spec.gpus_per_trial,
         max_step=spec.max_step(record.max_step) or 0,
-        address=ownership.owner_address(stored),
+        address=lease.owner_address(stored),
         create_time=_time(record.create_time),
         end_time=_time(record.end_time),
     )

@@ -6,8 +6,8 @@ from collections import deque
 from hpt._proto import report_pb2 as pb
 from hpt._records import NoteRecord, Record, ReportRecord, checked_note, checked_report
 from hpt_orchestrator.api.tokens import Reporter
-from hpt_orchestrator.engine.intake import Batch
 from hpt_orchestrator.engine.orchestrator import Orchestrator
+from hpt_orchestrator.engine.reports.intake import Batch
 from hpt_orchestrator.model.errors import InputError
 
 MAX_BATCH = 10_000

@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING
 from hpt_orchestrator.api import analyses, messages, pages
 from hpt_orchestrator.api import study_pb2 as pb
 from hpt_orchestrator.backends.interface import LOG
-from hpt_orchestrator.engine import logs, ownership
+from hpt_orchestrator.engine import lease
+from hpt_orchestrator.engine.attempts import logs
 from hpt_orchestrator.engine.home import Home
 from hpt_orchestrator.formats import reading
 from hpt_orchestrator.formats.stored import read_stored
@@ -121,7 +122,7 @@ class StudyService:
             try:
                 with self._store.snapshot() as snapshot:
                     stored = snapshot.study(request.name)
-                    running = ownership.shown_state(stored) is StudyState.RUNNING
+                    running = lease.shown_state(stored) is StudyState.RUNNING
                     if not running or (stored.revision != revision and time.monotonic() >= due):
                         began = time.thread_time()
                         responses = self._changes(snapshot, stored, revision)
@@ -197,7 +198,7 @@ class StudyService:
                         break
                     yield pb.ReadLogResponse(attempt=attempt.number, data=data)
             done = chosen[0].state is AttemptState.ENDED if request.attempt else trial.state.ended
-            if not request.follow or done or not ownership.has_live_owner(stored):
+            if not request.follow or done or not lease.has_live_owner(stored):
                 return
             yield None
 
@@ -206,7 +207,7 @@ class StudyService:
         with self._store.snapshot() as snapshot:
             stored = snapshot.study(request.name)
             # An owner's death changes the state that is shown, but not the revision.
-            now = [stored.record.uid, stored.revision, ownership.shown_state(stored).value]
+            now = [stored.record.uid, stored.revision, lease.shown_state(stored).value]
             if now == seen:
                 return
             whole = now[:1] != seen[:1]

@@ -95,7 +95,7 @@ def run() -> None:
     """The other process. More input, the end of it, or its parent's death interrupts the study."""
     from hpt_orchestrator.api.endpoint import Listening
     from hpt_orchestrator.client.embedded import embed
-    from hpt_orchestrator.engine.control import Leave
+    from hpt_orchestrator.engine.study_loop import Leave
 
     sys.stdout = sys.stderr  # The pipe is for the answer alone.
     logging.getLogger("hpt_events").addHandler(logging.NullHandler())

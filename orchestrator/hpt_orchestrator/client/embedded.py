@@ -11,10 +11,10 @@ from hpt_orchestrator.client.client import Client
 from hpt_orchestrator.client.connection import announce_service
 from hpt_orchestrator.client.local import LocalTransport
 from hpt_orchestrator.client.views import Update
+from hpt_orchestrator.engine.attempts.job_spec import Contact
 from hpt_orchestrator.engine.home import Home
-from hpt_orchestrator.engine.jobs import Contact
 from hpt_orchestrator.engine.orchestrator import Orchestrator
-from hpt_orchestrator.engine.runner import Runner, Site
+from hpt_orchestrator.engine.study_runner import Runner, Site
 from hpt_orchestrator.formats.reading import read_again
 from hpt_orchestrator.formats.stored import read_stored
 from hpt_orchestrator.model.errors import UnavailableError

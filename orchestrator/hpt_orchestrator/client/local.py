@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from hpt_orchestrator.api import study_pb2 as pb
 from hpt_orchestrator.api.study_service import IDLE_SECONDS, StudyService
 from hpt_orchestrator.api.tokens import Tokens
-from hpt_orchestrator.engine import ownership
+from hpt_orchestrator.engine import lease
 from hpt_orchestrator.engine.home import Home
 from hpt_orchestrator.model.errors import NotFoundError, UnavailableError
 from hpt_orchestrator.store.store import Store
@@ -75,9 +75,9 @@ class LocalTransport:
     def _orchestrator(self) -> "Orchestrator":
         """One that listens nowhere, to stop the jobs of a study with no owner."""
         from hpt_orchestrator.backends.registry import Backends
-        from hpt_orchestrator.engine.jobs import Contact
+        from hpt_orchestrator.engine.attempts.job_spec import Contact
         from hpt_orchestrator.engine.orchestrator import Orchestrator
-        from hpt_orchestrator.engine.runner import Site
+        from hpt_orchestrator.engine.study_runner import Site
 
         return Orchestrator(Site(self._home, self._open_store(), Contact(), Backends()))
 
@@ -91,4 +91,4 @@ class LocalTransport:
 
     def _owner(self, name: str) -> str:
         with self._open_store().snapshot() as snapshot:
-            return ownership.owner_address(snapshot.study(name))
+            return lease.owner_address(snapshot.study(name))

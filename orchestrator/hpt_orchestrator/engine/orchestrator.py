@@ -9,10 +9,12 @@ from concurrent.futures import Future
 from dataclasses import replace
 
 from hpt_orchestrator.backends.interface import Backend
-from hpt_orchestrator.engine import collecting, ownership, reopening
-from hpt_orchestrator.engine.control import Leave, Requests
-from hpt_orchestrator.engine.intake import Answer, Batch
-from hpt_orchestrator.engine.runner import Background, Runner, Site
+from hpt_orchestrator.engine import resume
+from hpt_orchestrator.engine.lease import has_live_owner, shown_state, this_process
+from hpt_orchestrator.engine.reports import collection
+from hpt_orchestrator.engine.reports.intake import Answer, Batch
+from hpt_orchestrator.engine.study_loop import Leave, Requests
+from hpt_orchestrator.engine.study_runner import Background, Runner, Site
 from hpt_orchestrator.formats.stored import read_stored
 from hpt_orchestrator.model.errors import (
     AlreadyRunningError,
@@ -62,13 +64,13 @@ class Orchestrator:
                     changes = Changes(new_record(study))
                 else:
                     _refuse_if_owned(stored)
-                    changes = reopening.reopen(snapshot, stored, study, retry, time.time())
+                    changes = resume.reopen(snapshot, stored, study, retry, time.time())
             assert changes.study is not None
             backend = self._backend(study, changes.study)
             try:
                 warnings = backend.check()
                 parallel = study.parallel or backend.default_parallel()
-                warnings += collecting.check_paths(study, parallel)
+                warnings += collection.check_paths(study, parallel)
                 pinned = backend.pin()
             finally:
                 backend.close()
@@ -78,7 +80,7 @@ class Orchestrator:
             )
             self.site.home.create()
             if stored is None:
-                lease = self._store.create(record, ownership.this_process(), self._address or "")
+                lease = self._store.create(record, this_process(), self._address or "")
             else:
                 lease = self._take(stored)
             runner = Runner(self.site, self._background, lease, record)
@@ -145,7 +147,7 @@ class Orchestrator:
 
             def find_changes() -> Changes:
                 with self._store.snapshot() as snapshot:
-                    return Changes(trials=reopening.retry_failed(snapshot, stored.id))
+                    return Changes(trials=resume.retry_failed(snapshot, stored.id))
 
             runner = self._own_runner(stored)
             changes = runner.edit(find_changes).result() if runner else None
@@ -201,7 +203,7 @@ class Orchestrator:
             has_fault = not isinstance(runner.error, UnavailableError | None)
             if runner.running or has_fault:
                 return False
-        return ownership.shown_state(stored) is StudyState.INTERRUPTED
+        return shown_state(stored) is StudyState.INTERRUPTED
 
     def _stored(self, name: str) -> StoredStudy:
         with self._store.snapshot() as snapshot:
@@ -222,7 +224,7 @@ class Orchestrator:
         _refuse_if_owned(stored)
         # A command that only passes through leaves the address for the next owner to take again.
         address = self._address or stored.address
-        return self._store.take_over(stored, ownership.this_process(), address)
+        return self._store.take_over(stored, this_process(), address)
 
     def _resume(self, stored: StoredStudy, requests: Requests) -> Runner:
         runner = Runner(self.site, self._background, self._take(stored), stored.record, requests)
@@ -237,7 +239,7 @@ class Orchestrator:
 
 
 def _refuse_if_owned(stored: StoredStudy) -> None:
-    if stored.owner is not None and ownership.has_live_owner(stored):
+    if stored.owner is not None and has_live_owner(stored):
         raise RunningElsewhereError(
             f"Study {stored.record.name} is already running, in process {stored.owner.pid} on "
             f"{stored.owner.host}. `hpt show` tells how far it is, `hpt stop` on that machine "

@@ -24,8 +24,8 @@ from hpt_orchestrator.cli.live_view import Followed
 from hpt_orchestrator.cli.study_flags import print_notes
 from hpt_orchestrator.client.connection import connect
 from hpt_orchestrator.client.views import TrialView
+from hpt_orchestrator.engine.dry_run import preview
 from hpt_orchestrator.engine.home import Home
-from hpt_orchestrator.engine.preview import preview
 from hpt_orchestrator.model import errors
 from hpt_orchestrator.model.space import identity
 from hpt_orchestrator.multirun import spaces, studies

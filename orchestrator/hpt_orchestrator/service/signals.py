@@ -5,8 +5,8 @@ import os
 import signal
 from types import FrameType
 
-from hpt_orchestrator.engine.control import Leave
 from hpt_orchestrator.engine.orchestrator import Orchestrator
+from hpt_orchestrator.engine.study_loop import Leave
 
 
 class Signals:

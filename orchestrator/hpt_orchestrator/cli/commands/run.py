@@ -45,8 +45,8 @@ def run(
     options.require_posix("run")
     study = flags.read()
 
+    from hpt_orchestrator.engine.dry_run import preview
     from hpt_orchestrator.engine.home import Home
-    from hpt_orchestrator.engine.preview import preview
 
     if dry_run:
         output.say(preview(study, Home.find(db), advertise or listen))

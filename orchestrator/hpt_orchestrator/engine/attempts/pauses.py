@@ -1,7 +1,7 @@
 """What a pause costs, and whether a script goes on from where it was paused."""
 
 from hpt._records import ReportRecord
-from hpt_orchestrator.engine.ledger import Ledger, Live
+from hpt_orchestrator.engine.study_state import Ledger, Live
 
 _SAVE_FIRST = "Save to hpt.trial().checkpoint_dir before each report, not after it"
 _LOAD = "load that checkpoint when the script starts"

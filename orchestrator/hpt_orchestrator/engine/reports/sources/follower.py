@@ -4,8 +4,8 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from hpt_orchestrator.engine.roads import files
-from hpt_orchestrator.engine.roads.writers import digest
+from hpt_orchestrator.engine.reports.sources import files
+from hpt_orchestrator.engine.reports.sources.writers import digest
 
 _SAMPLE = 1 << 12
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from hpt import _spool
 from hpt._records import Record, parse
-from hpt_orchestrator.engine.roads.files import opened, piece, whole_lines
+from hpt_orchestrator.engine.reports.sources.files import opened, piece, whole_lines
 from hpt_orchestrator.model.records import Verdict
 
 

@@ -4,8 +4,8 @@ import os
 import shlex
 from dataclasses import replace
 
-from hpt_orchestrator.engine import outcomes
-from hpt_orchestrator.engine.progress import Progress
+from hpt_orchestrator.engine.attempts import outcomes
+from hpt_orchestrator.engine.reports.progress import Progress
 from hpt_orchestrator.formats.stored import read_stored
 from hpt_orchestrator.model.errors import ConflictError, OtherStudyError
 from hpt_orchestrator.model.reasons import Cause

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from hpt import _spool
 from hpt._records import Record
-from hpt_orchestrator.engine.roads.files import size
-from hpt_orchestrator.engine.roads.interface import Road
+from hpt_orchestrator.engine.reports.sources.files import size
+from hpt_orchestrator.engine.reports.sources.interface import Road
 
 _SOONEST_SECONDS = 0.1
 _LATEST_SECONDS = 1.0
@@ -46,7 +46,9 @@ class Reader:
         if self.reads_users_files:
             # A tenth of the time since the last value is little beside the length of a step.
             quiet = self._read_time - (self._found_time or 0)
-            if abs(now - self._read_time) >= min(max(quiet / 10, _SOONEST_SECONDS), _LATEST_SECONDS):
+            if abs(now - self._read_time) >= min(
+                max(quiet / 10, _SOONEST_SECONDS), _LATEST_SECONDS
+            ):
                 return True
         return self._sizes() != self._sizes_read
 

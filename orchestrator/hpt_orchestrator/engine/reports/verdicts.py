@@ -2,8 +2,8 @@
 
 import math
 
-from hpt_orchestrator.engine import explain
-from hpt_orchestrator.engine.ledger import Ledger, Live
+from hpt_orchestrator.engine.messages import reasons
+from hpt_orchestrator.engine.study_state import Ledger, Live
 from hpt_orchestrator.model.records import Report, Stop, TrialState, Verdict
 from hpt_orchestrator.model.wording import listing
 
@@ -22,7 +22,7 @@ def judge(ledger: Ledger, live: Live, report: Report) -> Stop | None:
     if not math.isfinite(report.value):
         if max_step is not None and step >= max_step:
             return None
-        reason = explain.not_finite(report.name, report.value, step)
+        reason = reasons.not_finite(report.name, report.value, step)
         return Stop(TrialState.FAILED, reason, ledger.clock(), step)
     trial = ledger.trials[report.trial]
     if values is None or not trial.is_judged:
@@ -37,7 +37,7 @@ def judge(ledger: Ledger, live: Live, report: Report) -> Stop | None:
         return None
     why = ledger.unlocked(scheduler.explain, verdict)
     outcome = TrialState.PAUSED if verdict is Verdict.PAUSE else TrialState.PRUNED
-    return Stop(outcome, explain.verdict(outcome, values, step, why), ledger.clock(), step)
+    return Stop(outcome, reasons.verdict(outcome, values, step, why), ledger.clock(), step)
 
 
 def _values(ledger: Ledger, live: Live, report: Report) -> dict[str, float] | None:

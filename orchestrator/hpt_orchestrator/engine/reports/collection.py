@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from hpt_orchestrator.engine.roads import following, tensorboard
-from hpt_orchestrator.engine.roads.interface import Road
-from hpt_orchestrator.engine.roads.text import TextRoad
+from hpt_orchestrator.engine.reports.sources import follower, tensorboard
+from hpt_orchestrator.engine.reports.sources.interface import Road
+from hpt_orchestrator.engine.reports.sources.text import TextRoad
 from hpt_orchestrator.model.collecting import Collector
 from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.model.placeholders import Values, names_in
@@ -66,7 +66,7 @@ class Collecting:
         found = {}
         for collector in self.study.collectors:
             if collector.path is not None:
-                reader = tensorboard if collector.kind == "tensorboard" else following
+                reader = tensorboard if collector.kind == "tensorboard" else follower
                 found[_left_at(collector)] = reader.leftover(self._path(collector.path))
         return {key: left for key, left in found.items() if left}
 

@@ -18,8 +18,8 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
-from hpt_orchestrator.engine import outcomes
-from hpt_orchestrator.engine.progress import Progress
+from hpt_orchestrator.engine.attempts import outcomes
+from hpt_orchestrator.engine.reports.progress import Progress
 from hpt_orchestrator.formats.stored import read_stored
 from hpt_orchestrator.model import ranking
 from hpt_orchestrator.model.errors import UnavailableError

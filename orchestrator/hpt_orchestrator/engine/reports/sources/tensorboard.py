@@ -10,9 +10,9 @@ from pathlib import Path
 from hpt._records import NoteRecord, Record
 from hpt_orchestrator.collectors.events import EventFile
 from hpt_orchestrator.collectors.found import Found, is_name
-from hpt_orchestrator.engine.roads import files, notes
-from hpt_orchestrator.engine.roads.interface import OneWay
-from hpt_orchestrator.engine.roads.writers import PassedOver, Writer, digest
+from hpt_orchestrator.engine.reports.sources import files, notes
+from hpt_orchestrator.engine.reports.sources.interface import OneWay
+from hpt_orchestrator.engine.reports.sources.writers import PassedOver, Writer, digest
 
 _ENTRIES_PER_READ = 1000
 _FILES_PER_READ = 32

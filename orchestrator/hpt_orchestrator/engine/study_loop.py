@@ -3,9 +3,11 @@
 from dataclasses import dataclass, field
 from enum import IntEnum
 
-from hpt_orchestrator.engine import budgets, outcomes, planning
-from hpt_orchestrator.engine.ledger import Ledger
-from hpt_orchestrator.engine.supervisor import Supervisor
+from hpt_orchestrator.engine import budgets
+from hpt_orchestrator.engine.attempts import outcomes
+from hpt_orchestrator.engine.attempts.supervisor import Supervisor
+from hpt_orchestrator.engine.planner import Planner, promises_a_result
+from hpt_orchestrator.engine.study_state import Ledger
 from hpt_orchestrator.model.reasons import Cause, Reason
 from hpt_orchestrator.model.records import StudyState, TrialState
 from hpt_orchestrator.model.wording import duration
@@ -54,7 +56,7 @@ def _ending(state: StudyState, reason: Reason) -> _Ending:
 
 class Control:
     def __init__(
-        self, ledger: Ledger, supervisor: Supervisor, planner: planning.Planner, requests: Requests
+        self, ledger: Ledger, supervisor: Supervisor, planner: Planner, requests: Requests
     ) -> None:
         self._ledger = ledger
         self._supervisor = supervisor
@@ -119,7 +121,7 @@ class Control:
         if ending := self._review():
             return ending
         spent = self._gpu_hours_spent()
-        if spent and (self._has_result or not planning.promises_a_result(ledger)):
+        if spent and (self._has_result or not promises_a_result(ledger)):
             return _Ending(self._state_if_cut_off, spent, TrialState.STOPPED, _OUT_OF_BUDGET)
         cut_off = spent or self._stagnation
         self._planner.winding_down = cut_off is not None

@@ -4,9 +4,9 @@ from pathlib import Path
 
 from hpt._records import NoteRecord, Record, parse
 from hpt_orchestrator.collectors.printed import parse_printed, printed_in
-from hpt_orchestrator.engine.roads import files, notes
-from hpt_orchestrator.engine.roads.interface import OneWay
-from hpt_orchestrator.engine.roads.writers import Writer
+from hpt_orchestrator.engine.reports.sources import files, notes
+from hpt_orchestrator.engine.reports.sources.interface import OneWay
+from hpt_orchestrator.engine.reports.sources.writers import Writer
 
 
 class LogRoad(OneWay):

@@ -7,19 +7,18 @@ from dataclasses import replace
 
 from hpt import _records
 from hpt_orchestrator.backends.interface import LOG, Job, JobStatus, Phase
-from hpt_orchestrator.engine import (
-    advice,
+from hpt_orchestrator.engine.attempts import (
     checkpoints,
     deadlines,
     logs,
-    narration,
     outcomes,
-    pausing,
+    pauses,
     reconcile,
 )
-from hpt_orchestrator.engine.code import CodeWatch
-from hpt_orchestrator.engine.jobs import Jobs
-from hpt_orchestrator.engine.ledger import Ledger, Live
+from hpt_orchestrator.engine.attempts.code_version import CodeWatch
+from hpt_orchestrator.engine.attempts.job_spec import Jobs
+from hpt_orchestrator.engine.messages import events, warnings
+from hpt_orchestrator.engine.study_state import Ledger, Live
 from hpt_orchestrator.model.reasons import Cause, Reason
 from hpt_orchestrator.model.records import AttemptState, Stop, TrialState
 
@@ -72,7 +71,7 @@ class Supervisor:
         with ledger.transaction():
             ledger.put_trial(replace(trial, reason=None, discarded=False))
             ledger.add_attempt(attempt, progress)
-            advice.warn_of_changed_code(ledger, attempt, self._last_code)
+            warnings.warn_of_changed_code(ledger, attempt, self._last_code)
         self._last_code = code
         self._running[number] = self._jobs.job(trial, attempt)
         self._backend.launch(self._running[number])
@@ -216,7 +215,7 @@ class Supervisor:
             self._note_waiting(trial.number, status.reason)
         elif trial.state is TrialState.PENDING and status.start_time:
             ledger.update_trial(trial.number, state=TrialState.RUNNING, reason=None)
-            ledger.tell(narration.started(ledger.study, trial, live.attempt))
+            ledger.tell(events.started(ledger.study, trial, live.attempt))
 
     def _note_deadlines(self, live: Live, status: JobStatus) -> bool:
         """Return whether the attempt is overdue. A verdict that it already has stands."""
@@ -268,13 +267,13 @@ class Supervisor:
                 lost_reports=lost,
             )
             if status.exit_code == 0 and live.attempt.stop is None:
-                advice.warn_of_unused_parameters(ledger, live.attempt)
+                warnings.warn_of_unused_parameters(ledger, live.attempt)
             if log_is_full:
-                advice.warn_of_limit(ledger, live.attempt, "log")
+                warnings.warn_of_limit(ledger, live.attempt, "log")
             if lost:
-                ledger.warn(f"lost:{job.name}", narration.lost_reports(number, lost))
+                ledger.warn(f"lost:{job.name}", events.lost_reports(number, lost))
             if ledger.study.pruner and ledger.study.pruner.pause and status.exit_code == 0:
-                ledger.note_restart_cost(pausing.restart_cost(live, ledger.clock()))
+                ledger.note_restart_cost(pauses.restart_cost(live, ledger.clock()))
             self._settle(number, outcome)
         del self._running[number], self._noted[number]
         self._graces_given.pop(number, None)
@@ -295,7 +294,7 @@ class Supervisor:
         ledger.put_trial(trial)
         routine = trial.reason is None or trial.reason.code in _ROUTINE
         if before.state is not TrialState.PAUSED or trial.state is not TrialState.PRUNED:
-            ledger.tell(narration.ended(ledger.study, trial), routine)
+            ledger.tell(events.ended(ledger.study, trial), routine)
         ledger.conclude(trial.point)
         if trial.state is TrialState.SUCCEEDED and ledger.record.max_step is None:
             ledger.update_study(max_step=trial.summary.last_step or None)

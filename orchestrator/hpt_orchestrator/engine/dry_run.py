@@ -3,8 +3,8 @@
 import time
 
 from hpt_orchestrator.backends.registry import Backends
+from hpt_orchestrator.engine.attempts.job_spec import Contact, Jobs
 from hpt_orchestrator.engine.home import Home
-from hpt_orchestrator.engine.jobs import Contact, Jobs
 from hpt_orchestrator.engine.orchestrator import new_record
 from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.model.reasons import Reason

@@ -17,16 +17,16 @@ from dataclasses import dataclass, field, replace
 
 import hpt_orchestrator.search.proposer  # noqa: F401  Optuna loads now, not in a study's thread.
 from hpt_orchestrator.backends.registry import Backends
-from hpt_orchestrator.engine.control import Control, Leave, Requests
-from hpt_orchestrator.engine.file_watch import FileWatch
+from hpt_orchestrator.engine.attempts.job_spec import Contact, Jobs
+from hpt_orchestrator.engine.attempts.supervisor import Supervisor
 from hpt_orchestrator.engine.home import Home
-from hpt_orchestrator.engine.inbox import Inbox, not_ready
-from hpt_orchestrator.engine.intake import Answer, Batch, Intake
-from hpt_orchestrator.engine.jobs import Contact, Jobs
-from hpt_orchestrator.engine.ledger import Ledger
-from hpt_orchestrator.engine.ownership import Renewals
-from hpt_orchestrator.engine.planning import Planner
-from hpt_orchestrator.engine.supervisor import Supervisor
+from hpt_orchestrator.engine.lease import Renewals
+from hpt_orchestrator.engine.planner import Planner
+from hpt_orchestrator.engine.reports.file_watch import FileWatch
+from hpt_orchestrator.engine.reports.inbox import Inbox, not_ready
+from hpt_orchestrator.engine.reports.intake import Answer, Batch, Intake
+from hpt_orchestrator.engine.study_loop import Control, Leave, Requests
+from hpt_orchestrator.engine.study_state import Ledger
 from hpt_orchestrator.engine.tasks import Serial, Task, Timers, rest_after
 from hpt_orchestrator.model.errors import HptError, LeaseLostError, UnavailableError
 from hpt_orchestrator.model.records import Lease, StudyRecord

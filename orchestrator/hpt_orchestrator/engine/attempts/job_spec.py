@@ -10,14 +10,14 @@ from hpt import _records
 from hpt._environment import TrialEnvironment
 from hpt_orchestrator.backends import registry
 from hpt_orchestrator.backends.interface import LOG, Backend, Job
-from hpt_orchestrator.engine import wandb
-from hpt_orchestrator.engine.checkpoints import has_checkpoint
-from hpt_orchestrator.engine.collecting import Collecting
+from hpt_orchestrator.engine.attempts import wandb
+from hpt_orchestrator.engine.attempts.checkpoints import has_checkpoint
 from hpt_orchestrator.engine.home import Home
-from hpt_orchestrator.engine.roads.interface import Road
-from hpt_orchestrator.engine.roads.log import LogRoad
-from hpt_orchestrator.engine.roads.reader import Reader
-from hpt_orchestrator.engine.roads.spool import SpoolRoad
+from hpt_orchestrator.engine.reports.collection import Collecting
+from hpt_orchestrator.engine.reports.sources.interface import Road
+from hpt_orchestrator.engine.reports.sources.log import LogRoad
+from hpt_orchestrator.engine.reports.sources.reader import Reader
+from hpt_orchestrator.engine.reports.sources.spool import SpoolRoad
 from hpt_orchestrator.model.addresses import is_loopback
 from hpt_orchestrator.model.placeholders import Values, launch_for
 from hpt_orchestrator.model.records import Attempt, Code, Placement, StudyRecord, Trial

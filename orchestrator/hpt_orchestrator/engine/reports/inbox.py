@@ -14,8 +14,8 @@ from concurrent.futures import Future, InvalidStateError
 from dataclasses import dataclass, field
 from typing import Any
 
-from hpt_orchestrator.engine.intake import Answer, Batch, Intake
-from hpt_orchestrator.engine.ledger import Ledger, Live
+from hpt_orchestrator.engine.reports.intake import Answer, Batch, Intake
+from hpt_orchestrator.engine.study_state import Ledger, Live
 from hpt_orchestrator.engine.tasks import Task, Timers
 from hpt_orchestrator.model.errors import TokenError, UnavailableError
 

@@ -10,8 +10,8 @@ from concurrent.futures import Future, wait
 from dataclasses import dataclass
 from typing import Any
 
-from hpt_orchestrator.engine import checkpoints
-from hpt_orchestrator.engine.ledger import Ledger
+from hpt_orchestrator.engine.attempts import checkpoints
+from hpt_orchestrator.engine.study_state import Ledger
 from hpt_orchestrator.model.records import Trial, TrialState
 from hpt_orchestrator.search.scheduler import Resume, Slot, Start
 

@@ -14,10 +14,10 @@ from hpt_orchestrator.collectors.lines import Lines
 from hpt_orchestrator.collectors.nearest import nearest_line
 from hpt_orchestrator.collectors.pairs import PairsCollector
 from hpt_orchestrator.collectors.regex import RegexCollector
-from hpt_orchestrator.engine.roads import notes
-from hpt_orchestrator.engine.roads.following import Follower
-from hpt_orchestrator.engine.roads.interface import OneWay
-from hpt_orchestrator.engine.roads.writers import PassedOver, Writer, digest
+from hpt_orchestrator.engine.reports.sources import notes
+from hpt_orchestrator.engine.reports.sources.follower import Follower
+from hpt_orchestrator.engine.reports.sources.interface import OneWay
+from hpt_orchestrator.engine.reports.sources.writers import PassedOver, Writer, digest
 from hpt_orchestrator.model.collecting import Collector
 from hpt_orchestrator.model.terminal import visible
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from hpt import _records
 from hpt_orchestrator.backends.interface import JobStatus
-from hpt_orchestrator.engine import explain
+from hpt_orchestrator.engine.messages import reasons
 from hpt_orchestrator.model.ranking import Result
 from hpt_orchestrator.model.reasons import Cause, Reason
 from hpt_orchestrator.model.records import Attempt, Summary, Trial, TrialState
@@ -43,11 +43,11 @@ def score(
     for objective, value in zip(study.objectives, scores, strict=False):
         metric = objective.metric
         if value is None and study.collectors and metric not in other_ranks:
-            return explain.not_collected(study, metric, counts, attempt.notes)
+            return reasons.not_collected(study, metric, counts, attempt.notes)
         if value is None:
-            return explain.metric_missing(metric, counts, other_ranks)
+            return reasons.metric_missing(metric, counts, other_ranks)
         if not math.isfinite(value):
-            return explain.not_finite(metric, value, summary.last_step)
+            return reasons.not_finite(metric, value, summary.last_step)
     return None
 
 
@@ -84,12 +84,12 @@ def trial_outcome(
             return Outcome(TrialState.PENDING, reason)
     lines = log()
     if reason is None:
-        reason = explain.crash(job.exit_code, lines)
+        reason = reasons.crash(job.exit_code, lines)
     elif reason.code is Cause.CRASH_LOOP:
         reason = Reason(
-            reason.code, f"{reason.message} {explain.crash(job.exit_code, lines).message}"
+            reason.code, f"{reason.message} {reasons.crash(job.exit_code, lines).message}"
         )
-    reason = explain.with_tail(reason, lines)
+    reason = reasons.with_tail(reason, lines)
     if reason.code in _WORTH_A_RETRY and trial.failures < study.retries:
         return Outcome(TrialState.PENDING, reason, uses_retry=True)
     return Outcome(TrialState.FAILED, reason)

@@ -9,10 +9,12 @@ from dataclasses import dataclass
 from hpt import _records
 from hpt._records import NoteRecord, Record, ReportRecord
 from hpt_orchestrator.backends import registry
-from hpt_orchestrator.engine import advice, judging, pausing
-from hpt_orchestrator.engine.ledger import Ledger, Live
-from hpt_orchestrator.engine.roads import notes
-from hpt_orchestrator.engine.roads.reader import Reader
+from hpt_orchestrator.engine.attempts import pauses
+from hpt_orchestrator.engine.messages import warnings
+from hpt_orchestrator.engine.reports.sources import notes
+from hpt_orchestrator.engine.reports.sources.reader import Reader
+from hpt_orchestrator.engine.reports.verdicts import judge
+from hpt_orchestrator.engine.study_state import Ledger, Live
 from hpt_orchestrator.model.records import Attempt, Report, Trial, TrialState, Verdict
 
 MAX_METRIC_NAMES = 1000
@@ -91,7 +93,7 @@ class Intake:
         if live.drained or (attempt.start_time is None and _queues_on_file_server(attempt)):
             return False  # Hundreds of jobs may wait, and each look is a call to the server.
         reader = self._readers.get(attempt.job)
-        if reader is None or advice.near_miss_is_due(live, now):
+        if reader is None or warnings.near_miss_is_due(live, now):
             return True
         if self._is_delivered(live, reader, now):
             return False
@@ -148,20 +150,20 @@ class Intake:
             live.heard_time = ledger.clock()
             ledger.add_reports(reports)
             ledger.update_trial(live.attempt.trial, summary=progress.summary())
-            advice.warn_of_unused_parameters(ledger, live.attempt)
-        advice.warn_of_near_miss(ledger, live)
+            warnings.warn_of_unused_parameters(ledger, live.attempt)
+        warnings.warn_of_near_miss(ledger, live)
         if ledger.verdicts != verdicts and len(ledger.open) < ledger.record.parallel:
             self._wake()  # The scheduler may have a use for the free slot now.
 
     def _add_note(self, live: Live, note: NoteRecord) -> None:
         if note.kind in notes.WARNED_OF:
-            advice.warn_of_collector(self._ledger, live.attempt, note)
+            warnings.warn_of_collector(self._ledger, live.attempt, note)
         elif note.kind == _records.SPOOL_FULL:
-            advice.warn_of_limit(self._ledger, live.attempt, "spool")
+            warnings.warn_of_limit(self._ledger, live.attempt, "spool")
         elif note.kind in _NOTE_KINDS:
             kept = live.attempt.notes
             names = note.names or (
-                [advice.ALL_PARAMS] if note.kind == _records.READS_PARAMS else []
+                [warnings.ALL_PARAMS] if note.kind == _records.READS_PARAMS else []
             )
             merged = tuple(dict.fromkeys([*kept.get(note.kind, ()), *names]))[:MAX_METRIC_NAMES]
             self._ledger.update_attempt(live, notes={**kept, note.kind: merged})
@@ -181,7 +183,7 @@ class Intake:
             return None
         highest = progress.highest_step(name)
         if not highest and live.resumed_from is not None:
-            pausing.check_resumption(self._ledger, live, record)
+            pauses.check_resumption(self._ledger, live, record)
             highest = progress.latest_step(name)
         if step is None:
             step = (highest or 0) + 1
@@ -192,7 +194,7 @@ class Intake:
             attempt.trial, attempt.number, writer, sequence, name, step, value, stamp, hidden
         )
         progress.add(report)
-        if is_objective and (stop := judging.judge(self._ledger, live, report)):
+        if is_objective and (stop := judge(self._ledger, live, report)):
             # It replaces a stop that was asked for meanwhile, since the report came first.
             self._ledger.update_attempt(live, stop=stop)
             self._wake()

@@ -3,8 +3,8 @@
 from typing import Literal
 
 from hpt import _records
-from hpt_orchestrator.engine.ledger import Ledger, Live
-from hpt_orchestrator.engine.roads import notes
+from hpt_orchestrator.engine.reports.sources import notes
+from hpt_orchestrator.engine.study_state import Ledger, Live
 from hpt_orchestrator.model import placeholders
 from hpt_orchestrator.model.records import Attempt, Code
 from hpt_orchestrator.model.wording import is_near_miss, nearest

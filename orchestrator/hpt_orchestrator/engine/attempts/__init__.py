@@ -1,0 +1,1 @@
+"""An attempt, from the job that it is given to the outcome that it leaves."""

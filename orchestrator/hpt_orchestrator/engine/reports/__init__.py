@@ -1,0 +1,1 @@
+"""Takes reports from wherever they come, stores each once, and judges the objective's."""
