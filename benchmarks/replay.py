@@ -14,7 +14,7 @@ import numpy as np
 import optuna
 from optuna import pruners, samplers
 
-from hpt_orchestrator.formats.reading import read_submitted
+from hpt_orchestrator.formats.study_reader import read_submitted
 from hpt_orchestrator.model.records import Summary, Trial, TrialState, Verdict
 from hpt_orchestrator.search.scheduler import Resume, Slot, Start, Steps
 from hpt_orchestrator.search.schedulers import build_scheduler

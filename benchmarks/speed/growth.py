@@ -28,7 +28,7 @@ from hpt_orchestrator.engine.planner import Planner
 from hpt_orchestrator.engine.reports.intake import Batch, Intake
 from hpt_orchestrator.engine.study_loop import Control, Requests
 from hpt_orchestrator.engine.study_state import Ledger, Live
-from hpt_orchestrator.formats.reading import read_submitted
+from hpt_orchestrator.formats.study_reader import read_submitted
 from hpt_orchestrator.model.records import Placement, Verdict
 
 _STEPS = 27

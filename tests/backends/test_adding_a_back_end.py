@@ -12,9 +12,9 @@ import pytest
 from hpt_orchestrator.backends.registry import BACKENDS, Backends
 from hpt_orchestrator.engine.dry_run import preview
 from hpt_orchestrator.engine.home import Home
-from hpt_orchestrator.formats.schema.building import study_schema
+from hpt_orchestrator.formats.json_schema import study_schema
 from hpt_orchestrator.formats.stored import read_stored
-from hpt_orchestrator.formats.writing import native_text
+from hpt_orchestrator.formats.study_writer import native_text
 from hpt_orchestrator.model.errors import InputError
 from tests.backends.toy import ROW
 from tests.support.needs import ROOT

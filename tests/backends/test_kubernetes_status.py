@@ -8,11 +8,11 @@ import pytest
 from hpt_orchestrator.backends.interface import Phase
 from hpt_orchestrator.backends.kubernetes import diagnosis
 from hpt_orchestrator.backends.kubernetes.api import ApiError, MissingNamespaceError, RightsError
-from hpt_orchestrator.backends.kubernetes.assessment import QUIET_SECONDS, SETTLE_SECONDS, assess
 from hpt_orchestrator.backends.kubernetes.kinds import KINDS
 from hpt_orchestrator.backends.kubernetes.pods import Pod, seconds
 from hpt_orchestrator.backends.kubernetes.settings import KubernetesSettings
-from hpt_orchestrator.model.manifests import dig
+from hpt_orchestrator.backends.kubernetes.status import QUIET_SECONDS, SETTLE_SECONDS, assess
+from hpt_orchestrator.model.nested_data import dig
 from hpt_orchestrator.model.study import Resources
 from tests.support.pods import (
     FINISHED,

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from hpt_orchestrator.backends.interface import Phase
-from hpt_orchestrator.backends.kubernetes import assessment, labels
+from hpt_orchestrator.backends.kubernetes import labels
 from hpt_orchestrator.backends.kubernetes.log_cursor import LogCursor
 from tests.support.pods import RUNNING, event, exited, stored_pod, unschedulable, waiting
 from tests.support.waiting import wait_for
@@ -13,7 +13,7 @@ from tests.support.waiting import wait_for
 
 @pytest.fixture
 def launch(api_server, woken_bench, monkeypatch):
-    monkeypatch.setattr(assessment, "QUIET_SECONDS", 0.2)
+    monkeypatch.setattr("hpt_orchestrator.backends.kubernetes.status.QUIET_SECONDS", 0.2)
 
     def launch(**settings):
         bench = woken_bench(

@@ -8,15 +8,15 @@ import zipfile
 
 import pytest
 
-from hpt_orchestrator.backends import discarding
+from hpt_orchestrator.backends import checkpoint_removal
 from hpt_orchestrator.backends.ray import package
 from hpt_orchestrator.backends.ray.api import address_from_environment
 from hpt_orchestrator.backends.ray.package import Package
 from hpt_orchestrator.backends.registry import Backends
 from hpt_orchestrator.engine.dry_run import preview
 from hpt_orchestrator.engine.home import Home
-from hpt_orchestrator.formats.reading import read_file
 from hpt_orchestrator.formats.stored import read_stored
+from hpt_orchestrator.formats.study_reader import read_file
 from hpt_orchestrator.model.errors import InputError
 from tests.support.studies import make_study
 
@@ -179,4 +179,6 @@ def test_service_without_local_trials_keeps_its_files_and_its_token():
 
 def test_only_a_trials_own_folder_is_ever_removed():
     others = ["/", "/runs", "/runs/s-1", "/runs/s-2/trial-0", "/runs/s-1/trial-0/..", "s-1/trial-0"]
-    assert discarding.batches([*others, "/runs/s-1/trial-7"], "s-1") == [["/runs/s-1/trial-7"]]
+    assert checkpoint_removal.batches([*others, "/runs/s-1/trial-7"], "s-1") == [
+        ["/runs/s-1/trial-7"]
+    ]

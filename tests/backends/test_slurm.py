@@ -15,9 +15,9 @@ from hpt import _spool
 from hpt._environment import TrialEnvironment
 from hpt._records import report_line
 from hpt._spool_writer import open_spool
-from hpt_orchestrator.backends.slurm import commands, node, rendering, traces
-from hpt_orchestrator.backends.slurm.ferry import SpoolCopier
-from hpt_orchestrator.backends.slurm.pacing import Allowance
+from hpt_orchestrator.backends.slurm import batch_request, commands, node, traces
+from hpt_orchestrator.backends.slurm.rate_limits import Allowance
+from hpt_orchestrator.backends.slurm.spool_copier import SpoolCopier
 from hpt_orchestrator.engine import lease
 from hpt_orchestrator.engine.reports.sources.spool import SpoolRoad
 from hpt_orchestrator.formats.stored import read_stored
@@ -51,7 +51,7 @@ from tests.support.waiting import wait_for
 )
 def test_block_and_resources_become_options_of_sbatch(block, needs, expected):
     study = make_study(backend="slurm", slurm=block, resources=needs)
-    options = rendering.arguments(rendering.job_options(study, shards_per_gpu=4))
+    options = batch_request.arguments(batch_request.job_options(study, shards_per_gpu=4))
     assert [one for one in options if one not in ("--nodes=1", "--export=ALL")] == expected.split()
     assert read_stored(study.long_form, study.dir).settings == study.settings
 
@@ -132,7 +132,7 @@ def test_node_is_never_told_to_dial_a_loopback_address(tmp_path, address, kept):
     job = Bench(tmp_path, {"backend": "slurm"}, "true", {}).job
     trial = TrialEnvironment.decode(job.trial_variable)._replace(address=address)
     study = make_study(backend="slurm")
-    request = rendering.render(study, replace(job, trial_variable=trial.encode()), 0)
+    request = batch_request.render(study, replace(job, trial_variable=trial.encode()), 0)
     assert json.loads(request.variables["HPT_TRIAL"])["address"] == kept
 
 

@@ -8,8 +8,8 @@ import time
 import pytest
 
 from hpt_orchestrator.backends.interface import JobStatus, Phase
-from hpt_orchestrator.backends.slurm.assessment import FORGOTTEN, assess
 from hpt_orchestrator.backends.slurm.commands import Row
+from hpt_orchestrator.backends.slurm.status import FORGOTTEN, assess
 from hpt_orchestrator.backends.slurm.traces import Result, Start, Traces
 
 NOT_STARTED = Traces()

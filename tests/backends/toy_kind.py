@@ -3,7 +3,7 @@
 from hpt_orchestrator.__main__ import main
 from hpt_orchestrator.backends.kubernetes.kinds import KINDS, interface
 from hpt_orchestrator.backends.kubernetes.manifests import USUAL_KEYS, Keys
-from hpt_orchestrator.model.manifests import dig
+from hpt_orchestrator.model.nested_data import dig
 
 
 class ToyJob(interface.Kind):

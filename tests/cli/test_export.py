@@ -8,7 +8,7 @@ import optuna
 import pytest
 
 from hpt_orchestrator.model.study import Objective
-from hpt_orchestrator.search.exporting import ExportedTrial, write_storage
+from hpt_orchestrator.search.optuna_export import ExportedTrial, write_storage
 from tests.support.project import PRUNE_BELOW_ONE, Project
 from tests.support.studies import make_study
 

@@ -6,7 +6,7 @@ import pytest
 
 from hpt_orchestrator.cli.study_flags import StudyFlags
 from hpt_orchestrator.formats.overrides import Overrides
-from hpt_orchestrator.formats.reading import read_again, read_file, read_flags
+from hpt_orchestrator.formats.study_reader import read_again, read_file, read_flags
 from hpt_orchestrator.model.errors import InputError
 
 COMMAND = ("python", "./train.py", "{{args}}")

@@ -9,7 +9,7 @@ import pytest
 
 from hpt_orchestrator.client import frames, load_study
 from hpt_orchestrator.client.optuna_trials import exported_trials
-from hpt_orchestrator.search.exporting import in_memory
+from hpt_orchestrator.search.optuna_export import in_memory
 from tests.support.project import OBJECTIVE, Project
 
 SCRIPT = """

@@ -18,7 +18,7 @@ from hpt_orchestrator.engine.attempts import logs
 from hpt_orchestrator.engine.reports.sources.follower import leftover
 from hpt_orchestrator.engine.reports.sources.log import LogRoad
 from hpt_orchestrator.engine.reports.sources.text import TextRoad
-from hpt_orchestrator.model.collecting import Collector
+from hpt_orchestrator.model.collector import Collector
 from hpt_orchestrator.model.errors import InputError
 from tests.support.sources import drain, values
 from tests.support.studies import make_study

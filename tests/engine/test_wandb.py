@@ -7,7 +7,7 @@ import pytest
 
 from hpt_orchestrator.engine.attempts import wandb
 from hpt_orchestrator.engine.orchestrator import new_record
-from hpt_orchestrator.formats.reading import read_submitted
+from hpt_orchestrator.formats.study_reader import read_submitted
 from hpt_orchestrator.model.records import Trial
 
 TRIAL = Trial(4, 1, {"lr": 0.0123456, "epochs": 3, "seed": 1}, repeat=1)

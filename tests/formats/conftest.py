@@ -1,7 +1,7 @@
 import pytest
 
 from hpt_orchestrator.formats.overrides import Overrides
-from hpt_orchestrator.formats.reading import read_file
+from hpt_orchestrator.formats.study_reader import read_file
 
 
 @pytest.fixture

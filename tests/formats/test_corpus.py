@@ -5,7 +5,7 @@ import re
 import pytest
 from ruamel.yaml import YAML
 
-from hpt_orchestrator.formats.writing import native_text
+from hpt_orchestrator.formats.study_writer import native_text
 from hpt_orchestrator.model.errors import InputError
 from tests.support import corpus
 

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from hpt_orchestrator.formats.writing import native_text
+from hpt_orchestrator.formats.study_writer import native_text
 from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.spec import yaml_loader
 from tests.support import needs

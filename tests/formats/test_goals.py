@@ -1,8 +1,8 @@
 import pytest
 
-from hpt_orchestrator.formats.reading import read_submitted
 from hpt_orchestrator.formats.stored import read_stored
-from hpt_orchestrator.formats.writing import native_text
+from hpt_orchestrator.formats.study_reader import read_submitted
+from hpt_orchestrator.formats.study_writer import native_text
 from hpt_orchestrator.model.errors import InputError
 from tests.support.project import OBJECTIVE
 from tests.support.studies import make_study

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from hpt_orchestrator.formats.overrides import Overrides
-from hpt_orchestrator.formats.reading import read_file, read_submitted
 from hpt_orchestrator.formats.stored import read_stored
+from hpt_orchestrator.formats.study_reader import read_file, read_submitted
 from hpt_orchestrator.model.errors import InputError
 from tests.support.studies import make_study
 

@@ -4,8 +4,8 @@ import subprocess
 
 import pytest
 
-from hpt_orchestrator.formats.reading import read_file
 from hpt_orchestrator.formats.stored import read_stored
+from hpt_orchestrator.formats.study_reader import read_file
 from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.model.placeholders import Values, launch_for
 from hpt_orchestrator.model.records import Point

@@ -6,7 +6,7 @@ from jsonschema import Draft7Validator
 from typer.testing import CliRunner
 
 from hpt_orchestrator.cli.app import app
-from hpt_orchestrator.formats.reading import read_file
+from hpt_orchestrator.formats.study_reader import read_file
 from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.spec.fields import Block
 from hpt_orchestrator.spec.yaml_loader import load_mapping

@@ -9,8 +9,8 @@ from dataclasses import replace
 
 import pytest
 
-from hpt_orchestrator.formats.reading import read_file, read_submitted
 from hpt_orchestrator.formats.stored import read_stored
+from hpt_orchestrator.formats.study_reader import read_file, read_submitted
 from hpt_orchestrator.model.errors import InputError
 from tests.formats.test_corpus import READABLE
 from tests.formats.test_schema import STUDY_FILES

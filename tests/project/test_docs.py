@@ -12,7 +12,7 @@ import pytest
 import typer.main
 
 from hpt_orchestrator.cli.app import app
-from hpt_orchestrator.formats.reading import read_file
+from hpt_orchestrator.formats.study_reader import read_file
 from hpt_orchestrator.model.reasons import Cause
 from tests.support import docs
 from tests.support.needs import ROOT

@@ -6,7 +6,7 @@ import pytest
 
 from hpt_orchestrator.backends.registry import BACKENDS
 from hpt_orchestrator.engine.study_loop import Leave
-from hpt_orchestrator.formats.schema.building import study_schema
+from hpt_orchestrator.formats.json_schema import study_schema
 from hpt_orchestrator.formats.stored import read_stored
 from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.model.records import Verdict

@@ -1,6 +1,6 @@
 import json
 
-from hpt_orchestrator.formats.reading import read_submitted
+from hpt_orchestrator.formats.study_reader import read_submitted
 from hpt_orchestrator.model.placeholders import Values, launch_for
 from hpt_orchestrator.search.scheduler import Slot
 from hpt_orchestrator.search.schedulers import build_scheduler

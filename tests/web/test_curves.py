@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from hpt_orchestrator.client.client import Client
 from hpt_orchestrator.client.local import LocalTransport
 from hpt_orchestrator.engine.home import Home
+from hpt_orchestrator.model.curve_buckets import band, thin
 from hpt_orchestrator.model.errors import InputError
-from hpt_orchestrator.model.thinning import band, thin
 from tests.support.studies import make_study
 from tests.web.stores import MadeUp
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from hpt_orchestrator.api import pages
 from hpt_orchestrator.api import study_pb2 as pb
-from hpt_orchestrator.model import dimensions, ranking, thinning
+from hpt_orchestrator.model import curve_buckets, dimensions, ranking
 from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.model.reasons import Cause
 from hpt_orchestrator.model.records import Trial
@@ -41,9 +41,9 @@ def whole_curves(
 
 def curves(snapshot: Snapshot, request: pb.GetCurvesRequest) -> list[pb.Curve]:
     most = request.max_steps or _DEFAULT_STEPS
-    if not thinning.FEWEST_STEPS <= most <= pages.LARGEST_SIZE:
+    if not curve_buckets.FEWEST_STEPS <= most <= pages.LARGEST_SIZE:
         raise InputError(
-            f"max_steps must be from {thinning.FEWEST_STEPS} to {pages.LARGEST_SIZE}, "
+            f"max_steps must be from {curve_buckets.FEWEST_STEPS} to {pages.LARGEST_SIZE}, "
             f"but it is {most}."
         )
     if len(request.sources) > pages.MOST_CURVES:
@@ -54,8 +54,8 @@ def curves(snapshot: Snapshot, request: pb.GetCurvesRequest) -> list[pb.Curve]:
     for source in request.sources:
         first = source.first_step
         each = (snapshot.curve(study, trial, request.metric, first) for trial in source.trials)
-        whole = thinning.band([series.from_step(first) for series in each])
-        kept, several = thinning.thin(whole, most), len(source.trials) > 1
+        whole = curve_buckets.band([series.from_step(first) for series in each])
+        kept, several = curve_buckets.thin(whole, most), len(source.trials) > 1
         found.append(
             pb.Curve(
                 steps=kept.steps,

@@ -15,7 +15,7 @@ from hpt_orchestrator.backends.interface import LOG
 from hpt_orchestrator.engine import lease
 from hpt_orchestrator.engine.attempts import logs
 from hpt_orchestrator.engine.home import Home
-from hpt_orchestrator.formats import reading
+from hpt_orchestrator.formats import study_reader
 from hpt_orchestrator.formats.stored import read_stored
 from hpt_orchestrator.model import ranking
 from hpt_orchestrator.model.errors import ConflictError, NotFoundError, UnavailableError
@@ -94,7 +94,7 @@ class StudyService:
     def SubmitStudy(self, request: pb.SubmitStudyRequest) -> pb.SubmitStudyResponse:
         if not self._orchestrator().serving:
             raise ConflictError("This orchestrator runs one study only. Start `hpt serve`.")
-        study = reading.read_submitted(request.spec, request.dir)
+        study = study_reader.read_submitted(request.spec, request.dir)
         self._orchestrator().submit(study)
         return pb.SubmitStudyResponse(study=self._read_study(study.name))
 

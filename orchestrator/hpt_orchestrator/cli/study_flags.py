@@ -61,7 +61,7 @@ class StudyFlags:
 
     def read(self, to_run: bool = True) -> "Study":
         from hpt_orchestrator.formats.overrides import Overrides
-        from hpt_orchestrator.formats.reading import read_file, read_flags
+        from hpt_orchestrator.formats.study_reader import read_file, read_flags
 
         file, command = self.file_and_command()
         overrides = Overrides(

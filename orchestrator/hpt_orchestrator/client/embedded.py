@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from hpt_orchestrator.api import hosting
+from hpt_orchestrator.api import host
 from hpt_orchestrator.api.endpoint import ANY_PORT, SERVICE_ADDRESS, Listening
 from hpt_orchestrator.backends.registry import Backends
 from hpt_orchestrator.client.client import Client
@@ -15,8 +15,8 @@ from hpt_orchestrator.engine.attempts.job_spec import Contact
 from hpt_orchestrator.engine.home import Home
 from hpt_orchestrator.engine.orchestrator import Orchestrator
 from hpt_orchestrator.engine.study_runner import Runner, Site
-from hpt_orchestrator.formats.reading import read_again
 from hpt_orchestrator.formats.stored import read_stored
+from hpt_orchestrator.formats.study_reader import read_again
 from hpt_orchestrator.model.errors import UnavailableError
 from hpt_orchestrator.model.study import Study
 
@@ -72,7 +72,7 @@ def embed(
             if stored is not None and stored.address and not stored.record.served:
                 candidates.insert(0, stored.address)
         site = Site(home, store, Contact(), backends or Backends())
-        hosted = stack.enter_context(hosting.host(site, candidates, listening, serving))
+        hosted = stack.enter_context(host.host(site, candidates, listening, serving))
         if serving:
             home.create()
             stack.enter_context(announce_service(home, hosted.local_address))

@@ -14,7 +14,7 @@ from hpt_orchestrator.client.study import Study
 from hpt_orchestrator.engine.home import Home
 from hpt_orchestrator.formats.native.reader import read_native
 from hpt_orchestrator.formats.overrides import Overrides
-from hpt_orchestrator.formats.reading import read_file
+from hpt_orchestrator.formats.study_reader import read_file
 from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.spec.document import Document
 

@@ -9,7 +9,7 @@ from hpt_orchestrator.client.frames import times
 from hpt_orchestrator.client.views import StudyView, TrialView
 from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.model.ranking import Result
-from hpt_orchestrator.search.exporting import ExportedTrial
+from hpt_orchestrator.search.optuna_export import ExportedTrial
 
 Curves = Mapping[int, Mapping[int, float]]
 

@@ -13,7 +13,7 @@ from hpt_orchestrator.model.errors import HptError, UnavailableError
 if TYPE_CHECKING:
     from pandas import DataFrame  # type: ignore[import, unused-ignore]
 
-    from hpt_orchestrator.search.exporting import OptunaStudy
+    from hpt_orchestrator.search.optuna_export import OptunaStudy
 
 Trial = TrialView
 
@@ -139,7 +139,7 @@ class Study:
     def to_optuna(self) -> "OptunaStudy":
         """Return a copy as an `optuna.Study` in memory, with an Optuna trial for each point."""
         from hpt_orchestrator.client.optuna_trials import exported_trials
-        from hpt_orchestrator.search.exporting import in_memory
+        from hpt_orchestrator.search.optuna_export import in_memory
 
         view = self._view()
         trials = exported_trials(self._client, view)

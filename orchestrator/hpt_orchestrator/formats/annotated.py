@@ -2,7 +2,7 @@
 
 from hpt_orchestrator.formats import zenith
 from hpt_orchestrator.formats.native.reader import read_native
-from hpt_orchestrator.model.manifests import Manifest, dig
+from hpt_orchestrator.model.nested_data import Manifest, dig
 from hpt_orchestrator.model.study import Study
 from hpt_orchestrator.spec import yaml_loader
 from hpt_orchestrator.spec.document import Document

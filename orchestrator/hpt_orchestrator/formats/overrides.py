@@ -10,7 +10,7 @@ from hpt_orchestrator.backends import registry
 from hpt_orchestrator.formats import typed_values
 from hpt_orchestrator.model import placeholders
 from hpt_orchestrator.model.errors import InputError
-from hpt_orchestrator.model.manifests import dig, strings_in
+from hpt_orchestrator.model.nested_data import dig, strings_in
 from hpt_orchestrator.spec import yaml_loader
 from hpt_orchestrator.spec.document import OPEN, Document
 

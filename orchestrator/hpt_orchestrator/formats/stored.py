@@ -13,8 +13,8 @@ from typing import Any, get_args
 
 from hpt_orchestrator.backends import registry
 from hpt_orchestrator.model import expressions, placeholders
-from hpt_orchestrator.model.collecting import Collector, Kind
-from hpt_orchestrator.model.manifests import strings_in
+from hpt_orchestrator.model.collector import Collector, Kind
+from hpt_orchestrator.model.nested_data import strings_in
 from hpt_orchestrator.model.space import Choices, Constant, Parameter, Range, Space
 from hpt_orchestrator.model.study import Budget, Objective, Pruner, Resources, Sampler, Study
 

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import ConfigDict, Field
 
-from hpt_orchestrator.model.manifests import Manifest
+from hpt_orchestrator.model.nested_data import Manifest
 from hpt_orchestrator.spec.document import Document
 from hpt_orchestrator.spec.fields import GOALS, Block, Count, Number, one_of
 

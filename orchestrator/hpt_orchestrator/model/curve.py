@@ -11,7 +11,7 @@ from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Mapping
 
-from hpt_orchestrator.model.collecting import source_of
+from hpt_orchestrator.model.collector import source_of
 from hpt_orchestrator.model.study import Objective
 
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
-from hpt_orchestrator.model.collecting import Collector
+from hpt_orchestrator.model.collector import Collector
 from hpt_orchestrator.model.space import Space
 
 Goal = Literal["minimize", "maximize"]

@@ -9,7 +9,7 @@ from hpt.hydra import RETURN_VALUE
 from hpt_orchestrator.formats.native.parameters import read_space
 from hpt_orchestrator.formats.native.plan import WHOLE_GRID_SIZE
 from hpt_orchestrator.model.errors import InputError
-from hpt_orchestrator.model.manifests import dig
+from hpt_orchestrator.model.nested_data import dig
 from hpt_orchestrator.spec.document import Document
 
 _SLURM_KEYS = ("partition", "qos", "account", "constraint", "gres")

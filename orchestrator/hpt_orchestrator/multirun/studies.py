@@ -12,7 +12,7 @@ from omegaconf import DictConfig, OmegaConf
 from hpt.hydra import SWEEP_VARIABLE
 from hpt_orchestrator.backends import registry
 from hpt_orchestrator.client.views import StudyView
-from hpt_orchestrator.formats import naming
+from hpt_orchestrator.formats import default_name
 from hpt_orchestrator.formats.native.reader import read_native
 from hpt_orchestrator.model.study import Study
 from hpt_orchestrator.multirun.commands import job_command
@@ -43,7 +43,7 @@ def build(
     else:
         app: Any = OmegaConf.to_container(config)
         del app["hydra"]
-        digest = naming.digest(document.data, os.getcwd(), repr(app), first)
+        digest = default_name.digest(document.data, os.getcwd(), repr(app), first)
         name = free_name(f"{settings['name'] or config.hydra.job.name}-{digest}", stored)
     document.set(["name"], name, settings.flag("study_name"))
 

@@ -17,7 +17,7 @@ import sqlalchemy as sa
 from sqlalchemy import exc
 
 from hpt_orchestrator.model.errors import ConflictError, InputError, UnavailableError
-from hpt_orchestrator.store import migrations, sharing, tables
+from hpt_orchestrator.store import migrations, shared_file, tables
 
 _BUSY_SECONDS = 30.0
 _SQLITE_BUSY, _SQLITE_LOCKED = 5, 6
@@ -82,7 +82,7 @@ def _open_sqlite(url: sa.URL) -> sa.Engine:
             file.touch(mode=0o600)  # Studies hold `env`, which may hold secrets.
     except OSError as error:
         raise InputError(f"Cannot create {file}: {error.strerror}.") from None
-    configure = functools.partial(_configure_sqlite, sharing.journal_mode(file))
+    configure = functools.partial(_configure_sqlite, shared_file.journal_mode(file))
     engine = sa.create_engine(url, connect_args={"timeout": _BUSY_SECONDS}, max_overflow=-1)
     sa.event.listen(engine, "connect", configure)
     return engine

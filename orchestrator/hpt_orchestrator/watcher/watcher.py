@@ -17,10 +17,10 @@ from hpt_orchestrator.client.client import Client
 from hpt_orchestrator.client.views import StudyView, TrialView
 from hpt_orchestrator.formats import annotated
 from hpt_orchestrator.model.errors import HptError, InputError
-from hpt_orchestrator.model.manifests import Manifest
-from hpt_orchestrator.watcher import holding, writing_back
+from hpt_orchestrator.model.nested_data import Manifest
+from hpt_orchestrator.watcher import job_updates, suspension
+from hpt_orchestrator.watcher.job_updates import MESSAGE, STATE, STUDY_NAME, Marks
 from hpt_orchestrator.watcher.selection import Watch
-from hpt_orchestrator.watcher.writing_back import MESSAGE, STATE, STUDY_NAME, Marks
 
 logger = logging.getLogger(__name__)
 
@@ -43,7 +43,7 @@ class Watcher:
         self._client = client
         self._api = cluster.api
         self._api.connect()
-        self._writer = writing_back.Writer(cluster.api)
+        self._writer = job_updates.Writer(cluster.api)
         self._informers = {ns: cluster.informer(ANNOTATED.resource, ns) for ns in watch.namespaces}
         self._written: dict[str, Marks] = {}
         self._held: dict[str, tuple[object, Manifest]] = {}
@@ -129,12 +129,12 @@ class Watcher:
     def _tend(self, job: Manifest, study: StudyView | None, running: int) -> bool:
         """Return whether a study was started."""
         # Our own record comes first: the watch may not show our last write yet.
-        before = self._written.get(annotated.origin(job)) or writing_back.marks_on(job)
+        before = self._written.get(annotated.origin(job)) or job_updates.marks_on(job)
         started = False
         if study is not None:
             if study.state == before.get(STATE) and study.state not in _UNFINISHED:
                 return False
-            marks = writing_back.marks_for(study, self._troubled(study))
+            marks = job_updates.marks_for(study, self._troubled(study))
         elif before.get(STATE) == "running":
             marks = {**before, STATE: "stopped", MESSAGE: "Its study is no longer in hpt's store."}
         elif before.get(STATE) in (None, "waiting", "invalid"):
@@ -163,7 +163,7 @@ class Watcher:
         origin, version = annotated.origin(job), job["metadata"]["resourceVersion"]
         try:
             if origin not in self._held or self._held[origin][0] != version:
-                original = holding.hold(self._api, job)
+                original = suspension.hold(self._api, job)
                 if original is None:
                     return {STATE: "waiting", MESSAGE: "Kueue has not made the job's Workload yet."}
                 self._held[origin] = (version, original)
@@ -174,7 +174,7 @@ class Watcher:
                     STATE: "waiting",
                     MESSAGE: f"It waits its turn; {limit} may be tuned at once.",
                 }
-            return writing_back.marks_for(self._client.submit(study), None)
+            return job_updates.marks_for(self._client.submit(study), None)
         except InputError as error:
             return {STATE: "invalid", MESSAGE: str(error)}
         except ApiError as error:

@@ -24,13 +24,13 @@ class HptLauncher(_InApp, Launcher):
     def launch(
         self, job_overrides: Sequence[Sequence[str]], initial_job_idx: int
     ) -> Sequence[JobReturn]:
-        from hpt_orchestrator.multirun import running
+        from hpt_orchestrator.multirun import sweep
 
-        return running.launch(self._config, job_overrides, initial_job_idx)
+        return sweep.launch(self._config, job_overrides, initial_job_idx)
 
 
 class HptSweeper(_InApp, Sweeper):
     def sweep(self, arguments: list[str]) -> None:
-        from hpt_orchestrator.multirun import running
+        from hpt_orchestrator.multirun import sweep
 
-        running.sweep(self._config, self._loader, arguments)
+        sweep.sweep(self._config, self._loader, arguments)

@@ -18,7 +18,7 @@ import urllib3
 from kubernetes import client, config
 
 from hpt_orchestrator.model.errors import InputError, UnavailableError
-from hpt_orchestrator.model.manifests import Manifest, dig
+from hpt_orchestrator.model.nested_data import Manifest, dig
 
 _CONNECT_SECONDS = 5.0
 _READ_SECONDS = 20.0

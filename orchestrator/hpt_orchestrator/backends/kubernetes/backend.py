@@ -9,22 +9,22 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from hpt_orchestrator.backends import discarding
+from hpt_orchestrator.backends import checkpoint_removal
 from hpt_orchestrator.backends.interface import Context, Job, JobStatus, Phase
-from hpt_orchestrator.backends.kubernetes import labels, launching, preflight, removal, rendering
+from hpt_orchestrator.backends.kubernetes import job_objects, labels, lifecycle, preflight, removal
 from hpt_orchestrator.backends.kubernetes.alarm import Alarm
 from hpt_orchestrator.backends.kubernetes.api import ApiError
 from hpt_orchestrator.backends.kubernetes.cluster import Clusters
 from hpt_orchestrator.backends.kubernetes.diagnosis import Obstacle
 from hpt_orchestrator.backends.kubernetes.informer import Informer, Listener
 from hpt_orchestrator.backends.kubernetes.kinds.interface import PORT
-from hpt_orchestrator.backends.kubernetes.printing import as_yaml
 from hpt_orchestrator.backends.kubernetes.resources import EVENTS, PODS
 from hpt_orchestrator.backends.kubernetes.settings import KubernetesSettings
 from hpt_orchestrator.backends.kubernetes.tracker import Tracker
+from hpt_orchestrator.backends.kubernetes.yaml_writer import as_yaml
 from hpt_orchestrator.backends.registry import Backends
 from hpt_orchestrator.model.errors import UnavailableError
-from hpt_orchestrator.model.manifests import Manifest, dig
+from hpt_orchestrator.model.nested_data import Manifest, dig
 from hpt_orchestrator.model.reasons import Cause, Reason
 from hpt_orchestrator.model.records import Placement
 from hpt_orchestrator.model.study import Study
@@ -39,7 +39,7 @@ _PROBE_SECONDS = 15.0
 @dataclass
 class _Entry:
     tracker: Tracker
-    objects: rendering.Objects
+    objects: job_objects.Objects
     handed_over: bool = False
     retry_time: float = 0.0
     probe_time: float | None = None
@@ -117,7 +117,7 @@ class KubernetesBackend:
         entry = self._entry(job)
         if entry.tracker.ending:
             return
-        created = launching.create(self._api, entry.objects)
+        created = lifecycle.create(self._api, entry.objects)
         if not isinstance(created, Obstacle):
             entry.tracker.created(created)
             entry.obstacle = None
@@ -142,7 +142,7 @@ class KubernetesBackend:
             return JobStatus(Phase.UNKNOWN, entry.obstacle)
         try:
             if entry.tracker.kept and not entry.handed_over:
-                launching.hand_to_job(
+                lifecycle.hand_to_job(
                     self._api, entry.objects, dig(entry.tracker.manifest, "metadata", "uid")
                 )
                 entry.handed_over = True
@@ -167,13 +167,13 @@ class KubernetesBackend:
         entry.tracker.close()
         try:
             if entry.tracker.kept:
-                launching.restore_time_to_live(self._api, entry.objects)
+                lifecycle.restore_time_to_live(self._api, entry.objects)
             else:
                 if entry.tracker.manifest is None:  # A create whose reply was lost may have worked.
                     self._api.delete(
                         self._settings.job_kind.resource.path(self._namespace, job.name)
                     )
-                launching.remove_owned(self._api, entry.objects)
+                lifecycle.remove_owned(self._api, entry.objects)
         except ApiError as error:
             if error.status != 403 or entry.tracker.manifest is not None:
                 logger.warning("Some objects of job %s may be left: %s", job.name, error)
@@ -181,15 +181,15 @@ class KubernetesBackend:
     def discard(self, folders: Sequence[str]) -> None:
         if self._study.has_lasting_checkpoints:
             slug = self._context.slug
-            for some in discarding.batches(folders, slug):
+            for some in checkpoint_removal.batches(folders, slug):
                 try:
                     removal.start(self._api, self._namespace, self._study, slug, self._sample, some)
                 except ApiError as error:
-                    discarding.warn(some, error)
+                    checkpoint_removal.warn(some, error)
 
     def remove_all(self) -> None:
         try:
-            launching.remove_study(
+            lifecycle.remove_study(
                 self._api, self._namespace, self._settings.job_kind.resource, self._context.slug
             )
         except ApiError as error:
@@ -217,16 +217,16 @@ class KubernetesBackend:
             # A controller that is behind leaves hundreds unnoticed, and needs no more load.
             self._next_probe_time = now + _RETRY_SECONDS
             try:
-                entry.tracker.saw_refusal(launching.try_pod(self._api, entry.objects))
+                entry.tracker.saw_refusal(lifecycle.try_pod(self._api, entry.objects))
                 entry.probe_time = now + _PROBE_SECONDS
             except ApiError as error:
                 entry.probe_time = now + _PROBE_SECONDS if error.passing else math.inf
         if entry.tracker.unnoticed:
             self._alarm.set(max(entry.probe_time, self._next_probe_time))
 
-    def _render(self, job: Job) -> rendering.Objects:
+    def _render(self, job: Job) -> job_objects.Objects:
         self._sample = job
-        return rendering.render(self._study, self._context.slug, self._namespace, job)
+        return job_objects.render(self._study, self._context.slug, self._namespace, job)
 
     def _entry(self, job: Job) -> _Entry:
         if job.name not in self._entries:

@@ -8,7 +8,7 @@ from hpt_orchestrator.backends.kubernetes.api import ApiError, MissingNamespaceE
 from hpt_orchestrator.backends.kubernetes.kinds import KINDS
 from hpt_orchestrator.backends.kubernetes.kinds.interface import Kind, condition
 from hpt_orchestrator.backends.kubernetes.pods import Pod
-from hpt_orchestrator.model.manifests import Manifest, dig
+from hpt_orchestrator.model.nested_data import Manifest, dig
 from hpt_orchestrator.model.reasons import Cause, Reason
 
 _PULL_FAULTS = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull")

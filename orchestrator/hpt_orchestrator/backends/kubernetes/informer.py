@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from hpt_orchestrator.backends.kubernetes.api import Api, ApiError, Stream
-from hpt_orchestrator.model.manifests import Manifest
+from hpt_orchestrator.model.nested_data import Manifest
 
 logger = logging.getLogger(__name__)
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import hpt
 from hpt_orchestrator.backends.kubernetes.manifests import literal
-from hpt_orchestrator.model.manifests import Manifest
+from hpt_orchestrator.model.nested_data import Manifest
 
 FOLDER = "/hpt/sdk"
 # A variable in the manifest would replace the image's own PYTHONPATH. A shell can add to it, and

@@ -10,7 +10,7 @@ from hpt_orchestrator.backends.kubernetes.kinds.interface import TEMPLATE
 from hpt_orchestrator.backends.kubernetes.manifests import USUAL_KEYS, Keys
 from hpt_orchestrator.model import placeholders
 from hpt_orchestrator.model.errors import InputError
-from hpt_orchestrator.model.manifests import Manifest, dig, strings_in
+from hpt_orchestrator.model.nested_data import Manifest, dig, strings_in
 from hpt_orchestrator.model.space import Space
 from hpt_orchestrator.model.wording import listing, nearest
 from hpt_orchestrator.spec import templates, yaml_loader

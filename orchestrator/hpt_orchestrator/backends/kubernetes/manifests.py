@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
-from hpt_orchestrator.model.manifests import Manifest, ensure
+from hpt_orchestrator.model.nested_data import Manifest, ensure
 from hpt_orchestrator.model.placeholders import Values
 
 

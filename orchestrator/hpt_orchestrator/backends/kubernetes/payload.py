@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from hpt_orchestrator.backends.kubernetes import injection
 from hpt_orchestrator.backends.kubernetes.manifests import literal
-from hpt_orchestrator.model.manifests import Manifest
+from hpt_orchestrator.model.nested_data import Manifest
 from hpt_orchestrator.model.study import Study
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from hpt_orchestrator.backends.kubernetes.kinds.interface import condition
-from hpt_orchestrator.model.manifests import Manifest, dig
+from hpt_orchestrator.model.nested_data import Manifest, dig
 
 DELETED = "it was deleted"
 

@@ -4,11 +4,11 @@ import math
 
 from hpt_orchestrator.backends.kubernetes import diagnosis
 from hpt_orchestrator.backends.kubernetes.api import Api, ApiError
-from hpt_orchestrator.backends.kubernetes.rendering import GPU
+from hpt_orchestrator.backends.kubernetes.job_objects import GPU
 from hpt_orchestrator.backends.kubernetes.resources import EVENTS, JOBS, NODES, PODS, Resource
 from hpt_orchestrator.backends.kubernetes.settings import KubernetesSettings
 from hpt_orchestrator.model.errors import InputError, UnavailableError
-from hpt_orchestrator.model.manifests import dig
+from hpt_orchestrator.model.nested_data import dig
 from hpt_orchestrator.model.study import Study
 from hpt_orchestrator.model.wording import listing
 

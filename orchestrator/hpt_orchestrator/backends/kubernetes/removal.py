@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from hpt_orchestrator.backends.interface import Job
-from hpt_orchestrator.backends.kubernetes import labels, rendering
+from hpt_orchestrator.backends.kubernetes import job_objects, labels
 from hpt_orchestrator.backends.kubernetes.api import Api
 from hpt_orchestrator.backends.kubernetes.manifests import literal
 from hpt_orchestrator.backends.kubernetes.resources import JOBS
 from hpt_orchestrator.backends.kubernetes.settings import KubernetesSettings
-from hpt_orchestrator.model.manifests import Manifest, dig
+from hpt_orchestrator.model.nested_data import Manifest, dig
 from hpt_orchestrator.model.placeholders import Values, launch_for
 from hpt_orchestrator.model.records import Attempt, Code, Placement
 from hpt_orchestrator.model.study import Study
@@ -62,7 +62,7 @@ def start(
         )
         sample = Job(attempt, Path(), values, "", "")
     settings = KubernetesSettings.of(study)
-    trial = rendering.render(study, slug, namespace, sample).job
+    trial = job_objects.render(study, slug, namespace, sample).job
     pod = settings.job_kind.sample_pod(trial)
     container = settings.job_kind.training_container(pod, settings.container) or {}
     if remover := _job(pod, container, sample.values.checkpoint_dir, slug, folders):

@@ -12,7 +12,7 @@ from hpt_orchestrator.backends.kubernetes.kinds import DEFAULT, KINDS
 from hpt_orchestrator.backends.kubernetes.kinds.interface import TEMPLATE, Kind
 from hpt_orchestrator.backends.settings import BackendBlock, Form, Reading, Settings
 from hpt_orchestrator.model.errors import InputError
-from hpt_orchestrator.model.manifests import Manifest, dig, strings_in
+from hpt_orchestrator.model.nested_data import Manifest, dig, strings_in
 from hpt_orchestrator.model.study import Command, Resources
 from hpt_orchestrator.model.wording import listing
 from hpt_orchestrator.spec import templates

@@ -8,14 +8,14 @@ from collections.abc import Callable
 from dataclasses import asdict, replace
 
 from hpt_orchestrator.backends.interface import Job, JobStatus, Phase
-from hpt_orchestrator.backends.kubernetes import assessment
+from hpt_orchestrator.backends.kubernetes import status
 from hpt_orchestrator.backends.kubernetes.api import Api
 from hpt_orchestrator.backends.kubernetes.kinds.interface import Outlook
 from hpt_orchestrator.backends.kubernetes.pod_logs import PodLog
 from hpt_orchestrator.backends.kubernetes.pods import Pod, seconds
 from hpt_orchestrator.backends.kubernetes.resources import PODS
 from hpt_orchestrator.backends.kubernetes.settings import KubernetesSettings
-from hpt_orchestrator.model.manifests import Manifest, dig
+from hpt_orchestrator.model.nested_data import Manifest, dig
 from hpt_orchestrator.model.reasons import Cause, Reason
 from hpt_orchestrator.model.study import Study
 
@@ -134,7 +134,7 @@ class Tracker:
             return None
         now = JobStatus(Phase.WAITING) if seen is None else self._once_it_holds(seen)
         if self.ending and self._clear_away(pods):
-            reason = assessment.STOPPED if self.manifest is not None else _VANISHED
+            reason = status.STOPPED if self.manifest is not None else _VANISHED
             now = self._result or JobStatus(
                 Phase.ENDED, reason, None, now.start_time, None, now.place
             )
@@ -151,14 +151,14 @@ class Tracker:
         assert self.manifest is not None
         return self._kind.outlook(self.manifest)
 
-    def _assess(self, pods: list[Pod]) -> assessment.Assessment:
+    def _assess(self, pods: list[Pod]) -> status.Assessment:
         outlook = self._outlook()
         # Pods from before a suspension say nothing about the run that follows it.
         current = [pod for pod in pods if outlook.suspended or pod.uid not in self._dismissed]
         events = list(self._events.values())
-        return assessment.assess(self._settings, outlook, self._deleted, current, events)
+        return status.assess(self._settings, outlook, self._deleted, current, events)
 
-    def _once_it_holds(self, seen: assessment.Assessment) -> JobStatus:
+    def _once_it_holds(self, seen: status.Assessment) -> JobStatus:
         if self.ending:
             return self.last_status or seen.now  # What happens now is our own doing.
         reason = (seen.end or seen.now).reason

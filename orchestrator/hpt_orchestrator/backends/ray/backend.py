@@ -11,7 +11,7 @@ import zlib
 from collections.abc import Sequence
 from pathlib import Path
 
-from hpt_orchestrator.backends import discarding
+from hpt_orchestrator.backends import checkpoint_removal
 from hpt_orchestrator.backends.interface import Context, Job, JobStatus, Phase
 from hpt_orchestrator.backends.ray import diagnosis, submission
 from hpt_orchestrator.backends.ray.api import Api, RayError, address_from_environment
@@ -142,12 +142,12 @@ class RayBackend:
 
     def discard(self, folders: Sequence[str]) -> None:
         slug = self._context.slug
-        for some in discarding.batches(folders, slug):
+        for some in checkpoint_removal.batches(folders, slug):
             job_id = f"{slug}-discard-{uuid.uuid4().hex[:8]}"
             try:
                 self._api.submit(submission.removal(slug, job_id, some))
             except RayError as error:
-                discarding.warn(some, error)
+                checkpoint_removal.warn(some, error)
 
     def remove_all(self) -> None:
         try:

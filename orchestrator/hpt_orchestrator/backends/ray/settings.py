@@ -11,7 +11,7 @@ from pydantic import Field
 from hpt_orchestrator.backends.settings import BackendBlock, Form, Reading, Settings
 from hpt_orchestrator.model import placeholders
 from hpt_orchestrator.model.errors import InputError
-from hpt_orchestrator.model.manifests import strings_in
+from hpt_orchestrator.model.nested_data import strings_in
 from hpt_orchestrator.model.study import Resources
 from hpt_orchestrator.model.wording import nearest
 from hpt_orchestrator.spec import yaml_loader

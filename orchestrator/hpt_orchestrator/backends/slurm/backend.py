@@ -11,7 +11,7 @@ from hpt._environment import TOKEN_VARIABLE
 from hpt_orchestrator.backends.interface import Context, Job, JobStatus, Phase
 from hpt_orchestrator.backends.registry import Backends
 from hpt_orchestrator.backends.shared_disk import PORTS, SHORTAGES, SharedDisk
-from hpt_orchestrator.backends.slurm import commands, rendering, traces
+from hpt_orchestrator.backends.slurm import batch_request, commands, traces
 from hpt_orchestrator.backends.slurm.settings import SlurmSettings
 from hpt_orchestrator.backends.slurm.tracker import Tracker
 from hpt_orchestrator.model import placeholders
@@ -123,13 +123,13 @@ class SlurmBackend(SharedDisk):
     def close(self) -> None:
         self._tracker.close()
 
-    def _render(self, job: Job) -> rendering.Request:
+    def _render(self, job: Job) -> batch_request.Request:
         if not self._shards:
             self._find_shards()
-        return rendering.render(self._study, job, self._shards)
+        return batch_request.render(self._study, job, self._shards)
 
     def _find_shards(self) -> None:
-        if not rendering.needs_shards(self._study):
+        if not batch_request.needs_shards(self._study):
             return
         try:
             found = commands.shards_per_gpu(self._settings.partition)
@@ -151,7 +151,7 @@ class SlurmBackend(SharedDisk):
         self._shards = found.pop()
 
     def _try_out(self) -> list[str]:
-        options = rendering.arguments(rendering.job_options(self._study, self._shards))
+        options = batch_request.arguments(batch_request.job_options(self._study, self._shards))
         try:
             if not placeholders.names_in(options):
                 commands.try_out(options, self._study.dir)

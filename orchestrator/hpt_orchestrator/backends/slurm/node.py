@@ -21,7 +21,7 @@ if __name__ == "__main__":
 
 from hpt._environment import TRIAL_VARIABLE
 from hpt_orchestrator.backends.local import keeper
-from hpt_orchestrator.backends.slurm.ferry import SpoolCopier
+from hpt_orchestrator.backends.slurm.spool_copier import SpoolCopier
 
 START = "start.json"
 SPOOL = "spool/job"

@@ -12,10 +12,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from hpt_orchestrator.backends.interface import Job, JobStatus, Phase
-from hpt_orchestrator.backends.slurm import assessment, commands, traces
+from hpt_orchestrator.backends.slurm import commands, traces
+from hpt_orchestrator.backends.slurm.batch_request import Request
 from hpt_orchestrator.backends.slurm.commands import LimitError, Row, SilenceError, SlurmError
-from hpt_orchestrator.backends.slurm.pacing import SLOWEST_SECONDS, Allowance, Backoff
-from hpt_orchestrator.backends.slurm.rendering import Request
+from hpt_orchestrator.backends.slurm.rate_limits import SLOWEST_SECONDS, Allowance, Backoff
+from hpt_orchestrator.backends.slurm.status import FORGOTTEN, assess
 from hpt_orchestrator.model.reasons import Cause, Reason
 
 logger = logging.getLogger(__name__)
@@ -186,7 +187,7 @@ class Tracker:
         if job_id:
             if job_id != tracked.job_id:
                 self._learn_id(tracked, job_id)
-            forgotten = Row(job_id, assessment.FORGOTTEN)
+            forgotten = Row(job_id, FORGOTTEN)
             tracked.row = next((row for row in rows if row.job_id == job_id), forgotten)
             if start:  # The claim keeps any other from running, but it would wait in the queue.
                 self._unwanted.update(set(live) - {job_id})
@@ -254,7 +255,7 @@ class Tracker:
         if not tracked.job_id:
             return JobStatus(Phase.WAITING, self._obstacle or _TURN)
         steps = tracked.request.has_steps
-        return assessment.assess(tracked.job_id, seen, tracked.row, stopped, steps)
+        return assess(tracked.job_id, seen, tracked.row, stopped, steps)
 
     def _note_silence(self, error: SlurmError) -> None:
         if not self._silent:

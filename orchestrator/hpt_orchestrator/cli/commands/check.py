@@ -25,6 +25,6 @@ def check(flags: StudyFlags, as_json: options.Json = False) -> None:
 @takes_study
 def convert(flags: StudyFlags) -> None:
     """Print a study file of any known format as a native one."""
-    from hpt_orchestrator.formats.writing import native_text
+    from hpt_orchestrator.formats.study_writer import native_text
 
     sys.stdout.buffer.write(native_text(flags.read(to_run=False)).encode())

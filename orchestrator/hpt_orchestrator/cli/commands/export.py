@@ -72,7 +72,7 @@ def _write(text: str, target: str) -> None:
 
 def _write_optuna(client: "Client", view: StudyView, target: str) -> None:
     from hpt_orchestrator.client.optuna_trials import exported_trials
-    from hpt_orchestrator.search.exporting import write_storage
+    from hpt_orchestrator.search.optuna_export import write_storage
 
     if target == "-":
         raise InputError("An Optuna storage is a database. Name one, as in --output study.db.")

@@ -7,7 +7,7 @@ FILE = "study.schema.json"
 
 
 def text() -> str:
-    from hpt_orchestrator.formats.schema.building import study_schema
+    from hpt_orchestrator.formats.json_schema import study_schema
 
     return json.dumps(study_schema(), indent=2) + "\n"
 

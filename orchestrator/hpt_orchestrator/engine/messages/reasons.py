@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from hpt_orchestrator.backends.interface import REPLICA_PREFIX
 from hpt_orchestrator.engine.reports.sources import notes
-from hpt_orchestrator.model.collecting import Collector
+from hpt_orchestrator.model.collector import Collector
 from hpt_orchestrator.model.reasons import Cause, Reason
 from hpt_orchestrator.model.records import TrialState
 from hpt_orchestrator.model.study import Study

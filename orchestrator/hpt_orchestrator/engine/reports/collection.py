@@ -8,7 +8,7 @@ from pathlib import Path
 from hpt_orchestrator.engine.reports.sources import follower, tensorboard
 from hpt_orchestrator.engine.reports.sources.interface import Road
 from hpt_orchestrator.engine.reports.sources.text import TextRoad
-from hpt_orchestrator.model.collecting import Collector
+from hpt_orchestrator.model.collector import Collector
 from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.model.placeholders import Values, names_in
 from hpt_orchestrator.model.records import Launch

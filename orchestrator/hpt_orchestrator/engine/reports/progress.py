@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from hpt._records import ReportRecord
-from hpt_orchestrator.model.collecting import source_of
+from hpt_orchestrator.model.collector import source_of
 from hpt_orchestrator.model.curve import Curve
 from hpt_orchestrator.model.records import Report, Summary
 from hpt_orchestrator.model.study import Objective

@@ -12,7 +12,7 @@ from hpt_orchestrator.backends.kubernetes.kinds.pod_templates import PodTemplate
 from hpt_orchestrator.formats.foreign import kubernetes_file
 from hpt_orchestrator.formats.foreign.entry import Entry
 from hpt_orchestrator.formats.foreign.translation import Translation
-from hpt_orchestrator.model.manifests import Manifest, dig, ensure
+from hpt_orchestrator.model.nested_data import Manifest, dig, ensure
 from hpt_orchestrator.model.wording import did_you_mean
 from hpt_orchestrator.spec.document import OPEN
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from hpt_orchestrator.formats import annotated
 from hpt_orchestrator.formats.foreign.entry import Entry
 from hpt_orchestrator.formats.foreign.translation import Translation
-from hpt_orchestrator.model.manifests import Manifest, dig
+from hpt_orchestrator.model.nested_data import Manifest, dig
 from hpt_orchestrator.spec import yaml_loader
 from hpt_orchestrator.spec.document import Document
 

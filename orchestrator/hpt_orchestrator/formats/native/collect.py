@@ -6,7 +6,7 @@ from pydantic import Field
 
 from hpt_orchestrator.formats import stored
 from hpt_orchestrator.model import patterns
-from hpt_orchestrator.model.collecting import Collector, Kind
+from hpt_orchestrator.model.collector import Collector, Kind
 from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.model.space import Space
 from hpt_orchestrator.model.study import Objective

@@ -20,7 +20,7 @@ from hpt_orchestrator.formats.native import (
 )
 from hpt_orchestrator.formats.native.command import read_command, read_resume_args
 from hpt_orchestrator.model.errors import InputError
-from hpt_orchestrator.model.manifests import dig
+from hpt_orchestrator.model.nested_data import dig
 from hpt_orchestrator.model.study import Command, Study
 from hpt_orchestrator.spec import templates
 from hpt_orchestrator.spec.document import OPEN, Document, shown

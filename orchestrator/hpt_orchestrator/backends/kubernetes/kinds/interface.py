@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from hpt_orchestrator.backends.kubernetes.manifests import USUAL_KEYS
 from hpt_orchestrator.backends.kubernetes.payload import Payload
 from hpt_orchestrator.backends.kubernetes.resources import Resource, resource_of
-from hpt_orchestrator.model.manifests import Manifest, dig
+from hpt_orchestrator.model.nested_data import Manifest, dig
 from hpt_orchestrator.model.study import Resources
 from hpt_orchestrator.spec.document import Document, Path
 

@@ -7,7 +7,7 @@ from hpt_orchestrator.backends.kubernetes.kinds import interface
 from hpt_orchestrator.backends.kubernetes.kinds.interface import Outlook
 from hpt_orchestrator.backends.kubernetes.kinds.pod_templates import PodTemplateKind
 from hpt_orchestrator.backends.kubernetes.manifests import USUAL_KEYS, Keys
-from hpt_orchestrator.model.manifests import Manifest, dig, ensure
+from hpt_orchestrator.model.nested_data import Manifest, dig, ensure
 from hpt_orchestrator.model.study import Resources
 from hpt_orchestrator.spec.document import Document, Path
 

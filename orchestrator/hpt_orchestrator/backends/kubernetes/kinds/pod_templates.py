@@ -3,11 +3,11 @@
 from abc import abstractmethod
 from typing import TYPE_CHECKING
 
-from hpt_orchestrator.backends.kubernetes import cloning
+from hpt_orchestrator.backends.kubernetes import manifest_copy
 from hpt_orchestrator.backends.kubernetes.kinds.interface import Kind
 from hpt_orchestrator.backends.kubernetes.manifests import mark
 from hpt_orchestrator.backends.kubernetes.payload import Payload, Volume
-from hpt_orchestrator.model.manifests import Manifest, dig, ensure
+from hpt_orchestrator.model.nested_data import Manifest, dig, ensure
 from hpt_orchestrator.model.study import Resources
 from hpt_orchestrator.spec.document import Document, Path
 
@@ -68,7 +68,7 @@ class PodTemplateKind(Kind):
 
     def inject(self, job: Manifest, payload: Payload) -> None:
         for pod in self.pod_templates(job).values():
-            cloning.undo_pod_admission(pod)
+            manifest_copy.undo_pod_admission(pod)
             mark(pod, payload.labels, payload.annotations)
             self._equip(pod, job, payload)
 

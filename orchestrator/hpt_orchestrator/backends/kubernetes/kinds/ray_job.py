@@ -9,7 +9,7 @@ import json
 import re
 from typing import TYPE_CHECKING
 
-from hpt_orchestrator.backends.kubernetes import cloning
+from hpt_orchestrator.backends.kubernetes import manifest_copy
 from hpt_orchestrator.backends.kubernetes.kinds.interface import TEMPLATE, Outlook
 from hpt_orchestrator.backends.kubernetes.kinds.pod_templates import PodTemplateKind
 from hpt_orchestrator.backends.kubernetes.manifests import USUAL_KEYS, Keys, literal, mark
@@ -17,7 +17,7 @@ from hpt_orchestrator.backends.kubernetes.payload import Payload
 from hpt_orchestrator.backends.ray import submission
 from hpt_orchestrator.model import placeholders
 from hpt_orchestrator.model.errors import InputError
-from hpt_orchestrator.model.manifests import Manifest, dig, ensure, strings_in
+from hpt_orchestrator.model.nested_data import Manifest, dig, ensure, strings_in
 from hpt_orchestrator.model.study import Resources
 from hpt_orchestrator.spec import yaml_loader
 from hpt_orchestrator.spec.document import Document, Path
@@ -157,7 +157,7 @@ class RayJob(PodTemplateKind):
             spec["runtimeEnvYAML"] = json.dumps(runtime_env)
         submitter = ensure(spec, "submitterPodTemplate", _submitter(self.sample_pod(job)["spec"]))
         submitter["spec"]["restartPolicy"] = "Never"
-        cloning.undo_pod_admission(submitter)
+        manifest_copy.undo_pod_admission(submitter)
         mark(submitter, payload.labels, payload.annotations)
 
     def outlook(self, job: Manifest) -> Outlook:

@@ -18,7 +18,7 @@ from hpt_orchestrator.engine.reports.sources import notes
 from hpt_orchestrator.engine.reports.sources.follower import Follower
 from hpt_orchestrator.engine.reports.sources.interface import OneWay
 from hpt_orchestrator.engine.reports.sources.writers import PassedOver, Writer, digest
-from hpt_orchestrator.model.collecting import Collector
+from hpt_orchestrator.model.collector import Collector
 from hpt_orchestrator.model.terminal import visible
 
 _RECENT_LINES = 500

@@ -10,7 +10,7 @@ import time
 from hpt._records import NoteRecord, Record, ReportRecord
 from hpt_orchestrator.collectors.found import Found
 from hpt_orchestrator.engine.reports.sources import notes
-from hpt_orchestrator.model.collecting import DIGEST_DIGITS, WRITER_PREFIX
+from hpt_orchestrator.model.collector import DIGEST_DIGITS, WRITER_PREFIX
 
 _MOST_NAMES = 100
 

@@ -6,7 +6,7 @@ from hpt_orchestrator.backends.kubernetes import labels
 from hpt_orchestrator.backends.kubernetes.api import Api, ApiError
 from hpt_orchestrator.backends.kubernetes.kinds import ANNOTATED
 from hpt_orchestrator.backends.kubernetes.resources import Resource
-from hpt_orchestrator.model.manifests import Manifest, dig
+from hpt_orchestrator.model.nested_data import Manifest, dig
 
 _WORKLOADS = [Resource(f"kueue.x-k8s.io/{v}", "workloads") for v in ("v1beta2", "v1beta1")]
 _SET_BY_ADMISSION = ("nodeSelector", "tolerations")

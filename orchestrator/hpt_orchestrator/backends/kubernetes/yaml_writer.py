@@ -8,7 +8,7 @@ from typing import Any
 from ruamel.yaml import YAML
 from ruamel.yaml.scalarstring import DoubleQuotedScalarString
 
-from hpt_orchestrator.model.manifests import Manifest
+from hpt_orchestrator.model.nested_data import Manifest
 
 _PLAIN = re.compile(r"[A-Za-z/][\w./-]*", re.ASCII)
 # kubectl reads YAML 1.1, where these words are not text.

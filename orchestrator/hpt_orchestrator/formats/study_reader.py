@@ -4,8 +4,8 @@ import os
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from hpt_orchestrator.formats import naming
-from hpt_orchestrator.formats.foreign import recognising
+from hpt_orchestrator.formats import default_name
+from hpt_orchestrator.formats.foreign import registry
 from hpt_orchestrator.formats.native.reader import read_native
 from hpt_orchestrator.formats.overrides import Overrides
 from hpt_orchestrator.model.errors import InputError, NoObjectiveError
@@ -18,7 +18,7 @@ def read_file(file: Path, overrides: Overrides | None = None, to_run: bool = Tru
     """Read a study of any known format. Unless it is `to_run`, it may have `needs`."""
     documents = yaml_loader.load_all(yaml_loader.read_text(file), str(file))
     overrides = overrides or Overrides()
-    translation = recognising.translate(documents, overrides)
+    translation = registry.translate(documents, overrides)
     document = translation.native if translation else yaml_loader.only_mapping(documents, str(file))
     (translation.overrides if translation else overrides).apply(document, bool(translation))
     file = Path(os.path.abspath(file))
@@ -35,7 +35,7 @@ def read_flags(overrides: Overrides) -> Study:
     document = Document("The command line", {})
     overrides.apply(document)
     try:
-        return read_native(document, overrides.typed_in, naming.default_name(document.data))
+        return read_native(document, overrides.typed_in, default_name.default_name(document.data))
     except NoObjectiveError as error:
         if "objective" in document.data:
             raise

@@ -9,12 +9,12 @@ from dataclasses import dataclass
 
 from hpt._environment import TOKEN_VARIABLE, TRIAL_VARIABLE
 from hpt_orchestrator.backends.interface import Job
-from hpt_orchestrator.backends.kubernetes import cloning, injection, labels, manifests
+from hpt_orchestrator.backends.kubernetes import injection, labels, manifest_copy, manifests
 from hpt_orchestrator.backends.kubernetes.manifests import literal, mark
 from hpt_orchestrator.backends.kubernetes.payload import Payload, Volume
 from hpt_orchestrator.backends.kubernetes.settings import KubernetesSettings
 from hpt_orchestrator.model import placeholders
-from hpt_orchestrator.model.manifests import Manifest, dig, strings_in
+from hpt_orchestrator.model.nested_data import Manifest, dig, strings_in
 from hpt_orchestrator.model.study import Resources, Study
 
 TIME_TO_LIVE = "ttlSecondsAfterFinished"
@@ -40,8 +40,8 @@ def render(study: Study, slug: str, namespace: str, job: Job) -> Objects:
     settings = KubernetesSettings.of(study)
     kind = settings.job_kind
     if settings.template:
-        manifest = cloning.clean(manifests.fill(settings.template[0], job.values, kind.keys))
-        cloning.undo_admission(dig(manifest, *kind.policy_path) or {})
+        manifest = manifest_copy.clean(manifests.fill(settings.template[0], job.values, kind.keys))
+        manifest_copy.undo_admission(dig(manifest, *kind.policy_path) or {})
     else:
         spec = kind.build(settings, study.resources)
         manifest = {"apiVersion": kind.api_version, "kind": kind.name, "metadata": {}, "spec": spec}
@@ -74,14 +74,14 @@ def _config_maps(
     owned, shared, renamed = [], [], {}
     for original in settings.template[1:]:
         filled = manifests.fill(original, job.values)
-        name, copied = filled["metadata"]["name"], cloning.clean(filled)
+        name, copied = filled["metadata"]["name"], manifest_copy.clean(filled)
         if any(map(job.values.knows, placeholders.names_in(strings_in(original)))):
             renamed[name] = copied["metadata"]["name"] = f"{job.name}-of-{name}"[:253].rstrip("-.")
             owned.append(copied)
         else:
             copied["metadata"]["name"] = name
             shared.append(copied)
-    cloning.rename_config_maps(manifest, renamed)
+    manifest_copy.rename_config_maps(manifest, renamed)
     return owned, shared
 
 

@@ -14,7 +14,7 @@ from hpt_orchestrator.backends.kubernetes.diagnosis import Obstacle
 from hpt_orchestrator.backends.kubernetes.kinds.interface import Outlook
 from hpt_orchestrator.backends.kubernetes.pods import DELETED, Pod, seconds
 from hpt_orchestrator.backends.kubernetes.settings import KubernetesSettings
-from hpt_orchestrator.model.manifests import Manifest
+from hpt_orchestrator.model.nested_data import Manifest
 from hpt_orchestrator.model.reasons import Cause, Reason
 
 # Jobs and Pods come by separate watches. A Pod that goes may be the first sign of a job that was

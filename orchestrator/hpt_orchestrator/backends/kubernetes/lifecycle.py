@@ -8,10 +8,10 @@ from hpt_orchestrator.backends.kubernetes.api import (
     RightsError,
 )
 from hpt_orchestrator.backends.kubernetes.diagnosis import Obstacle
+from hpt_orchestrator.backends.kubernetes.job_objects import TIME_TO_LIVE, Objects
 from hpt_orchestrator.backends.kubernetes.kinds import KINDS
-from hpt_orchestrator.backends.kubernetes.rendering import TIME_TO_LIVE, Objects
 from hpt_orchestrator.backends.kubernetes.resources import PODS, Resource, resource_of
-from hpt_orchestrator.model.manifests import Manifest, dig
+from hpt_orchestrator.model.nested_data import Manifest, dig
 from hpt_orchestrator.model.reasons import Cause, Reason
 
 

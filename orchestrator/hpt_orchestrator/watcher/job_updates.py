@@ -8,8 +8,8 @@ from hpt_orchestrator.backends.kubernetes.api import Api
 from hpt_orchestrator.backends.kubernetes.resources import EVENTS
 from hpt_orchestrator.client.views import StudyView, TrialView
 from hpt_orchestrator.formats.annotated import study_name
-from hpt_orchestrator.model.manifests import Manifest, dig
-from hpt_orchestrator.watcher.holding import job_path
+from hpt_orchestrator.model.nested_data import Manifest, dig
+from hpt_orchestrator.watcher.suspension import job_path
 
 STUDY_NAME = "hpt/study-name"
 STATE = "hpt/state"

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from hpt_orchestrator.model.manifests import Manifest, dig
+from hpt_orchestrator.model.nested_data import Manifest, dig
 
 # A copy with these would be tuned in turn, pruned by a deployment tool, or tied to another
 # job's place in a queue.

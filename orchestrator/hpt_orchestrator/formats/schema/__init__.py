@@ -1,1 +1,0 @@
-"""A JSON Schema of native study files, so that editors complete and check them."""
