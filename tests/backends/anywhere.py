@@ -4,7 +4,7 @@ import os
 
 from tests.support.project import PRELUDE
 
-# A trial that is to be cut short is slow, so that a verdict by any road comes in time.
+# A trial that is to be cut short is slow, so that its verdict comes in time, however it travels.
 _PRUNED = """
 x = hpt.params()["x"]
 for step in range(1, 201):

@@ -19,7 +19,7 @@ from hpt_orchestrator.backends.slurm import batch_request, commands, node, trace
 from hpt_orchestrator.backends.slurm.rate_limits import Allowance
 from hpt_orchestrator.backends.slurm.spool_copier import SpoolCopier
 from hpt_orchestrator.engine import lease
-from hpt_orchestrator.engine.reports.sources.spool import SpoolRoad
+from hpt_orchestrator.engine.reports.sources.spool import SpoolSource
 from hpt_orchestrator.formats.stored import read_stored
 from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.model.records import Owner, Verdict
@@ -106,7 +106,7 @@ def test_squeue_is_called_six_times_a_minute_however_much_is_asked():
 
 def test_reports_and_verdicts_are_copied_across_a_requeue(tmp_path):
     traces.prepare(tmp_path, {})
-    road, sequence = SpoolRoad(tmp_path / "spool"), itertools.count(1)
+    source, sequence = SpoolSource(tmp_path / "spool"), itertools.count(1)
     trial = TrialEnvironment("s", 0, 1, "job", {}, "", [], True, ferried=True)
     for verdict, code in ((Verdict.CONTINUE, _spool.CONTINUE), (Verdict.PAUSE, _spool.PAUSE)):
         copier = SpoolCopier(str(tmp_path / node.SPOOL))
@@ -115,14 +115,14 @@ def test_reports_and_verdicts_are_copied_across_a_requeue(tmp_path):
         spool = open_spool(TrialEnvironment.decode(text))
         first, last = next(sequence), next(sequence)
         spool.append(report_line("w", first, 1.0, "score", 1, 1.0))
-        assert [record.sequence for record in wait_for(lambda: road.read(False))] == [first]
+        assert [record.sequence for record in wait_for(lambda: source.read(False))] == [first]
         assert not spool.wait_until_acknowledged(spool.size(), 0.05)
-        road.answer(verdict, 9)
+        source.answer(verdict, 9)
         assert spool.wait_until_acknowledged(spool.size(), 60)
         assert spool.control[_spool.VERDICT] == code
         spool.append(report_line("w", last, 1.0, "score", 2, 1.0))
         copier.finish()
-        assert [record.sequence for record in road.read(True)] == [last]
+        assert [record.sequence for record in source.read(True)] == [last]
         # Where that folder is missing, as on another node, reports are printed instead.
         assert TrialEnvironment.decode(text).spool_dir is None
 

@@ -14,7 +14,7 @@ from hpt._proto import POOL
 from hpt._records import NoteRecord
 from hpt_orchestrator.collectors import events
 from hpt_orchestrator.collectors.events import EventFile
-from hpt_orchestrator.engine.reports.sources.tensorboard import TensorBoardRoad, leftover
+from hpt_orchestrator.engine.reports.sources.tensorboard import TensorBoardSource, leftover
 from tests.support.sources import drain, values
 
 
@@ -89,9 +89,9 @@ def test_any_record_leaves_the_next_one_readable(noise, at, length):
 
 def test_files_of_earlier_jobs_are_never_read(tmp_path):
     write(tmp_path / "run", 9)
-    road = TensorBoardRoad(tmp_path, "acc", (), leftover(tmp_path))
+    source = TensorBoardSource(tmp_path, "acc", (), leftover(tmp_path))
     write(tmp_path / "run", 1, 2, name="events.out.tfevents.2")
-    assert values(drain(road)) == [("acc", 1, 1), ("acc", 2, 2)]
+    assert values(drain(source)) == [("acc", 1, 1), ("acc", 2, 2)]
 
 
 @pytest.mark.parametrize(
@@ -106,23 +106,23 @@ def test_files_of_earlier_jobs_are_never_read(tmp_path):
 def test_tag_in_several_folders_is_taken_from_one(tmp_path, folders, objective, expected):
     for number, folder in enumerate(folders, 1):
         write(tmp_path / folder, number)
-    found = values(drain(TensorBoardRoad(tmp_path, objective, (), ())))
+    found = values(drain(TensorBoardSource(tmp_path, objective, (), ())))
     assert [value for name, _, value in found if name == objective] == expected
 
 
 def test_tag_that_could_be_either_folders_is_noted(tmp_path):
     write(tmp_path / "a", 1)
     write(tmp_path / "b", 2, name="events.out.tfevents.2")
-    records = drain(TensorBoardRoad(tmp_path, "acc", (), ()))
+    records = drain(TensorBoardSource(tmp_path, "acc", (), ()))
     assert NoteRecord("ambiguous", ("acc", "a", "b")) in records
 
 
 def test_long_file_is_read_a_piece_at_a_time(tmp_path):
     write(tmp_path, *range(5000))
-    road = TensorBoardRoad(tmp_path, "acc", (), ())
-    first = road.read(False)
+    source = TensorBoardSource(tmp_path, "acc", (), ())
+    first = source.read(False)
     assert 0 < len(first) < 2500
-    assert [step for _, step, _ in values(first + drain(road))] == list(range(5000))
+    assert [step for _, step, _ in values(first + drain(source))] == list(range(5000))
 
 
 def test_event_messages_are_in_neither_tensorboards_pool_nor_the_one_that_reflection_shows():

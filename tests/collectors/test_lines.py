@@ -1,4 +1,4 @@
-"""The collectors that read text, fed through the road as a log would be."""
+"""The collectors that read text, fed through the source as a log would be."""
 
 import json
 import math
@@ -16,8 +16,8 @@ from hpt_orchestrator.backends.capped_log import CappedLog
 from hpt_orchestrator.collectors.lines import LONGEST_LINE
 from hpt_orchestrator.engine.attempts import logs
 from hpt_orchestrator.engine.reports.sources.follower import leftover
-from hpt_orchestrator.engine.reports.sources.log import LogRoad
-from hpt_orchestrator.engine.reports.sources.text import TextRoad
+from hpt_orchestrator.engine.reports.sources.log import LogSource
+from hpt_orchestrator.engine.reports.sources.text import TextSource
 from hpt_orchestrator.model.collector import Collector
 from hpt_orchestrator.model.errors import InputError
 from tests.support.sources import drain, values
@@ -31,13 +31,13 @@ def read(collectors, *pieces):
     """Return the records of a log that grows by these pieces. No collectors: the marked lines."""
     with tempfile.TemporaryDirectory() as folder:
         log = Path(folder, "log")
-        road = TextRoad(log, collectors, "loss") if collectors else LogRoad(log)
+        source = TextSource(log, collectors, "loss") if collectors else LogSource(log)
         records = []
         for piece in pieces:
             with log.open("ab") as stream:
                 stream.write(piece)
-            records += drain(road, ended=False)
-        return records + drain(road)
+            records += drain(source, ended=False)
+        return records + drain(source)
 
 
 def notes(records):
@@ -69,8 +69,8 @@ def test_regex_reads_what_a_terminal_would_show(pieces, expected):
 
 def test_progress_bar_is_read_before_its_line_ends(tmp_path):
     (tmp_path / "log").write_bytes(b"\rloss: 3\rloss: 2")
-    road = TextRoad(tmp_path / "log", [LOSS], "loss")
-    assert values(drain(road, ended=False)) == [("loss", None, 3)]
+    source = TextSource(tmp_path / "log", [LOSS], "loss")
+    assert values(drain(source, ended=False)) == [("loss", None, 3)]
 
 
 def test_named_groups_are_metrics_and_the_step():
@@ -181,19 +181,19 @@ def test_only_what_this_attempt_wrote_to_a_file_is_read(tmp_path, mode, text, ex
     file = tmp_path / "metrics"
     file.write_text("loss=1\n")
     os.utime(file, (1, 1))
-    road = TextRoad(file, [Collector("pairs", path="metrics")], "loss", leftover(file))
-    assert not drain(road, ended=False)
+    source = TextSource(file, [Collector("pairs", path="metrics")], "loss", leftover(file))
+    assert not drain(source, ended=False)
     with file.open(mode) as stream:
         stream.write(text)
-    assert [value for _, _, value in values(drain(road))] == expected
+    assert [value for _, _, value in values(drain(source))] == expected
 
 
 def test_file_that_is_written_anew_gives_each_value_once(tmp_path):
     file = tmp_path / "metrics"
-    road, stored = TextRoad(file, [Collector("pairs", path="metrics")], "loss"), {}
+    source, stored = TextSource(file, [Collector("pairs", path="metrics")], "loss"), {}
     for text in ("loss=1\n", "loss=1\nloss=2\n", "loss=3\n", "loss=1\n"):
         file.write_text(text)
-        for record in drain(road, ended=False):
+        for record in drain(source, ended=False):
             stored.setdefault(record[:2], record.value)
     assert list(stored.values()) == [1, 2, 3, 1]
 

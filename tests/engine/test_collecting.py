@@ -70,7 +70,7 @@ def test_wrong_tag_stops_the_study_early_and_lists_the_tags(project):
     assert 'It gave "test_acc" and "loss". Did you mean objective.metric: test_acc?' in output
 
 
-def test_every_road_is_live_and_stores_once_across_a_restart(project):
+def test_every_source_is_live_and_stores_once_across_a_restart(project):
     script = """
         def everywhere(step):
             print(f"regex: {step}\\npairs={step}\\n#hpt1 printed={step}")
@@ -103,21 +103,21 @@ def test_every_road_is_live_and_stores_once_across_a_restart(project):
     assert project.trials()[0].lost_reports == 0
 
 
-def test_each_road_prunes_a_script_that_would_never_end(project):
+def test_each_source_prunes_a_script_that_would_never_end(project):
     script = f"""
-        road = sys.argv[1]
-        if road in ("pairs", "#hpt1"):
-            print(road, "score=0 step=1")
+        source = sys.argv[1]
+        if source in ("pairs", "#hpt1"):
+            print(source, "score=0 step=1")
         else:
-            exec({HYPERTUNE!r} if road == "hypertune" else {TENSORBOARD!r})
+            exec({HYPERTUNE!r} if source == "hypertune" else {TENSORBOARD!r})
             report(0, 1)
         hold()
     """
     study(
         project,
         script,
-        command="python train.py {{road}}",
-        parameters={"road": ["pairs", "#hpt1", "hypertune", "tensorboard"]},
+        command="python train.py {{source}}",
+        parameters={"source": ["pairs", "#hpt1", "hypertune", "tensorboard"]},
         collect=[*BOTH, "pairs"],
         pruner=PRUNE_BELOW_ONE,
         parallel=4,

@@ -7,7 +7,7 @@ import pytest
 
 from hpt_orchestrator.backends.local.backend import LocalBackend
 from hpt_orchestrator.engine.attempts import logs
-from hpt_orchestrator.engine.reports.sources.log import LogRoad
+from hpt_orchestrator.engine.reports.sources.log import LogSource
 from hpt_orchestrator.engine.study_runner import Runner
 from hpt_orchestrator.engine.study_state import Ledger
 from hpt_orchestrator.model.errors import LeaseLostError, UnavailableError
@@ -54,7 +54,7 @@ def test_study_does_not_end_while_its_last_trial_reports(project, service, monke
 @pytest.mark.parametrize("read", ["its reports", "its log's tail"])
 def test_one_trials_slow_file_holds_up_no_other_trials_reports(project, service, read):
     if read == "its reports":
-        gate = service.gate(LogRoad, "read", lambda log, _: "trial-0" in str(vars(log)))
+        gate = service.gate(LogSource, "read", lambda log, _: "trial-0" in str(vars(log)))
     else:
         gate = service.gate(logs, "tail")
     script = """

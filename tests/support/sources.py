@@ -1,9 +1,9 @@
 from hpt._records import ReportRecord
 
 
-def drain(road, ended=True):
+def drain(source, ended=True):
     records = []
-    while (more := road.read(ended)) is not None:
+    while (more := source.read(ended)) is not None:
         records += more
     return records
 

@@ -14,10 +14,10 @@ from hpt_orchestrator.engine.attempts import wandb
 from hpt_orchestrator.engine.attempts.checkpoints import has_checkpoint
 from hpt_orchestrator.engine.home import Home
 from hpt_orchestrator.engine.reports.collection import Collecting
-from hpt_orchestrator.engine.reports.sources.interface import Road
-from hpt_orchestrator.engine.reports.sources.log import LogRoad
+from hpt_orchestrator.engine.reports.sources.interface import ReportSource
+from hpt_orchestrator.engine.reports.sources.log import LogSource
 from hpt_orchestrator.engine.reports.sources.reader import Reader
-from hpt_orchestrator.engine.reports.sources.spool import SpoolRoad
+from hpt_orchestrator.engine.reports.sources.spool import SpoolSource
 from hpt_orchestrator.model.addresses import is_loopback
 from hpt_orchestrator.model.placeholders import Values, launch_for
 from hpt_orchestrator.model.records import Attempt, Code, Placement, StudyRecord, Trial
@@ -97,11 +97,14 @@ class Jobs:
         folder = self.home.attempt_folder(self.record, attempt)
         spool = self.backend.spool_dir(folder)
         # The log is read in any case: a script that cannot write its spool prints instead.
-        roads: list[Road] = [*([SpoolRoad(spool)] if spool else []), LogRoad(folder / LOG)]
+        sources: list[ReportSource] = [
+            *([SpoolSource(spool)] if spool else []),
+            LogSource(folder / LOG),
+        ]
         collecting = Collecting(self.study, self._values(trial, attempt.placement), attempt.launch)
-        roads += collecting.roads(folder / LOG, attempt.notes)
+        sources += collecting.sources(folder / LOG, attempt.notes)
         has_paths = any(collector.path is not None for collector in self.study.collectors)
-        return Reader(roads, folder / LOG, spool, has_paths)
+        return Reader(sources, folder / LOG, spool, has_paths)
 
     def _values(self, trial: Trial, placement: Placement) -> Values:
         study = self.study

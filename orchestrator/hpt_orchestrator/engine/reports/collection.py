@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hpt_orchestrator.engine.reports.sources import follower, tensorboard
-from hpt_orchestrator.engine.reports.sources.interface import Road
-from hpt_orchestrator.engine.reports.sources.text import TextRoad
+from hpt_orchestrator.engine.reports.sources.interface import ReportSource
+from hpt_orchestrator.engine.reports.sources.text import TextSource
 from hpt_orchestrator.model.collector import Collector
 from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.model.placeholders import Values, names_in
@@ -70,9 +70,9 @@ class Collecting:
                 found[_left_at(collector)] = reader.leftover(self._path(collector.path))
         return {key: left for key, left in found.items() if left}
 
-    def roads(self, log: Path, notes: Mapping[str, Sequence[str]]) -> Iterator[Road]:
+    def sources(self, log: Path, notes: Mapping[str, Sequence[str]]) -> Iterator[ReportSource]:
         objective = self.study.objective.metric if self.study.objective else None
-        # Those that read the same lines share a road, which keeps their reports in order.
+        # Those that read the same lines share a source, which keeps their reports in order.
         groups: dict[object, list[Collector]] = {}
         others = tuple(other.metric for other in self.study.objectives[1:])
         for collector in self.study.collectors:
@@ -85,9 +85,9 @@ class Collecting:
             path = log if first.path is None else self._path(first.path)
             if first.kind == "tensorboard":
                 metrics = [name for collector in group for name in collector.metrics]
-                yield tensorboard.TensorBoardRoad(path, objective, metrics, left)
+                yield tensorboard.TensorBoardSource(path, objective, metrics, left)
             else:
-                yield TextRoad(path, group, objective, left)
+                yield TextSource(path, group, objective, left)
 
     def _path(self, path: str) -> Path:
         study, start = self.study, self.launch.workdir

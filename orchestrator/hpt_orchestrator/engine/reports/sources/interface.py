@@ -1,4 +1,4 @@
-"""What the intake asks of a road."""
+"""What the intake asks of a source of reports."""
 
 from typing import Protocol
 
@@ -6,7 +6,7 @@ from hpt._records import Record
 from hpt_orchestrator.model.records import Verdict
 
 
-class Road(Protocol):
+class ReportSource(Protocol):
     def read(self, ended: bool) -> list[Record] | None:
         """Return the records in the next piece, or None if there is no further piece."""
 

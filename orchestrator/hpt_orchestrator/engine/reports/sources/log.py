@@ -9,7 +9,7 @@ from hpt_orchestrator.engine.reports.sources.interface import OneWay
 from hpt_orchestrator.engine.reports.sources.writers import Writer
 
 
-class LogRoad(OneWay):
+class LogSource(OneWay):
     def __init__(self, log: Path) -> None:
         self._log = log
         self._offset = 0

@@ -8,7 +8,7 @@ from pathlib import Path
 from hpt import _spool
 from hpt._records import Record
 from hpt_orchestrator.engine.reports.sources.files import size
-from hpt_orchestrator.engine.reports.sources.interface import Road
+from hpt_orchestrator.engine.reports.sources.interface import ReportSource
 
 _SOONEST_SECONDS = 0.1
 _LATEST_SECONDS = 1.0
@@ -16,7 +16,7 @@ _LATEST_SECONDS = 1.0
 
 @dataclass
 class Reader:
-    sources: Sequence[Road]
+    sources: Sequence[ReportSource]
     log: Path
     spool: Path | None
     reads_users_files: bool

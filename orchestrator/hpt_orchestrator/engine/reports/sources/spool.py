@@ -10,7 +10,7 @@ from hpt_orchestrator.engine.reports.sources.files import opened, piece, whole_l
 from hpt_orchestrator.model.records import Verdict
 
 
-class SpoolRoad:
+class SpoolSource:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._offsets: dict[Path, int] = {}
@@ -21,7 +21,7 @@ class SpoolRoad:
             offset = self._offsets.setdefault(host, 0)
             if not piece(host / _spool.RECORDS, offset, 1):
                 continue  # On a shared file system each look is a call to its server.
-            # What either road has acknowledged is stored, so it need not be read again.
+            # What the relay or we have acknowledged is stored, so it need not be read again.
             offset = max(
                 offset,
                 self._field(host, _spool.RELAY_ACKNOWLEDGED),

@@ -52,7 +52,7 @@ class _Followed:
     """Values from a training folder, which count only if no other folder has their tag."""
 
 
-class TensorBoardRoad(OneWay):
+class TensorBoardSource(OneWay):
     def __init__(
         self, root: Path, objective: str | None, metrics: Sequence[str], left: Collection[str]
     ) -> None:

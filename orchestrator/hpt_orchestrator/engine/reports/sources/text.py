@@ -33,7 +33,7 @@ def _parser(collector: Collector, objective: str | None) -> LineParser:
     return JsonCollector() if collector.kind == "json" else HypertuneCollector()
 
 
-class TextRoad(OneWay):
+class TextSource(OneWay):
     """Reads the first replica's lines; if those lack the objective, at the end, another's."""
 
     def __init__(
