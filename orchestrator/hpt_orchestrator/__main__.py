@@ -22,7 +22,7 @@ def main() -> None:
     # A folder that is left over, or happens to be called hpt, is found too, but has no origin.
     if sdk is None or sdk.origin is None:
         sys.exit(_REPAIR.format(python=sys.executable))
-    # By default the collector walks the libraries' objects again and again as they are imported.
+    # By default the garbage collector rescans the libraries' objects as they are imported.
     gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
     sys.setswitchinterval(_SWITCH_SECONDS)
     try:
@@ -32,7 +32,7 @@ def main() -> None:
     except KeyboardInterrupt:
         sys.exit(130)
     finally:
-        gc.freeze()  # Otherwise the exit collects the libraries' objects, for a third of a second.
+        gc.freeze()  # Otherwise garbage collection at exit takes a third of a second.
 
 
 if __name__ == "__main__":

@@ -18,14 +18,14 @@ _BEATEN = (Cause.PRUNED, Cause.PAUSED, Cause.NOT_FINITE)
 
 
 def check_metric_name(name: str) -> None:
-    if "\0" in name:  # PostgreSQL refuses to look for it.
+    if "\0" in name:  # PostgreSQL rejects a query that contains NUL.
         raise InputError("A metric's name cannot hold a NUL character.")
 
 
 def whole_curves(
     snapshot: Snapshot, study: int, trial: int, metric: str
 ) -> Iterator[pb.ReadCurvesResponse]:
-    """Yield a trial's curves, or the one that is named, in pieces that any client takes."""
+    """Yield a trial's curves, or only the named one, in messages small enough for any client."""
     for name in [metric] if metric else snapshot.metric_names(study, trial):
         series = snapshot.curve(study, trial, name)
         for at in range(0, len(series), pages.LARGEST_SIZE):
@@ -69,9 +69,9 @@ def curves(snapshot: Snapshot, request: pb.GetCurvesRequest) -> list[pb.Curve]:
 
 
 def _standing(study: Study, result: ranking.Result[Trial]) -> tuple[float, ...] | None:
-    """Order points as TPE does: by score, then the pruned by how far they got, then the diverged.
+    """Rank points as TPE does: by score, then pruned ones by last step, then diverged ones.
 
-    Leaving those out would make the parameter that doomed them look harmless.
+    Leaving out the last two would hide the importance of the parameter that made them fail.
     """
     if result.values:
         return 0, ranking.losses(study.objectives, result.values)[0]

@@ -26,7 +26,7 @@ class Tls:
     chain: bytes
     key: bytes = field(repr=False)
     ca: str
-    """What trials are to trust. Empty means their system's own authorities."""
+    """The CA certificates that trials trust. Empty means their system's own."""
 
     @classmethod
     def from_files(cls, cert: Path | None, key: Path | None, ca: Path | None) -> "Tls | None":
@@ -50,7 +50,7 @@ class Tls:
 class Listening:
     address: str | None = None
     advertise: str | None = None
-    """What trials are told to call, if that differs."""
+    """The address that trials are given, if it differs from `address`."""
     tls: Tls | None = None
     health_address: str | None = None
-    """A port with the health check alone and no TLS, which the kubelet's probes cannot speak."""
+    """A port for the health check alone, without TLS, which the kubelet's probes do not support."""

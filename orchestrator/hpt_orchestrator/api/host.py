@@ -1,4 +1,4 @@
-"""Puts an orchestrator together with its server. `hpt run` and `hpt serve` are both this."""
+"""Runs an orchestrator together with its server, for both `hpt run` and `hpt serve`."""
 
 import contextlib
 import socket
@@ -37,7 +37,7 @@ def _advertised(listening: str, asked: str | None) -> str:
 def host(
     site: Site, candidates: Sequence[str], listening: Listening, serving: bool
 ) -> Iterator[Hosted]:
-    """Leaving the block lets go of the studies that still run, and leaves their jobs running."""
+    """On exit, detach from the studies that still run. Their jobs keep running."""
     tokens = Tokens.of(site.home)
     server = Server(candidates, listening)
     advertised = _advertised(server.address, listening.advertise)

@@ -53,7 +53,7 @@ class ReportService:
         )
 
     def _hand_back(self, waiter: asyncio.Future[None]) -> None:
-        """Wake the loop once for a group's answers, where `wrap_future` would for each."""
+        """Wake the event loop once per group of answers; `wrap_future` would wake it for each."""
         self._answered.append(waiter)
         if not self._waking:
             self._waking = True

@@ -28,7 +28,7 @@ _STOP_SECONDS = 2.0
 
 
 def _probe(host: str, port: int) -> str | None:
-    """Return why the address cannot be bound. gRPC would only log that, in its own words."""
+    """Return why the address cannot be bound. gRPC would only log the reason."""
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         socket.create_server((host, port), family=family).close()
@@ -65,7 +65,8 @@ class Server:
         self._servers.append(main)
         self.address = self.plain_address = _bind(main, candidates, listening.tls)
         if listening.tls is not None:
-            # For commands on this machine, which the certificate does not name. Tokens still apply.
+            # A port without TLS for local commands, since the certificate does not cover this
+            # address. Tokens still apply.
             self.plain_address = _bind(main, [ANY_PORT], None)
         if listening.health_address is not None:
             self._servers.append(grpc.aio.server(options=_OPTIONS))

@@ -68,7 +68,7 @@ def _best(snapshot: Snapshot, stored: StoredStudy, spec: Study) -> ranking.Resul
     if repeats > 1 or spec.objectives[1:]:
         trials = snapshot.trials(stored.id, state=TrialState.SUCCEEDED)
     else:
-        # Each trial is a point, so the best is found without decoding thousands of records.
+        # Without repeats the best trial is the best point, so one record is decoded, not thousands.
         best = ranking.best_of(spec.objective, snapshot.extreme_scores(stored.id))
         trials = [] if best is None else [snapshot.trial(stored, best)]
     return next(iter(ranking.ranked(spec.objectives, ranking.results(trials, repeats))), None)
@@ -132,7 +132,8 @@ class StudyService:
             except UnavailableError:
                 if revision < 0:
                     raise
-                running = True  # The study outlasts an outage of its store, and so do we.
+                # The study keeps running through a store outage, so the watch does too.
+                running = True
             for response in responses:
                 # The owner may have died since we looked, and that state must be the last one.
                 running = response.study.state == pb.STUDY_STATE_RUNNING
@@ -267,7 +268,7 @@ class StudyService:
     def _changes(
         self, snapshot: Snapshot, stored: StoredStudy, revision: int, level: str | None = None
     ) -> list[pb.WatchStudyResponse]:
-        """Return what changed after a revision, in messages of a size that any client takes."""
+        """Return what changed after a revision, in messages small enough for any client."""
         study = _study(self._home, snapshot, stored)
         trials = _trials(
             self._home, snapshot, stored, snapshot.trials(stored.id, changed_after=revision)

@@ -43,7 +43,7 @@ class Tokens:
         try:
             if not path.exists():
                 home.create()
-                # Linked into place, so that a process starting beside us sees all of it or none.
+                # Hard-linked into place, so that a concurrent process never sees a partial file.
                 with tempfile.NamedTemporaryFile("w", dir=home.path) as draft:
                     print(secrets.token_hex(32), file=draft, flush=True)
                     os.fsync(draft.fileno())

@@ -1,7 +1,7 @@
 """Appends to a job's log without ever making the job wait or fail. Standard library only.
 
-Past its limit the log takes only the lines that are reports, and at the end the last of the
-rest, where an error would be. While the disk is full, text waits in memory.
+Past its size limit the log keeps only report lines, plus the tail of the other output, where an
+error would be. While the disk is full, text is buffered in memory.
 """
 
 import os

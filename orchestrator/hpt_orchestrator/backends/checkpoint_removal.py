@@ -1,4 +1,4 @@
-"""What the back ends share that remove checkpoint folders by running a job."""
+"""Shared by the back ends that remove checkpoint folders by running a job."""
 
 import logging
 import re

@@ -1,4 +1,4 @@
-"""What the engine asks of a back end. tests/backends/contract.py holds every one to it."""
+"""The back end interface. tests/backends/contract.py tests every back end against it."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -36,7 +36,7 @@ class Job:
 
 class Phase(Enum):
     UNKNOWN = auto()
-    """The back end cannot tell yet whether the job exists, or how it stands."""
+    """The back end cannot tell yet whether the job exists, or what its status is."""
     WAITING = auto()
     RUNNING = auto()
     ENDED = auto()
@@ -73,7 +73,7 @@ class Context:
 
 
 class Backend(Protocol):
-    """Only `spool_dir` is called from more than one thread."""
+    """Only `spool_dir` may be called concurrently with other calls."""
 
     def check(self) -> list[str]:
         """Raise InputError if no job of this study could ever run; return warnings."""
@@ -84,7 +84,7 @@ class Backend(Protocol):
     def default_parallel(self) -> int: ...
 
     def checkpoint_dir(self, trial: int) -> str:
-        """Return a trial's lasting folder, as its jobs see it."""
+        """Return a trial's persistent checkpoint folder, as its jobs see it."""
 
     def spool_dir(self, folder: Path) -> Path | None:
         """Return where a job spools its reports, if the orchestrator can read them there."""
@@ -102,7 +102,7 @@ class Backend(Protocol):
         """Start the job, unless it exists. A refusal shows in its status."""
 
     def status(self, job: Job) -> JobStatus | None:
-        """Return how the job stands, or None if it does not exist. This must be cheap."""
+        """Return the job's status, or None if it does not exist. This must be cheap."""
 
     def stop(self, job: Job, grace: float) -> None:
         """Send SIGTERM to all of the job now, and SIGKILL after `grace` seconds.

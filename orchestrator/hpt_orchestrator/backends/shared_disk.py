@@ -12,7 +12,7 @@ from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.model.study import Study
 
 SHORTAGES = (errno.ENOSPC, errno.EDQUOT, errno.EAGAIN, errno.ENOMEM, errno.EMFILE)
-"""These pass, and are not the fault of the trial that meets them."""
+"""Transient errors, which are not the fault of the trial that gets them."""
 PORTS = range(20000, 32000)
 """Below the ports that the kernel hands to outgoing connections, so that a free one stays free."""
 

@@ -46,7 +46,7 @@ def _cell(value: Any) -> Any:
 
 
 def _about_points(study: StudyView, trials: Sequence[TrialView]) -> dict[int, dict[str, Any]]:
-    """Return, by point, the cells that only repeats or several objectives call for."""
+    """Return, by point, the cells that apply only with repeats or several objectives."""
     results = study.results(trials)
     front = {result.point for result in ranking.front(study.objectives, results)}
     cells: dict[int, dict[str, Any]] = {}

@@ -40,7 +40,7 @@ def render(
     room = output.console().width + tables.GAP - sum(map(tables.width, columns))
     left_out = 0
     for column in map(_clipped, rest):
-        # None after the first that is left out, so that columns do not swap as their cells grow.
+        # Once one column is dropped, so are all later ones, so that they do not swap as cells grow.
         if left_out or tables.width(column) > room:
             left_out += 1
         else:
@@ -64,7 +64,7 @@ def _score(study: StudyView, trial: TrialView, metric: str) -> float | None:
 def _curve(
     study: StudyView, trial: TrialView, trials: Sequence[TrialView], sketches: Mapping[int, Sketch]
 ) -> str:
-    """Return its curve, or what it failed of or waits for, which matters more."""
+    """Return the trial's curve or, if it failed or is waiting, its reason, which matters more."""
     if trial.reason is not None and trial.state in ("failed", "pending"):
         return trial.reason.code
     if trial.number not in sketches or trial.last_step is None:

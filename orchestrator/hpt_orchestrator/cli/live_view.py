@@ -91,7 +91,7 @@ class Followed:
 
 
 def follow(updates: Iterator[Update], since: float, history: History | None = None) -> Followed:
-    """Show the updates, leaving out events from before `since`. Return how things stand at last.
+    """Show the updates, leaving out events from before `since`. Return the final state.
 
     A `history` gives the curves of a study that was running before we began to follow it.
     """

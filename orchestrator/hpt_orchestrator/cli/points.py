@@ -40,7 +40,7 @@ def _interval(one: Estimate | None) -> str:
 
 
 def _in_brief(one: Estimate | None) -> str:
-    """Return the mean, and how far its interval reaches."""
+    """Return the mean, and the half-width of its confidence interval."""
     if one is None:
         return ""
     return short(one.mean) + (f"±{short(one.interval[1] - one.mean, 2)}" if one.interval else "")

@@ -1,4 +1,4 @@
-"""What is said of a study before it starts and after it ends, and of one trial."""
+"""Summaries of a study, before it starts and after it ends, and of one trial."""
 
 import shlex
 import statistics
@@ -86,7 +86,8 @@ def pruning_saved(study: StudyView, trials: Sequence[TrialView]) -> str | None:
         return f"Pruning saved nothing: {count(len(pruned), 'trial')} ended before the verdict."
     line = f"{stopped} and saved {saved:,} of {whole:,} steps ({saved / max(whole, 1):.0%})"
     full = statistics.fmean(trial.seconds for trial in finished) if finished else 0
-    # Start-up is in a full trial's time but is not saved, and a short trial may just be a fast one.
+    # Take the lower of two estimates: a full trial's time includes start-up, which is not saved,
+    # and a short trial may just be a fast one.
     seconds = min(sum(max(full - t.seconds, 0) for t in pruned), full * saved / study.max_step)
     return f"{line}, about {duration(seconds)} of training." if seconds >= 1 else f"{line}."
 

@@ -20,7 +20,7 @@ GAP = 2
 
 
 def table(headers: Sequence[str], rows: Iterable[Sequence[Cell]], elastic: int = -1) -> Table:
-    """Only the `elastic` column gives way on a narrow terminal."""
+    """Only the `elastic` column shrinks on a narrow terminal."""
     columns = [rich.table.Column(text(header), no_wrap=True) for header in headers]
     columns[elastic].no_wrap, columns[elastic].overflow = False, "fold"
     made = Table(*columns, box=None, pad_edge=False, header_style="bold")

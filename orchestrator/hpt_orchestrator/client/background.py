@@ -80,7 +80,7 @@ def _let_go(process: "subprocess.Popen[bytes]") -> None:
 def _end_all() -> None:
     for process in _started:
         _let_go(process)
-    with contextlib.suppress(KeyboardInterrupt):  # They stop their trials without us, too.
+    with contextlib.suppress(KeyboardInterrupt):  # They stop their trials even if we do not wait.
         for process in _started:
             process.wait()
 
@@ -92,7 +92,7 @@ def _answer(error: errors.HptError | None) -> None:
 
 
 def run() -> None:
-    """The other process. More input, the end of it, or its parent's death interrupts the study."""
+    """The child process. More input, end of file, or its parent's death interrupts the study."""
     from hpt_orchestrator.api.endpoint import Listening
     from hpt_orchestrator.client.embedded import embed
     from hpt_orchestrator.engine.study_loop import Leave

@@ -50,7 +50,8 @@ def announce_service(home: Home, address: str) -> Iterator[None]:
 
     with (home.path / _SERVICE_FILE).open("a+b", buffering=0) as file:
         try:
-            wait = fcntl.LOCK_NB if _announced(home) else 0  # Else only a reader has it.
+            # With no service announced, only a reader can hold the lock, so wait for it.
+            wait = fcntl.LOCK_NB if _announced(home) else 0
             fcntl.flock(file, fcntl.LOCK_EX | wait)
         except BlockingIOError:
             other, _, host = _announced(home).partition(" ")

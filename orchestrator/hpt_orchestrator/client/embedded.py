@@ -41,7 +41,8 @@ class Embedded:
             try:
                 yield from Client(transport).watch(runner.record.name)
                 return
-            except UnavailableError:  # Before its first update; after that a watch waits by itself.
+            except UnavailableError:
+                # Only raised before the first update; after that a watch retries by itself.
                 if runner.wait(0.5):
                     raise
 

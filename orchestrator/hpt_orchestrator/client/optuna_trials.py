@@ -55,6 +55,7 @@ def _mean_curve(trials: Sequence[TrialView], curves: Curves) -> dict[int, float]
     at_step: defaultdict[int, list[float]] = defaultdict(list)
     for trial in trials:
         for step, value in curves.get(trial.number, {}).items():
-            if step <= (trial.last_step or 0):  # It may have gone on since its score was read.
+            # The trial may have reported more since its score was read.
+            if step <= (trial.last_step or 0):
                 at_step[step].append(value)
     return {step: sum(values) / len(values) for step, values in at_step.items()}

@@ -1,4 +1,4 @@
-"""A study as the Python client hands it out. Its public names are a promise."""
+"""A study as the Python client returns it. Its public names are a stable API."""
 
 import math
 import time

@@ -141,7 +141,7 @@ class EventView:
 
 @dataclass(frozen=True)
 class Update:
-    """The study as it stands, with what changed since the last update."""
+    """The study's current state, with what changed since the last update."""
 
     study: StudyView
     trials: tuple[TrialView, ...]
@@ -155,7 +155,7 @@ class Changes:
     update: Update
     cursor: str
     whole: bool
-    """Nothing from before still holds: this is the first look, or the name is another study's."""
+    """Discard earlier state: this is the first call, or the name now belongs to another study."""
 
 
 @dataclass(frozen=True)

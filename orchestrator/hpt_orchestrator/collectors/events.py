@@ -52,7 +52,7 @@ class EventFile:
 
     def __init__(self) -> None:
         self.damaged = False
-        """A record was passed over, or a length was wrong and so was all that follows."""
+        """A record was skipped, or a bad length made the rest of the file unreadable."""
         self._lost = False
         self._pending = bytearray()
         self._skip = 0
@@ -93,7 +93,7 @@ class EventFile:
             self.damaged = True
             return
         for value in event.summary.value:
-            # A tag's plugin may be named with its first value only.
+            # Only a tag's first value may name its plugin, so the tag is remembered.
             if value.metadata.plugin_data.plugin_name not in (b"", b"scalars"):
                 self._other_tags.add(value.tag)
             simple = value.HasField("simple_value")

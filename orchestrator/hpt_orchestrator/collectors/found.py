@@ -14,7 +14,7 @@ class Found(NamedTuple):
     step: int | None
     value: float
     cut_from: str = ""
-    """The whole number, if a pattern took only its start and that changed its value."""
+    """The full number, if a pattern matched only its start and that changed its value."""
 
 
 class LineParser(Protocol):
@@ -44,7 +44,7 @@ def as_step(value: Any) -> int | None:
 
 
 def cut_from(line: bytes, start: int, end: int) -> str:
-    """Return the whole number, if line[start:end] is only its start and has another value."""
+    """Return the full number, if line[start:end] is only its start and has another value."""
     rest = _REST_OF_NUMBER.match(line, end)
     if rest is None or not rest[0]:
         return ""

@@ -21,7 +21,8 @@ def object_in(line: bytes) -> Mapping[str, Any]:
         try:
             found: Mapping[str, Any] = _DECODER.raw_decode(text, start)[0]
         except json.JSONDecodeError as error:
-            start = max(error.pos, start + 1)  # Not into the middle of an object that was cut.
+            # Skip what was parsed, so that a truncated object's inner objects are not matched.
+            start = max(error.pos, start + 1)
         except (ValueError, RecursionError):
             break
         else:

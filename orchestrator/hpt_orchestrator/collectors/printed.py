@@ -14,7 +14,7 @@ _SHELL_TRACE = re.compile(rb"\++ ")
 
 
 def printed_in(lines: bytes) -> Iterator[bytes]:
-    """Yield what follows each mark, but for the SDK's records and the echo of `set -x`."""
+    """Yield what follows each report marker, except in SDK records and the echo of `set -x`."""
     if _PRINTED.search(lines):
         for line in lines.split(b"\n"):
             if not _SHELL_TRACE.match(line):

@@ -10,8 +10,8 @@ _MOST_NAMES = 10_000
 
 
 class Steps:
-    """A step that goes back counts batches within an epoch. Taken as it stands, it would write
-    over earlier values, so from then on the metric's reports are counted instead.
+    """A step that decreases is counting batches within an epoch. Used as is, it would overwrite
+    earlier values, so from then on the metric's reports are counted instead.
     """
 
     def __init__(self) -> None:

@@ -1,4 +1,4 @@
-"""When a study has got what it wanted, or spent what it may."""
+"""When a study has reached its target or used up a budget."""
 
 from collections.abc import Mapping, Sequence
 

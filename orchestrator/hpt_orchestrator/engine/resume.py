@@ -96,7 +96,7 @@ def reopen(
 def _paused(
     snapshot: Snapshot, stored: StoredStudy, study: Study, trials: list[Trial]
 ) -> dict[int, Trial]:
-    """Let trials that were never promoted hope again; with no `pause`, let paused ones run."""
+    """Set trials pruned while paused back to paused; with no `pause`, make paused ones pending."""
     if study.pruner is None or not study.pruner.pause:
         return {t.number: _pending(t) for t in trials if t.state is TrialState.PAUSED}
     pruned = [t for t in trials if t.state is TrialState.PRUNED and not t.discarded]

@@ -80,7 +80,8 @@ def _block(model: type[Block], **shapes: Schema) -> Schema:
         default = own.pop("default", None)
         meaning = field.description
         if not field.is_required():
-            own.pop("description", None)  # An optional key's is printed next to its default.
+            # An optional key's description is printed next to its default.
+            own.pop("description", None)
         if key in shapes:
             # A key with nothing after it means its default.
             own = any_of(*shapes[key].get("anyOf", [shapes[key]]), {"type": "null"})

@@ -116,7 +116,7 @@ def _take(data: dict[str, Any], section: str, key: str) -> None:
 
 
 def _whole_command(document: Document, typed: str | list[str]) -> str | list[str]:
-    """Put it where the file's command has ???, unless it passes the values itself."""
+    """Put the typed command at the ??? in the file's, unless it passes the parameters itself."""
     stated, parameters = document.data.get("command"), document.data.get("parameters")
     passing = {placeholders.ARGS, placeholders.PARAMS}
     passing.update(parameters if isinstance(parameters, dict) else ())

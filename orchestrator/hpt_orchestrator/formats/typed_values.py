@@ -8,7 +8,8 @@ from hpt_orchestrator.spec import yaml_loader
 
 _NUMBER = r"[+-]?(?:\d+(?:\.\d+)?|\.\d+)(?:[eE][+-]?\d+)?"
 _RANGE = re.compile(rf"({_NUMBER})\.\.({_NUMBER})(?::(log|{_NUMBER}))?")
-# Other tools' ranges, and slips of ours. As text they would run one trial with a useless value.
+# Other tools' range syntax, and typos of ours. As text they would run one trial with a useless
+# value.
 _MEANT_AS_RANGE = re.compile(rf"{_NUMBER} *(\.\.|:{_NUMBER}(:|$))|(log|lin|int|uni|ran|tag)\w*[(:]")
 _WORDS = {"true": True, "false": False, "null": None}
 

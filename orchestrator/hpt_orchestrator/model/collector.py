@@ -23,7 +23,7 @@ class Collector:
     path: str | None = None
     """TensorBoard's folder, or a file to read in place of the log. It may hold placeholders."""
     metrics: tuple[str, ...] = ()
-    """If any are given, other names are passed over."""
+    """If any are given, other names are ignored."""
 
     @property
     def key(self) -> str:

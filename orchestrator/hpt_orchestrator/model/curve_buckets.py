@@ -15,7 +15,7 @@ class Band(NamedTuple):
 
 
 def band(curves: Sequence[Mapping[int, float]]) -> Band:
-    """Return the mean and range at each step. One repeat that is not finite makes it so."""
+    """Return the mean and range at each step. One non-finite repeat makes them non-finite."""
     if len(curves) == 1:
         values = list(curves[0].values())
         return Band(list(curves[0]), values, values, values)
@@ -28,7 +28,7 @@ def band(curves: Sequence[Mapping[int, float]]) -> Band:
 
 
 def thin(whole: Band, most: int) -> Band:
-    """Keep both ends, and of each stretch its lowest step, its highest, and one not finite."""
+    """Keep both ends, and from each bucket the minimum, the maximum and one non-finite value."""
     size = len(whole.steps)
     if size <= most:
         return whole

@@ -19,7 +19,7 @@ def _choices(values: Iterable[Any]) -> Choices:
 
 
 def searched(space: Space) -> Dimensions:
-    """What only the listed points vary counts as a choice."""
+    """A parameter that varies only among the listed points counts as a choice."""
     found = {parameter.name: parameter.domain for parameter in space.parameters}
     for name in dict.fromkeys([*found, *(name for point in space.points for name in point)]):
         if isinstance(domain := found.get(name, Choices(())), Choices):

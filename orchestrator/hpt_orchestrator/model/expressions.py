@@ -24,7 +24,8 @@ Compute = Callable[[Mapping[str, Any]], Any]
 
 
 def _power(base: float, exponent: float) -> float:
-    rough = math.pow(base, exponent)  # It overflows at once, where a whole power would run on.
+    # This overflows at once, where an integer power could compute for a very long time.
+    rough = math.pow(base, exponent)
     return base**exponent if exponent >= 0 else rough
 
 

@@ -1,4 +1,4 @@
-"""Finding one's way in nested plain data, such as a manifest or a study file."""
+"""Access to nested plain data, such as a manifest or a study file."""
 
 from collections.abc import Iterator
 from typing import Any

@@ -1,4 +1,4 @@
-"""Fills {{placeholders}} in commands and other text. A value is never read a second time."""
+"""Fills {{placeholders}} in commands and other text. A filled-in value is never expanded again."""
 
 import json
 import posixpath
@@ -84,7 +84,7 @@ class Values:
         return _PLACEHOLDER.sub(fill, text)
 
     def in_script(self, script: str) -> str:
-        # Each placeholder has all that precedes it read again.
+        # The cost is quadratic: the text before each placeholder is scanned again.
         if len(script) * len(names_in([script])) > _LARGEST_SCAN:
             raise InputError("is too long a script for so many placeholders. Move it into a file.")
         filled = outline = ""
@@ -134,7 +134,7 @@ def launch_for(study: Study, values: Values, has_checkpoint: bool | None = False
         argv = values.in_arguments(study.command)
         display = shlex.join(argv)
     if study.resume_args and has_checkpoint is not False:
-        # The display stays without them: it is also the command that trains the point afresh.
+        # `display` leaves these out: it is also the command that trains the point afresh.
         extra = values.in_arguments(study.resume_args)
         is_script = isinstance(study.command, str)
         resumed = [*argv[:-1], f"{display} {shlex.join(extra)}"] if is_script else [*argv, *extra]

@@ -81,7 +81,7 @@ def losses(objectives: Sequence[Objective], values: Sequence[float]) -> tuple[fl
 def _place(
     objectives: Sequence[Objective], point: int, values: Sequence[float], complete: bool = True
 ) -> tuple[bool, tuple[float, ...], int]:
-    """A mean that lacks a repeat may lack the bad one, so complete points come first."""
+    """An incomplete mean may be missing its worst repeat, so complete points come first."""
     return not complete, losses(objectives, values), point
 
 

@@ -90,7 +90,7 @@ class StudyRecord:
     min_step: int | None = None
     max_step: int | None = None
     restart_costs: tuple[float, ...] = ()
-    """What the latest attempts spent on starting and ending, each in its own steps."""
+    """The latest attempts' start-up and shutdown time, each in units of its own step time."""
     search_state: Mapping[str, Any] = field(default_factory=dict)
 
     def seed(self, stated: int | None) -> int:
@@ -126,7 +126,7 @@ class Point:
 
 @dataclass(frozen=True)
 class Summary:
-    """What a trial's reports add up to. Only `steps_run` counts those after a pruning step."""
+    """The summary of a trial's reports. Only `steps_run` counts those after a pruning step."""
 
     value: float | None = None
     last_step: int | None = None
@@ -170,7 +170,7 @@ class Trial:
 
     @property
     def blames_its_point(self) -> bool:
-        """Whether it failed of something that its parameters cause."""
+        """Whether its parameters caused its failure."""
         code = self.reason.code if self.reason else None
         return self.state is TrialState.FAILED and code in (Cause.NOT_FINITE, Cause.OUT_OF_MEMORY)
 

@@ -15,7 +15,7 @@ Params = Mapping[str, Any]
 MOST_COUNTED = 10_000
 """In a space up to this size, `require` is tried on every point to count those that are left."""
 MOST_WALKED = 1_000_000
-"""In a larger one, a walk might pass over points that break `require` for hours."""
+"""In a larger one, a grid walk might spend hours skipping points that break `require`."""
 
 
 def identity(value: Any) -> str:
@@ -143,7 +143,7 @@ class Space:
     points: tuple[Params, ...] = ()
     """Points to run first. One may leave parameters open."""
     derived: Mapping[str, Expression] = field(default_factory=dict)
-    """Each follows those that it reads."""
+    """In dependency order."""
     require: tuple[Expression, ...] = ()
     arg_shapes: Mapping[str, str] = field(default_factory=dict)
     """The `arg` of each parameter that has one."""

@@ -72,7 +72,7 @@ class BackendSettings(Protocol):
 
     @property
     def site(self) -> tuple[str | None, ...]:
-        """What says where its jobs are, such as a cluster's address."""
+        """The settings that identify where its jobs run, such as a cluster's address."""
 
     @property
     def keeps_checkpoints(self) -> bool:
@@ -116,7 +116,7 @@ class Study:
     resources: Resources
     checkpoints_dir: str | None
     checkpoints_kept: int | None
-    """Of how many points. None keeps all."""
+    """How many points keep their checkpoints. None keeps all."""
     max_failed_trials: int | None
     retries: int
     stop_grace: float
@@ -156,7 +156,7 @@ class Study:
 
     @property
     def planned_trials(self) -> int:
-        """The most that it can come to. Under a pruner, only points that succeed are repeated."""
+        """An upper bound. Under a pruner, only points that succeed are repeated."""
         return self.planned_points * len(self.space.repeats)
 
     def expected_trials(self, points: int, trials: int) -> int:

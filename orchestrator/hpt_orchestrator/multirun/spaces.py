@@ -25,13 +25,13 @@ Form = dict[str, Any]
 
 @dataclass
 class Sweep:
-    """All of it is by parameter name."""
+    """A sweep's search space, keyed by parameter name."""
 
     keys: dict[str, str] = field(default_factory=dict)
     """Hydra's key, with its + or ++."""
     forms: dict[str, Form] = field(default_factory=dict)
     points: list[dict[str, Any]] = field(default_factory=list)
-    """Only for jobs that are no grid."""
+    """Only used if the jobs do not form a grid."""
     repeats: dict[str, list[Any]] = field(default_factory=dict)
     deletions: dict[str, None] = field(default_factory=dict)
 

@@ -47,7 +47,7 @@ def build(
         name = free_name(f"{settings['name'] or config.hydra.job.name}-{digest}", stored)
     document.set(["name"], name, settings.flag("study_name"))
 
-    str(config.hydra.sweep.dir)  # Resolving it fixes the time that it is named after.
+    str(config.hydra.sweep.dir)  # Resolving it caches the timestamp in its name.
     times = OmegaConf.get_cache(config)["now"]
     if name in stored:  # A resumed study keeps its time, and so its jobs keep their folders.
         earlier = json.loads(stored[name].definition.env.get(SWEEP_VARIABLE, "{}"))

@@ -126,7 +126,7 @@ def _save_sweep(config: DictConfig) -> None:
 
 @contextlib.contextmanager
 def _as_command() -> Iterator[None]:
-    """Borrow the app's process: its log is not for our libraries, and it gets its signals back."""
+    """Keep our libraries out of the app's log, and restore its signal handlers afterwards."""
     root = logging.getLogger()
     level = root.level
     root.setLevel(logging.WARNING)

@@ -1,7 +1,7 @@
 """Asynchronous successive halving, with or without promotion, for `asha` and `auto`.
 
-Each verdict updates the rungs, so none reads the trials again. A point's places are in its `state`,
-under the names that Optuna's pruner uses, and the rungs are rebuilt from those.
+Each verdict updates the rungs, so none reads the trials again. A point's rung values are in its
+`state`, under the names that Optuna's pruner uses, and the rungs are rebuilt from those.
 """
 
 from collections import Counter, defaultdict
@@ -20,9 +20,9 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Schedule:
-    """Values are noted at every level, and trials are stopped only at some: the gates.
+    """Values are recorded at every rung level, but trials are stopped only at some: the gates.
 
-    Levels never move, so the gates may as more becomes known.
+    The levels' steps are fixed, so the gates can change as more becomes known.
     """
 
     first_step: int
@@ -42,14 +42,14 @@ class Schedule:
         return int(self.first_step * self.growth**level)
 
     def places(self, level: int, arrivals: int, closing: bool) -> int:
-        """Return how many of a level's arrivals may go on. `closing`: no new point will come."""
+        """Return how many trials at a level may continue. `closing`: no new point will come."""
         if self.pause and closing:
             if self.finalists and level == self.gates[-1]:
                 return self.finalists
             return -(-arrivals // self.factor)
         if arrivals <= max(self.bootstrap, self.first_bootstrap * (level <= self.gates.start)):
             return 0
-        # A trial that cannot wait for rivals goes on if it is the best so far.
+        # Without pausing a trial cannot wait for others, so the best so far always continues.
         return max(arrivals // self.factor, 0 if self.pause else 1)
 
 
@@ -60,7 +60,7 @@ class Halving:
         self._objectives = objectives
         self._rungs: dict[int, Rung] = defaultdict(lambda: new_rung(len(objectives)))
         self._values: dict[int, list[Values]] = defaultdict(list)
-        """By point, its values at each level that it has reached. Empty where it leapt one."""
+        """By point, its values at each level that it has reached. Empty if it skipped one."""
         self.held: set[int] = set()
         """The points that were told to pause, each at its last level."""
         self._pruned: set[int] = set()

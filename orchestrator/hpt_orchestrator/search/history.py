@@ -64,7 +64,7 @@ class History:
             self._storage.set_trial_system_attr(trial_id, key, value)
 
     def place(self, point: int, params: Params) -> dict[str, float]:
-        """Give a point its parameters, and return them as Optuna holds them."""
+        """Set a point's parameters, and return them in Optuna's internal representation."""
         placed = {}
         for name, shape in self.distributions.items():
             if name in params:
@@ -78,7 +78,7 @@ class History:
             self._storage.set_trial_intermediate_value(self._trial_id(point), step, value)
 
     def show_paused(self, points: Set[int]) -> None:
-        """Let samplers learn from these as from pruned trials, and no longer from others.
+        """Show exactly these paused points to samplers as pruned trials, for them to learn from.
 
         Optuna has no pause and will not reopen a trial, so its record is changed in place.
         """

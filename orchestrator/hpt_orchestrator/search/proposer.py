@@ -22,7 +22,7 @@ class Model(Protocol):
     """What a scheduler may put in place of the study's sampler."""
 
     def place(self, point: int, params: Mapping[str, float]) -> None:
-        """Learn where a point is, as Optuna holds its parameters."""
+        """Record a point's parameters, given in Optuna's internal representation."""
 
     def sampler(self, point: int, study_seed: int, draw_seed: int) -> BaseSampler: ...
 

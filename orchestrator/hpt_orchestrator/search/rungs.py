@@ -1,6 +1,6 @@
-"""The points that have reached one step, in order of merit. Lower losses are better.
+"""The points that have reached one step, best first. Lower losses are better.
 
-A rung's answers depend on what it holds, never on the order in which that came.
+A rung's answers depend on what it holds, never on the order of arrival.
 """
 
 import bisect

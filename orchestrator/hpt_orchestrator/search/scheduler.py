@@ -91,7 +91,7 @@ class StepOptions(Block):
 
 
 class Scheduler:
-    """As it stands, the scheduler of a study with no pruner: it starts the sampler's points."""
+    """The base class, used as is by a study with no pruner: it starts the sampler's points."""
 
     options: ClassVar[type[Block]] = StepOptions
     """The keys of its `pruner` block."""
@@ -135,7 +135,8 @@ class Scheduler:
     def explain(self, verdict: Verdict) -> str:
         """Finish the sentence "loss was 0.9 at step 3, ..." for a trial that it stopped."""
         if verdict is Verdict.PAUSE:
-            return "which has not earned it more training so far"  # Even the best waits for rivals.
+            # Even the best trial is paused until enough others have reached its step.
+            return "which has not earned it more training so far"
         return "not in the top group so far"
 
     def state(self, point: int | None = None) -> dict[str, Any]:

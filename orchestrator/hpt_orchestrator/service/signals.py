@@ -17,7 +17,8 @@ class Signals:
         self._orchestrator = orchestrator
         signal.signal(signal.SIGINT, self._handle)
         signal.signal(signal.SIGTERM, self._handle)
-        if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # nohup asks us to stay.
+        # Under nohup, SIGHUP stays ignored.
+        if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:
             signal.signal(signal.SIGHUP, self._handle)
 
     def _handle(self, number: int, _frame: FrameType | None) -> None:

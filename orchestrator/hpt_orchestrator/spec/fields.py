@@ -29,7 +29,7 @@ class Block(BaseModel):
     when_missing: ClassVar[dict[str, str]] = {}
     """By required key, how to supply it."""
     shapes: ClassVar[dict[str, Schema]] = {}
-    """What an editor accepts for the keys that code checks, and not their type."""
+    """The schemas of keys that are validated by code rather than by their type."""
 
 
 def _not_bool(value: Any) -> Any:

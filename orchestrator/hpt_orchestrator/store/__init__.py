@@ -1,1 +1,1 @@
-"""The only SQL. What is not stored here did not happen."""
+"""The only package with SQL. The store is the source of truth."""

@@ -53,9 +53,10 @@ def is_missing(url: str) -> bool:
 
 def _is_busy(error: sqlite3.OperationalError) -> bool:
     code: int | None = getattr(error, "sqlite_errorcode", None)
-    if code is None:  # Python 3.10 gives only SQLite's words.
+    if code is None:  # Python 3.10 gives only SQLite's message.
         return "locked" in str(error)
-    return code & 0xFF in (_SQLITE_BUSY, _SQLITE_LOCKED)  # The rest is an extended code.
+    # The higher bits are the extended result code.
+    return code & 0xFF in (_SQLITE_BUSY, _SQLITE_LOCKED)
 
 
 def _configure_sqlite(journal: str, connection: sqlite3.Connection, _record: Any) -> None:
@@ -89,7 +90,7 @@ def _open_sqlite(url: sa.URL) -> sa.Engine:
 
 
 def _open_postgresql(url: sa.URL) -> sa.Engine:
-    # It logs the faults that it also raises, and we say those in our own words.
+    # psycopg logs the errors that it also raises, and we report those ourselves.
     logging.getLogger("psycopg").setLevel(logging.ERROR)
     settings = {key: value for key, value in _POSTGRESQL_TIMEOUTS.items() if key not in url.query}
     try:
@@ -169,7 +170,7 @@ class Database:
 
 
 def _create_schema(connection: sa.Connection) -> None:
-    """Leave what the migrations would. Importing Alembic is a fifth of a first run's start."""
+    """Create the schema without Alembic, whose import is a fifth of a first run's start-up."""
     version = sa.Table(
         "alembic_version",
         sa.MetaData(),

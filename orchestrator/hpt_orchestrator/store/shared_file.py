@@ -1,8 +1,8 @@
 """Keeps a SQLite file safe on a file system that several machines mount.
 
-Its write-ahead log is shared through mapped memory, which no two machines have in common, so
-there it uses a rollback journal. That relies on locks, and where those stop at the machine's
-edge the store is kept to one machine.
+Its write-ahead log is shared through mapped memory, which no two machines have in common, so there
+it uses a rollback journal. That relies on locks, and where those do not work across machines the
+store is restricted to one machine.
 """
 
 import contextlib
@@ -50,7 +50,8 @@ def _keep_to_this_machine(file: Path, kind: str) -> None:
     note, here = file.with_name(f"{file.name}.host"), socket.gethostname()
     try:
         with contextlib.suppress(FileExistsError):
-            note.symlink_to(here)  # Unlike a file, it appears together with its text.
+            # Unlike a file, a symlink is created atomically with its content.
+            note.symlink_to(here)
         host = os.readlink(note)
     except OSError as error:
         raise InputError(f"Cannot use {note}: {error.strerror}. Instead, {_ELSEWHERE}.") from None

@@ -38,7 +38,7 @@ _OF_TRIAL = (
 _OF_METRIC = (*_OF_TRIAL, reports.c.name == sa.bindparam("name"))
 _METRIC_NAMES = sa.select(reports.c.name).where(*_OF_TRIAL).distinct()
 _LAST_REPORTING_ATTEMPT = sa.select(sa.func.max(reports.c.attempt)).where(*_OF_TRIAL[:2])
-# The sum keeps a database from walking the whole table by its primary key.
+# Adding 0 keeps the query planner from scanning the whole table by its primary key.
 _STORED_ORDER = reports.c.id + 0
 _CURVE = (
     sa.select(*reports.c["attempt", "writer", "step", "value", "hidden"])
@@ -213,7 +213,7 @@ class Snapshot:
         return series
 
     def _is_scored_with_hidden(self, study: int, number: int) -> bool:
-        """A trial that is spared after pruning is scored on all its reports, until it adds one."""
+        """A `spared` trial is scored on its hidden reports too, until a later attempt reports."""
         asked = {"study": study, "trial": number}
         record = self._connection.scalar(_UNPRUNED_TRIAL, asked)
         if record is None or not (trial := decode(Trial, record)).spared:

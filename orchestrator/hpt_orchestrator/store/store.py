@@ -1,4 +1,4 @@
-"""Writes to the store. Each one is a transaction that first proves its lease."""
+"""Writes to the store. Each write is a transaction that first checks that its lease is held."""
 
 import math
 import time

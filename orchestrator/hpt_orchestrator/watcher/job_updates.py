@@ -33,7 +33,7 @@ Marks = dict[str, str]
 
 
 def marks_on(job: Manifest) -> Marks:
-    """Return what we wrote on this job. What it has from being a copy of another does not count."""
+    """Return the annotations that we wrote on this job, but none copied from another job."""
     annotations = dig(job, "metadata", "annotations") or {}
     ours = annotations.get(STUDY_NAME) == study_name(job)
     return {key: annotations[key] for key in _ALL if ours and key in annotations}

@@ -60,7 +60,7 @@ def advise(
 
 
 def _leaders(order: Sequence[Result], tried: int, searched: int) -> Sequence[Result]:
-    """Return the best few points, with their equals: a plateau favours no part of itself."""
+    """Return the best few points and any tied with them, so that a plateau is not split."""
     few = min(max(tried // 8, 1 if searched == 1 else 3), 20, len(order))
     return [*order[:few], *(r for r in order[few:] if r.values == order[few - 1].values)]
 
@@ -106,7 +106,7 @@ def _unimportant(
     tried: int,
     importances: Mapping[str, float],
 ) -> Iterator[str]:
-    """A small share is not enough: a sampler that has settled on one value also gives that."""
+    """Low importance is not enough: a sampler that has settled on one value also causes that."""
     if tried < max(20, 5 * len(searched)):
         return
     leaders = order[: max(tried // 10, _FEWEST_LEADERS)]
@@ -156,5 +156,6 @@ def _wobble(curve: Sequence[float]) -> float:
     late = curve[-max(len(curve) // 3, _SHORTEST_CURVE - 3) :]
     bends = [a - 2 * b + c for a, b, c in zip(late, late[1:], late[2:], strict=False)]
     centre = statistics.median(bends)
-    # 1.48 makes a median deviation a standard one, and a bend has six times a value's variance.
+    # 1.48 scales a median absolute deviation to a standard deviation, and a second difference has
+    # six times a value's variance.
     return 1.48 * statistics.median(abs(bend - centre) for bend in bends) / math.sqrt(6)

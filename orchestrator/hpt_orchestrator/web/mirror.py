@@ -13,7 +13,7 @@ from hpt_orchestrator.web import advice, documents
 from hpt_orchestrator.web.documents import Document
 
 _PAUSE_FACTOR = 10
-"""After working out insights, wait so many times as long: trials' verdicts share this process."""
+"""Wait this many times as long as insights took to compute, since verdicts share this process."""
 _LONGEST_PAUSE_SECONDS = 30
 
 

@@ -26,7 +26,7 @@ def report(client: Client, name: str, private: bool = False) -> str:
     keep = (lambda document: document) if private else documents.public
     changes = mirror.since(client, "")
     study, trials = mirror.contents(client)
-    trials = trials[: len(changes["trials"])]  # A running study may have gained some just now.
+    trials = trials[: len(changes["trials"])]  # A running study may have gained trials just now.
     changes |= {"study": keep(changes["study"]), "trials": list(map(keep, changes["trials"]))}
     data = {
         "changes": changes,

@@ -130,7 +130,8 @@ class _Handler(BaseHTTPRequestHandler):
 
 class _Server(socketserver.ThreadingTCPServer):
     daemon_threads = True
-    allow_reuse_address = sys.platform != "win32"  # There it would share a port that is in use.
+    # On Windows this would bind a port that is in use.
+    allow_reuse_address = sys.platform != "win32"
     request_queue_size = 64
 
     def __init__(self, host: str, port: int, source: Source, access: Access) -> None:

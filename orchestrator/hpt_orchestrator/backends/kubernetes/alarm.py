@@ -1,4 +1,4 @@
-"""Wakes the engine when a time limit runs out, of which no watch would tell it."""
+"""Wakes the engine when a time limit expires, which no watch would report."""
 
 import math
 import threading
@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 
 class Alarm:
-    """It keeps only the earliest time: a woken engine asks about every job, and each sets it anew.
+    """Keeps only the earliest time: a woken engine polls every job, and each sets it again.
 
     It has a thread only while it is set.
     """
@@ -22,7 +22,8 @@ class Alarm:
         now = time.monotonic()
         if due_time == math.inf or now < self._time <= due_time:
             return
-        if now < self._time:  # One that is due may not have rung yet, so it is left to ring.
+        # A timer that is already due may not have fired yet, so it is not cancelled.
+        if now < self._time:
             self.cancel()
         self._time = due_time
         self._timer = threading.Timer(min(due_time - now, threading.TIMEOUT_MAX), self._wake)

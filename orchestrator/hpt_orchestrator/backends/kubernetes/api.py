@@ -24,7 +24,7 @@ _CONNECT_SECONDS = 5.0
 _READ_SECONDS = 20.0
 _LONGEST_LINE = 1 << 23
 _POD_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
-# A quota, a webhook and RBAC all answer Forbidden, and differ only in their words.
+# A quota, a webhook and RBAC all answer Forbidden, and differ only in their message.
 _RBAC = re.compile(r'cannot \w+ resource "')
 _NETWORK_ERRORS = (urllib3.exceptions.HTTPError, OSError)
 
@@ -38,7 +38,7 @@ class ApiError(UnavailableError):
 
     @property
     def passing(self) -> bool:
-        """Whether the same request may well work later. It may also have worked just now."""
+        """Whether the error is transient. The request may also have succeeded in spite of it."""
         return self.status in (0, 401, 408, 429) or self.status >= 500
 
 
@@ -76,7 +76,8 @@ class Stream:
 
     def abort(self) -> None:
         """Make `lines` end, from another thread."""
-        with contextlib.suppress(ValueError, RuntimeError, *_NETWORK_ERRORS):  # It has ended.
+        # These mean that the stream has already ended.
+        with contextlib.suppress(ValueError, RuntimeError, *_NETWORK_ERRORS):
             self._response.shutdown()
 
 
@@ -89,7 +90,7 @@ class Api:
         self._lock = threading.Lock()
         try:
             known, current = config.list_kube_config_contexts(self._kubeconfig)
-        except Exception:  # Loading it says what is wrong, should it be needed.
+        except Exception:  # If the kubeconfig is needed, loading it later reports the error.
             with contextlib.suppress(OSError):
                 self.namespace = _POD_NAMESPACE.read_text().strip()
             return
@@ -139,7 +140,7 @@ class Api:
                 config.load_kube_config(
                     self._kubeconfig, self.context, settings, persist_config=False
                 )
-        except Exception as error:  # The loader lets through whatever a bad file causes.
+        except Exception as error:  # The loader raises arbitrary exceptions for a bad file.
             raise InputError(
                 f"No cluster to use: {str(error).rstrip('.')}. "
                 "Set KUBECONFIG or kubernetes.context, so that `kubectl get pods` works."

@@ -214,7 +214,7 @@ class KubernetesBackend:
         if not entry.tracker.unnoticed or entry.probe_time is None:
             entry.probe_time = now + _RETRY_SECONDS
         elif now >= max(entry.probe_time, self._next_probe_time):
-            # A controller that is behind leaves hundreds unnoticed, and needs no more load.
+            # A backlogged controller leaves hundreds of jobs unnoticed, so probes are rate-limited.
             self._next_probe_time = now + _RETRY_SECONDS
             try:
                 entry.tracker.saw_refusal(lifecycle.try_pod(self._api, entry.objects))
@@ -240,7 +240,7 @@ class KubernetesBackend:
 
     @cached_property
     def _watches(self) -> list[tuple[Informer, Listener]]:
-        """Started by the first look at a job, when all that were adopted are there to be told."""
+        """Started by the first status check, once every adopted job is there to get events."""
         listeners = {
             self._settings.job_kind.resource: self._saw_job,
             PODS: self._saw_pod,

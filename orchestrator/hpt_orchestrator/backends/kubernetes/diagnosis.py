@@ -23,7 +23,7 @@ _QUOTA = re.compile(r"exceeded quota: .*used: (.*), limited: ")
 class Obstacle:
     reason: Reason
     clears: bool = False
-    """It goes away when others finish, so it is worth any wait."""
+    """It clears when other jobs finish, so there is no limit on the wait."""
     hopeless: bool = False
 
 

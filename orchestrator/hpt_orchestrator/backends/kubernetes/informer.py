@@ -21,11 +21,11 @@ _PAGE_SIZE = 500
 @dataclass(eq=False)
 class Listener:
     saw: Callable[[Manifest, bool], None]
-    """Is given an object, and whether it has been deleted."""
+    """Called with an object, and whether it has been deleted."""
     wake: Callable[[], None] = lambda: None
     """Is called when `fault` changes, or the informer's `current` or `error`."""
     fault: Exception | None = None
-    """What `saw` raised. It is for the listener's owner to raise, since the watch is shared."""
+    """What `saw` raised. The listener's owner raises it again, since the watch is shared."""
 
     def tell(self, found: Manifest, deleted: bool) -> None:
         try:
@@ -82,14 +82,14 @@ class Informer:
                     self._closed.wait(0.1)  # A proxy may end every watch at once.
             except ApiError as error:
                 pause = self._note_failure(error, pause)
-            except Exception as error:  # As from a proxy that answers in the server's place.
+            except Exception as error:  # For example, a proxy answered instead of the API server.
                 failure = ApiError(0, f"The cluster's answer cannot be read: {error!r}")
                 if str(failure) != str(self.error) and not self._closed.is_set():
                     logger.exception("The watch of %s failed.", self._path)
                 pause = self._note_failure(failure, pause)
 
     def _note_failure(self, error: ApiError, pause: float) -> float:
-        """Return the next pause. A watch that had been working is just opened again."""
+        """Return the delay before a retry. It is shortest for a watch that had been working."""
         if self.current:
             pause = 0.0
         elif self.error is None and not self._closed.is_set():

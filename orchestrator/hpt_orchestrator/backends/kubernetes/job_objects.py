@@ -29,11 +29,11 @@ _SIMPLE_COMMAND = re.compile(
 class Objects:
     job: Manifest
     owned: list[Manifest]
-    """These go with the job."""
+    """These are deleted with the job."""
     shared: list[Manifest]
     """The template's ConfigMaps that are the same for every trial."""
     time_to_live: int | None
-    """The template's, held back so that the job cannot vanish before its result is read."""
+    """The template's TTL, withheld so that the job is not deleted before its result is read."""
 
 
 def render(study: Study, slug: str, namespace: str, job: Job) -> Objects:

@@ -1,4 +1,4 @@
-"""The labels and annotations that we set or heed."""
+"""The labels and annotations that we set or read."""
 
 JOB = "hpt/job"
 STUDY = "hpt/study-id"

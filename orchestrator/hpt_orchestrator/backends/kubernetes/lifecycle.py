@@ -24,7 +24,7 @@ def _path(manifest: Manifest, named: bool = True) -> str:
 def _create(api: Api, manifest: Manifest) -> Manifest | None:
     """Return the new object, or None if one of its name exists."""
     try:
-        # Without Strict, a misspelt field is dropped without a word.
+        # Without Strict, a misspelt field is silently dropped.
         return api.request("POST", _path(manifest, named=False), manifest, fieldValidation="Strict")
     except AlreadyExistsError:
         return None
@@ -73,7 +73,7 @@ def try_pod(api: Api, objects: Objects) -> str | None:
 
 
 def hand_to_job(api: Api, objects: Objects, uid: str) -> None:
-    """Make the job the owner of its objects, so that they go with it, whoever deletes it."""
+    """Make the job the owner of its objects, so that deleting it by any means deletes them."""
     job = objects.job
     owner = {
         "apiVersion": job["apiVersion"],
@@ -85,7 +85,7 @@ def hand_to_job(api: Api, objects: Objects, uid: str) -> None:
         try:
             api.request("PATCH", _path(manifest), {"metadata": {"ownerReferences": [owner]}})
         except ApiError as error:
-            if error.passing:  # Otherwise it is gone, or `remove_owned` will take it.
+            if error.passing:  # Otherwise the object is gone, or `remove_owned` will delete it.
                 raise
 
 

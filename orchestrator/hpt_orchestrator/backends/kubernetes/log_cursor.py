@@ -1,7 +1,8 @@
-"""A place in a Pod's log, so that reading it again gives each line once.
+"""A position in a Pod's log, so that reading it again gives each line once.
 
-The API can only start from a second, and gives each line a timestamp. Those are not quite in
-order, since stdout and stderr are stamped apart, and some runtimes give many lines the same one.
+The API's start time has a resolution of one second, and each line has a timestamp. Those are not
+strictly ordered, since stdout and stderr are stamped separately, and some runtimes give many lines
+the same one.
 """
 
 import re
@@ -42,7 +43,7 @@ class LogCursor:
         """Return the line without its stamp, unless it was taken before."""
         found = _STAMP.match(line)
         if found is None:
-            return None  # The kubelet's own words, such as that the log is gone.
+            return None  # A message from the kubelet, such as that the log is gone.
         stamp = found[0]
         if self._to_pass and stamp <= self.newest:
             self._to_pass -= stamp == self.last

@@ -1,4 +1,4 @@
-"""Takes from a user's manifest what must not be passed on to a copy of it."""
+"""Strips from a user's manifest what a copy of it must not inherit."""
 
 from typing import Any
 
@@ -42,7 +42,7 @@ def clean(manifest: Manifest) -> Manifest:
 
 
 def undo_admission(policy: Manifest) -> None:
-    """Take a job from Kueue's own controller. `policy` is the mapping that has its managedBy."""
+    """Remove a managedBy that names Kueue's controller. `policy` is the mapping that holds it."""
     if str(policy.get("managedBy")).startswith(_KUEUE):
         del policy["managedBy"]
 

@@ -1,4 +1,4 @@
-"""What a manifest's keys hold, by which it is checked and its placeholders are filled in."""
+"""What kind of value each manifest key holds, for validation and for filling placeholders."""
 
 import re
 from dataclasses import dataclass, fields, replace
@@ -17,7 +17,7 @@ class Keys:
     containers: tuple[str, ...] = ()
     """These hold a `command`, `args` and `env`, or a list of such."""
     free_mappings: tuple[str, ...] = ()
-    """Their keys are the user's own words, and their values are text."""
+    """Their keys are chosen by the user, and their values are strings."""
     texts: tuple[str, ...] = ()
     scripts: tuple[str, ...] = ()
     """A shell reads these."""

@@ -1,7 +1,7 @@
 """Copies the logs of a job's training containers into its one log file, as they are written.
 
-A Pod's log goes with the Pod, so it is followed from the start. How far it has been read is kept
-in a file, so a broken stream or a restart goes on where it stopped.
+A Pod's log is deleted with the Pod, so it is followed from the start. The read position is kept in
+a file, so that reading resumes there after a broken stream or a restart.
 """
 
 import contextlib
@@ -146,12 +146,12 @@ class PodLog:
 
     def _append(self, lines: bytes) -> None:
         self._log.write(lines)
-        # The Pod keeps its log while we wait for room, so nothing need be left out.
+        # The Pod keeps its log while we wait for disk space, so nothing is lost.
         while not self._log.flush():
             if self._closed:
                 return
             time.sleep(0.5)
-        # Written over in place, since a kill must not find it empty.
+        # Overwritten in place, so that being killed cannot leave it empty.
         mode = "r+b" if self._cursor_file.exists() else "wb"
         with contextlib.suppress(OSError), self._cursor_file.open(mode) as file:
             file.write(self._cursor.to_bytes())

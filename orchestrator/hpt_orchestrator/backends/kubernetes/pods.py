@@ -25,7 +25,7 @@ class Pod:
     gone: bool = False
     seen_ending: float = math.inf
     seen_going: float = math.inf
-    """When we first saw its training container end, and the Pod being taken away."""
+    """When we first saw its training container end, and first saw the Pod disrupted."""
 
     def updated(self, manifest: Manifest, gone: bool, now: float) -> "Pod":
         pod = replace(self, manifest=manifest, gone=gone)
@@ -103,7 +103,7 @@ class Pod:
 
     @property
     def disruption(self) -> str | None:
-        """Return what took the Pod away, if something has."""
+        """Return what disrupted the Pod, such as an eviction or a deletion, if anything has."""
         status = self.manifest.get("status") or {}
         if target := condition(self.manifest, "DisruptionTarget"):
             return str(target.get("message") or target.get("reason"))

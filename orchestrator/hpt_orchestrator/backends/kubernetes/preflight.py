@@ -1,4 +1,4 @@
-"""Finds out before a study starts whether the cluster will let it."""
+"""Checks, before a study starts, that the cluster will allow its jobs."""
 
 import math
 
@@ -27,7 +27,7 @@ def check(api: Api, namespace: str, study: Study) -> list[str]:
         *((EVENTS, "", verb) for verb in ("list", "watch")),
     ]
     if study.checkpoints_kept is not None and jobs != JOBS:
-        needed.append((JOBS, "", "create"))  # One removes the other checkpoints.
+        needed.append((JOBS, "", "create"))  # A Job removes the checkpoints that are not kept.
     try:
         lacking = [
             f"{verb} {'/'.join(filter(None, (resource.plural, part)))}"

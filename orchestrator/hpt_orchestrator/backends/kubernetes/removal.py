@@ -16,7 +16,7 @@ from hpt_orchestrator.model.placeholders import Values, launch_for
 from hpt_orchestrator.model.records import Attempt, Code, Placement
 from hpt_orchestrator.model.study import Study
 
-# Whose files they are, and which nodes can mount the volume.
+# Copied from a trial's Pod: these decide file ownership, and which nodes can mount the volume.
 _FROM_POD = (
     "securityContext",
     "serviceAccountName",
@@ -32,7 +32,7 @@ _DEADLINE_SECONDS = 3600
 
 
 def _mount(pod: Manifest, container: Manifest, folder: str) -> tuple[Manifest, Manifest] | None:
-    """Return the lasting volume that holds the study's folder, and how to mount it."""
+    """Return the persistent volume that holds the study's folder, and how to mount it."""
     volumes = {volume.get("name"): volume for volume in pod["spec"].get("volumes") or ()}
     parent = posixpath.dirname(folder)
     mounts = container.get("volumeMounts") or ()
@@ -72,7 +72,7 @@ def start(
 def _job(
     pod: Manifest, container: Manifest, own_folder: str, slug: str, folders: Sequence[str]
 ) -> Manifest | None:
-    """Return a Job after a trial's Pod, or None if that Pod's `own_folder` ended with it."""
+    """Return a Job modelled on a trial's Pod, or None if `own_folder` is not persistent."""
     found = _mount(pod, container, own_folder)
     if found is None:
         return None

@@ -1,4 +1,4 @@
-"""Decides how a job stands from its object, its Pods and their events.
+"""Derives a job's status from its object, its Pods and their events.
 
 A trial is judged by its training containers, not by the job's conditions: those wait for sidecars,
 say Running through a crash loop, and give one reason for every failure.
@@ -20,7 +20,7 @@ from hpt_orchestrator.model.reasons import Cause, Reason
 # Jobs and Pods come by separate watches. A Pod that goes may be the first sign of a job that was
 # suspended, deleted or given up on, so that sign is not trusted at once.
 SETTLE_SECONDS = 1.5
-# Every job starts with no Pods and no status, which is not worth a word.
+# Every job starts with no Pods and no status, which is not worth reporting.
 QUIET_SECONDS = 3.0
 
 STOPPED = Reason(Cause.STOPPED, "Its job was stopped.")
@@ -34,12 +34,12 @@ _REQUEUED = Reason(
 @dataclass(frozen=True)
 class Assessment:
     now: JobStatus
-    """What to say for now. It is never ENDED."""
+    """The status to report for now. It is never ENDED."""
     end: JobStatus | None = None
     """How the job has ended, if this stays so for `after` seconds."""
     after: float = 0.0
     quiet: float = 0.0
-    """How long to keep the reason in `now` to ourselves."""
+    """How many seconds to wait before reporting the reason in `now`."""
 
 
 def assess(
@@ -133,7 +133,7 @@ def _blame(pod: Pod) -> tuple[bool, float]:
 
 
 def _was_cleaned_up(pod: Pod, crashed: Sequence[Pod], outlook: Outlook) -> bool:
-    """Tell a controller that tidies up after the end from someone who took the Pod away.
+    """Tell a controller's clean-up after the job ended from a disruption of the Pod.
 
     Either way one Pod is deleted and another crashes. What counts is which came first.
     """
@@ -149,7 +149,7 @@ def _was_cleaned_up(pod: Pod, crashed: Sequence[Pod], outlook: Outlook) -> bool:
 def _eviction(pod: Pod) -> Reason:
     said = str(pod.disruption).rstrip(". ")
     if re.search(r"exceed(s|ed) (the |its )?(local ephemeral|total limit|limit)", said):
-        # This would only happen again.
+        # A retry would exceed the same limit.
         return Reason(
             Cause.LAUNCH_REJECTED, f"Its {pod.replica} was evicted: {said}. Raise that limit."
         )

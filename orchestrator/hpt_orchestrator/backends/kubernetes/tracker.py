@@ -25,7 +25,7 @@ _RESULT = "result.json"
 _LINGER_SECONDS = 5.0
 # A Pod on a node that is gone stays Terminating for good.
 _LOST_NODE_SECONDS = 120.0
-# Clearing a job away has several short time limits, which are looked at this often.
+# Cleaning up a job has several short time limits, which are checked this often.
 _CLEARING_SECONDS = 0.25
 
 
@@ -76,7 +76,7 @@ class Tracker:
             return not (self._outlook().noticed or self._outlook().suspended)
 
     def saw_refusal(self, message: str | None) -> None:
-        """Note what the cluster said to a trial run of a Pod, as its operator's Event would."""
+        """Record the cluster's refusal of a dry-run Pod, as if it were the operator's Event."""
         with self._lock:
             self._events[""] = {"reason": "FailedCreate", "message": message} if message else {}
 
@@ -124,7 +124,7 @@ class Tracker:
         self._decide(JobStatus(Phase.ENDED, reason))
 
     def advance(self) -> JobStatus | None:
-        """Return how the job stands, and take the next step in clearing it away if it has ended."""
+        """Return the job's status, and take the next clean-up step if it has ended."""
         with self._lock:
             pods = list(self._pods.values())
             self._follow_logs(pods)
@@ -160,7 +160,7 @@ class Tracker:
 
     def _once_it_holds(self, seen: status.Assessment) -> JobStatus:
         if self.ending:
-            return self.last_status or seen.now  # What happens now is our own doing.
+            return self.last_status or seen.now  # Any further change comes from our own clean-up.
         reason = (seen.end or seen.now).reason
         claim = (seen.end is not None, reason and reason.code, seen.after)
         if claim != self._holding[0]:
@@ -177,7 +177,7 @@ class Tracker:
             if pod.uid not in self._logs and pod.start_time and self.manifest is not None:
                 outlook = self._outlook()
                 leading = (pod.role, pod.index) == (outlook.deciding_role, 0)
-                # A cluster's own output is of interest only if it has crashed.
+                # The log of a cluster's Pod, unlike its submitter's, matters only after a crash.
                 if outlook.submits and not leading and (pod.disruption or not pod.crashes):
                     continue
                 self._logs[pod.uid] = PodLog(
@@ -208,14 +208,14 @@ class Tracker:
         return JobStatus(**{**saved, "phase": Phase.ENDED, "reason": reason})
 
     def _clear_away(self, pods: list[Pod]) -> bool:
-        """Return whether the job is out of the way. Logs are saved before what holds them goes."""
+        """Return whether clean-up is done. Logs are saved before their Pods are deleted."""
         active = [pod for pod in pods if pod.active and not _on_lost_node(pod)]
         outlook = self._outlook() if self.kept else None
         final = outlook is not None and (outlook.succeeded or outlook.failure is not None)
         keep = self._settings.keep_jobs and self._grace is None
         if self._result is not None and self._result.exit_code is not None and self._grace is None:
             succeeded = self._result.exit_code == 0
-            cluster = outlook is not None and outlook.submits  # That never ends by itself.
+            cluster = outlook is not None and outlook.submits  # A cluster never ends by itself.
             finishing = succeeded and not cluster and any(pod.ending is None for pod in active)
             waiting = outlook is not None and (finishing or (keep and not final))
             if waiting and time.monotonic() - self._result_time < _LINGER_SECONDS:

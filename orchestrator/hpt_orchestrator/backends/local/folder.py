@@ -85,7 +85,7 @@ def read_status(folder: Path, name: str) -> JobStatus | None:
 def stop(folder: Path, grace: float) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     if keeper.claim(str(folder), 0):
-        return  # No keeper had it, and now none can.
+        return  # No keeper had claimed the job, and now none can.
     with contextlib.suppress(OSError):  # On a full disk the signal alone gives the usual grace.
         keeper.write_atomically(str(folder / keeper.STOP), str(time.time() + grace))
     # On a shared disk the keeper may be another host's. It then finds the file by itself.

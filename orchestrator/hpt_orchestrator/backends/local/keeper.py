@@ -80,7 +80,7 @@ def signal_descendants(number: int) -> None:
 
 
 def _adopt_orphans() -> None:
-    """Become the parent of any descendant whose own parent dies, so that none can slip away."""
+    """Become a subreaper, so that orphaned descendants can still be found and killed."""
     if sys.platform == "linux":
         import ctypes
 
@@ -146,7 +146,7 @@ class Kept:
         self.log = CappedLog(os.path.join(folder, LOG), log_limit)
         self.output, job_end = os.pipe()
         self.main = _start(argv, workdir, job_end, self.own_group)
-        # Our copy of the job's end stays open, so reading never meets an end of file.
+        # We keep the pipe's write end open, so reading never hits end of file.
         os.set_blocking(self.output, False)
         self._memory_kills = [_kills_for_memory()]
         self.kill_time: float | None = None
@@ -161,7 +161,7 @@ class Kept:
             self.log.write(os.read(self.output, 1 << 16))
 
     def look(self, terminated: bool) -> bool:
-        """Reap and signal what is due. Return whether any process is left."""
+        """Reap children and send any signals that are due. Return whether any process is left."""
         self._memory_kills = [*self._memory_kills[-5:], _kills_for_memory()]
         try:
             while (child := os.waitpid(-1, os.WNOHANG))[0]:
@@ -192,7 +192,7 @@ class Kept:
                 if self.log.finish():
                     write_atomically(os.path.join(self._folder, EXIT), result)
                     return
-            time.sleep(0.5)  # The disk is full. The result is worth waiting for room.
+            time.sleep(0.5)  # The disk is full. Wait for space rather than lose the result.
 
 
 def listen() -> int:
@@ -218,7 +218,7 @@ def watch(job: Kept, wake: int) -> None:
                 break
             job.log.flush()
             look_time = time.monotonic() + (0.5 if job.kill_time is None else 0.05)
-    # A pipe holds 1 MiB at most, and a process that slipped away must not keep us here.
+    # Bounded, so that an escaped process cannot keep us reading. A pipe holds 1 MiB at most.
     for _ in range(32):
         job.copy_output()
 
@@ -238,4 +238,5 @@ def keep(folder: str) -> None:
 
 if __name__ == "__main__":
     keep(sys.argv[1])
-    os._exit(0)  # The job's slot is filled when we are gone, and nothing is left to flush.
+    # Exit at once: the job's slot is refilled only afterwards, and nothing is left to flush.
+    os._exit(0)

@@ -28,7 +28,7 @@ class RayError(UnavailableError):
 
     @property
     def passing(self) -> bool:
-        """Whether the same request may well work later. It may also have worked just now."""
+        """Whether the error is transient. The request may also have succeeded in spite of it."""
         return self.status not in (400, 413)
 
 
@@ -110,7 +110,7 @@ def _token() -> str:
 
 
 def last_words(traceback: str) -> str:
-    """Ray's errors are tracebacks, often one inside another."""
+    """Return the last line of the error. Ray's are tracebacks, often one inside another."""
     lines = [line.strip() for line in traceback.splitlines() if line.strip(". \t")]
     return lines[-1][:400].rstrip(". ") if lines else "nothing"
 
@@ -133,7 +133,7 @@ class Api:
             self._request("POST", "/api/jobs/", json=request)
 
     def stop(self, job_id: str) -> bool:
-        """Return whether Ray has taken note. It cannot in the first moment of a job's life."""
+        """Return whether Ray accepted the stop. It cannot just after a job is submitted."""
         return bool(self._json("POST", f"{_path(job_id)}/stop").get("stopped"))
 
     def delete(self, job_id: str) -> None:
@@ -186,7 +186,7 @@ class Api:
 
     def _request(self, method: str, path: str, **options: Any) -> bytes:
         token = _token()
-        # Kubernetes' proxy takes the first for itself, so Ray also reads the second.
+        # Kubernetes' proxy consumes the first header, so Ray also reads the second.
         names = ("Authorization", "X-Ray-Authorization") if token else ()
         try:
             response = self._pool.request(
@@ -207,7 +207,7 @@ class Api:
         if response.status >= 300:
             text = response.data.decode(errors="replace")
             said = last_words(text.replace(token, "...") if token else text)
-            # The head passes on its agent's refusal as a fault of its own.
+            # The head reports its agent's 400 as a server error of its own.
             status = 400 if "Request failed with status code 400" in text else response.status
             known = (kind for words, kind in _ERRORS_BY_TEXT.items() if words in said)
             raise next(known, RayError)(status, f"Ray answers {status}: {said}")

@@ -98,7 +98,7 @@ class RayBackend:
             self._tracker(job)
 
     def reserve(self, name: str) -> Placement | Reason:
-        """Ray does the placing. The port is unique in the study, and by chance among others."""
+        """Ray schedules the job. The port is unique in the study, but may clash with another's."""
         first, held = zlib.crc32(name.encode()) % len(_PORTS), set(self._ports.values())
         ports = itertools.chain(_PORTS[first:], _PORTS)
         self._ports[name] = next((port for port in ports if port not in held), _PORTS[first])
@@ -123,7 +123,7 @@ class RayBackend:
         return JobStatus(Phase.UNKNOWN, fault) if fault else tracker.status
 
     def stop(self, job: Job, grace: float) -> None:
-        """Ray takes the grace with the job, so it is always the study's `stop_grace`."""
+        """The grace is fixed at submission, so it is always the study's `stop_grace`."""
         if self._tracker(job).stop():
             self._poller.wake()
 

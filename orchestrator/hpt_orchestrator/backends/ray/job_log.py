@@ -51,7 +51,7 @@ class JobLog:
 
     def finish(self, api: Api, job: RayJob) -> bool:
         """Copy the rest of an ended job's log, and return whether that is done."""
-        if job.node is None:  # Its command never started, so Ray's words are all there is.
+        if job.node is None:  # Its command never started, so Ray's own message is all there is.
             return self._take(f"{job.message}\n" if job.state == "FAILED" else "", last=True)
         try:
             return self._take(_own_text(api.log(job), job), last=True)
@@ -71,7 +71,8 @@ class JobLog:
     def _take(self, text: str, last: bool) -> bool:
         data = text.encode(errors="replace")
         with self._lock:
-            if self._closed or not self._log.flush():  # Ray keeps the log while we wait for room.
+            # Ray keeps the log while we wait for disk space.
+            if self._closed or not self._log.flush():
                 return False
             if data:
                 # `echo >/dev/stderr` empties Ray's file, and all that it then holds is new.
@@ -80,7 +81,7 @@ class JobLog:
                 self._offset, self._checksum = len(data), zlib.crc32(data)
             if not (self._log.finish() if last else self._log.flush()):
                 return False
-            # Written over in place, since a kill must not find it empty.
+            # Overwritten in place, so that being killed cannot leave it empty.
             mode = "r+b" if self._cursor_file.exists() else "wb"
             with contextlib.suppress(OSError), self._cursor_file.open(mode) as file:
                 file.write(b"%20d %20d" % (self._offset, self._checksum))

@@ -25,7 +25,7 @@ _IGNORE_FILES = (".gitignore", ".rayignore")
 _WAYS_OUT = "List it in ray.runtime_env.excludes or .rayignore"
 
 _Rules = Sequence[tuple[str, GitIgnoreSpec]]
-"""Patterns with the folder that they start from. The first that speaks of a path decides."""
+"""Patterns, each with the folder that they are relative to. The first to match a path decides."""
 Files = dict[str, tuple[Path, os.stat_result]]
 
 
@@ -120,7 +120,7 @@ def _zipped(files: Files) -> bytes:
             try:
                 archive.writestr(entry, path.read_bytes(), zipfile.ZIP_DEFLATED, compresslevel=1)
             except FileNotFoundError:
-                continue  # An editor's, gone since the folder was listed.
+                continue  # An editor's temporary file, deleted since the folder was listed.
             except OSError as error:
                 raise _unreadable(error) from None
     return buffer.getvalue()

@@ -68,7 +68,7 @@ class Poller:
         self._wake_engine()
 
     def _poll(self) -> float:
-        """Return how long to rest."""
+        """Return how long to wait before the next poll."""
         trackers, listed_time = dict(self.trackers), time.monotonic()
         try:
             listed = jobs_of(self._api, self._slug)

@@ -22,7 +22,7 @@ from hpt_orchestrator.spec.resources import read_env
 KEY = ("ray",)
 _ADDRESS = re.compile(r"https?://([\w.-]+|\[[0-9a-fA-F:.]+\])(:\d{1,5})?(/[\w./:~%-]*)?", re.ASCII)
 _ENV = (*KEY, "runtime_env")
-# Ray passes over a key that it does not know, since a plugin may. So only a misspelling is refused.
+# Ray ignores unknown keys, since a plugin may use them. So only a misspelling is refused.
 _KNOWN = (
     *("working_dir", "excludes", "env_vars", "py_modules", "py_executable", "java_jars", "config"),
     *("pip", "uv", "conda", "container", "image_uri", "worker_process_setup_hook"),
@@ -112,7 +112,8 @@ class RaySettings(Settings):
     def refuse_if_not_allowed(self, backends: Sequence[str], namespaces: Sequence[str]) -> None:
         if not backends or "local" in backends:
             return
-        # Such a service keeps its own files and its token from those who submit to it.
+        # A service that forbids the local back end must not expose its files or token to
+        # submitters.
         if self.address is not None:
             raise InputError("ray.address: this service has one cluster. Remove it.")
         if self.uploads_folder:

@@ -80,14 +80,16 @@ def request(study: Study, slug: str, job: Job, job_id: str, package: str) -> dic
         runtime_env["working_dir"] = package
     else:
         runtime_env["py_modules"] = [*runtime_env.get("py_modules", ()), package]
-    # Only env_vars reach the job's tasks and actors. What Ray would alter goes to the command.
+    # Only env_vars reach the job's tasks and actors. Values that Ray would expand are set on the
+    # command instead.
     chosen = job.attempt.launch.env
     direct = {name: value for name, value in chosen.items() if _EXPANDED.search(value)}
     runtime_env["env_vars"] = {
         **ray_variables(study),
         **runtime_env.get("env_vars", {}),
         **{name: value for name, value in chosen.items() if name not in direct},
-        TRIAL_VARIABLE: job.trial_variable.replace("$", "\\u0024"),  # The same, to JSON.
+        # JSON decodes this escape back to $.
+        TRIAL_VARIABLE: job.trial_variable.replace("$", "\\u0024"),
         **({TOKEN_VARIABLE: job.token} if job.token else {}),
     }
     torchrun = _torchrun_variables(study, job)

@@ -18,7 +18,7 @@ from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.model.reasons import Cause, Reason
 from hpt_orchestrator.model.study import Study
 
-# Every job takes a moment to start, which is not worth a word.
+# Every job takes a moment to start, which is not worth reporting.
 _QUIET_SECONDS = 5.0
 _RETRY_SECONDS = 2.0
 
@@ -55,7 +55,7 @@ class Tracker:
             self._send(self.job.name)
 
     def stop(self) -> bool:
-        """Return whether this is news."""
+        """Ask for the job to be stopped, and return whether this is the first such request."""
         news = self._stop_reason is None
         self._stop_reason = self._stop_reason or diagnosis.STOPPED
         return news
@@ -95,7 +95,8 @@ class Tracker:
 
     def _send(self, job_id: str, reason: Reason | None = None) -> None:
         with self._lock:
-            self._trust_time = math.inf  # A listing from before the answer may lack the job.
+            # A listing taken before the submission returns may lack the job.
+            self._trust_time = math.inf
         pause = 0.0
         try:
             self._submit(job_id)
@@ -129,7 +130,7 @@ class Tracker:
         self.status = JobStatus(Phase.WAITING, waiting() if waited > _QUIET_SECONDS else None)
 
     def _started(self, latest: RayJob) -> float:
-        """Ray dates only the submission, so this is the last moment that it was known to wait."""
+        """Return when the job was last seen pending, since Ray records only its submission time."""
         self._start_time = (
             self._start_time
             or self.job.attempt.start_time

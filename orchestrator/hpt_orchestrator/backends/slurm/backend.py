@@ -111,12 +111,13 @@ class SlurmBackend(SharedDisk):
         except OSError as error:
             if self._tracker.status(job.name) is None:
                 raise UnavailableError(f"Job {job.name} cannot be stopped yet: {error}.") from error
-        self._tracker.stop(job.name, grace)  # Where the keeper cannot be told, scancel follows.
+        self._tracker.stop(job.name, grace)  # If the keeper cannot be reached, scancel follows.
 
     def release(self, job: Job) -> None:
         with contextlib.suppress(OSError):
-            traces.order_stop(job.folder, 0)  # Should Slurm ever run it again, it leaves at once.
-        shutil.rmtree(self.spool_dir(job.folder), ignore_errors=True)  # All of it is stored.
+            traces.order_stop(job.folder, 0)  # If Slurm ever runs the job again, it exits at once.
+        # Everything in the spool is in the store by now.
+        shutil.rmtree(self.spool_dir(job.folder), ignore_errors=True)
         self._tracker.forget(job.name)
         self._refused.pop(job.name, None)
 

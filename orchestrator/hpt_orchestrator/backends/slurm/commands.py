@@ -39,7 +39,7 @@ class RefusedError(SlurmError):
 
 
 class MistakeError(RefusedError):
-    """The options are wrong. Other refusals may pass, as when the nodes that fit are down."""
+    """The options are wrong. Other refusals may be temporary, as when suitable nodes are down."""
 
 
 class LimitError(SlurmError):
@@ -82,7 +82,7 @@ def variables() -> dict[str, str]:
 def error_for(stderr: str) -> SlurmError:
     lines = (re.sub(r"^\w+: (error: |fatal: )?", "", line).strip() for line in stderr.splitlines())
     said = "; ".join(line.rstrip(".") for line in lines if line and "--help" not in line)[:1000]
-    # The general sentence is also said of a job that is too large, after that limit's name.
+    # Slurm also says "job submit limit" of a job that is too large, after naming that limit.
     if _LIMIT.search(said) or ("job submit limit" in said and not _POLICY.search(said)):
         return LimitError(said)
     if _SILENCE.search(said) or not said:

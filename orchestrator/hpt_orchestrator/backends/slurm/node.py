@@ -25,7 +25,7 @@ from hpt_orchestrator.backends.slurm.spool_copier import SpoolCopier
 
 START = "start.json"
 SPOOL = "spool/job"
-# Slurm signals a job's processes one by one, so ours may come after the script has left.
+# Slurm signals a job's processes one by one, so ours may come after the script has exited.
 _MOMENT_FOR_SIGNAL = 0.1
 
 
@@ -66,10 +66,10 @@ def _may_run(folder: str, job_id: str) -> bool:
 
 
 def keep(folder: str) -> int:
-    """Return the status to leave with, so that Slurm's own records show how the trial ended."""
+    """Return the exit status, so that Slurm's own records show how the trial ended."""
     wake = keeper.listen()
     job_id, run = os.environ["SLURM_JOB_ID"], int(os.environ.get("SLURM_RESTART_COUNT", 0))
-    os.listdir(folder)  # Makes NFS forget what this node saw in an earlier run.
+    os.listdir(folder)  # Refreshes this node's NFS cache, which may date from an earlier run.
     with open(os.path.join(folder, keeper.JOB)) as stream:
         spec = json.load(stream)
     if not _may_run(folder, job_id):

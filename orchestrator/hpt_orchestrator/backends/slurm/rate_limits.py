@@ -7,7 +7,7 @@ _REFILL_SECONDS = 10.0
 
 
 class Allowance:
-    """A few calls at once, and in the long run one every ten seconds."""
+    """A rate limit: a burst of a few calls, and in the long run one every ten seconds."""
 
     def __init__(self) -> None:
         self._full_time = self._next_time = 0.0

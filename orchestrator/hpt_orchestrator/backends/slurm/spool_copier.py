@@ -17,7 +17,7 @@ from hpt import _spool
 
 _POLL_SECONDS = 0.02
 _COPY_SECONDS = 0.05
-# An answer that takes longer than the script waits is looked for less often.
+# Once an answer takes longer than the script waits for it, it is polled less often.
 _EAGER_SECONDS = 1.0
 _PATIENT_SECONDS = 0.5
 _PIECE = 1 << 20
@@ -56,7 +56,7 @@ class SpoolCopier:
                 break
             except FileNotFoundError:  # The study was deleted.
                 break
-            except OSError:  # The disk is full. The reports are worth waiting for room.
+            except OSError:  # The disk is full. Wait for space rather than lose the reports.
                 time.sleep(_PATIENT_SECONDS)
         shutil.rmtree(self.spool_dir, ignore_errors=True)
 

@@ -1,4 +1,4 @@
-"""How a job stands, from its keeper's files and its row in the queue. The row may be older."""
+"""A job's status, from its keeper's files and its row in squeue. The row may be older."""
 
 import re
 import signal

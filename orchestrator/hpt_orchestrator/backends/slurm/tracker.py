@@ -1,7 +1,7 @@
 """Submits, follows and cancels a study's jobs, on a thread, since a controller may be slow.
 
-A job's own files give the quick news. One squeue covers all jobs, and is asked soon only when
-some job's files leave a question open.
+A job's own files show its changes first. One squeue call covers all jobs, and is made early only
+when some job's files are inconclusive.
 """
 
 import contextlib
@@ -23,11 +23,11 @@ logger = logging.getLogger(__name__)
 
 _LOOK_SECONDS = 0.2
 _LOOKS_PER_SECOND = 100
-# A shared file system tells of no change, so files are polled: the longer they have been still, the
-# less often.
+# A shared file system has no change notifications, so files are polled: the longer they have been
+# unchanged, the less often.
 _STILL_LOOK_SECONDS = 2.0
 _SHARE_OF_STILLNESS = 0.05
-# A controller that wakes may answer squeue before it gets to an sbatch that had timed out.
+# A controller that recovers may answer squeue before it gets to an sbatch that had timed out.
 _SETTLE_SECONDS = 5.0
 _KEEPER_PATIENCE = 10.0
 _CLOSE_SECONDS = 5.0
@@ -154,7 +154,8 @@ class Tracker:
 
     def _learn_id(self, tracked: _Tracked, job_id: str) -> None:
         tracked.job_id, tracked.row = job_id, None
-        with contextlib.suppress(OSError):  # Then the next orchestrator finds it by its name.
+        # If this fails, the next orchestrator finds the job by its name.
+        with contextlib.suppress(OSError):
             (tracked.job.folder / traces.SUBMISSION).write_text(job_id)
 
     def _ask(self, jobs: list[_Tracked]) -> None:
@@ -189,7 +190,7 @@ class Tracker:
                 self._learn_id(tracked, job_id)
             forgotten = Row(job_id, FORGOTTEN)
             tracked.row = next((row for row in rows if row.job_id == job_id), forgotten)
-            if start:  # The claim keeps any other from running, but it would wait in the queue.
+            if start:  # The claim keeps a duplicate job from running, but it would stay queued.
                 self._unwanted.update(set(live) - {job_id})
             elif live and job_id not in live:
                 self._learn_id(tracked, live[0])
@@ -243,7 +244,7 @@ class Tracker:
         if status != tracked.status:
             tracked.status, self._change_time = status, now
             if status.phase is Phase.ENDED and self._obstacle:
-                self._hold.restart(now)  # That may have made room.
+                self._hold.restart(now)  # The job's end may have made room for another submission.
             self._wake_engine()
 
     def _assess(self, tracked: _Tracked, seen: traces.Traces) -> JobStatus:

@@ -41,7 +41,8 @@ def ui(
         return [own, Tokens.of(home).admin] if server is None and home.has_store() else [own]
 
     access = Access(tokens, [*own_names(listen, "--listen"), *(hosts or ())])
-    # Reading a large study makes many objects and no cycles. Looking for some took a quarter of it.
+    # Reading a large study makes many objects and no cycles. Garbage collection took a quarter of
+    # the time.
     gc.set_threshold(100_000)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with (

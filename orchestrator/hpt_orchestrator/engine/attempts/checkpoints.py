@@ -21,9 +21,9 @@ def has_checkpoint(study: Study, trial: Trial) -> bool | None:
 
 
 def losers(study: Study, results: Sequence[Result[Trial]]) -> list[Trial]:
-    """Return the trials whose folders are beyond the best `checkpoints.keep` points.
+    """Return the trials outside the best `checkpoints.keep` points, whose folders can go.
 
-    The Pareto front stays whole. So does any point that may run again: one with a trial that is
+    The whole Pareto front is kept. So is any point that may run again: one with a trial that is
     paused, failed or stopped.
     """
     objectives, room = study.objectives, study.checkpoints_kept or 0

@@ -1,4 +1,4 @@
-"""When a running attempt has had its time."""
+"""When a running attempt has timed out or stalled."""
 
 import math
 
@@ -14,7 +14,7 @@ def seconds_left(study: Study, running: float, silent: float) -> float:
 
 
 def overdue(study: Study, running: float, silent: float) -> Reason | None:
-    """Both are seconds, and neither includes time in a queue."""
+    """`running` and `silent` are seconds, and neither includes time in a queue."""
     if study.trial_timeout is not None and running >= study.trial_timeout:
         return Reason(
             Cause.TIMEOUT,

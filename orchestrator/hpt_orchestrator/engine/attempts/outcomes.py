@@ -61,7 +61,8 @@ def trial_outcome(
     reached_end: bool = False,
 ) -> Outcome:
     attempt, reason = attempts[-1], job.reason
-    # A script that outran its pause has nothing left to resume for, unless it was then cut off.
+    # A script that finished before its pause took effect needs no resuming, unless it was then cut
+    # off.
     outran = reached_end and attempt.paused_at is not None and not reason and job.exit_code == 0
     if attempt.stop is not None and not outran:
         if attempt.stop.outcome is not TrialState.FAILED:

@@ -8,7 +8,7 @@ _LOAD = "load that checkpoint when the script starts"
 
 
 def restart_cost(live: Live, now: float) -> float | None:
-    """Return the time that an ended attempt did not spend training, in its own steps."""
+    """Return the time that an ended attempt did not spend training, in units of its step time."""
     if live.progress.span is None:
         return None
     first, last = live.progress.span

@@ -7,7 +7,7 @@ from hpt_orchestrator.model.records import Attempt, AttemptState
 
 # A script may call should_stop() for the first time just after the report that pruned it.
 _MOMENT_TO_COOPERATE = 0.5
-# After a whole stop_grace, SIGTERM only gives a launcher time to tidy up.
+# Once the whole stop_grace is spent, this only gives a launcher time to clean up after SIGTERM.
 _LAST_GRACE = 2.0
 
 

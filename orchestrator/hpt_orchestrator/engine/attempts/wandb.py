@@ -1,4 +1,4 @@
-"""Variables that place a trial's own wandb.init(), for a study with `wandb: true`."""
+"""Variables that name and group a trial's own wandb.init(), for a study with `wandb: true`."""
 
 import json
 import os

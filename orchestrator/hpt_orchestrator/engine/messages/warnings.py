@@ -10,7 +10,7 @@ from hpt_orchestrator.model.records import Attempt, Code
 from hpt_orchestrator.model.wording import is_near_miss, nearest
 
 ALL_PARAMS = "*"
-"""Stands in a note for a call of hpt.params() with no names."""
+"""In a note, this means that hpt.params() was called with no names."""
 
 # A script may report val_acc_ema just before val_acc.
 _NEAR_MISS_PATIENCE_SECONDS = 0.5

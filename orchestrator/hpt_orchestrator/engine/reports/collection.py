@@ -1,4 +1,4 @@
-"""Sets a study's collectors to work on one attempt."""
+"""Sets up a study's collectors for one attempt."""
 
 import posixpath
 from collections.abc import Iterator, Mapping, Sequence
@@ -62,7 +62,7 @@ class Collecting:
         }
 
     def leftovers(self) -> dict[str, tuple[str, ...]]:
-        """Return notes of what earlier jobs left at the paths, so that it is never read."""
+        """Return notes of what earlier jobs left at the paths, so that collectors skip it."""
         found = {}
         for collector in self.study.collectors:
             if collector.path is not None:

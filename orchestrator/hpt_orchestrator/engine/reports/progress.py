@@ -1,4 +1,4 @@
-"""What a trial has reported so far: which reports are in, and what they add up to."""
+"""What a trial has reported so far: which reports have arrived, and their summary."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -13,7 +13,7 @@ from hpt_orchestrator.model.study import Objective
 
 @dataclass
 class _Sequences:
-    """A writer's numbers that are in: all up to `whole`, and a few that came early."""
+    """The sequence numbers received from a writer: all up to `whole`, and a few out of order."""
 
     whole: int = 0
     early: set[int] = field(default_factory=set)
@@ -67,7 +67,7 @@ class Progress:
         return self._latest[name][1] if name in self._latest else None
 
     def has_elsewhere(self, record: ReportRecord) -> bool:
-        """Return whether a collector found a metric that this attempt gives in another place."""
+        """Return whether a collector found a metric that this attempt takes from another source."""
         source = source_of(record.writer)
         return bool(source) and self._sources.get(record.name, source) != source
 

@@ -1,4 +1,4 @@
-"""One value of another tool's file, with its place, so that a complaint can name the line."""
+"""One value of another tool's file, with its location, so that an error can name the line."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

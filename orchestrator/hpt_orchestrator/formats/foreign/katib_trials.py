@@ -64,7 +64,7 @@ def put_trials(
         kubernetes_file.put_template(study, origin, job, beside)
         kind = KINDS[job["kind"]]
         if kind.name == "RayJob" or not isinstance(kind, PodTemplateKind):
-            # Its command is in no container.
+            # This kind's command is not in a container's spec.
             said = f"hpt goes by the {kind.name}'s own status, and reads the job's log."
             study.note(template, said)
         else:

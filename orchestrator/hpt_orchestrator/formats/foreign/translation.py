@@ -1,4 +1,4 @@
-"""The native study that a reader is writing. Its places point into the user's own file."""
+"""The native study that a reader is building. Its locations point into the user's own file."""
 
 import re
 from collections.abc import Sequence
@@ -31,12 +31,12 @@ class Translation:
             self.native.places.setdefault(path[:1], origin.place)
 
     def put_count(self, key: str, origin: Entry, default: Any = None) -> None:
-        """In these formats 0 is another way to say nothing."""
+        """In these formats 0 means unset."""
         if count := (origin and origin.whole()) or default:
             self.put(key, count, origin)
 
     def put_manifests(self, parts: Sequence[tuple[Entry, Any]]) -> None:
-        """Make these the template. Each is what the file has, and what became of it."""
+        """Make these the template. Each part is the file's entry and its translated manifest."""
         self.put("backend", "kubernetes")
         self.put("kubernetes.template", [manifest for _, manifest in parts], parts[0][0])
         for index, (origin, _) in enumerate(parts):
@@ -88,11 +88,11 @@ class Translation:
             raise origin.error(message)
 
     def pass_over(self, *entries: Entry) -> None:
-        """Collect settings that have no bearing on the search, to be named in one note."""
+        """Collect settings that do not affect the search, to be listed in one note."""
         self._unused += filter(None, entries)
 
     def tolerate(self, entry: Entry, known: str, misplaced: str = "") -> Entry:
-        """Pass over unknown keys, as some tools do, unless one looks like a slip of a known one."""
+        """Ignore unknown keys, as some tools do, unless one looks like a typo of a known one."""
         for other in entry.others(known):
             if other.key in misplaced.split():
                 raise other.error("does not belong here. Check its indentation.")

@@ -21,7 +21,7 @@ _WRITE_JSON = ["sh", "-c", 'printf %s "$1" > "$0" && shift && exec "$@"', _JSON_
 
 
 def recognises(root: Entry) -> bool:
-    """A native study with `method` for `sampler` should hear of that, not of W&B."""
+    """A native study that says `method` for `sampler` should get the native error, not W&B's."""
     keys = set(root.value)
     native = keys & {"objective", "trials", "sampler", "parallel", "pruner"}
     return not native and ("method" in keys or {"program", "parameters"} <= keys)
@@ -102,7 +102,7 @@ def _put_command(study: Translation, root: Entry, names: dict[str, str]) -> None
         if macro is None:
             words.append(_with_variables(study, command, item))
         elif macro[1] == "env":
-            # Only variables or options after it give env something to do.
+            # `env` is only needed if variables or options follow it.
             following = "".join(items[index + 1 : index + 2])
             words += ["env"] if "=" in following or following.startswith("-") else []
         elif macro[1] in ("interpreter", "program"):

@@ -101,7 +101,7 @@ def _form(study: Translation, entry: Entry, name: str, is_grid: bool) -> dict[st
 
 
 def _add_hidden(study: Translation, name: str, form: dict[str, Any], entry: Entry) -> str:
-    """Add the parameter that is searched, for an expression to turn into the script's."""
+    """Add the searched parameter, from which an expression derives the script's value."""
     plain = re.sub(r"\W|^(?=\d)", "_", name, flags=re.ASCII)
     return study.add_parameter(plain, {**form, "arg": "none"}, entry)
 

@@ -1,4 +1,4 @@
-"""What a study is after, and what it may spend: `objective`, `pruner` and `budget`."""
+"""A study's goals and limits: `objective`, `pruner` and `budget`."""
 
 from dataclasses import asdict
 from typing import Annotated, Any, ClassVar, get_args

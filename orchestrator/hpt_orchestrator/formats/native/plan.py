@@ -20,7 +20,7 @@ def read_plan(
     objectives: tuple[Objective, ...],
     left_open: bool,
 ) -> tuple[Sampler, int]:
-    """Return the sampler and the number of trials, which are each other's defaults."""
+    """Return the sampler and the number of trials. The default of each depends on the other."""
     size, objective = space.size, next(iter(objectives), None)
     small = size is not None and (size <= WHOLE_GRID_SIZE or space.is_list)
     if stated is not None:

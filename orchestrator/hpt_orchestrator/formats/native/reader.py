@@ -272,7 +272,7 @@ def read_native(
 
 
 def _without_open_values(document: Document) -> tuple[Any, dict[str, str]]:
-    """Return the data without each ???, and by key what to do about it."""
+    """Return the data without its ??? values, and for each such key how to supply it."""
     data, needs = document.data, {}
     of_backends = {
         f"{name}.{key}": advice

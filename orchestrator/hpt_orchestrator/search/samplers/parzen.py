@@ -47,7 +47,7 @@ class Evidence:
                 for shape in self.shapes.values()
             ]
         )
-        """How many each parameter has, or 0 for a range."""
+        """How many choices each parameter has, or 0 for a range."""
         self.startup = min(max(study.planned_points // 4, _LEAST_STARTUP), _MOST_STARTUP)
         # NaN stands for an inactive parameter, and for no loss.
         self._rows = np.full((64, len(self.shapes) + len(study.objectives)), np.nan)
@@ -70,7 +70,7 @@ class Evidence:
         return ParzenSampler(self, point, study_seed, draw_seed)
 
     def before(self, point: int) -> tuple[Array, Array]:
-        """Return the places and the losses of the earlier points."""
+        """Return the unit-cube coordinates and the losses of the earlier points."""
         with self._lock:
             rows = self._rows[:point].copy()
         return rows[:, : len(self.shapes)], rows[:, len(self.shapes) :]
@@ -164,7 +164,7 @@ def _promising(
     drawn = np.where(anew, random.random(parents.shape), np.where(choices, parents, moved))
 
     def density(around: Array) -> Array:
-        """By draw and by point, as a multiple of the prior's."""
+        """Return the kernel density by draw and by point, as a multiple of the prior's."""
         near = np.exp(-0.5 * ((drawn[:, None] - around) / widths) ** 2) / (widths * 2.5066)
         same = np.floor(drawn * choices)[:, None] == np.floor(around * choices)
         each = np.where(choices, rerolled + (1 - rerolled) * choices * same, near)

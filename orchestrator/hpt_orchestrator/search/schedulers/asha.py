@@ -47,7 +47,7 @@ class Asha(base.StepPruner):
             return resumed
         self._prepare_sampler()
         started = super().suggest(slot)
-        # The sampler may have found just now that no point is left, which opens the gates wider.
+        # The sampler may have just run out of points, which lets more paused trials be promoted.
         return started or self._promote(slot)
 
     def on_report(self, point: int, step: int, values: Values, steps: Steps) -> Verdict | None:
@@ -76,7 +76,7 @@ class Asha(base.StepPruner):
 
     @property
     def _is_optunas(self) -> bool:
-        """Optuna lets a failed trial keep its places, and such studies must decide as it does."""
+        """Whether it must match Optuna's pruner, where a failed trial stays in its rungs."""
         return not self.pruner.pause and not self.study.objectives[1:]
 
     def _promote(self, slot: Slot) -> Resume | None:

@@ -49,7 +49,7 @@ class AutoHalving(Halving):
         if step < goal:
             return None
         while step >= goal * plan.growth:
-            # So late a value would take a place from those that were measured in time.
+            # A value this late would unfairly outrank those that were measured at the level's step.
             self._add(point, ())
             goal *= plan.growth
         return self._arrive(point, approach.arrive(goal), plan, closing)
@@ -66,7 +66,7 @@ class AutoHalving(Halving):
         if len(rung) - self._stopped[level] - (point not in self.held) >= places:
             places /= _FAR_AHEAD
         better, equal = rung.standing(point)
-        # Trials that learn nothing often share one value, and must not all pass on one place.
+        # Trials that learn nothing often tie, and must not all pass on a single promotion.
         return (better and better + equal / 2) < places
 
 
@@ -127,11 +127,11 @@ def schedule(
     def level_at(step: float) -> int:
         return next(n for n in itertools.count() if min_step * _GROWTH**n >= step)
 
-    # With no end in sight, step 1 may be an epoch of ten or a batch of a million.
+    # With no max_step there are no gates: step 1 may be one epoch of ten or one batch of a million.
     gates, finalists = range(0), None
     if max_step is not None:
-        # One trial is trained in full anyway, so a first round that costs all the points together
-        # under half of that saves little, and judges worse. So does one that is short beside a
+        # One trial is trained in full anyway. A first round whose total cost is under half of that
+        # saves little and ranks less reliably. The same goes for one that is short compared with a
         # restart.
         earliest = max_step / min(2 * points, 100)
         if pruner.pause:
@@ -162,9 +162,9 @@ def schedule(
 
 
 class Approach:
-    """A trial's value at a step, when its reports are noisy or fall on either side of that step.
+    """Estimates a trial's value at a step from reports that are noisy or fall on either side of it.
 
-    It keeps the reports on the way there: those near the step, or else the last one before.
+    It keeps the reports near the step, or else the last one before it.
     """
 
     def __init__(self) -> None:
@@ -179,7 +179,7 @@ class Approach:
         reports.append((step, values))
 
     def arrive(self, goal: int) -> Sequence[float]:
-        """Return the values at a step that has been reached, from a line through the reports."""
+        """Return the values at a step that has been reached, from a linear fit of the reports."""
         reports, self._reports = self._reports, self._reports[-1:]
         near = [report for report in reports if report[0] >= _NEAR * goal]
         if near[0][0] > goal:

@@ -22,7 +22,7 @@ RESTARTS_BY_DEFAULT = 2
 
 @dataclass(frozen=True)
 class Outlook:
-    """What a job's own object says."""
+    """The state of a job, as read from the job object alone."""
 
     pods: int
     noticed: bool
@@ -30,17 +30,18 @@ class Outlook:
     suspended: bool
     succeeded: bool
     failure: str | None
-    """Its controller's words, if that has given up on it."""
+    """The controller's message, if it has given up on the job."""
     deciding_role: str
     successes_needed: int
     crashes_allowed: int
     submits: bool = False
-    """Its `pods` are a cluster. One more, of the deciding role, hands that the command and prints
-    its output, and only the two fields below say how the command ended."""
+    """Its `pods` form a cluster. One more Pod, of the deciding role, submits the command to it and
+    prints the output. Only the two fields below say how the command ended.
+    """
     exit_code: int | None = None
     stopped: bool = False
     spare_role: str | None = None
-    """The role of Pods that may come and go without harm, once the command has been handed over."""
+    """The role of Pods that may come and go without harm, once the command has been submitted."""
 
 
 class Kind(ABC):
@@ -51,12 +52,12 @@ class Kind(ABC):
     operator: str | None = None
     """What must be installed for a cluster to know it."""
     container: str | None = None
-    """The name that its controller expects of the training container. Else that is the first."""
+    """The training container's name, if the controller requires one. Else the first is used."""
     policy_path: tuple[str, ...] = ("spec",)
     """The path of the mapping that holds suspend, managedBy and ttlSecondsAfterFinished."""
     keys = USUAL_KEYS
     own_settings: tuple[str, ...] = ()
-    """The keys of the `kubernetes` block that only its `build` heeds."""
+    """The keys of the `kubernetes` block that only this kind's `build` uses."""
     samples_exactly = False
     """Whether a cluster that refuses `sample_pod` would refuse the job's real Pods."""
 
@@ -65,7 +66,7 @@ class Kind(ABC):
         return resource_of(self.api_version, self.name)
 
     def policy_patch(self, patch: Manifest) -> Manifest:
-        """Return a patch of a job, from one of the mapping at `policy_path`."""
+        """Turn a patch of the mapping at `policy_path` into a patch of the whole job."""
         for key in reversed(self.policy_path):
             patch = {key: patch}
         return patch
@@ -148,7 +149,7 @@ def from_field(name: str, path: str) -> Manifest:
 
 
 def rendezvous(host: str, index_path: str) -> list[Manifest]:
-    """Return what torchrun needs to meet at replica 0."""
+    """Return the variables for torchrun's rendezvous at replica 0."""
     values = {"MASTER_ADDR": host, "MASTER_PORT": str(PORT)}
     return [
         *(

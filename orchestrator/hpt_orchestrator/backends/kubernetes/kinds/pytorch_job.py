@@ -71,7 +71,7 @@ class PyTorchJob(PodTemplateKind):
     def prepare(self, job: Manifest, built: bool) -> list[Manifest]:
         policy = ensure(job["spec"], "runPolicy", {})
         policy.pop("suspend", None)
-        # "None" leaves a failed job's survivors on their GPUs, and "All" takes the logs.
+        # "None" leaves a failed job's other Pods holding GPUs, and "All" deletes the logs.
         policy["cleanPodPolicy"] = "Running"
         if policy.get("backoffLimit") == 0:
             del policy["backoffLimit"]  # With 0 the operator deletes the Pods, logs and all.

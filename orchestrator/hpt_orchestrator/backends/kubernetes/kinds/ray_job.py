@@ -46,7 +46,7 @@ def _workers(job: Manifest) -> int:
 
 
 def _count(group: Manifest, key: str) -> int:
-    """Anything but a number is for the API server to refuse."""
+    """Return 0 for anything but a number, and leave it to the API server to reject."""
     return value if isinstance(value := group.get(key), int) else 0
 
 
@@ -132,8 +132,9 @@ class RayJob(PodTemplateKind):
         ):
             spec.pop(key, None)
         spec["shutdownAfterJobFinishes"] = True
-        spec["submissionMode"] = "K8sJobMode"  # No other has a Pod whose log is the job's.
-        spec["submitterConfig"] = {"backoffLimit": 0}  # A second would print every report again.
+        spec["submissionMode"] = "K8sJobMode"  # Only this mode has a Pod that prints the job's log.
+        # A second submitter would print every report again.
+        spec["submitterConfig"] = {"backoffLimit": 0}
         spec["entrypoint"] = ENTRYPOINT
         return []
 
@@ -192,7 +193,7 @@ def _as_variables(values: dict[str, str]) -> list[Manifest]:
 
 
 def _submitter(head: Manifest) -> Manifest:
-    """KubeRay's own submitter would lack our labels, so this is that one again."""
+    """Return a copy of KubeRay's default submitter, which would otherwise lack our labels."""
     ray = head["containers"][0]
     container = {
         "name": "ray-job-submitter",

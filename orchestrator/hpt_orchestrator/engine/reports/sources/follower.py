@@ -45,7 +45,7 @@ class Follower:
         if stamp is None or stamp == self._left:
             return b"", False
         anew = self._offset > 0 and _fingerprint(path, self._offset) != self._fingerprint
-        # Written to, and yet as it was: this attempt got the same results as the last.
+        # Modified but with the same content: this attempt got the same results as the last.
         repeated = ended and self._offset > 0 and self._left and stamp[0] == self._left[0]
         if anew or repeated:
             self._offset, self._left = 0, None

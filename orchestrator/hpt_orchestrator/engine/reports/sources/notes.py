@@ -1,9 +1,9 @@
 """The kinds of note that collectors give, beside those of the SDK."""
 
 CUT_SHORT = "cut_short"
-"""A pattern took only part of this number, and read that value."""
+"""A pattern matched only part of this number, and read that value."""
 MISPRINTED = "misprinted"
-"""This followed a mark in the log, but is no report."""
+"""This followed a report marker in the log, but is not a valid report."""
 DAMAGED = "damaged"
 """This event file has a record that cannot be read."""
 AMBIGUOUS = "ambiguous"

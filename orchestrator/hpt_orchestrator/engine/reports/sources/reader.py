@@ -20,7 +20,7 @@ class Reader:
     log: Path
     spool: Path | None
     reads_users_files: bool
-    """They may be many, or on a disk that hangs, so `has_news` does not look at them."""
+    """Such files may be many, or on a disk that hangs, so `has_news` does not check them."""
     look_time: float = 0.0
     _read_time: float = 0.0
     _found_time: float | None = None
@@ -44,7 +44,7 @@ class Reader:
     def has_news(self, now: float) -> bool:
         self.look_time = now
         if self.reads_users_files:
-            # A tenth of the time since the last value is little beside the length of a step.
+            # Poll after a tenth of the time since the last value, a small delay relative to a step.
             quiet = self._read_time - (self._found_time or 0)
             if abs(now - self._read_time) >= min(
                 max(quiet / 10, _SOONEST_SECONDS), _LATEST_SECONDS

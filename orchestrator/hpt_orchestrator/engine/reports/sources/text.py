@@ -60,7 +60,7 @@ class TextSource(OneWay):
     def _start(self) -> None:
         self._lines = Lines(REPLICA_PREFIX)
         self._parsers = [_parser(one, self._objective) for one in self._collectors]
-        # Parsers remember what they have read, so other replicas' lines must not reach ours.
+        # Parsers are stateful, so other replicas' lines get a separate set.
         self._scouts = [_parser(one, self._objective) for one in self._collectors]
         self._writer: Writer | None = None
 

@@ -38,7 +38,7 @@ class Writer:
 
 
 class PassedOver:
-    """Notes the first few names that a collector's `metrics` leaves out."""
+    """Records the first few names that a collector's `metrics` leaves out."""
 
     def __init__(self) -> None:
         self._names: set[str] = set()

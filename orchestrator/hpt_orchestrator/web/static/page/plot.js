@@ -50,7 +50,7 @@ export class Trace {
     this.data.customdata.push(trial);
   }
 
-  /** Many lines in one trace draw far quicker than many traces. */
+  /** Starts a new line. Many lines in one trace draw far quicker than many traces. */
   lift() {
     this.add(null, null);
   }

@@ -10,7 +10,8 @@ export function follow(main, study, signal, content, update) {
   main.append(notice, body);
   const step = async () => {
     const refreshed = study.refresh();
-    loadPlotly().catch(() => {}); // While the server reads. A plot that needs it says if it failed.
+    // Preload while the server reads. A plot that needs Plotly reports any failure.
+    loadPlotly().catch(() => {});
     const changed = await refreshed;
     if (signal.aborted) return;
     const first = body.hidden;

@@ -52,6 +52,7 @@ export function showStudies(main, signal) {
   poll(signal, async () => {
     fill(list, table(await backend.call("studies")));
     sayUpToDate();
-    loadPlotly().catch(() => {}); // While the reader chooses. A plot says if it failed.
+    // Preload while the user chooses. A plot that needs Plotly reports any failure.
+    loadPlotly().catch(() => {});
   });
 }

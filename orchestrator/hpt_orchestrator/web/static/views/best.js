@@ -67,7 +67,7 @@ export function bestView(study, signal) {
     );
     const xaxis = axis(`${gpus ? "GPU" : "training"} ${unit}`, { rangemode: "tozero" });
     const yaxis = axis(metric, scale(choices.log));
-    // Around a single value Plotly would reach 1 either way, whatever its size.
+    // Plotly would pad a single value by 1 either way, whatever its magnitude.
     const [only] = leader.point.values;
     if (only && found.every(({ point }) => point.values[0] === only) && !choices.log) {
       yaxis.range = [only - 0.05 * Math.abs(only), only + 0.05 * Math.abs(only)];

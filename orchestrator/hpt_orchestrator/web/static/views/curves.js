@@ -81,7 +81,8 @@ function traces(shown, curves, alone) {
         if (Number.isFinite(values[at]))
           return line.add(...(last = [step, values[at], label, trial]));
         line.lift();
-        // It has no height of its own, so it is marked at the last one.
+        // A non-finite value cannot be plotted, so it is marked at the height of the last finite
+        // one.
         const height = last?.[1] ?? values.find(Number.isFinite);
         if (at === 0 || Number.isFinite(values[at - 1])) broken.add(step, height, label, trial);
       });

@@ -5,7 +5,7 @@ import { fill, h } from "../page/dom.js";
 import { card, menu } from "../page/parts.js";
 
 export function logView(study, number) {
-  let attempt = 0; // The latest.
+  let attempt = 0; // 0 means the latest.
   let due = true;
   const attempts = menu("Attempt", (value) => ([attempt, due] = [Number(value), true]));
   const [text, note] = [h("pre", { tabindex: 0, "aria-label": "The log" }), h("p.note")];

@@ -64,7 +64,7 @@ export function paretoView(study, signal) {
       add(point.complete === ranked[0].complete ? others : partial, point);
     }
     for (const point of front) add(leaders, point);
-    // Seen along two of three objectives, the front is no line.
+    // With three or more objectives, the front's projection is not a line.
     if (objectives.length === 2) for (const point of front) add(edge, point);
     const links = front
       .slice(0, MOST_LINKS)

@@ -1,4 +1,4 @@
-// The filter, which stays in sight, and a way to each view.
+// The filter, which stays visible, and links to each view.
 
 import { fill, h } from "../page/dom.js";
 import { count, whole } from "../page/format.js";
