@@ -67,7 +67,10 @@ class Planner:
 
     def add_work(self) -> bool:
         """Make at least one more trial pending, and return whether there was one."""
-        return self._repeat() or self._suggest() or (not self.is_thinking and self._spare())
+        added = self._repeat() or self._suggest() or (not self.is_thinking and self._spare())
+        if added or not (self.points_left or self._ledger.paused):
+            self._ledger.slot_awaits_verdict = False
+        return added
 
     def close(self) -> None:
         """Let the scheduler finish: native code may crash if the process exits under it."""
@@ -93,6 +96,7 @@ class Planner:
         if self._asked is None and not self.points_left and not ledger.paused:
             return False
         self.tell_scheduler()
+        ledger.slot_awaits_verdict = True  # Before it is asked, so that no verdict is missed.
         paused = {ledger.trials[number].point: number for number in ledger.paused}
         slot = Slot(self.points_left, frozenset(paused), len(ledger.open), ledger.steps)
         question = _Question(slot, ledger.verdicts, self._ends)

@@ -128,7 +128,7 @@ class Runner:
             with self._background.leases.renewing(self.lease, self._doubt_lease):
                 while not (yield from self._try_to_run()):
                     pass
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             self.error = error
             traced = not isinstance(error, HptError)
             extra = {"study": self.record.name}

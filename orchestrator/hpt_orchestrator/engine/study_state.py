@@ -80,6 +80,8 @@ class Ledger:
         self.live: dict[int, Live] = {}
         self.attempts_ended = 0
         self.verdicts = 0
+        self.slot_awaits_verdict = False
+        """The scheduler has left a slot free, and the next verdict may change its mind."""
         self.ended_points: list[Trial] = []
         """How points have turned out, until the scheduler is told."""
         self.seldom: set[str] = set()

@@ -152,8 +152,8 @@ class Intake:
             ledger.update_trial(live.attempt.trial, summary=progress.summary())
             warnings.warn_of_unused_parameters(ledger, live.attempt)
         warnings.warn_of_near_miss(ledger, live)
-        if ledger.verdicts != verdicts and len(ledger.open) < ledger.record.parallel:
-            self._wake()  # The scheduler may have a use for the free slot now.
+        if ledger.verdicts != verdicts and ledger.slot_awaits_verdict:
+            self._wake()
 
     def _add_note(self, live: Live, note: NoteRecord) -> None:
         if note.kind in notes.WARNED_OF:
