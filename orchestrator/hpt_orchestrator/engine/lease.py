@@ -56,7 +56,7 @@ def owner_address(study: StoredStudy) -> str:
         return ""
     here = study.owner.host == socket.gethostname()
     if not here and addresses.is_loopback(study.address):
-        return ""  # As from another login node, where that port is someone else's.
+        return ""  # The address is loopback on another machine, such as a login node.
     return addresses.dialable(study.address, "127.0.0.1" if here else study.owner.host)
 
 
@@ -76,9 +76,9 @@ class Renewals:
         self._task = Task(timers, "leases", self._renew)
 
     @contextlib.contextmanager
-    def renewing(self, lease: Lease, doubt: Callable[[], None]) -> Iterator[None]:
-        """`doubt` is called when a renewal fails. The study's own commit then tells why."""
-        self._held[lease] = doubt
+    def renewing(self, lease: Lease, on_failure: Callable[[], None]) -> Iterator[None]:
+        """`on_failure` is called when a renewal fails. The study's own commit then tells why."""
+        self._held[lease] = on_failure
         self._task.wake()
         try:
             yield

@@ -96,7 +96,7 @@ class Orchestrator:
         for stored in studies:
             lock = self._lock_of(stored.record.name) if self._is_to_resume(stored) else None
             if lock is None or not lock.acquire(blocking=False):
-                continue  # A command is at work on it, and the next round will see what it left.
+                continue  # A submit, stop or delete holds it. The next round tries again.
             try:
                 self._resume(stored, Requests())
             except AlreadyRunningError as error:
@@ -222,7 +222,7 @@ class Orchestrator:
 
     def _take(self, stored: StoredStudy) -> Lease:
         _refuse_if_owned(stored)
-        # A command that only passes through leaves the address for the next owner to take again.
+        # A short-lived command leaves the address for the next owner to take again.
         address = self._address or stored.address
         return self._store.take_over(stored, this_process(), address)
 

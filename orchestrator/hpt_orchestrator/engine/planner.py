@@ -123,7 +123,7 @@ class Planner:
                 return True
             case Resume(number), _ if number not in asked.slot.paused:
                 raise ValueError(f"The scheduler resumed point {number}, which is not paused.")
-        if asked != question:  # Things have moved on while it thought.
+        if asked != question:  # The inputs changed meanwhile, so the answer is stale.
             return self._suggest()
         self._declined = question
         self._exhausted |= slot.points_left > 0 and not ledger.open
@@ -156,7 +156,7 @@ class Planner:
         if not cut_short or any(result.succeeded for result in results):
             return False
         number = checkpoints.furthest_first(ledger.study, cut_short)[0].trials[0].number
-        # If it outran its verdict, its checkpoint may leave it no step to report.
+        # If it trained past its verdict, its checkpoint may leave it no step to report.
         summary = ledger.whole_summary(number)
         with ledger.transaction():
             ledger.update_trial(

@@ -80,7 +80,7 @@ class Control:
         )
         for number in stopping:
             self._supervisor.stop(number, TrialState.STOPPED, _BY_USER)
-        # Once chosen it stands: stopping the last trials must not make a study look complete.
+        # An ending is final: stopping the last trials must not make a study look complete.
         ending = self._ending = self._ending or self._find_ending()
         if ending is not None:
             stopping = frozenset(ledger.open)
@@ -151,7 +151,7 @@ class Control:
         return StudyState.SUCCEEDED if self._has_result else StudyState.STOPPED
 
     def _review(self) -> _Ending | None:
-        """Look at the results, if there are new ones."""
+        """Check new results against the target, the patience and the limit on failures."""
         ledger, study = self._ledger, self._ledger.study
         mark = (len(ledger.trials) - len(ledger.open), ledger.attempts_ended)
         if mark == self._reviewed:

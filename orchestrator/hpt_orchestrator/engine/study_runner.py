@@ -15,7 +15,7 @@ from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 
-import hpt_orchestrator.search.proposer  # noqa: F401  Optuna loads now, not in a study's thread.
+import hpt_orchestrator.search.proposer  # noqa: F401  Loads Optuna before any study runs.
 from hpt_orchestrator.backends.registry import Backends
 from hpt_orchestrator.engine.attempts.job_spec import Contact, Jobs
 from hpt_orchestrator.engine.attempts.supervisor import Supervisor
@@ -83,9 +83,9 @@ class Runner:
         self._edits: deque[tuple[FindChanges, Future[Changes | None]]] = deque()
         self._ending = threading.Lock()
         self._ended = threading.Event()
-        self._woken = self._lease_in_doubt = False
+        self._woken = self._must_prove_lease = False
         self._complaint = ""
-        # The generator yields how long it may rest, and a thread is held only while it runs.
+        # The generator yields how long to sleep, and a thread is held only while it runs.
         rests = self._run()
         self._task = Task(background.timers, record.slug, lambda: next(rests, math.inf))
 
@@ -119,13 +119,13 @@ class Runner:
         self.wake()
         return edited
 
-    def _doubt_lease(self) -> None:
-        self._lease_in_doubt = True
+    def _check_lease(self) -> None:
+        self._must_prove_lease = True
         self.wake()
 
     def _run(self) -> Iterator[float]:
         try:
-            with self._background.leases.renewing(self.lease, self._doubt_lease):
+            with self._background.leases.renewing(self.lease, self._check_lease):
                 while not (yield from self._try_to_run()):
                     pass
         except (Exception, SystemExit) as error:
@@ -198,8 +198,8 @@ class Runner:
         while not control.finished and self.requests.leave is not Leave.DETACH:
             if self._edits:
                 return False
-            if self._lease_in_doubt:
-                self._lease_in_doubt = False
+            if self._must_prove_lease:
+                self._must_prove_lease = False
                 ledger.commit(prove_lease=True)
             woken, self._woken = self._woken, False
             began = time.thread_time()
@@ -208,7 +208,7 @@ class Runner:
                 if ledger.study.pruner:
                     self._background.files.add(inbox.look)  # A new job may await a verdict soon.
             elif not control.finished:
-                # Ever less often it looks unasked, for changes that a back end does not announce.
+                # It also polls, with backoff, for changes that a back end does not announce.
                 shortest = rest_after(_SHORTEST_REST_SECONDS, began)
                 rest = shortest if woken else min(max(2 * rest, shortest), _LONGEST_REST_SECONDS)
                 yield max(min(rest, control.seconds_to_deadline()), shortest)

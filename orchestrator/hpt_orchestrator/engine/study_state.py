@@ -2,7 +2,7 @@
 
 Threads change a Ledger only under its lock. A `transaction` commits before it lets go. The intake
 uses `staging`, and leaves its changes to the next commit, whoever makes it; so nothing is answered
-or acted on before a commit. If one fails the Ledger is spent, and a new one is read from the store.
+or acted on before a commit. After a failed one the Ledger is unusable, and is read anew.
 
 Only the study's loop changes a trial's state or the set of live attempts, so it may read those
 without the lock.
@@ -39,7 +39,7 @@ from hpt_orchestrator.search.scheduler import Steps
 from hpt_orchestrator.search.schedulers import build_scheduler
 from hpt_orchestrator.store.store import Changes, Store
 
-logger = logging.getLogger("hpt_events")  # Apart from the rest: `hpt run` shows these itself.
+logger = logging.getLogger("hpt_events")  # Separate, since `hpt run` shows these itself.
 
 _COSTS_KEPT = 9
 
@@ -60,7 +60,7 @@ class Live:
     """When its relay last called."""
     near_miss_time: float | None = None
     drained: bool = False
-    """Its job has ended, and all that it wrote is in."""
+    """Its job has ended, and all that it wrote has been read."""
     checked_names: set[str] = field(default_factory=set)
     resumed_from: int | None = None
     """The step at which the attempt before this one was paused."""
@@ -192,11 +192,11 @@ class Ledger:
     @contextlib.contextmanager
     def staging(self) -> Iterator[None]:
         with self._lock:
-            self._raise_if_spent()
+            self._raise_if_invalid()
             try:
                 yield
             except BaseException as error:
-                self.spend(error)
+                self.invalidate(error)
                 raise
 
     def unlocked(self, call: Callable[..., Result], *arguments: Any) -> Result:
@@ -226,13 +226,13 @@ class Ledger:
     def close(self) -> None:
         """Wait for a commit that is under way, and allow no other."""
         with self._lock:
-            self.spend(UnavailableError("The study is no longer run from this reading of it."))
+            self.invalidate(UnavailableError("The study is no longer run from this reading of it."))
 
-    def _raise_if_spent(self) -> None:
+    def _raise_if_invalid(self) -> None:
         if self._failure is not None:
             raise self._failure
 
-    def spend(self, error: BaseException) -> None:
+    def invalidate(self, error: BaseException) -> None:
         """Make every later transaction raise this error."""
         self._failure = self._failure or error
 

@@ -39,7 +39,7 @@ class LocalBackend(SharedDisk):
         self._gpus = (1 if self._settings.devices else 0) if asked is None else asked
         self._held: set[str] = set()
         self._folders: dict[str, Path] = {}
-        """Of the jobs whose end a thread waits for."""
+        """The folders of the jobs whose end a thread waits for."""
         self._keepers: dict[str, subprocess.Popen[bytes]] = {}
         self._refused: dict[str, tuple[JobStatus, float]] = {}
 
@@ -191,7 +191,7 @@ class LocalBackend(SharedDisk):
             raise UnavailableError(f"Job {job.name} cannot be stopped yet: {error}.") from error
 
     def release(self, job: Job) -> None:
-        shutil.rmtree(self.spool_dir(job.folder), ignore_errors=True)  # All of it is stored.
+        shutil.rmtree(self.spool_dir(job.folder), ignore_errors=True)  # Its reports are stored.
         self._ledger.release(job.name)
         self._held.discard(job.name)
         self._folders.pop(job.name, None)

@@ -77,7 +77,7 @@ class Supervisor:
         self._backend.launch(self._running[number])
 
     def stop(self, number: int, outcome: TrialState, reason: Reason) -> None:
-        """Decide to end a trial. A verdict that it already has stands."""
+        """Decide to end a trial. An existing verdict is kept."""
         ledger = self._ledger
         with ledger.transaction():
             live = ledger.live.get(number)
@@ -218,7 +218,7 @@ class Supervisor:
             ledger.tell(events.started(ledger.study, trial, live.attempt))
 
     def _note_deadlines(self, live: Live, status: JobStatus) -> bool:
-        """Return whether the attempt is overdue. A verdict that it already has stands."""
+        """Return whether the attempt is overdue. An existing verdict is kept."""
         attempt, now = live.attempt, self._ledger.clock()
         before = self._noted.get(attempt.trial)
         if status.phase is not Phase.RUNNING or before is None or before.phase is not Phase.RUNNING:

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from hpt_orchestrator.engine.tasks import Task, Timers, rest_after
 
 Look = Callable[[], float | None]
-"""Looks at one study's files. Returns the seconds until it wants to again, if before the rest."""
+"""Looks at one study's files. Returns the seconds to its next look, to have that early."""
 
 _ROUND_SECONDS = 0.1
 _ROUND_SHARE = 0.02

@@ -55,9 +55,9 @@ class Inbox:
         self._ready: deque[_Work] = deque()
         self._staged: list[_Work] = []
         self._staging: _Work | None = None
-        """What the thread whose turn it is has taken, until it has staged it."""
+        """What the current worker has taken, until it has staged it."""
         self._is_timed = self._closed = False
-        self._turn = 0
+        self._worker = 0
         self._task = self._new_task()
 
     def take(self, batch: Batch) -> "Future[Answer]":
@@ -129,26 +129,26 @@ class Inbox:
         return work.future
 
     def _new_task(self) -> Task:
-        self._turn += 1
-        return Task(self._timers, "reports", functools.partial(self._run, self._turn))
+        self._worker += 1
+        return Task(self._timers, "reports", functools.partial(self._run, self._worker))
 
-    def _run(self, turn: int) -> float:
+    def _run(self, worker: int) -> float:
         try:
-            while turn == self._turn and not self._closed and (self._ready or self._staged):
+            while worker == self._worker and not self._closed and (self._ready or self._staged):
                 size = 0
-                while size < _GROUP_RECORDS and (work := self._next(turn)):
+                while size < _GROUP_RECORDS and (work := self._next(worker)):
                     self._stage(work)
                     size += work.size
                 self._commit()
         except BaseException as error:
             self._fail(error)
-        if turn != self._turn:
+        if worker != self._worker:
             self._task.wake()  # The slow trial may have more, and that is for the new thread.
         return math.inf
 
-    def _next(self, turn: int) -> _Work | None:
+    def _next(self, worker: int) -> _Work | None:
         with self._lock:
-            if turn != self._turn or self._closed or not self._ready:
+            if worker != self._worker or self._closed or not self._ready:
                 return None
             self._staging = work = self._ready.popleft()
             if not self._is_timed:
@@ -181,10 +181,10 @@ class Inbox:
 
     def _time(self, work: _Work) -> None:
         self._is_timed = True
-        self._timers.call_later(_PATIENCE_SECONDS, lambda: self._relieve(work))
+        self._timers.call_later(_PATIENCE_SECONDS, lambda: self._replace_if_stuck(work))
 
-    def _relieve(self, work: _Work) -> None:
-        """Start another thread if this work is still being staged."""
+    def _replace_if_stuck(self, work: _Work) -> None:
+        """Start another worker if this work is still being staged."""
         with self._lock:
             self._is_timed = False
             if self._staging is not work:
@@ -195,7 +195,7 @@ class Inbox:
         self._task.wake()
 
     def _fail(self, error: BaseException) -> None:
-        self._ledger.spend(error)  # The study's loop raises it from its next transaction.
+        self._ledger.invalidate(error)  # The study's loop raises it from its next transaction.
         self.close()
         self._wake()
 

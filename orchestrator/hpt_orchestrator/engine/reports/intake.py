@@ -88,10 +88,10 @@ class Intake:
         return max(live.progress.gaps(), sum(source.unwritten() for source in sources))
 
     def has_news(self, live: Live) -> bool:
-        """Return whether a read is worth its thread. This is asked of every job, and often."""
+        """Return whether a read is worth queueing. This is asked of every job, and often."""
         attempt, now = live.attempt, self._ledger.clock()
         if live.drained or (attempt.start_time is None and _queues_on_file_server(attempt)):
-            return False  # Hundreds of jobs may wait, and each look is a call to the server.
+            return False  # Hundreds may wait, and each look is a call to a file server.
         reader = self._readers.get(attempt.job)
         if reader is None or warnings.near_miss_is_due(live, now):
             return True
