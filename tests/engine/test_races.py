@@ -216,3 +216,29 @@ def test_trial_that_waits_for_a_gpu_is_woken_when_it_is_freed(project, service, 
     wait_for(lambda: any(trial.reason for trial in project.trials("waiter")))
     project.release()
     wait_for(lambda: project.states("waiter") == ["succeeded"])
+
+
+def test_reading_a_study_anew_adds_no_thread_for_its_jobs(project, service):
+    service.submit(script=HOLDS, **TWO)
+    project.wait_for_notes(2)
+    for _ in range(3):
+        service.orchestrator.retry("s")
+    service.wait_for_renewal()
+    jobs = {trial.attempts[0].job for trial in project.trials()}
+    assert sum(thread.name in jobs for thread in threading.enumerate()) == 2
+
+
+def test_trial_that_uses_up_the_limit_of_processes_is_still_stopped(
+    project, service, monkeypatch, caplog
+):
+    def refuse(thread):
+        raise RuntimeError("can't start new thread")  # A stand-in: root has no such limit.
+
+    monkeypatch.setattr(threading.Thread, "start", refuse)
+    script = "hpt.report_metric('score', hpt.params()['x']); hold()"
+    runner = service.submit(script=script, trial_timeout="4s", **ONE)
+    service.wait_for_renewal()
+    assert runner.wait(60)
+    assert [trial.reason.code for trial in project.trials()] == ["timeout"]
+    assert len(project.metrics()) == 1
+    assert caplog.text.count("hpt cannot start a thread") == 1

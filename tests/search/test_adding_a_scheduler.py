@@ -122,11 +122,26 @@ def test_trial_at_max_step_is_not_stopped_whatever_it_says(project, service, mon
     assert project.states() == ["succeeded"]
 
 
+def test_state_is_stored_only_with_the_report_behind_it(project, service, listed):
+    gate = service.gate(Audition, "explain", lambda *_: True)
+    runner = service.submit(script=RESUMES, parameters={"x": [1]}, pruner="audition")
+    gate.wait_until_reached()
+    service.in_thread(service.orchestrator.stop_trial, "s", 0)  # This makes a commit.
+    wait_for(lambda: not project.process("s.py"))
+    with service.store.snapshot() as snapshot:
+        assert snapshot.points(runner.lease.study_id)[0].search_state == {}
+    assert project.metrics() == []
+
+
 @pytest.mark.parametrize("method", ["suggest", "on_report", "on_end"])
-def test_its_fault_ends_the_study_aloud(service, monkeypatch, caplog, method):
-    monkeypatch.setattr(Threshold, method, lambda *_: 1 / 0)
+@pytest.mark.parametrize("fault", [ValueError("broken"), SystemExit("broken")], ids=repr)
+def test_its_fault_ends_the_study_aloud(service, monkeypatch, caplog, method, fault):
+    def fail(*arguments):
+        raise fault
+
+    monkeypatch.setattr(Threshold, method, fail)
     script = "hpt.report_metric('score', hpt.params()['x'])"
     runner = service.submit(script=script, parameters={"x": [1, 2]}, pruner=PRUNE_BELOW_ONE)
     assert runner.wait(60)
-    assert isinstance(runner.error, ZeroDivisionError)
-    assert "The study was left: division by zero" in caplog.text
+    assert runner.error is fault
+    assert "The study was left: broken" in caplog.text

@@ -73,8 +73,8 @@ class Planner:
         return added
 
     def close(self) -> None:
-        """Let the scheduler finish: native code may crash if the process exits under it."""
-        wait(self._calls)
+        """Let the current call finish: native code may crash if the process exits under it."""
+        wait([call for call in self._calls if not call.cancel()])
 
     def _call(self, call: Callable[[], Any]) -> "Future[Any]":
         is_free = not self._calls or self._calls[-1].done()

@@ -92,7 +92,8 @@ class Control:
         if ending is None and requests.leave is Leave.NO:
             return self._fill_slots()
         if ending is None:
-            self.finished = requests.leave is Leave.ONCE_STOPPED and not stopping
+            is_settled = not stopping and not self._planner.is_thinking
+            self.finished = requests.leave is Leave.ONCE_STOPPED and is_settled
         elif not ledger.live or self._out_of_patience():
             self._close(ending)
         return False

@@ -128,7 +128,9 @@ class Runner:
             with self._background.leases.renewing(self.lease, self._check_lease):
                 while not (yield from self._try_to_run()):
                     pass
-        except (Exception, SystemExit) as error:
+        except GeneratorExit:
+            raise
+        except BaseException as error:
             self.error = error
             traced = not isinstance(error, HptError)
             extra = {"study": self.record.name}

@@ -59,6 +59,8 @@ class Live:
     grpc_time: float | None = None
     """When its relay last called."""
     near_miss_time: float | None = None
+    search_state: Mapping[str, Any] | None = None
+    """Its point's state after a verdict, until that is staged with the reports behind it."""
     drained: bool = False
     """Its job has ended, and all that it wrote has been read."""
     checked_names: set[str] = field(default_factory=set)

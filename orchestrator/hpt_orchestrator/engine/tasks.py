@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import logging
 import math
 import queue
 import sched
@@ -12,25 +13,49 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
+logger = logging.getLogger(__name__)
+
 Result = TypeVar("Result")
 
 _LINGER_SECONDS = 1.0
-_RETRY_SECONDS = 0.5
+_RESERVE_THREADS = 3
 
 
 class Timers:
-    """One thread for all of an orchestrator's timeouts. What it calls must not block or raise."""
+    """The threads that an orchestrator always has: one for all timeouts, and a few in reserve.
+
+    A trial may use up the user's limit of processes, and must then still be stopped.
+    """
 
     def __init__(self) -> None:
         self._new: queue.SimpleQueue[tuple[float, Callable[[], None]] | None] = queue.SimpleQueue()
+        self._overflow: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
+        self._has_warned = False
         threading.Thread(target=self._run, name="timers", daemon=True).start()
+        for _ in range(_RESERVE_THREADS):
+            threading.Thread(target=self._run_overflow, name="reserve", daemon=True).start()
 
     def call_later(self, seconds: float, call: Callable[[], None]) -> None:
-        """This takes no lock, so a signal handler may call it."""
+        """`call` must not block or raise. This takes no lock, so a signal handler may use it."""
         self._new.put((time.monotonic() + seconds, call))
+
+    def call_in_reserve(self, call: Callable[[], None]) -> None:
+        self._overflow.put(call)
 
     def close(self) -> None:
         self._new.put(None)
+        for _ in range(_RESERVE_THREADS):
+            self._overflow.put(None)
+
+    def _run_overflow(self) -> None:
+        for call in iter(self._overflow.get, None):
+            if not self._has_warned:
+                self._has_warned = True
+                logger.warning(
+                    "hpt cannot start a thread, and may be slow. Trials may have used up your "
+                    "limit of processes: see `ulimit -u`."
+                )
+            call()
 
     def _run(self) -> None:
         calls = sched.scheduler()
@@ -65,9 +90,8 @@ class Task:
             self._has_thread = True
         try:
             threading.Thread(target=self._work, name=self._name, daemon=True).start()
-        except RuntimeError:  # Trials may use up the user's limit of processes for a while.
-            self._has_thread = False
-            self._timers.call_later(_RETRY_SECONDS, self.wake)
+        except RuntimeError:
+            self._timers.call_in_reserve(self._work_once)
 
     def _work(self) -> None:
         while True:
@@ -76,15 +100,23 @@ class Task:
             with self._changed:
                 if not self._woken and (rest <= _LINGER_SECONDS or rest == math.inf):
                     self._changed.wait(min(rest, _LINGER_SECONDS))
-                if self._woken or rest <= _LINGER_SECONDS:
-                    continue
-                self._has_thread = False
-                self._sleeps += 1
-                if rest < math.inf:
-                    self._timers.call_later(rest, functools.partial(self._ring, self._sleeps))
-                return
+                if not self._woken and rest > _LINGER_SECONDS:
+                    return self._sleep(rest)
 
-    def _ring(self, sleep: int) -> None:
+    def _work_once(self) -> None:
+        """Other tasks may be waiting for this thread."""
+        self._woken = False
+        rest = self._run()
+        with self._changed:
+            self._sleep(0 if self._woken else rest)
+
+    def _sleep(self, seconds: float) -> None:
+        self._has_thread = False
+        self._sleeps += 1
+        if seconds < math.inf:
+            self._timers.call_later(seconds, functools.partial(self._wake_from, self._sleeps))
+
+    def _wake_from(self, sleep: int) -> None:
         if sleep == self._sleeps and not self._has_thread:
             self.wake()
 
@@ -106,7 +138,8 @@ class Serial:
         while self._calls:
             call, future = self._calls.popleft()
             try:
-                future.set_result(call())
+                if future.set_running_or_notify_cancel():
+                    future.set_result(call())
             except BaseException as error:
                 future.set_exception(error)
         return math.inf

@@ -7,7 +7,8 @@ A scheduler is rebuilt from the store at each start: `restore` for every point, 
 - `on_report` is called on other threads, also while those run: in order for one point, and at the
   same time for different points. Only the trial that reported waits for it.
 
-So a scheduler guards what these share with `lock`, and does not think while it holds it.
+So a scheduler guards what these share with `lock`, in `state` and `explain` too, and does no slow
+work while it holds it.
 
 Reading a study file imports every scheduler for its options, so they import Optuna and NumPy late.
 """
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
     from hpt_orchestrator.search.proposer import Proposer
 
 Values = Sequence[float]
-"""One for each objective."""
+"""One for each objective, as reported. `model.ranking.losses` makes lower better."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,8 @@ class Slot:
 
 @dataclass(frozen=True)
 class Start:
+    """Only `Scheduler.suggest` makes one. To choose the points, give the `Proposer` a `Model`."""
+
     point: Point
 
 
@@ -94,7 +97,7 @@ class Scheduler:
     """The base class, used as is by a study with no pruner: it starts the sampler's points."""
 
     options: ClassVar[type[Block]] = StepOptions
-    """The keys of its `pruner` block."""
+    """The keys of its `pruner` block. `study.pruner` has the values, its own keys' in `options`."""
     takes_several_objectives: ClassVar[bool] = False
     promises_a_result: ClassVar[bool] = False
     """Its study does not end before some trial is fully trained. `pause` implies that too."""
@@ -115,7 +118,10 @@ class Scheduler:
         self.proposer.restore(point.number, point.params, point.search_state)
 
     def suggest(self, slot: Slot) -> Start | Resume | None:
-        """Return None to leave the slot free for now. If nothing runs, that ends the study."""
+        """Return None to leave the slot free until the next verdict, end or change of `slot`.
+
+        If nothing runs, None gives up the points that are left, and a second None ends the study.
+        """
         number = self.proposer.count
         params = self.proposer.propose() if slot.points_left else None
         return None if params is None else Start(Point(number, params, self.state(number)))
@@ -140,9 +146,11 @@ class Scheduler:
         return "not in the top group so far"
 
     def state(self, point: int | None = None) -> dict[str, Any]:
-        """Return what to store, as JSON: for a point after each decision on it, or for the study.
+        """Return what to store, as JSON, for a point or for the study.
 
-        Optuna's samplers keep notes here, such as a point's generation and QMC's position.
+        A point's is stored at its start, verdicts and resumptions; the study's only at a start.
+        Optuna's samplers keep notes here, such as a point's generation and QMC's position. Add your
+        keys to those, and take any that may later be absent out again before `super().restore`.
         """
         with self.lock:
             return self.history.state() if point is None else self.history.notes(point)

@@ -10,7 +10,6 @@ import shutil
 import socket
 import subprocess
 import sys
-import threading
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -20,6 +19,7 @@ from pathlib import Path
 from hpt._environment import TOKEN_VARIABLE, TRIAL_VARIABLE
 from hpt_orchestrator.backends.interface import LOG, Context, Job, JobStatus, Phase
 from hpt_orchestrator.backends.local import environment, folder, gpus, keeper
+from hpt_orchestrator.backends.local.end_watch import EndWatch
 from hpt_orchestrator.backends.local.settings import LocalSettings
 from hpt_orchestrator.backends.registry import Backends
 from hpt_orchestrator.backends.shared_disk import PORTS, SHORTAGES, SharedDisk
@@ -35,6 +35,7 @@ class LocalBackend(SharedDisk):
         super().__init__(study, context)
         self._settings = LocalSettings.of(study)
         self._ledger = backends.shared(gpus.GpuLedger)
+        self._ends = backends.shared(EndWatch)
         asked = study.resources.gpus
         self._gpus = (1 if self._settings.devices else 0) if asked is None else asked
         self._held: set[str] = set()
@@ -221,15 +222,14 @@ class LocalBackend(SharedDisk):
 
     def _watch(self, job: Job, wait_for_end: Callable[[], object]) -> None:
         """Hold a started job's cards, and tell the engine when it ends."""
-
-        def announce_end() -> None:
-            wait_for_end()
-            self._context.wake()
-
         self._held.add(job.name)
         self._ledger.hold(job.name, job.attempt.placement)
         self._folders[job.name] = job.folder
-        threading.Thread(target=announce_end, name=job.name, daemon=True).start()
+        self._ends.watch(job.name, wait_for_end, self._announce_end)
+
+    def _announce_end(self) -> None:
+        self._ledger.release_ended()
+        self._context.wake()
 
     def _variables(self, job: Job) -> dict[str, str]:
         study, attempt = self._study, job.attempt

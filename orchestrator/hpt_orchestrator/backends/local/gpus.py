@@ -96,8 +96,7 @@ class GpuLedger:
         with self._lock:
             self._held.pop(job, None)
             self._unwatched.pop(job, None)
-            for ended in [name for name, runs in self._unwatched.items() if not runs()]:
-                self.release(ended)
+            self.release_ended()
             free = [device for device in devices if self.load(device) + share <= 1 + _ROUNDING]
             if len(free) < wanted:
                 self._waiting.add(wake)
@@ -124,6 +123,12 @@ class GpuLedger:
                 self._unwatched[job] = is_running
             else:
                 self.release(job)
+
+    def release_ended(self) -> None:
+        """Free what those jobs held that have ended while no study watched them."""
+        with self._lock:
+            for ended in [name for name, runs in self._unwatched.items() if not runs()]:
+                self.release(ended)
 
     def ports(self) -> set[int]:
         with self._lock:

@@ -24,6 +24,7 @@ from hpt_orchestrator.model.records import AttemptState, Stop, TrialState
 
 _ROUTINE = (Cause.PRUNED, Cause.PAUSED, Cause.QUEUED, Cause.INTERRUPTED, Cause.STUDY_ENDED)
 _PATIENCE_SECONDS = 0.05
+_UNSETTLED_SECONDS = 0.5
 _VANISHED = Reason(Cause.LOST, "Its job disappeared, and left no result.")
 
 
@@ -144,7 +145,9 @@ class Supervisor:
             status = self._noted.get(number)
             if live.attempt.stop is not None:
                 return 0
-            if status is not None and status.phase is Phase.RUNNING:
+            if status is None or status.phase is Phase.UNKNOWN:
+                soonest = min(soonest, _UNSETTLED_SECONDS)
+            elif status.phase is Phase.RUNNING:
                 soonest = min(
                     soonest, deadlines.seconds_left(self._ledger.study, *self._ages(live))
                 )

@@ -134,8 +134,8 @@ class Intake:
         return Answer(verdict, self._ledger.max_step or 0)
 
     def _add(self, live: Live, records: Iterable[Record]) -> None:
-        ledger, progress, verdicts = self._ledger, live.progress, self._ledger.verdicts
-        # Held back to the end, so that no commit has a report without its verdict or its summary.
+        ledger, progress = self._ledger, live.progress
+        # Held back to the end, so that reports, their verdicts and their summary share a commit.
         reports = []
         for record in records:
             if isinstance(record, NoteRecord):
@@ -152,8 +152,12 @@ class Intake:
             ledger.update_trial(live.attempt.trial, summary=progress.summary())
             warnings.warn_of_unused_parameters(ledger, live.attempt)
         warnings.warn_of_near_miss(ledger, live)
-        if ledger.verdicts != verdicts and ledger.slot_awaits_verdict:
-            self._wake()
+        if live.search_state is not None:
+            ledger.save_search_state(ledger.trials[live.attempt.trial].point, live.search_state)
+            live.search_state = None
+            ledger.verdicts += 1
+            if ledger.slot_awaits_verdict:
+                self._wake()
 
     def _add_note(self, live: Live, note: NoteRecord) -> None:
         if note.kind in notes.WARNED_OF:

@@ -31,8 +31,7 @@ def judge(ledger: Ledger, live: Live, report: Report) -> Stop | None:
     verdict = ledger.unlocked(scheduler.on_report, trial.point, step, [*values.values()], steps)
     if verdict is None:
         return None
-    ledger.save_search_state(trial.point, ledger.unlocked(scheduler.state, trial.point))
-    ledger.verdicts += 1
+    live.search_state = ledger.unlocked(scheduler.state, trial.point)
     if verdict is Verdict.CONTINUE or steps.is_complete(step):
         return None
     why = ledger.unlocked(scheduler.explain, verdict)
