@@ -122,7 +122,7 @@ def test_readers_agree_with_the_score_whatever_was_reported(home, store, attempt
     assert {(report.attempt, report.step) for report in client.metrics(name)} == reported
 
 
-@pytest.mark.parametrize(("later", "expected"), [([], {1: 0, 2: 1}), ([3], {1: 0, 3: 2})])
+@pytest.mark.parametrize(("later", "expected"), [([], {1: 0, 2: 1}), ([3], {1: 0, 2: 1, 3: 2})])
 def test_spared_trial_shows_the_hidden_reports_that_it_is_scored_on(home, store, later, expected):
     made, _ = made_up(steps(1, 1) + steps(1, 2, hidden=True) + steps(2, *later))
     trials, attempts = made.changes.trials, made.changes.attempts

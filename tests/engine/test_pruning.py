@@ -195,3 +195,33 @@ def test_spared_trial_that_had_outrun_its_verdict_scores_its_last_step(project):
     project.release()
     assert run.wait() == 0
     assert [(t.state, t.value) for t in project.trials()] == [("failed", None), ("succeeded", 2)]
+
+
+@pytest.mark.parametrize(("last_report", "steps"), [("other=1", 8), ("score=9 step=9", 9)])
+def test_pruned_trial_that_goes_on_keeps_the_steps_trained_past_its_verdict(
+    project, last_report, steps
+):
+    script = f"""
+        if hpt.params()["x"] == 0:
+            hpt.report_metric("score", 99, 1)
+            hold()
+            sys.exit(1)
+        if hpt.trial().attempt == 1:
+            hold("second")
+            os.write(1, "".join("#hpt1 score=%d step=%d\\n" % (n, n) for n in range(1, 9)).encode())
+        else:
+            print("#hpt1 {last_report}")
+    """
+    pruner = {"name": "auto", "min_step": 1, "max_step": 9}
+    project.study(script, parameters={"x": [0, 1]}, pruner=pruner, parallel=2)
+    run = project.start()
+    wait_for(lambda: project.trials() and project.metrics())
+    project.release("second")
+    wait_for(lambda: project.states()[1] == "pruned")
+    project.release()
+    assert run.wait() == 0
+    assert [(t.state, t.value) for t in project.trials()] == [
+        ("failed", None),
+        ("succeeded", steps),
+    ]
+    assert [one.step for one in project.client.curves("s", 1, "score")] == [*range(1, steps + 1)]

@@ -7,7 +7,7 @@ study's loop, which looks after the jobs meanwhile.
 import functools
 from collections.abc import Callable
 from concurrent.futures import Future, wait
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from hpt_orchestrator.engine.attempts import checkpoints
@@ -157,7 +157,7 @@ class Planner:
             return False
         number = checkpoints.furthest_first(ledger.study, cut_short)[0].trials[0].number
         # If it trained past its verdict, its checkpoint may leave it no step to report.
-        summary = ledger.whole_summary(number)
+        summary = ledger.stored_progress(replace(ledger.trials[number], spared=True)).summary()
         with ledger.transaction():
             ledger.update_trial(
                 number,

@@ -163,7 +163,7 @@ def _rescore(
     """Score trials under a new objective, from the reports that they made under the old one."""
     attempts = snapshot.attempts(stored.id, trials)
     for old in trials:
-        progress = Progress(study.objectives, snapshot.reports(stored.id, old.number))
+        progress = Progress(study.objectives, snapshot.scored_reports(stored.id, old))
         trial = replace(changes.trials.get(old.number, old), summary=progress.summary())
         if trial.state is TrialState.SUCCEEDED or _has_cause(trial, Cause.METRIC_MISSING):
             reason = outcomes.score(study, trial.summary, progress.counts, attempts[old.number][-1])

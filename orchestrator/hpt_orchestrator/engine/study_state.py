@@ -9,7 +9,6 @@ without the lock.
 """
 
 import contextlib
-import functools
 import logging
 import statistics
 import threading
@@ -31,12 +30,12 @@ from hpt_orchestrator.model.records import (
     Point,
     Report,
     StudyRecord,
-    Summary,
     Trial,
     TrialState,
 )
 from hpt_orchestrator.search.scheduler import Steps
 from hpt_orchestrator.search.schedulers import build_scheduler
+from hpt_orchestrator.store.snapshot import Snapshot
 from hpt_orchestrator.store.store import Changes, Store
 
 logger = logging.getLogger("hpt_events")  # Separate, since `hpt run` shows these itself.
@@ -112,17 +111,17 @@ class Ledger:
             for trial in self.trials.values():
                 self._index(trial)
             for trial in self.trials.values():
-                self._restore(trial, functools.partial(snapshot.reports, study_id, trial.number))
+                self._restore(trial, snapshot)
 
-    def _restore(self, trial: Trial, read: Callable[..., Iterator[Report]]) -> None:
-        study, attempts = self.study, self.attempts[trial.number]
+    def _restore(self, trial: Trial, snapshot: Snapshot) -> None:
+        study, study_id, attempts = self.study, self._lease.study_id, self.attempts[trial.number]
         progress = Progress(study.objectives)
         if attempts and attempts[-1].state is not AttemptState.ENDED:
-            progress = Progress(study.objectives, read())
+            progress = Progress(study.objectives, snapshot.scored_reports(study_id, trial))
             self._go_live(attempts[-1], progress)
         elif study.pruner and trial.repeat == 0:
             only = None if study.objectives[1:] else study.objectives[0].metric
-            progress = Progress(study.objectives, read(only))
+            progress = Progress(study.objectives, snapshot.reports(study_id, trial.number, only))
         if trial.repeat == 0:
             curve = {} if self.min_step is None else progress.values_by_step()
             self.scheduler.restore(self.points[trial.point], curve, self.steps)
@@ -238,18 +237,12 @@ class Ledger:
         """Make every later transaction raise this error."""
         self._failure = self._failure or error
 
-    def stored_progress(self, trial: int) -> Progress:
-        if not self.attempts[trial]:
+    def stored_progress(self, trial: Trial) -> Progress:
+        if not self.attempts[trial.number]:
             return Progress(self.study.objectives)
         with self._store.snapshot() as snapshot:
-            return Progress(self.study.objectives, snapshot.reports(self._lease.study_id, trial))
-
-    def whole_summary(self, trial: int) -> Summary:
-        """Return what a trial's reports add up to, with those after its pruning step."""
-        with self._store.snapshot() as snapshot:
-            reports = snapshot.reports(self._lease.study_id, trial)
-            shown = (report._replace(hidden=False) for report in reports)
-            return Progress(self.study.objectives, shown).summary()
+            reports = snapshot.scored_reports(self._lease.study_id, trial)
+            return Progress(self.study.objectives, reports)
 
     def update_study(self, **fields: Any) -> None:
         record = replace(self.record, **fields)

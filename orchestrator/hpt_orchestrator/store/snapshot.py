@@ -37,7 +37,6 @@ _OF_TRIAL = (
 )
 _OF_METRIC = (*_OF_TRIAL, reports.c.name == sa.bindparam("name"))
 _METRIC_NAMES = sa.select(reports.c.name).where(*_OF_TRIAL).distinct()
-_LAST_REPORTING_ATTEMPT = sa.select(sa.func.max(reports.c.attempt)).where(*_OF_TRIAL[:2])
 # Adding 0 keeps the query planner from scanning the whole table by its primary key.
 _STORED_ORDER = reports.c.id + 0
 _CURVE = (
@@ -178,6 +177,11 @@ class Snapshot:
             report = Report(*row)
             yield report if row.value is not None else report._replace(value=math.nan)
 
+    def scored_reports(self, study: int, trial: Trial) -> Iterator[Report]:
+        """A `spared` trial goes on from what it trained past its verdict, so that is not hidden."""
+        stored = self.reports(study, trial.number)
+        return (one._replace(hidden=False) for one in stored) if trial.spared else stored
+
     def metrics(
         self, study: int, trial: int | None, name: str, after: Sequence[Any], limit: int
     ) -> list[Metric]:
@@ -207,20 +211,14 @@ class Snapshot:
         series, with_hidden = Series(), None
         for attempt, writer, step, value, hidden in rows:
             if hidden and with_hidden is None:
-                with_hidden = self._is_scored_with_hidden(study, trial)
+                with_hidden = self._is_spared(study, trial)
             if with_hidden or not hidden:
                 series.add(attempt, writer, step, math.nan if value is None else value)
         return series
 
-    def _is_scored_with_hidden(self, study: int, number: int) -> bool:
-        """A `spared` trial is scored on its hidden reports too, until a later attempt reports."""
-        asked = {"study": study, "trial": number}
-        record = self._connection.scalar(_UNPRUNED_TRIAL, asked)
-        if record is None or not (trial := decode(Trial, record)).spared:
-            return False
-        last = self._connection.scalar(_LAST_REPORTING_ATTEMPT, asked)
-        stop = next(one.stop for one in self.attempts(study, [trial])[number] if one.number == last)
-        return stop is not None and stop.outcome is TrialState.PRUNED
+    def _is_spared(self, study: int, number: int) -> bool:
+        record = self._connection.scalar(_UNPRUNED_TRIAL, {"study": study, "trial": number})
+        return record is not None and decode(Trial, record).spared
 
     def events(self, study: int, after: int = -1, level: str | None = None) -> list[Event]:
         """Return the events of the commits after that revision."""

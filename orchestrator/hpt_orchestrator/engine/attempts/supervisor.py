@@ -67,7 +67,7 @@ class Supervisor:
         trial = self._jobs.home.relocated(ledger.record, ledger.trials[number])
         if not earlier or earlier[-1].backend != ledger.study.backend:
             trial = replace(trial, checkpoint_dir=self._backend.checkpoint_dir(number))
-        code, progress = self._code.look(), ledger.stored_progress(number)
+        code, progress = self._code.look(), ledger.stored_progress(trial)
         attempt = self._jobs.attempt(trial, len(earlier) + 1, placement, code, ledger.clock())
         with ledger.transaction():
             ledger.put_trial(replace(trial, reason=None, discarded=False))
