@@ -95,9 +95,12 @@ def test_unlisted_name_is_an_error_everywhere(tmp_path):
 
 def test_engine_model_and_reader_name_no_back_end():
     """Other tools' formats, and Kubernetes' annotations, imply a back end and so may name it."""
-    folders = ("engine", "model", "spec", "formats/native", "formats/schema")
+    folders = ("engine", "model", "spec", "formats/native")
     files = [file for folder in folders for file in (SOURCE / folder).rglob("*.py")]
-    files += [SOURCE / f"formats/{name}.py" for name in ("stored", "writing", "overrides")]
+    files += [
+        SOURCE / f"formats/{name}.py"
+        for name in ("stored", "study_reader", "study_writer", "overrides", "json_schema")
+    ]
     own_folders = tuple(f"hpt_orchestrator.backends.{name}" for name in BACKENDS)
     found = [
         f"{file.relative_to(SOURCE)}:{node.lineno}"

@@ -6,6 +6,7 @@ from jsonschema import Draft7Validator
 from typer.testing import CliRunner
 
 from hpt_orchestrator.cli.app import app
+from hpt_orchestrator.formats.native.reader import StudyBlock, study_block
 from hpt_orchestrator.formats.study_reader import read_file
 from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.spec.fields import Block
@@ -44,7 +45,9 @@ def kinds_of(base):
 
 def test_every_key_of_every_block_is_there_and_described(schema):
     mappings = list(closed_mappings(schema))
-    for block in (kind for kind in kinds_of(Block) if re.match(OURS, kind.__module__)):
+    # Other tests make a top level that has a toy back end's key.
+    stale = set(kinds_of(StudyBlock)) - {study_block()}
+    for block in (kind for kind in {*kinds_of(Block)} - stale if re.match(OURS, kind.__module__)):
         keys = {field.alias or name for name, field in block.model_fields.items()}
         assert any(keys <= mapping.keys() for mapping in mappings), block
     bare = {key for mapping in mappings for key in mapping if "description" not in mapping[key]}

@@ -63,8 +63,7 @@ def put_trials(
         job = job_template.normalised(origin.document, origin.path, fill(origin))
         kubernetes_file.put_template(study, origin, job, beside)
         kind = KINDS[job["kind"]]
-        if kind.name == "RayJob" or not isinstance(kind, PodTemplateKind):
-            # This kind's command is not in a container's spec.
+        if not (isinstance(kind, PodTemplateKind) and kind.command_is_in_container):
             said = f"hpt goes by the {kind.name}'s own status, and reads the job's log."
             study.note(template, said)
         else:

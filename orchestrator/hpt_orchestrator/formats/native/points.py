@@ -50,7 +50,7 @@ def _point(document: Document, path: Path, given: Any, space: Space) -> Params:
             check_name(document, (*path, name), name)
             check_value(document, (*path, name), value)
         return given
-    for name in given.keys() - set(space.names):
+    for name in (name for name in given if name not in space.names):
         raise document.error(
             (*path, name), f"there is no such parameter.{did_you_mean(name, space.names)}"
         )

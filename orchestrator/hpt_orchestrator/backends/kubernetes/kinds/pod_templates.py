@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 class PodTemplateKind(Kind):
     samples_exactly = True
+    command_is_in_container = True
     built_container = "train"
     """What the training container is called in a job that we build."""
 

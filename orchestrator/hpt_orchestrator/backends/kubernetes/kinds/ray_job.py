@@ -54,6 +54,7 @@ class RayJob(PodTemplateKind):
     name = "RayJob"
     api_version = "ray.io/v1"
     operator = "KubeRay"
+    command_is_in_container = False
     built_container = "ray"
     keys = USUAL_KEYS + Keys(
         mappings=("rayClusterSpec", "headGroupSpec", "submitterPodTemplate"),
