@@ -1,5 +1,6 @@
 """Ways to get reports from a script that does not use the SDK."""
 
+import functools
 from dataclasses import dataclass
 from typing import Literal
 
@@ -10,6 +11,7 @@ WRITER_PREFIX = "z"
 DIGEST_DIGITS = 12
 
 
+@functools.lru_cache(maxsize=4096)
 def source_of(writer: str) -> str:
     """Return the place that a collector's writer reads, or nothing for a script's own writer."""
     return writer[: DIGEST_DIGITS + 1] if writer.startswith(WRITER_PREFIX) else ""

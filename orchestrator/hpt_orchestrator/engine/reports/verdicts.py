@@ -9,25 +9,26 @@ from hpt_orchestrator.model.wording import listing
 
 
 def judge(ledger: Ledger, live: Live, report: Report) -> Stop | None:
-    """Call this inside `staging`. The lock is let go while the scheduler thinks."""
+    """Call this inside `staging`. The lock is let go while the scheduler decides."""
     pruner, step = ledger.study.pruner, report.step
     if pruner is None or live.attempt.stop is not None:
         return None
-    if ledger.min_step is None and step > 0 and report.name == ledger.study.objectives[0].metric:
-        ledger.update_study(min_step=step)
-    min_step, max_step = ledger.min_step, ledger.max_step
     values = _values(ledger, live, report)
-    if min_step is None or step < min_step:
+    if ledger.min_step is None:
+        if step <= 0 or report.name != ledger.study.objectives[0].metric:
+            return None
+        ledger.update_study(min_step=step)
+    scheduler, steps = ledger.scheduler, ledger.steps
+    if step < steps.min_step:
         return None
     if not math.isfinite(report.value):
-        if max_step is not None and step >= max_step:
+        if steps.is_complete(step):
             return None
         reason = reasons.not_finite(report.name, report.value, step)
         return Stop(TrialState.FAILED, reason, ledger.clock(), step)
     trial = ledger.trials[report.trial]
     if values is None or not trial.is_judged:
         return None
-    scheduler, steps = ledger.scheduler, ledger.steps
     verdict = ledger.unlocked(scheduler.on_report, trial.point, step, [*values.values()], steps)
     if verdict is None:
         return None

@@ -1,5 +1,6 @@
 """What the pruners share: they look at some steps only, and show samplers the values there."""
 
+import functools
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Annotated, Any
@@ -40,6 +41,7 @@ def refuse_step_zero(document: Document, pruner: Pruner) -> None:
         )
 
 
+@functools.lru_cache
 def next_rung(min_step: int, growth: int, after: int) -> int:
     step = min_step
     while step <= after:
