@@ -199,7 +199,8 @@ def test_idle_studies_hold_no_thread_and_share_one_write(project, service, monke
         patch.setattr(service.store, "commit", lambda *arguments: commits.append(arguments))
         service.wait_for_renewal("s0")
     assert not commits
-    assert len({service.stored(name).owner_time for name in names}) == 1
+    with service.store.snapshot() as snapshot:
+        assert len({stored.owner_time for stored in snapshot.studies()}) == 1
 
 
 def test_trial_that_waits_for_a_gpu_is_woken_when_it_is_freed(project, service, monkeypatch):

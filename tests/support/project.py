@@ -173,7 +173,11 @@ class Project:
         return found
 
     def process(self, word):
-        return next((p for p in self.processes() if word in " ".join(p.cmdline())), None)
+        for process in self.processes():
+            with contextlib.suppress(psutil.NoSuchProcess):
+                if word in " ".join(process.cmdline()):
+                    return process
+        return None
 
     def assert_nothing_left(self):
         # A keeper writes its result just before it exits.
