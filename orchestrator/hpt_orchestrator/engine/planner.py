@@ -12,10 +12,9 @@ from typing import Any
 
 from hpt_orchestrator.engine.attempts import checkpoints
 from hpt_orchestrator.engine.study_state import Ledger
+from hpt_orchestrator.engine.tasks import wait_or_wake
 from hpt_orchestrator.model.records import Trial, TrialState
 from hpt_orchestrator.search.scheduler import Resume, Slot, Start
-
-_PATIENCE_SECONDS = 0.05
 
 
 @dataclass(frozen=True)
@@ -79,8 +78,7 @@ class Planner:
     def _call(self, call: Callable[[], Any]) -> "Future[Any]":
         is_free = not self._calls or self._calls[-1].done()
         self._calls.append(future := self._submit(call))
-        if wait([future], _PATIENCE_SECONDS if is_free else 0).not_done:
-            future.add_done_callback(lambda _: self._wake())
+        wait_or_wake(future, self._wake, is_free)
         return future
 
     def _repeat(self) -> bool:

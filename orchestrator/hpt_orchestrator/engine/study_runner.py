@@ -13,7 +13,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import hpt_orchestrator.search.proposer  # noqa: F401  Loads Optuna before any study runs.
 from hpt_orchestrator.backends.registry import Backends
@@ -51,16 +51,13 @@ class Site:
     backends: Backends
 
 
-@dataclass
 class Background:
     """The threads that those studies share."""
 
-    store: Store
-    timers: Timers = field(default_factory=Timers)
-
-    def __post_init__(self) -> None:
+    def __init__(self, store: Store) -> None:
+        self.timers = Timers()
         self.files = FileWatch(self.timers)
-        self.leases = Renewals(self.store, self.timers)
+        self.leases = Renewals(store, self.timers)
 
 
 class Runner:

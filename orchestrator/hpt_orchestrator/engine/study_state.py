@@ -183,12 +183,12 @@ class Ledger:
 
     @property
     def steps(self) -> Steps:
-        record = self.record
-        if self._steps is None or self._steps[0] is not record:
+        record, known = self.record, self._steps  # The loop reads this without the lock.
+        if known is None or known[0] is not record:
             first = 1 if self.min_step is None else self.min_step
             cost = statistics.median(record.restart_costs) if record.restart_costs else None
-            self._steps = record, Steps(first, self.max_step, cost)
-        return self._steps[1]
+            known = self._steps = record, Steps(first, self.max_step, cost)
+        return known[1]
 
     @contextlib.contextmanager
     def staging(self) -> Iterator[None]:

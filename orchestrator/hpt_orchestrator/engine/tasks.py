@@ -10,7 +10,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from typing import Any, TypeVar
 
 logger = logging.getLogger(__name__)
@@ -18,6 +18,7 @@ logger = logging.getLogger(__name__)
 Result = TypeVar("Result")
 
 _LINGER_SECONDS = 1.0
+_PATIENCE_SECONDS = 0.05
 _RESERVE_THREADS = 3
 
 
@@ -143,6 +144,12 @@ class Serial:
             except BaseException as error:
                 future.set_exception(error)
         return math.inf
+
+
+def wait_or_wake(future: "Future[Any]", wake: Callable[[], None], is_next: bool = True) -> None:
+    """Wait a moment for a result, unless other work is ahead of it. A later one calls `wake`."""
+    if wait([future], _PATIENCE_SECONDS if is_next else 0).not_done:
+        future.add_done_callback(lambda _: wake())
 
 
 def rest_after(shortest: float, began: float, share: float = 0.05) -> float:

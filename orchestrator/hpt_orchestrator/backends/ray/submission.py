@@ -25,12 +25,11 @@ _SIZE = re.compile(r"([\d.]+)([kKMGT])(i?)")
 
 
 def uploaded_folder(study: Study) -> str | None:
-    if not RaySettings.of(study).uploads_folder:
+    settings = RaySettings.of(study)
+    if not settings.uploads_folder:
         return None
-    if "working_dir" in RaySettings.of(study).runtime_env:
-        return posixpath.normpath(
-            posixpath.join(study.dir, RaySettings.of(study).runtime_env["working_dir"])
-        )
+    if "working_dir" in settings.runtime_env:
+        return posixpath.normpath(posixpath.join(study.dir, settings.runtime_env["working_dir"]))
     stated = Values({}, study_dir=study.dir, declared=()).in_text(study.workdir)
     workdir = posixpath.normpath(posixpath.join(study.dir, stated))
     per_trial = set(names_in([study.workdir])) - {"study.dir"}
@@ -73,10 +72,9 @@ def shell_line(study: Study, argv: Sequence[str]) -> str:
 
 
 def request(study: Study, slug: str, job: Job, job_id: str, package: str) -> dict[str, Any]:
-    runtime_env = {
-        key: value for key, value in RaySettings.of(study).runtime_env.items() if key != "excludes"
-    }
-    if RaySettings.of(study).uploads_folder:
+    settings = RaySettings.of(study)
+    runtime_env = {key: value for key, value in settings.runtime_env.items() if key != "excludes"}
+    if settings.uploads_folder:
         runtime_env["working_dir"] = package
     else:
         runtime_env["py_modules"] = [*runtime_env.get("py_modules", ()), package]

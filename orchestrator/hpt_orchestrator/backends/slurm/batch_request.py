@@ -100,8 +100,9 @@ def render(study: Study, job: Job, shards_per_gpu: int) -> Request:
 
 
 def _names_gpus(study: Study) -> bool:
-    in_gres = re.search(r"(^|,)(gres[:/])?(gpu|shard|mps)\b", SlurmSettings.of(study).gres or "")
-    return bool(in_gres) or any(name.startswith("gpus") for name in SlurmSettings.of(study).options)
+    settings = SlurmSettings.of(study)
+    in_gres = re.search(r"(^|,)(gres[:/])?(gpu|shard|mps)\b", settings.gres or "")
+    return bool(in_gres) or any(name.startswith("gpus") for name in settings.options)
 
 
 def _uses_srun(study: Study) -> bool:

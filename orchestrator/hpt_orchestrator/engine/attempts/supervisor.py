@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from concurrent.futures import Future, wait
+from concurrent.futures import Future
 from dataclasses import replace
 
 from hpt import _records
@@ -19,11 +19,11 @@ from hpt_orchestrator.engine.attempts.code_version import CodeWatch
 from hpt_orchestrator.engine.attempts.job_spec import Jobs
 from hpt_orchestrator.engine.messages import events, warnings
 from hpt_orchestrator.engine.study_state import Ledger, Live
+from hpt_orchestrator.engine.tasks import wait_or_wake
 from hpt_orchestrator.model.reasons import Cause, Reason
 from hpt_orchestrator.model.records import AttemptState, Stop, TrialState
 
 _ROUTINE = (Cause.PRUNED, Cause.PAUSED, Cause.QUEUED, Cause.INTERRUPTED, Cause.STUDY_ENDED)
-_PATIENCE_SECONDS = 0.05
 _UNSETTLED_SECONDS = 0.5
 _VANISHED = Reason(Cause.LOST, "Its job disappeared, and left no result.")
 
@@ -188,9 +188,9 @@ class Supervisor:
         )
 
     def _reached_end(self, live: Live) -> bool:
-        objective, max_step = self._ledger.study.objective, self._ledger.max_step
+        objective = self._ledger.study.objective
         step = live.progress.highest_step(objective.metric) if objective else None
-        return step is not None and max_step is not None and step >= max_step
+        return step is not None and self._ledger.steps.is_complete(step)
 
     def _note_waiting(self, number: int, reason: Reason | None) -> None:
         before = self._ledger.trials[number].reason
@@ -236,8 +236,7 @@ class Supervisor:
         """Have the rest of an ended job's reports read. A long backlog holds up no other job."""
         number, lost = live.attempt.trial, self._drain(live)
         self._draining[number] = status, lost
-        if wait([lost], _PATIENCE_SECONDS).not_done:
-            lost.add_done_callback(lambda _: self._wake())
+        wait_or_wake(lost, self._wake)
         self._finish_if_drained(number)
 
     def _finish_if_drained(self, number: int) -> None:

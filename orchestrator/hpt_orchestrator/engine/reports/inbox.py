@@ -89,7 +89,7 @@ class Inbox:
     def look(self) -> float | None:
         """Queue a read for each job whose files have grown. This is a `file_watch.Look`."""
         try:
-            lives = list(self._ledger.live.copy().values())
+            lives = self._ledger.live.copy().values()
             soon = _BUSY_SECONDS if any(map(self._intake.has_backlog, lives)) else None
             for live in lives:
                 if live.attempt.trial not in self._queues and self._intake.has_news(live):

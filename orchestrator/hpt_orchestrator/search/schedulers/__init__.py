@@ -18,16 +18,12 @@ SCHEDULERS: dict[str, type[Scheduler]] = {
 }
 
 
-def scheduler_of(study: Study) -> type[Scheduler]:
+def build_scheduler(study: Study, seed: int, state: Mapping[str, Any]) -> Scheduler:
     if study.pruner is None:
-        return Scheduler
+        return Scheduler(study, seed, state)
     if study.pruner.name not in SCHEDULERS:
         raise InputError(
             f"pruner: this hpt has no {study.pruner.name}. "
             f"Upgrade it, or use {listing(SCHEDULERS, 'or')}."
         )
-    return SCHEDULERS[study.pruner.name]
-
-
-def build_scheduler(study: Study, seed: int, state: Mapping[str, Any]) -> Scheduler:
-    return scheduler_of(study)(study, seed, state)
+    return SCHEDULERS[study.pruner.name](study, seed, state)

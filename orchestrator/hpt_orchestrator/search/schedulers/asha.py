@@ -43,7 +43,7 @@ class Asha(base.StepPruner):
         self._halving.recall(point.number, curve, self._plan(steps))
 
     def suggest(self, slot: Slot) -> Start | Resume | None:
-        if resumed := self._promote(slot):
+        if (resumed := self._promote(slot)) or not slot.points_left:
             return resumed
         self._prepare_sampler()
         started = super().suggest(slot)

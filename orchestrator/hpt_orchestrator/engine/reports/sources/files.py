@@ -15,7 +15,7 @@ PIECE = 1 << 16
 
 
 @contextlib.contextmanager
-def opened(path: Path, flags: int = os.O_RDONLY) -> Iterator[int]:
+def opened(path: Path | str, flags: int = os.O_RDONLY) -> Iterator[int]:
     descriptor = os.open(path, flags | os.O_NONBLOCK | os.O_NOFOLLOW)
     try:
         yield descriptor
@@ -26,11 +26,8 @@ def opened(path: Path, flags: int = os.O_RDONLY) -> Iterator[int]:
 def size(path: Path | str) -> int:
     """The file is opened, since NFS answers a mere stat from its cache."""
     try:
-        descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW)
-        try:
+        with opened(path) as descriptor:
             return os.fstat(descriptor).st_size
-        finally:
-            os.close(descriptor)
     except OSError:
         return 0
 
