@@ -35,26 +35,30 @@ def test_trial_with_no_network_is_pruned_and_runs_its_finally_block(study, proje
 
 
 def test_trial_with_no_network_is_paused_and_resumed(study, project):
+    """The trials run in turn, since which of them is paused depends on the order of reports."""
     script = """
         x, saved = hpt.params()["x"], hpt.trial().checkpoint_dir / "step"
         try:
             for step in range(int(saved.read_text()) + 1 if saved.exists() else 1, 4):
-                time.sleep(0.3)
                 saved.write_text(str(step))
                 hpt.report_metric("score", x + step, step=step)
+                while step == 1:  # The verdict may be late on a busy machine.
+                    time.sleep(0.05)
+                    hpt.report_metric("waiting", 1)
         except hpt.TrialPaused:
             note("paused", x)
     """
     pruner = {"name": "asha", "pause": True, "min_step": 1, "max_step": 3, "reduction_factor": 3}
-    keys = {"pruner": pruner, "parallel": 3, "checkpoints": {"keep": 1}}
+    keys = {"pruner": pruner, "parallel": 1, "checkpoints": {"keep": 1}}
     study(script, command=NO_NETWORK, parameters={"x": [9, 1, 2]}, **keys)
     project.run()
     assert project.states() == ["succeeded", "pruned", "pruned"]
-    assert any(note.startswith("paused") for note in project.notes())
+    assert project.notes() == ["paused 9", "paused 1", "paused 2"]
     assert [path.parts[-3] for path in project.folder.glob(".hpt/**/checkpoints/step")] == [
         "trial-0"
     ]
-    assert [report.step for report in project.metrics() if report.trial == 0] == [1, 2, 3]
+    scores = [m for m in project.metrics() if (m.trial, m.name) == (0, "score")]
+    assert [(m.attempt, m.step) for m in scores] == [(1, 1), (2, 2), (2, 3)]
 
 
 def test_block_reaches_the_job_and_values_stay_data(study, project):
