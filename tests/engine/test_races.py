@@ -134,6 +134,7 @@ def test_attempt_that_was_stored_but_not_launched_waits_for_its_gpu(project, ser
 
 def test_slow_check_holds_up_no_other_studys_stop_or_submit(project, service):
     service.submit("running", HOLDS, **ONE)
+    project.wait_for_notes(1)
     gate = service.gate(LocalBackend, "check", lambda backend: backend._study.name == "slow")
     slow = service.in_thread(service.submit, "slow", HOLDS, **ONE)
     gate.wait_until_reached()
