@@ -25,6 +25,8 @@ from hpt_orchestrator.model.records import (
 from hpt_orchestrator.store import migrations, tables
 from hpt_orchestrator.store.database import Database
 from hpt_orchestrator.store.store import Changes, Store
+from tests.support.studies import make_study
+from tests.web.stores import MadeUp
 
 OWNER = Owner("host", "space", 1, 0.0)
 RECORD = StudyRecord("0" * 32, "it's; DROP TABLE %s", "{}", "/", 1.0, 1.0)
@@ -143,3 +145,12 @@ def test_newer_schema_is_refused_untouched(url):
         Store(url)
     with database.read() as connection:
         assert connection.scalar(sa.text("SELECT version_num FROM alembic_version")) == "9999"
+
+
+@pytest.mark.parametrize(("last_step", "steps"), [(4, [2, 4]), (5, [2, 4, 6]), (9, [2, 4, 6, 8])])
+def test_start_of_a_curve_ends_at_the_first_report_from_a_step_on(store, last_step, steps):
+    made = MadeUp(make_study())
+    made.report(made.add({}, [1.0], steps=8), "score", [(step, 1.0) for step in (2, 4, 6, 8)])
+    study = made.write(store)
+    with store.snapshot() as snapshot:
+        assert list(snapshot.start_of_curve(study, 0, "score", last_step)) == steps

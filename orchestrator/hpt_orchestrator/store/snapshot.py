@@ -52,6 +52,15 @@ _END_OF_CURVE = _CURVE.where(
     .scalar_subquery()
     <= _STORED_ORDER
 )
+_NEXT_STEP = (
+    sa.select(sa.func.min(reports.c.step))
+    .where(*_OF_METRIC, reports.c.step >= sa.bindparam("last_step"))
+    .correlate(None)
+    .scalar_subquery()
+)
+_START_OF_CURVE = _CURVE.where(
+    reports.c.step <= sa.func.coalesce(_NEXT_STEP, sa.bindparam("last_step"))
+)
 _UNPRUNED_TRIAL = sa.select(trials.c.record).where(
     trials.c.study_id == sa.bindparam("study"),
     trials.c.number == sa.bindparam("trial"),
@@ -207,11 +216,19 @@ class Snapshot:
     def curve(self, study: int, trial: int, name: str, first_step: int = 0) -> Series:
         """Return a metric's curve. Before `first_step` it may lack steps."""
         asked = {"study": study, "trial": trial, "name": name, "first_step": first_step}
-        rows = self._connection.execute(_END_OF_CURVE if first_step else _CURVE, asked).all()
+        return self._series(_END_OF_CURVE if first_step else _CURVE, asked)
+
+    def start_of_curve(self, study: int, trial: int, name: str, last_step: int) -> Series:
+        """Return a metric's curve, as far as its first report at or after a step."""
+        asked = {"study": study, "trial": trial, "name": name, "last_step": last_step}
+        return self._series(_START_OF_CURVE, asked)
+
+    def _series(self, query: sa.Executable, asked: dict[str, Any]) -> Series:
+        rows = self._connection.execute(query, asked).all()
         series, with_hidden = Series(), None
         for attempt, writer, step, value, hidden in rows:
             if hidden and with_hidden is None:
-                with_hidden = self._is_spared(study, trial)
+                with_hidden = self._is_spared(asked["study"], asked["trial"])
             if with_hidden or not hidden:
                 series.add(attempt, writer, step, math.nan if value is None else value)
         return series
