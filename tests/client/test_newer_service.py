@@ -54,7 +54,7 @@ def transport(tmp_path):
 
 def shown(client, capsys):
     view, trials = client.study("s"), client.trials("s")
-    summary.print_result(view, trials)
+    summary.print_result(view, trials, client.pruning_risk("s"))
     copy = Study(client, "s").to_optuna()
     return {
         **documents.study(view),

@@ -225,3 +225,22 @@ def test_pruned_trial_that_goes_on_keeps_the_steps_trained_past_its_verdict(
         ("succeeded", steps),
     ]
     assert [one.step for one in project.client.curves("s", 1, "score")] == [*range(1, steps + 1)]
+
+
+def test_end_of_a_study_warns_that_its_winner_started_slowly(project):
+    script = """
+    quality = hpt.params()["quality"]
+    for step in range(1, 10):
+        hpt.report_metric("score", quality if quality else 10 * (step - 1), step=step)
+    """
+    pruner = {"name": "asha", "max_step": 9}
+    project.study(script, points=points(0, 5, 4, 3, 2, 1), pruner=pruner, parallel=1)
+    said = (
+        "There the winner ranked 6 of 6, a slow start.\nOnly 1 trial was fully trained",
+        "Warning: asha may be dropping winners: the winner started slowly. In the next study, "
+        "use `pruner: auto`, or set `pruner.min_step: 3`.",
+    )
+    for output in (project.run().output, project.hpt("show").output):
+        assert all(words in output for words in said), output
+    risk = project.json("show")["pruning_risk"]
+    assert (risk["step"], risk["winner_rank"], risk["agreement"]) == (1, 6, None)

@@ -5,16 +5,19 @@ from collections.abc import Iterator, Sequence
 
 from hpt_orchestrator.api import pages
 from hpt_orchestrator.api import study_pb2 as pb
-from hpt_orchestrator.model import curve_buckets, dimensions, ranking
+from hpt_orchestrator.model import curve_buckets, dimensions, pruning_risk, ranking
+from hpt_orchestrator.model.curve import Series
 from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.model.reasons import Cause
-from hpt_orchestrator.model.records import Trial
+from hpt_orchestrator.model.records import Trial, TrialState
 from hpt_orchestrator.model.study import Study
 from hpt_orchestrator.store.snapshot import Snapshot
 
 _DEFAULT_STEPS = 400
 _FEWEST_POINTS = 8
 _BEATEN = (Cause.PRUNED, Cause.PAUSED, Cause.NOT_FINITE)
+# Hyperband and auto hedge against a slow start, and a threshold is the user's own judgement.
+_TRUST_EARLY_RANKS = ("asha", "median")
 
 
 def check_metric_name(name: str) -> None:
@@ -94,3 +97,24 @@ def importances(study: Study, trials: Sequence[Trial]) -> dict[str, float]:
     from hpt_orchestrator.search.importances import importances as weigh
 
     return weigh(searched, points)
+
+
+def risk_of_pruning(snapshot: Snapshot, study_id: int, study: Study) -> pb.PruningRisk | None:
+    def read(trial: int, step: int) -> Series:
+        return snapshot.start_of_curve(study_id, trial, study.objectives[0].metric, step)
+
+    if not snapshot.trial_counts(study_id)[TrialState.PRUNED]:
+        return None
+    risk = pruning_risk.assess(study, snapshot.trials(study_id), read)
+    if risk is None:
+        return None
+    pruner = study.pruner.name if study.pruner else ""
+    return pb.PruningRisk(
+        step=risk.step,
+        finished=risk.finished,
+        agreement=risk.final.share if risk.final else None,
+        winner_rank=next(iter(risk.ranks), None),
+        ranked=risk.ranked,
+        message=pruning_risk.describe(study, risk),
+        warning=pruning_risk.warning(pruner, risk) if pruner in _TRUST_EARLY_RANKS else "",
+    )

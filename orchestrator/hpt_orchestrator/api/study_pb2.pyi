@@ -216,6 +216,24 @@ class Event(_message.Message):
     message: str
     def __init__(self, time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., level: _Optional[str] = ..., message: _Optional[str] = ...) -> None: ...
 
+class PruningRisk(_message.Message):
+    __slots__ = ("step", "finished", "agreement", "winner_rank", "ranked", "message", "warning")
+    STEP_FIELD_NUMBER: _ClassVar[int]
+    FINISHED_FIELD_NUMBER: _ClassVar[int]
+    AGREEMENT_FIELD_NUMBER: _ClassVar[int]
+    WINNER_RANK_FIELD_NUMBER: _ClassVar[int]
+    RANKED_FIELD_NUMBER: _ClassVar[int]
+    MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    WARNING_FIELD_NUMBER: _ClassVar[int]
+    step: int
+    finished: int
+    agreement: float
+    winner_rank: int
+    ranked: int
+    message: str
+    warning: str
+    def __init__(self, step: _Optional[int] = ..., finished: _Optional[int] = ..., agreement: _Optional[float] = ..., winner_rank: _Optional[int] = ..., ranked: _Optional[int] = ..., message: _Optional[str] = ..., warning: _Optional[str] = ...) -> None: ...
+
 class SubmitStudyRequest(_message.Message):
     __slots__ = ("spec", "dir")
     SPEC_FIELD_NUMBER: _ClassVar[int]
@@ -231,18 +249,22 @@ class SubmitStudyResponse(_message.Message):
     def __init__(self, study: _Optional[_Union[Study, _Mapping]] = ...) -> None: ...
 
 class GetStudyRequest(_message.Message):
-    __slots__ = ("name",)
+    __slots__ = ("name", "with_pruning_risk")
     NAME_FIELD_NUMBER: _ClassVar[int]
+    WITH_PRUNING_RISK_FIELD_NUMBER: _ClassVar[int]
     name: str
-    def __init__(self, name: _Optional[str] = ...) -> None: ...
+    with_pruning_risk: bool
+    def __init__(self, name: _Optional[str] = ..., with_pruning_risk: _Optional[bool] = ...) -> None: ...
 
 class GetStudyResponse(_message.Message):
-    __slots__ = ("study", "warnings")
+    __slots__ = ("study", "warnings", "pruning_risk")
     STUDY_FIELD_NUMBER: _ClassVar[int]
     WARNINGS_FIELD_NUMBER: _ClassVar[int]
+    PRUNING_RISK_FIELD_NUMBER: _ClassVar[int]
     study: Study
     warnings: _containers.RepeatedCompositeFieldContainer[Event]
-    def __init__(self, study: _Optional[_Union[Study, _Mapping]] = ..., warnings: _Optional[_Iterable[_Union[Event, _Mapping]]] = ...) -> None: ...
+    pruning_risk: PruningRisk
+    def __init__(self, study: _Optional[_Union[Study, _Mapping]] = ..., warnings: _Optional[_Iterable[_Union[Event, _Mapping]]] = ..., pruning_risk: _Optional[_Union[PruningRisk, _Mapping]] = ...) -> None: ...
 
 class ListStudiesRequest(_message.Message):
     __slots__ = ("page_size", "page_token")

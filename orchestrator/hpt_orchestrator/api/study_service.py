@@ -102,8 +102,12 @@ class StudyService:
         with self._store.snapshot() as snapshot:
             stored = snapshot.study(request.name)
             warnings = map(messages.event, snapshot.events(stored.id, level="warning"))
+            risk = None
+            if request.with_pruning_risk:
+                spec = _spec(stored.record.spec, stored.record.dir)
+                risk = analyses.risk_of_pruning(snapshot, stored.id, spec)
             return pb.GetStudyResponse(
-                study=_study(self._home, snapshot, stored), warnings=warnings
+                study=_study(self._home, snapshot, stored), warnings=warnings, pruning_risk=risk
             )
 
     def ListStudies(self, request: pb.ListStudiesRequest) -> pb.ListStudiesResponse:

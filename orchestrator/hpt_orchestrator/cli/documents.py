@@ -6,7 +6,13 @@ from datetime import datetime, timezone
 from typing import Any
 
 from hpt_orchestrator.cli import points
-from hpt_orchestrator.client.views import AttemptView, ReasonView, StudyView, TrialView
+from hpt_orchestrator.client.views import (
+    AttemptView,
+    PruningRiskView,
+    ReasonView,
+    StudyView,
+    TrialView,
+)
 from hpt_orchestrator.model import ranking
 from hpt_orchestrator.model.estimates import Estimate
 
@@ -103,4 +109,15 @@ def study(view: StudyView) -> dict[str, Any]:
         "address": view.address or None,
         "create_time": _time(view.create_time),
         "end_time": _time(view.end_time),
+    }
+
+
+def study_in_full(
+    view: StudyView, warnings: Sequence[str], risk: PruningRiskView | None
+) -> dict[str, Any]:
+    return {
+        **study(view),
+        "warnings": warnings,
+        "pruning_risk": asdict(risk) if risk else None,
+        "spec": view.spec,
     }

@@ -9,7 +9,7 @@ from typing import Any
 
 from hpt_orchestrator.cli import points, tables
 from hpt_orchestrator.cli.output import STATE_STYLES, say, show
-from hpt_orchestrator.client.views import StudyView, TrialView
+from hpt_orchestrator.client.views import PruningRiskView, StudyView, TrialView
 from hpt_orchestrator.model.study import Study
 from hpt_orchestrator.model.wording import count, duration, listing
 
@@ -92,7 +92,9 @@ def pruning_saved(study: StudyView, trials: Sequence[TrialView]) -> str | None:
     return f"{line}, about {duration(seconds)} of training." if seconds >= 1 else f"{line}."
 
 
-def print_result(study: StudyView, trials: Sequence[TrialView]) -> None:
+def print_result(
+    study: StudyView, trials: Sequence[TrialView], risk: PruningRiskView | None
+) -> None:
     say(
         f"Study {study.name} {_verb(study.state)}: {progress(study)}.",
         f"bold {STATE_STYLES.get(study.state, '')}",
@@ -108,6 +110,10 @@ def print_result(study: StudyView, trials: Sequence[TrialView]) -> None:
         say("\nNo trial succeeded, so there is no best one.")
     if saved := pruning_saved(study, trials):
         say(f"\n{saved}")
+    if risk is not None:
+        say(risk.message)
+        if risk.warning:
+            say(f"\nWarning: {risk.warning}", "yellow")
 
 
 def _print_tables(study: StudyView, trials: Sequence[TrialView]) -> None:

@@ -11,6 +11,7 @@ from hpt_orchestrator.client.views import (
     Changes,
     CurveView,
     EventView,
+    PruningRiskView,
     StudyView,
     TrialView,
     Update,
@@ -61,6 +62,13 @@ class Client:
     def warnings(self, name: str) -> list[EventView]:
         response = self._transport.call("GetStudy", pb.GetStudyRequest(name=name))
         return [views.event(warning) for warning in response.warnings]
+
+    def pruning_risk(self, name: str) -> PruningRiskView | None:
+        """Return None if there is nothing to say, or if the service is too old to say it."""
+        request = pb.GetStudyRequest(name=name, with_pruning_risk=True)
+        response = self._transport.call("GetStudy", request)
+        found = response.HasField("pruning_risk")
+        return views.pruning_risk(response.pruning_risk) if found else None
 
     def watch(self, name: str) -> Iterator[Update]:
         """Yield the study's history, then its changes until it stops running."""

@@ -140,6 +140,17 @@ class EventView:
 
 
 @dataclass(frozen=True)
+class PruningRiskView:
+    step: int
+    finished: int
+    agreement: float | None
+    winner_rank: int | None
+    ranked: int
+    message: str
+    warning: str | None
+
+
+@dataclass(frozen=True)
 class Update:
     """The study's current state, with what changed since the last update."""
 
@@ -254,6 +265,18 @@ def study(message: pb.Study) -> StudyView:
 
 def event(message: pb.Event) -> EventView:
     return EventView(_time(message, "time") or 0, message.level, message.message)
+
+
+def pruning_risk(message: pb.PruningRisk) -> PruningRiskView:
+    return PruningRiskView(
+        step=message.step,
+        finished=message.finished,
+        agreement=_optional(message, "agreement"),
+        winner_rank=_optional(message, "winner_rank"),
+        ranked=message.ranked,
+        message=message.message,
+        warning=message.warning or None,
+    )
 
 
 def curve(message: pb.Curve) -> CurveView:

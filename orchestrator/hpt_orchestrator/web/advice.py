@@ -1,4 +1,4 @@
-"""Advice from a study's results: a winner within noise, a range too narrow, an idle parameter."""
+"""Advice from a study's results: on its winner, its ranges, its parameters and its pruning."""
 
 import math
 import statistics
@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from hpt_orchestrator.client.views import StudyView, TrialView
+from hpt_orchestrator.client.views import PruningRiskView, StudyView, TrialView
 from hpt_orchestrator.model import dimensions, ranking
 from hpt_orchestrator.model.space import Choices, Range
 from hpt_orchestrator.model.wording import count, listing, short
@@ -22,7 +22,7 @@ _SHORTEST_CURVE = 10
 
 @dataclass(frozen=True)
 class Advice:
-    kind: Literal["noise", "edge", "unimportant"]
+    kind: Literal["noise", "edge", "unimportant", "pruning"]
     title: str
     text: str
 
@@ -57,6 +57,18 @@ def advise(
             )
         )
     return found
+
+
+def on_pruning(study: StudyView, risk: PruningRiskView | None) -> list[Advice]:
+    if risk is not None and risk.warning:
+        return [
+            Advice(
+                "pruning", "Pruning may have lost the best point", f"{risk.message}\n{risk.warning}"
+            )
+        ]
+    if risk is not None and study.state != "running":
+        return [Advice("pruning", "What pruning risked", risk.message)]
+    return []
 
 
 def _leaders(order: Sequence[Result], tried: int, searched: int) -> Sequence[Result]:

@@ -114,7 +114,6 @@ def _insights(client: Client, study: StudyView, trials: list[TrialView]) -> Docu
         (curve,) = client.thinned_curves(study.name, study.objective.metric, [group], LARGEST_SIZE)
         # Thinning keeps the extremes, which would overstate the noise.
         best_curve = [] if curve.thinned else list(curve.values)
-    return {
-        "importances": list(importances.items()),
-        "advice": [asdict(one) for one in advice.advise(study, trials, importances, best_curve)],
-    }
+    found = advice.on_pruning(study, client.pruning_risk(study.name))
+    found += advice.advise(study, trials, importances, best_curve)
+    return {"importances": list(importances.items()), "advice": [asdict(one) for one in found]}

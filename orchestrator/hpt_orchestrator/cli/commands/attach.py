@@ -32,7 +32,7 @@ def attach(
             return
         view, trials = followed.study, followed.trials
         output.say()
-    summary.print_result(view, trials)
+    summary.print_result(view, trials, client.pruning_risk(name))
     if view.state == "interrupted":
         resumer = "`hpt serve`" if view.served else "`hpt run`"
         output.say(f"\nNo orchestrator has it, so these figures may be old. {resumer} resumes it.")

@@ -1,5 +1,6 @@
 """`hpt run` and `hpt retry`: the commands that run a study in this process."""
 
+import contextlib
 import os
 import shlex
 import time
@@ -12,7 +13,7 @@ from hpt_orchestrator.api.endpoint import Listening, Tls
 from hpt_orchestrator.cli import options, output
 from hpt_orchestrator.cli.background import Background
 from hpt_orchestrator.cli.study_flags import StudyFlags, takes_study
-from hpt_orchestrator.model.errors import NotFoundError
+from hpt_orchestrator.model.errors import NotFoundError, UnavailableError
 from hpt_orchestrator.model.wording import listing
 
 if TYPE_CHECKING:
@@ -125,8 +126,12 @@ def run_here(
         runner.wait()
         if runner.error is not None:
             raise SystemExit(1)  # The runner has logged it.
+        risk = None
+        # The result is printed even if the store has just gone away, or the study with it.
+        with contextlib.suppress(NotFoundError, UnavailableError):
+            risk = embedded.client.pruning_risk(study.name)
     output.say()
-    summary.print_result(followed.study, followed.trials)
+    summary.print_result(followed.study, followed.trials, risk)
     if followed.study.state == "interrupted":
         if any(a.end_time is None for trial in followed.trials for a in trial.attempts):
             stop = f"hpt stop {shlex.quote(study.name)}"

@@ -37,11 +37,12 @@ def show(
         output.print_json(documents.trial_in_full(found)) if as_json else summary.print_trial(found)
         return
     view, warnings = client.study(name), [warning.message for warning in client.warnings(name)]
+    risk = client.pruning_risk(name)
     if as_json:
-        output.print_json({**documents.study(view), "warnings": warnings, "spec": view.spec})
+        output.print_json(documents.study_in_full(view, warnings, risk))
         return
     all_trials = client.trials(name)
-    summary.print_result(view, all_trials)
+    summary.print_result(view, all_trials, risk)
     for waiting in all_trials:
         if waiting.state == "pending" and waiting.reason and view.state == "running":
             output.say(f"\nTrial {waiting.number} waits: {waiting.reason.message}", "yellow")
