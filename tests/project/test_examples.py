@@ -1,3 +1,5 @@
+import pytest
+
 from tests.support import needs
 
 EXAMPLES = needs.ROOT / "examples"
@@ -13,6 +15,25 @@ def test_digits_learns_and_saves_its_model(project):
     project.hpt("run", EXAMPLES / "digits/study.yaml", "--trials", 1, *short)
     best = project.client.study("digits").best
     assert best.value > 0.9
+    assert (project.folder / best.checkpoint_dir / "model.pickle").exists()
+
+
+def test_boosting_resumes_a_paused_trial_with_the_losses_of_an_unbroken_one(project):
+    # Trial 0 is paused at its first report, and goes on once trial 1 has done worse.
+    point = "{learning_rate: %s, max_depth: 3, min_samples_leaf: 5, subsample: 0.8}"
+    study = ("run", EXAMPLES / "boosting/study.yaml", "--set", "parameters.rounds=40")
+    pause = "pruner={name: asha, pause: true, min_step: 5, max_step: 40}"
+    both = ("--trials", 2, "--set", f"points=[{point % 0.3}, {point % 0.01}]")
+    assert "Warning" not in project.hpt(*study, *both, "--parallel", 1, "--set", pause).output
+    alone = ("--trials", 1, "--set", f"points=[{point % 0.3}]")
+    project.hpt(*study, *alone, "--name", "whole", "--set", "pruner=none")
+
+    resumed = [m for m in project.metrics("boosting") if m.trial == 0]
+    assert [m.step for m in resumed] == list(range(5, 41, 5))
+    assert resumed[-1].attempt > 1
+    assert [m.value for m in resumed] == pytest.approx([m.value for m in project.metrics("whole")])
+    best = project.client.study("boosting").best
+    assert best.value < 0.3
     assert (project.folder / best.checkpoint_dir / "model.pickle").exists()
 
 
