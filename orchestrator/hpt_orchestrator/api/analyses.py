@@ -11,13 +11,12 @@ from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.model.reasons import Cause
 from hpt_orchestrator.model.records import Trial, TrialState
 from hpt_orchestrator.model.study import Study
+from hpt_orchestrator.search.schedulers import SCHEDULERS
 from hpt_orchestrator.store.snapshot import Snapshot
 
 _DEFAULT_STEPS = 400
 _FEWEST_POINTS = 8
 _BEATEN = (Cause.PRUNED, Cause.PAUSED, Cause.NOT_FINITE)
-# Hyperband and auto hedge against a slow start, and a threshold is the user's own judgement.
-_TRUST_EARLY_RANKS = ("asha", "median")
 
 
 def check_metric_name(name: str) -> None:
@@ -109,6 +108,7 @@ def risk_of_pruning(snapshot: Snapshot, study_id: int, study: Study) -> pb.Pruni
     if risk is None:
         return None
     pruner = study.pruner.name if study.pruner else ""
+    is_trusting = pruner in SCHEDULERS and SCHEDULERS[pruner].trusts_early_ranks
     return pb.PruningRisk(
         step=risk.step,
         finished=risk.finished,
@@ -116,5 +116,5 @@ def risk_of_pruning(snapshot: Snapshot, study_id: int, study: Study) -> pb.Pruni
         winner_rank=next(iter(risk.ranks), None),
         ranked=risk.ranked,
         message=pruning_risk.describe(study, risk),
-        warning=pruning_risk.warning(pruner, risk) if pruner in _TRUST_EARLY_RANKS else "",
+        warning=pruning_risk.warning(pruner, risk) if is_trusting else "",
     )

@@ -1,10 +1,10 @@
-"""Asynchronous successive halving, with or without promotion, for `asha` and `auto`.
+"""Asynchronous successive halving, with or without promotion, for `asha`.
 
 Each verdict updates the rungs, so none reads the trials again. A point's rung values are in its
 `state`, under the names that Optuna's pruner uses, and the rungs are rebuilt from those.
 """
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -20,34 +20,21 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Schedule:
-    """Values are recorded at every rung level, but trials are stopped only at some: the gates.
-
-    The levels' steps are fixed, so the gates can change as more becomes known.
-    """
-
     first_step: int
-    growth: int
-    gates: range
     factor: int
-    """One trial in so many passes a gate."""
+    """One trial in so many passes a rung, and each rung's step is so many times the last."""
     pause: bool
     bootstrap: int = 0
-    """No trial passes a gate until more than so many have reached it."""
-    first_bootstrap: int = 0
-    """The same, for the first gate alone."""
-    finalists: int | None = None
-    """How many pass the last gate, if not by `factor`."""
+    """No trial passes a rung until more than so many have reached it."""
 
     def step(self, level: int) -> int:
-        return int(self.first_step * self.growth**level)
+        return int(self.first_step * self.factor**level)
 
-    def places(self, level: int, arrivals: int, closing: bool) -> int:
+    def places(self, arrivals: int, closing: bool) -> int:
         """Return how many trials at a level may continue. `closing`: no new point will come."""
         if self.pause and closing:
-            if self.finalists and level == self.gates[-1]:
-                return self.finalists
             return -(-arrivals // self.factor)
-        if arrivals <= max(self.bootstrap, self.first_bootstrap * (level <= self.gates.start)):
+        if arrivals <= self.bootstrap:
             return 0
         # Without pausing a trial cannot wait for others, so the best so far always continues.
         return max(arrivals // self.factor, 0 if self.pause else 1)
@@ -60,12 +47,10 @@ class Halving:
         self._objectives = objectives
         self._rungs: dict[int, Rung] = defaultdict(lambda: new_rung(len(objectives)))
         self._values: dict[int, list[Values]] = defaultdict(list)
-        """By point, its values at each level that it has reached. Empty if it skipped one."""
+        """By point, its values at each level that it has reached."""
         self.held: set[int] = set()
         """The points that were told to pause, each at its last level."""
         self._pruned: set[int] = set()
-        self._stopped: Counter[int] = Counter()
-        """By level, how many points are held or were pruned there."""
 
     def state(self, point: int) -> dict[str, Any]:
         state: dict[str, Any] = {
@@ -75,17 +60,11 @@ class Halving:
         marks = {"held": self.held, "pruned": self._pruned}
         return state | {mark: True for mark, points in marks.items() if point in points}
 
-    def latest(self, point: int) -> Values:
-        return next(reversed(self._values[point]), ())
-
     def restore(self, point: int, state: Mapping[str, Any]) -> None:
         while (values := state.get(f"completed_rung_{self._next_level(point)}")) is not None:
             self._add(point, values if isinstance(values, list) else [values])
         if state.get("held") or state.get("pruned"):
             self._stop(point, pause="held" in state)
-
-    def recall(self, point: int, curve: Mapping[int, Values], plan: Schedule) -> None:
-        """Take in a restored point's reports, if the next verdict depends on them."""
 
     def judge(
         self, point: int, step: int, values: Values, plan: Schedule, closing: bool
@@ -108,8 +87,8 @@ class Halving:
     def end(self, point: int, keeps_places: bool) -> None:
         if point in self.held or not keeps_places:
             self._release(point)
-        for level, values in enumerate(() if keeps_places else self._values.pop(point, ())):
-            if values:
+        if not keeps_places:
+            for level in range(len(self._values.pop(point, ()))):
                 self._rungs[level].remove(point)
 
     def _level(self, point: int) -> int:
@@ -124,23 +103,20 @@ class Halving:
     def _add(self, point: int, values: Values) -> None:
         self._release(point)
         self._values[point].append(values)
-        if values:
-            self._rung(point).add(point, losses(self._objectives, values))
+        self._rung(point).add(point, losses(self._objectives, values))
 
     def _arrive(self, point: int, values: Values, plan: Schedule, closing: bool) -> Verdict:
-        level = self._next_level(point)
         self._add(point, values)
-        if level not in plan.gates or self._passes(point, plan, closing):
+        if self._passes(point, plan, closing):
             return Verdict.CONTINUE
         self._stop(point, plan.pause)
         return Verdict.PAUSE if plan.pause else Verdict.PRUNE
 
     def _passes(self, point: int, plan: Schedule, closing: bool) -> bool:
         rung = self._rung(point)
-        return rung.standing(point)[0] < plan.places(self._level(point), len(rung), closing)
+        return rung.standing(point)[0] < plan.places(len(rung), closing)
 
     def _stop(self, point: int, pause: bool) -> None:
-        self._stopped[self._level(point)] += 1
         (self.held if pause else self._pruned).add(point)
         if pause:
             self._rung(point).hold(point)
@@ -149,8 +125,4 @@ class Halving:
         if point in self.held:
             self.held.remove(point)
             self._rung(point).release(point)
-        elif point in self._pruned:
-            self._pruned.remove(point)
-        else:
-            return
-        self._stopped[self._level(point)] -= 1
+        self._pruned.discard(point)

@@ -24,7 +24,8 @@ class Model(Protocol):
     def place(self, point: int, params: Mapping[str, float]) -> None:
         """Record a point's parameters, given in Optuna's internal representation."""
 
-    def sampler(self, point: int, study_seed: int, draw_seed: int) -> BaseSampler: ...
+    def sampler(self, point: int, study_seed: int, draw_seed: int) -> BaseSampler | None:
+        """Return None to leave the draw to the study's sampler."""
 
 
 class Proposer:
@@ -108,8 +109,9 @@ class Proposer:
     def _sampler(self, number: int, draw: int) -> BaseSampler:
         digest = hashlib.sha256(f"{self._seed}/{number}/{draw}".encode()).digest()
         seed = int.from_bytes(digest[:4], "big") >> 1
-        if self._model and draw < _SAMPLER_DRAWS:
-            return self._model.sampler(number, self._seed % 2**31, seed)
+        model = self._model if draw < _SAMPLER_DRAWS else None
+        if model and (own := model.sampler(number, self._seed % 2**31, seed)):
+            return own
         sampler = self._study.sampler if draw < _SAMPLER_DRAWS else Sampler("random")
         return kind_of(sampler).build(sampler.options, self._seed % 2**31, seed)
 

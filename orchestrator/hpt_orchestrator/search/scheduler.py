@@ -22,10 +22,12 @@ from pydantic import AliasChoices, Field
 
 from hpt_orchestrator.model.records import Point, Trial, Verdict
 from hpt_orchestrator.model.study import Pruner, Study
+from hpt_orchestrator.search.samplers import kind_of
 from hpt_orchestrator.spec.document import Document
 from hpt_orchestrator.spec.fields import Block, Whole
 
 if TYPE_CHECKING:
+    from hpt_orchestrator.search.forecast.forecaster import Forecaster
     from hpt_orchestrator.search.proposer import Proposer
 
 Values = Sequence[float]
@@ -101,6 +103,10 @@ class Scheduler:
     takes_several_objectives: ClassVar[bool] = False
     promises_a_result: ClassVar[bool] = False
     """Its study does not end before some trial is fully trained. `pause` implies that too."""
+    forecasts: ClassVar[bool] = False
+    """It needs a `forecaster` whatever the sampler, and gives it the values of early steps."""
+    trusts_early_ranks: ClassVar[bool] = False
+    """It has no hedge against a slow start, so a study's end warns if those ranks misled."""
 
     @staticmethod
     def check(document: Document, pruner: Pruner) -> None:
@@ -110,6 +116,7 @@ class Scheduler:
         """`state` is what `state()` last returned."""
         self.study = study
         self.lock = threading.RLock()
+        self.forecaster: Forecaster | None = None
         self.proposer = self._new_proposer(seed, state)
         self.history = self.proposer.history
 
@@ -137,6 +144,8 @@ class Scheduler:
         """Learn how a point turned out. With repeats, `trial` stands for all of them."""
         with self.lock:
             self.history.finish(trial)
+            if self.forecaster:
+                self.forecaster.evidence.end(trial, pruned_is_bad=not self.forecasts)
 
     def explain(self, verdict: Verdict) -> str:
         """Finish the sentence "loss was 0.9 at step 3, ..." for a trial that it stopped."""
@@ -153,9 +162,14 @@ class Scheduler:
         keys to those, and take any that may later be absent out again before `super().restore`.
         """
         with self.lock:
-            return self.history.state() if point is None else self.history.notes(point)
+            if point is not None:
+                return self.history.notes(point)
+            return self.history.state() | (self.forecaster.state() if self.forecaster else {})
 
     def _new_proposer(self, seed: int, state: Mapping[str, Any]) -> "Proposer":
+        from hpt_orchestrator.search.forecast.forecaster import Forecaster
         from hpt_orchestrator.search.proposer import Proposer
 
-        return Proposer(self.study, seed, state)
+        if self.forecasts or kind_of(self.study.sampler).forecasts:
+            self.forecaster = Forecaster(self.study, seed, state)
+        return Proposer(self.study, seed, state, self.forecaster)

@@ -5,7 +5,7 @@ from typing import Any
 from hpt_orchestrator.formats.native import algorithms
 from hpt_orchestrator.model.errors import InputError, NoObjectiveError
 from hpt_orchestrator.model.space import MOST_WALKED, Space
-from hpt_orchestrator.model.study import Objective, Sampler
+from hpt_orchestrator.model.study import Objective, Pruner, Sampler
 from hpt_orchestrator.search.samplers import kind_of
 from hpt_orchestrator.spec.document import Document
 
@@ -18,6 +18,7 @@ def read_plan(
     trials: int | None,
     space: Space,
     objectives: tuple[Objective, ...],
+    pruner: Pruner | None,
     left_open: bool,
 ) -> tuple[Sampler, int]:
     """Return the sampler and the number of trials. The default of each depends on the other."""
@@ -30,7 +31,10 @@ def read_plan(
     ):
         sampler = Sampler("grid")
     else:
-        sampler = Sampler("tpe")
+        # The other pruners keep the sampler that they are known with, and so does a Pareto front
+        # with no pruner, on which `auto` has not been measured.
+        suits_auto = pruner.name == "auto" if pruner else len(objectives) == 1
+        sampler = Sampler("auto" if suits_auto else "tpe")
 
     kind = kind_of(sampler)
     if kind.walks_grid and size is None:

@@ -108,7 +108,9 @@ class StudyBlock(Block):
     )
     seed: Whole | None = Field(None, description="The sampler's seed.")
     sampler: Any = Field(
-        None, description="What chooses the points. By default a grid for a small space, else tpe."
+        None,
+        description="What chooses the points. By default a grid for a small space, else auto; "
+        "or tpe with a pruner other than auto, or with several objectives and no pruner.",
     )
     pruner: Any = Field(
         None, description="What stops hopeless trials. With none, nothing is pruned."
@@ -198,7 +200,7 @@ def read_native(
     objective = objectives[0] if objectives else None
     pruner = goals.read_pruner(document, block.pruner, objectives)
     sampler, trials = plan.read_plan(
-        document, block.sampler, block.trials, space, objectives, "trials" in left_open
+        document, block.sampler, block.trials, space, objectives, pruner, "trials" in left_open
     )
     collect_form = collect.read_collect(document, block.collect, objective, space)
     workdir = document.text(("workdir",), block.workdir)

@@ -9,6 +9,7 @@ from hpt_orchestrator.search.samplers import optuna_samplers
 from hpt_orchestrator.search.samplers.interface import SamplerKind
 
 SAMPLERS: dict[str, SamplerKind] = {
+    "auto": SamplerKind(optuna_samplers.RANDOM.build, forecasts=True),
     "tpe": optuna_samplers.TPE,
     "grid": optuna_samplers.GRID,
     "random": optuna_samplers.RANDOM,

@@ -25,11 +25,11 @@ class Asha(base.StepPruner):
     options: ClassVar[type[Block]] = AshaOptions
     takes_several_objectives = True
     check = staticmethod(base.refuse_step_zero)
-    _rules: ClassVar[type[Halving]] = Halving
+    trusts_early_ranks = True
 
     def __init__(self, study: Study, seed: int, state: Mapping[str, Any]) -> None:
         super().__init__(study, seed, state)
-        self._halving = self._rules(study.objectives)
+        self._halving = Halving(study.objectives)
         self._planned_points = study.planned_points
         self._cut_short = False
         """No new point will come, though fewer were proposed than planned."""
@@ -40,12 +40,12 @@ class Asha(base.StepPruner):
         own = self._halving.state(point.number)
         others = {key: value for key, value in point.search_state.items() if key not in own}
         super().restore(replace(point, search_state=others), curve, steps)
-        self._halving.recall(point.number, curve, self._plan(steps))
 
     def suggest(self, slot: Slot) -> Start | Resume | None:
         if (resumed := self._promote(slot)) or not slot.points_left:
             return resumed
-        self._prepare_sampler()
+        with self.lock:
+            self.history.show_paused(self._halving.held)
         started = super().suggest(slot)
         # The sampler may have just run out of points, which lets more paused trials be promoted.
         return started or self._promote(slot)
@@ -87,10 +87,6 @@ class Asha(base.StepPruner):
             point = self._halving.promote(slot.paused, self._plan(slot.steps), self._cut_short)
         return None if point is None else Resume(point)
 
-    def _prepare_sampler(self) -> None:
-        with self.lock:
-            self.history.show_paused(self._halving.held)
-
     def _next_step(self, min_step: int, after: int) -> int:
         return base.next_rung(min_step, self.pruner.options["reduction_factor"], after)
 
@@ -103,6 +99,4 @@ class Asha(base.StepPruner):
         options = self.pruner.options
         factor = options["reduction_factor"]
         first = steps.min_step * factor ** options.get("min_early_stopping_rate", 0)
-        return Schedule(
-            first, factor, range(64), factor, self.pruner.pause, options.get("bootstrap_count", 0)
-        )
+        return Schedule(first, factor, self.pruner.pause, options.get("bootstrap_count", 0))

@@ -1,200 +1,190 @@
-"""`pruner: auto`: successive halving that places its own gates, with a sampler of its own."""
+"""`pruner: auto`: each free slot gets the training that the forecast finds most worth its cost.
 
-import itertools
+A trial starts with a bar for each gate: the share of the trials there that it must be among.
+"""
+
+import functools
 import math
-import statistics
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from hpt_orchestrator.model.ranking import losses
 from hpt_orchestrator.model.records import Point, Trial, TrialState, Verdict
-from hpt_orchestrator.model.study import Objective, Pruner, Sampler
-from hpt_orchestrator.search.halving import Halving, Schedule
-from hpt_orchestrator.search.scheduler import StepOptions, Steps, Values
+from hpt_orchestrator.model.study import Study
+from hpt_orchestrator.search.approach import Curve
+from hpt_orchestrator.search.samplers import kind_of
+from hpt_orchestrator.search.scheduler import Resume, Slot, Start, StepOptions, Steps, Values
 from hpt_orchestrator.search.schedulers import base
-from hpt_orchestrator.search.schedulers.asha import Asha
 
 if TYPE_CHECKING:
-    from hpt_orchestrator.search.proposer import Proposer
+    from hpt_orchestrator.search.forecast.allowance import Course
+    from hpt_orchestrator.search.forecast.outlook import Outlook
+    from hpt_orchestrator.search.rungs import Rung
 
-_GROWTH = 3
-_FACTOR = 4
-_FIRST_RIVALS = 16
-_FAR_AHEAD = 4
-_NEAR = 0.8
+_GROWTH = 2
+_FIRST_GATE, _FIRST_ROUND, _LAST_GATE = 0.039, 0.86, 0.8
+_DEAREST_RESTART = 0.25
+# A running trial need not be quite as good as its rival: a stop costs a restart, or is final.
+_LENIENCE, _LENIENCE_WITHOUT_PAUSE = 0.1, 0.45
+_UNSET_BAR = 0.5
+_BARS = "bars"
+_RELEASED_KEYS = ("completed_rung_", "held", "pruned")
+"""What successive halving stored. The curves say the same."""
 
 
 class AutoOptions(StepOptions):
     pause: base.Pause = None
 
 
-class AutoHalving(Halving):
-    """Compares trials at a level's own step, whichever steps they report."""
-
-    def __init__(self, objectives: Sequence[Objective]) -> None:
-        super().__init__(objectives)
-        self._approaches: dict[int, Approach] = defaultdict(Approach)
-
-    def recall(self, point: int, curve: Mapping[int, Values], plan: Schedule) -> None:
-        goal = plan.step(self._next_level(point))
-        for step in sorted(curve):
-            if step >= plan.first_step and all(map(math.isfinite, curve[step])):
-                self._approaches[point].add(step, curve[step], goal)
-
-    def judge(
-        self, point: int, step: int, values: Values, plan: Schedule, closing: bool
-    ) -> Verdict | None:
-        approach, goal = self._approaches[point], plan.step(self._next_level(point))
-        approach.add(step, values, goal)
-        if step < goal:
-            return None
-        while step >= goal * plan.growth:
-            # A value this late would unfairly outrank those that were measured at the level's step.
-            self._add(point, ())
-            goal *= plan.growth
-        return self._arrive(point, approach.arrive(goal), plan, closing)
-
-    def end(self, point: int, keeps_places: bool) -> None:
-        super().end(point, keeps_places)
-        self._approaches.pop(point, None)
-
-    def _passes(self, point: int, plan: Schedule, closing: bool) -> bool:
-        level, rung = self._level(point), self._rung(point)
-        places: float = plan.places(level, len(rung), closing)
-        # As the sampler learns, most new trials beat most old ones. So once a gate has let its
-        # share through, only a trial that is far ahead is let through besides.
-        if len(rung) - self._stopped[level] - (point not in self.held) >= places:
-            places /= _FAR_AHEAD
-        better, equal = rung.standing(point)
-        # Trials that learn nothing often tie, and must not all pass on a single promotion.
-        return (better and better + equal / 2) < places
-
-
-class Auto(Asha):
+class Auto(base.StepPruner):
     options = AutoOptions
+    takes_several_objectives = True
     promises_a_result = True
-    _rules = AutoHalving
+    forecasts = True
+    check = staticmethod(base.refuse_step_zero)
+
+    def __init__(self, study: Study, seed: int, state: Mapping[str, Any]) -> None:
+        from hpt_orchestrator.search.rungs import new_rung
+
+        super().__init__(study, seed, state)
+        assert self.forecaster is not None
+        self._forecaster = self.forecaster
+        self._planned_points = study.planned_points
+        self._rungs: dict[int, Rung] = defaultdict(lambda: new_rung(len(study.objectives)))
+        self._curves: dict[int, Curve] = {}
+        self._bars: dict[int, Mapping[int, float]] = {}
+        self._shows_sampler = not kind_of(study.sampler).forecasts
 
     def restore(self, point: Point, curve: Mapping[int, Values], steps: Steps) -> None:
-        super().restore(point, curve, steps)
-        self._learn(point.number, self._halving.latest(point.number))
+        stored = point.search_state
+        notes = {k: v for k, v in stored.items() if not k.startswith((_BARS, *_RELEASED_KEYS))}
+        super().restore(replace(point, search_state=notes), curve, steps)
+        self._bars[point.number] = dict(stored.get(_BARS, ()))
+        for step in sorted(curve):
+            if step >= steps.min_step and all(map(math.isfinite, curve[step])):
+                self._take(point.number, step, curve[step], steps)
+
+    def suggest(self, slot: Slot) -> Start | Resume | None:
+        may_start = bool(slot.points_left) and not self.proposer.exhausted
+        if not may_start and not slot.paused:
+            return None
+        outlook, new = self._forecaster.look(self._course(slot.steps), slot.paused)
+        if not may_start:
+            new = -math.inf
+        # The study must end with a fully trained trial, and nothing else will give it one.
+        must_finish = not (may_start or slot.running or outlook.finished)
+        floor = -math.inf if must_finish else outlook.allowance.floor
+        # Waiting costs a paused trial nothing, and the best of the first few is seldom good.
+        waits = may_start and self.pruner.pause and self._forecaster.is_opening
+
+        (best, point), (second, _) = [*outlook.resumable, *[(-math.inf, -1)] * 2][:2]
+        if outlook.unscored:
+            self._set_bars(outlook.unscored[0], outlook, max(floor, new, best))
+            return Resume(outlook.unscored[0])
+        if best > max(floor, new) and not waits:
+            self._set_bars(point, outlook, -math.inf if must_finish else max(floor, new, second))
+            return Resume(point)
+        if not may_start:
+            return None
+        if self._shows_sampler:
+            with self.lock:
+                self.history.show_paused(slot.paused)
+        started = super().suggest(slot)
+        if not isinstance(started, Start):
+            return self.suggest(slot)  # The sampler has run out of points.
+        point = started.point.number
+        self._set_bars(point, outlook, math.inf if waits else max(floor, new, best))
+        return Start(replace(started.point, search_state=self.state(point)))
 
     def on_report(self, point: int, step: int, values: Values, steps: Steps) -> Verdict | None:
         with self.lock:
-            verdict = super().on_report(point, step, values, steps)
-            if verdict is not None:
-                self._learn(point, self._halving.latest(point))
-            return verdict
+            self._note(point, step, values[0], steps.min_step)
+            gate = self._take(point, step, values, steps)
+            if gate is None or steps.is_complete(step):
+                return None
+            if gate not in self._gates(steps) or self._passes(point, gate):
+                return Verdict.CONTINUE
+            return Verdict.PAUSE if self.pruner.pause else Verdict.PRUNE
 
     def on_end(self, trial: Trial) -> None:
         with self.lock:
             super().on_end(trial)
-            if trial.state is not TrialState.PRUNED:
-                succeeded = trial.state is TrialState.SUCCEEDED
-                self._learn(trial.point, trial.summary.values if succeeded else ())
+            self._bars.pop(trial.point, None)
+            curve = self._curves.pop(trial.point, None)
+            if curve and trial.state not in (TrialState.SUCCEEDED, TrialState.PRUNED):
+                for gate in curve.reached:
+                    self._rungs[gate].remove(trial.point)
 
-    @property
-    def _is_optunas(self) -> bool:
-        return False
+    def explain(self, verdict: Verdict) -> str:
+        if verdict is Verdict.PRUNE:
+            return "too far behind to be likely to win"
+        return super().explain(verdict)
 
-    def _new_proposer(self, seed: int, state: Mapping[str, Any]) -> "Proposer":
-        from hpt_orchestrator.search.proposer import Proposer
-        from hpt_orchestrator.search.samplers.parzen import Evidence
+    def state(self, point: int | None = None) -> dict[str, Any]:
+        with self.lock:
+            bars = point is not None and self._bars.get(point)
+            return super().state(point) | ({_BARS: [*map(list, bars.items())]} if bars else {})
 
-        # A study that names another sampler, or gives this one options, gets Optuna's.
-        self._evidence = Evidence(self.study) if self.study.sampler == Sampler("tpe") else None
-        return Proposer(self.study, seed, state, self._evidence)
+    def _take(self, point: int, step: int, values: Values, steps: Steps) -> int | None:
+        """Return the gate at which this report gives the point a value, if any."""
+        if point not in self._curves:
+            self._curves[point] = Curve(self.study.objectives, steps.min_step, _GROWTH)
+        if (arrival := self._curves[point].add(step, values)) is None:
+            return None
+        gate, values = arrival
+        self._forecaster.evidence.add(point, gate, values)
+        self._rungs[gate].add(point, losses(self.study.objectives, values))
+        return gate
 
-    def _learn(self, point: int, values: Values) -> None:
-        if self._evidence:
-            self._evidence.score(point, values)
+    def _passes(self, point: int, gate: int) -> bool:
+        rung = self._rungs[gate]
+        better, equal = rung.standing(point)
+        # The best so far cannot wait for others without `pause`. And a forecast aims at one part
+        # of a Pareto front, so it must not stop the rest.
+        if not better and (self.study.objectives[1:] or not self.pruner.pause):
+            return True
+        # A trial that started before the gates were known has no bars.
+        bar = self._bars.get(point, {}).get(gate, 0 if self.pruner.pause else _UNSET_BAR)
+        # Trials that learn nothing often tie, so equal ones have their middle rank.
+        return (better + (equal + 1) / 2) / len(rung) < bar
 
-    def _prepare_sampler(self) -> None:
-        if self._evidence is None:
-            super()._prepare_sampler()
+    def _set_bars(self, point: int, outlook: "Outlook", rival: float) -> None:
+        lenience = _LENIENCE if self.pruner.pause else _LENIENCE_WITHOUT_PAUSE
+        bars = outlook.bars(self._forecaster.evidence.where(point), point, rival - lenience)
+        with self.lock:
+            self._bars[point] = bars
+
+    def _gates(self, steps: Steps) -> tuple[int, ...]:
+        from_start = self.pruner.min_step is not None
+        return gates(self._planned_points, steps.min_step, steps.max_step, from_start)
+
+    def _course(self, steps: Steps) -> "Course":
+        from hpt_orchestrator.search.forecast.allowance import Course
+
+        max_step, restart = steps.max_step or 1, 0.0
+        if self.pruner.pause and steps.restart_cost:
+            # It is rounded, so that a seeded study seldom depends on the machine's pace.
+            restart = min(2.0 ** round(math.log2(steps.restart_cost / max_step)), _DEAREST_RESTART)
+        return Course(self._gates(steps), max_step, restart)
 
     def _next_step(self, min_step: int, after: int) -> int:
         return base.next_rung(min_step, _GROWTH, after)
 
-    def _schedule(self, steps: Steps) -> Schedule:
-        known = (steps.min_step, steps.max_step, steps.restart_cost)
-        return schedule(self.pruner, self._planned_points, *known)
 
-
-def schedule(
-    pruner: Pruner, points: int, min_step: int, max_step: int | None, restart_cost: float | None
-) -> Schedule:
-    def level_at(step: float) -> int:
-        return next(n for n in itertools.count() if min_step * _GROWTH**n >= step)
-
-    # With no max_step there are no gates: step 1 may be one epoch of ten or one batch of a million.
-    gates, finalists = range(0), None
-    if max_step is not None:
-        # One trial is trained in full anyway. A first round whose total cost is under half of that
-        # saves little and ranks less reliably. The same goes for one that is short compared with a
-        # restart.
-        earliest = max_step / min(2 * points, 100)
-        if pruner.pause:
-            earliest = max(earliest, min((restart_cost or 0) / 2, max_step / 9))
-        first = level_at(earliest) if pruner.min_step is None else 0
-        end = level_at(max_step // 2 + 1)
-        first = max(min(first, end - 1), 0)
-        gates = range(first, max(end, first + 1))
-        if pruner.pause and len(gates) > 1:
-            before, last = (min_step * _GROWTH**level for level in gates[-2:])
-            rivals = math.ceil(points / _FACTOR ** (len(gates) - 1))
-            restart = max(restart_cost or 0, min_step)
-            # A last round that picks one winner is not worth more than training two to the end.
-            a_round = rivals * (restart + last - before) + restart + max_step - last
-            if rivals <= _FACTOR and a_round >= 2 * (restart + max_step - before):
-                gates, finalists = gates[:-1], 2
-    # Waiting costs a paused trial nothing, and the best of the first few is seldom good.
-    rivals = _FIRST_RIVALS - 1 if pruner.pause else 0
-    return Schedule(
-        min_step,
-        _GROWTH,
-        gates,
-        _FACTOR,
-        pruner.pause,
-        first_bootstrap=rivals,
-        finalists=finalists,
-    )
-
-
-class Approach:
-    """Estimates a trial's value at a step from reports that are noisy or fall on either side of it.
-
-    It keeps the reports near the step, or else the last one before it.
-    """
-
-    def __init__(self) -> None:
-        self._reports: list[tuple[int, Sequence[float]]] = []
-
-    def add(self, step: int, values: Sequence[float], goal: int) -> None:
-        reports = self._reports
-        while reports and reports[-1][0] >= step:
-            reports.pop()  # The script trains these steps again.
-        if step < _NEAR * goal:
-            reports.clear()
-        reports.append((step, values))
-
-    def arrive(self, goal: int) -> Sequence[float]:
-        """Return the values at a step that has been reached, from a linear fit of the reports."""
-        reports, self._reports = self._reports, self._reports[-1:]
-        near = [report for report in reports if report[0] >= _NEAR * goal]
-        if near[0][0] > goal:
-            near = reports[-len(near) - 1 :]
-        last = near[-1][1]
-        if len(near) < 3 and near[-1][0] == goal:
-            return last
-        distances = [math.log(step / goal) for step, _ in near]
-        columns = zip(*(values for _, values in near), strict=True)
-        return [_at_zero(distances, column) for column in columns]
-
-
-def _at_zero(distances: Sequence[float], values: Sequence[float]) -> float:
-    low, high = min(values), max(values)
-    # Equal values must stay equal, and huge ones would overflow.
-    if low == high or max(-low, high) > 1e150 or distances[0] == distances[-1]:
-        return values[-1]
-    return min(max(statistics.linear_regression(distances, values).intercept, low), high)
+@functools.lru_cache
+def gates(points: int, min_step: int, max_step: int | None, from_start: bool) -> tuple[int, ...]:
+    """Return the steps at which trials are compared."""
+    # With no max_step there are none: step 1 may be one epoch of ten or one batch of a million.
+    if max_step is None or min_step >= max_step:
+        return ()
+    # One trial is trained in full anyway. A first round that costs less than that in all saves
+    # little, and ranks less reliably.
+    earliest = 0 if from_start else max_step * max(_FIRST_GATE, _FIRST_ROUND / points)
+    found = [min_step]
+    while found[0] < earliest and found[0] * _GROWTH <= max_step / 2:
+        found[0] *= _GROWTH
+    while found[-1] * _GROWTH <= _LAST_GATE * max_step:
+        found.append(found[-1] * _GROWTH)
+    return tuple(found)

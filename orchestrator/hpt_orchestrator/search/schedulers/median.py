@@ -25,6 +25,7 @@ class MedianOptions(StepOptions):
 
 class Median(OptunaPruner):
     options = MedianOptions
+    trusts_early_ranks = True
 
     def explain(self, verdict: Verdict) -> str:
         return "worse than the median of earlier trials"

@@ -1,0 +1,71 @@
+"""How a study's training is shared out: between its levels, and between new points and old ones."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from hpt_orchestrator.search.forecast.process import Array, Indices
+
+_PULL = 2.2
+_FIRST_PULL = 1.1
+_TILT = 0.1
+_SLACK = 0.655
+_REST = 0.06
+_NEW_BONUS = -0.1
+_POINT_PRICE, _POINT_PRICE_POWER = 2.34, 0.4
+_FLOOR, _FLOOR_SLOPE = -0.25, 3.35
+_ALLOWED_AT_FIRST, _ALLOWED_PER_POINT = 1.56, 0.29
+
+
+@dataclass(frozen=True)
+class Course:
+    """The levels through which a trial goes: each gate, and then the end."""
+
+    gates: tuple[int, ...] = ()
+    max_step: int = 1
+    restart: float = 0
+    """What a start costs, as a share of one whole training."""
+
+    @property
+    def times(self) -> Array:
+        return np.array([step / self.max_step for step in (*self.gates, self.max_step)])
+
+
+class Allowance:
+    """Its values are logarithms, to be added to a point's promise. Costs are in whole trainings."""
+
+    def __init__(self, course: Course, reached: Indices, planned: int) -> None:
+        """`reached` has each point's level, or the one that it is training towards."""
+        times = course.times
+        self._restart, self._planned = course.restart, planned
+        prices = np.diff(times, prepend=0)
+        self._prices = prices + _REST * (1 - times)
+        counts = np.bincount(reached[reached >= 0], minlength=len(times))
+        spent = counts[::-1].cumsum()[::-1] * prices
+
+        # This is the hedge. However sure the model is, a level that has had less than its share of
+        # the training so far becomes a bargain, so late values keep testing what early ones say.
+        shares = np.exp(_TILT * np.linspace(0, 2, len(times)))
+        due = spent.sum() * shares / shares.sum()
+        self._pulls = _PULL * np.log((due + _SLACK) / (spent + _SLACK))
+        self._pulls[0] *= _FIRST_PULL
+
+        allowed = _ALLOWED_AT_FIRST + _ALLOWED_PER_POINT * len(reached)
+        self.floor = _FLOOR + _FLOOR_SLOPE * math.log((spent.sum() + 0.1) / allowed)
+        """Training that is worth less is left undone. This is what ends a study early."""
+
+    @property
+    def to_continue(self) -> Array:
+        """By the level that a running trial would go on to."""
+        return np.asarray(self._pulls - np.log(self._prices))
+
+    @property
+    def to_resume(self) -> Array:
+        return np.asarray(self._pulls - np.log(self._prices + self._restart))
+
+    @property
+    def to_start(self) -> float:
+        # A start also uses up one of the study's points. The fewer it has, the dearer each is.
+        price = self._prices[0] + self._restart + _POINT_PRICE / self._planned**_POINT_PRICE_POWER
+        return float(self._pulls[0] - math.log(price) + _NEW_BONUS)

@@ -1,0 +1,106 @@
+"""What the model makes of the evidence at one moment, and what each piece of training is worth.
+
+A point's promise is about the logarithm of its expected improvement: it rises with its predicted
+last score and with the doubt about that. Promise and allowance add up to its worth.
+"""
+
+import math
+from collections.abc import Set
+
+import numpy as np
+
+from hpt_orchestrator.search.forecast.allowance import Allowance, Course
+from hpt_orchestrator.search.forecast.evidence import Scores, Table
+from hpt_orchestrator.search.forecast.process import Array, Indices, Observed, Process, agreement
+
+_MOST_SCORES, _MOST_RUNNING = 64, 32
+_FOR_GOOD, _FOR_LATEST = 1.2, 1.67
+_GREED, _GREED_FOR_NEW, _CURIOSITY = 1.42, 1.15, 0.975
+_AMBITION, _MODESTY = 0.03, 0.24
+_LEADERS = 3
+_LEAST_SLOPE = 0.05
+
+
+class Outlook:
+    def __init__(
+        self,
+        table: Table,
+        course: Course,
+        planned: int,
+        paused: Set[int],
+        fit: Array | None,
+        random: np.random.Generator,
+    ) -> None:
+        self._gates, times = course.gates, course.times
+        aim = random.dirichlet(np.ones(table.losses.shape[2]))
+        self._scores = Scores(table.losses, agreement(times, fit), aim)
+        values, last = self._scores.values, len(times) - 1
+        is_paused = np.zeros(len(table.places), bool)
+        is_paused[np.fromiter(paused, np.intp, len(paused))] = True
+        is_running = ~table.ended & ~is_paused
+        self.allowance = Allowance(course, np.minimum(table.reached + is_running, last), planned)
+
+        levels, points = _sample(values, table.reached, random)
+        running = np.flatnonzero(is_running)[-_MOST_RUNNING:]
+        rows = np.concatenate([points, running])
+        at = np.concatenate([levels, np.full(len(running), last)])
+        observed = Observed(table.places[rows], rows, at, values[levels, points])
+        self.process = Process(table.choices, times, observed, fit)
+
+        known = np.unique(points[~table.failed[points]])
+        means, deviations = self.process.last(table.places[known], known)
+        self.leaders = table.places[known[means.argsort(kind="stable")[:_LEADERS]]]
+        self.finished = table.finished
+        # The score to beat.
+        self._target = min(means, default=0) - _AMBITION + _MODESTY * math.log1p(self.finished)
+
+        latest = points[levels == table.reached[points]]
+        may_resume = is_paused[known] & np.isin(known, latest)
+        goals = np.minimum(table.reached[known] + 1, last)
+        worth = self._promise(means, deviations, _GREED) + self.allowance.to_resume[goals]
+        self.resumable: list[tuple[float, int]] = sorted(
+            zip(worth[may_resume].tolist(), known[may_resume].tolist(), strict=True), reverse=True
+        )
+        """Paused points with the worth of resuming each, best first."""
+        self.unscored: list[int] = np.flatnonzero(is_paused & (table.reached < 0)).tolist()
+        """Those that were paused before the first gate, as after a change to the study."""
+
+    def worth_of_new(self, places: Array) -> Array:
+        means, deviations = self.process.last(places, np.full(len(places), -1))
+        return self._promise(means, deviations, _GREED_FOR_NEW) + self.allowance.to_start
+
+    def bars(self, place: Array, point: int, rival: float) -> dict[int, float]:
+        """Return, by gate, the best share of trials in which a point is worth more than `rival`.
+
+        Working this out beforehand leaves a verdict nothing to do but look up a rank.
+        """
+        if math.isinf(rival):
+            return dict.fromkeys(self._gates, float(rival < 0))
+        means, covariance = self.process.curve(place, point)
+        slopes = np.maximum(covariance[-1] / covariance.diagonal(), _LEAST_SLOPE)
+        left = np.sqrt(np.maximum(covariance[-1, -1] - slopes * covariance[-1], 1e-3))
+        promise = rival - np.roll(self.allowance.to_continue, -1)
+        needed = self._target - (promise - _CURIOSITY * np.log(left)) * left / _GREED
+        shares = self._scores.shares(means + (needed - means[-1]) / slopes)
+        return dict(zip(self._gates, shares[:-1].round(4).tolist(), strict=True))
+
+    def _promise(self, means: Array, deviations: Array, greed: float) -> Array:
+        lead = (self._target - means) / deviations
+        return np.asarray(greed * lead + _CURIOSITY * np.log(deviations))
+
+
+def _sample(
+    values: Array, reached: Indices, random: np.random.Generator
+) -> tuple[Indices, Indices]:
+    """Return the levels and points of the scores to model: more of the good and the latest ones.
+
+    A fixed number keeps a draw as quick in a large study as in a small one. They are drawn anew
+    each time, so every paused point keeps a chance.
+    """
+    levels, points = np.nonzero(~np.isnan(values))
+    if len(points) <= _MOST_SCORES:
+        return levels, points
+    keys = np.log(random.random(len(points))) + _FOR_GOOD * values[levels, points]
+    keys -= _FOR_LATEST * (levels == reached[points])
+    chosen = np.sort(keys.argpartition(_MOST_SCORES)[:_MOST_SCORES])
+    return levels[chosen], points[chosen]
