@@ -15,7 +15,7 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from benchmarks.speed import cluster, growth, installing, load, service, side_by_side, table
+from benchmarks.speed import cluster, draw, growth, installing, load, service, side_by_side, table
 from benchmarks.speed.running import BenchmarkError
 
 # Each row, with the peers that it needs.
@@ -26,6 +26,7 @@ ROWS: dict[str, tuple[Callable[[Path | None], list[table.Line]], Sequence[str]]]
     "idle": (side_by_side.idle, ["ray"]),
     "rate": (load.rate, ["optuna"]),
     "growth": (growth.growth, ["optuna"]),
+    "draw": (draw.draw, []),
     "million": (load.million, []),
     "service": (service.idle_studies, []),
     "kubernetes": (cluster.kubernetes, []),

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from benchmarks.speed import growth, load, service, side_by_side
+from benchmarks.speed import draw, growth, load, service, side_by_side
 from benchmarks.speed.table import Figure, Line, markdown
 
 
@@ -16,6 +16,7 @@ def test_hpt_side_of_the_benchmark_gives_figures():
     assert len(load.flood(trials=2, steps=250).rates) == 5
     (verdicts,) = growth.growth(None, sizes=(12, 24))
     assert verdicts.ratio > 0
+    assert all(line.ratio > 0 for line in draw.draw(None, sizes=(12, 24)))
     (idle,) = service.idle_studies(None, studies=2, seconds=0.2)
     assert idle.context[0].median > 2
 

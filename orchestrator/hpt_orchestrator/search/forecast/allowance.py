@@ -35,13 +35,13 @@ class Course:
 class Allowance:
     """Its values are logarithms, to be added to a point's promise. Costs are in whole trainings."""
 
-    def __init__(self, course: Course, reached: Indices, planned: int) -> None:
+    def __init__(self, course: Course, reached: Indices, weights: Array, planned: int) -> None:
         """`reached` has each point's level, or the one that it is training towards."""
         times = course.times
         self._restart, self._planned = course.restart, planned
         prices = np.diff(times, prepend=0)
         self._prices = prices + _REST * (1 - times)
-        counts = np.bincount(reached[reached >= 0], minlength=len(times))
+        counts = np.bincount(reached + 1, weights, len(times) + 1)[1:]
         spent = counts[::-1].cumsum()[::-1] * prices
 
         # This is the hedge. However sure the model is, a level that has had less than its share of
@@ -51,7 +51,7 @@ class Allowance:
         self._pulls = _PULL * np.log((due + _SLACK) / (spent + _SLACK))
         self._pulls[0] *= _FIRST_PULL
 
-        allowed = _ALLOWED_AT_FIRST + _ALLOWED_PER_POINT * len(reached)
+        allowed = _ALLOWED_AT_FIRST + _ALLOWED_PER_POINT * weights.sum()
         self.floor = _FLOOR + _FLOOR_SLOPE * math.log((spent.sum() + 0.1) / allowed)
         """Training that is worth less is left undone. This is what ends a study early."""
 

@@ -1,8 +1,8 @@
-"""Where each point lies, and its losses at each level of training, as scores that compare."""
+"""Where each point lies, and its losses at each level of training."""
 
 import math
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,21 +20,20 @@ Flags = NDArray[np.bool_]
 
 LAST = -1
 """The level of a fully trained point's score."""
-LOGISTIC = 1.7
-"""The logistic curve of so many times x is close to the normal distribution of x."""
-
-_KEPT = 1.17
-_FRESH = 0.96
-_LEAST_SPREAD = 0.194
-_UNSEEN_LEAD = 0.5
+_SAMPLED, _ALWAYS_SHOWN = 512, 32
 _CRASHES = (Cause.EXIT_CODE, Cause.SIGNAL, Cause.TIMEOUT)
 
 
 @dataclass(frozen=True)
 class Table:
-    """A copy of the evidence at some levels."""
+    """A copy of the evidence at some levels. In a large study it has only some of the points."""
 
+    version: tuple[int, int]
+    """How many points and values the whole evidence has."""
     choices: Indices
+    numbers: Indices
+    weights: Array
+    """How many points each one stands for."""
     places: Array
     losses: Array
     """By level, point and objective. NaN if the point has not been there."""
@@ -103,21 +102,20 @@ class Evidence:
     def table(self, levels: Sequence[int]) -> Table:
         """A point that ended badly is the worst at the first level that it did not reach."""
         with self._lock:
-            count = self.count
-            found = np.full((len(levels), count, len(self._objectives)), np.nan)
-            for row, level in zip(found, levels, strict=True):
-                if level in self._losses:
-                    row[:] = self._losses[level][:count]
-            bad = np.flatnonzero(self._bad[:count])
-            ended, failed = self._ended[:count].copy(), self._failed[:count].copy()
-            places = self._places[:count]  # These never change.
-            finished = self._finished
-        reached = np.full(count, -1)
+            at = {n: self._losses[key] for n, key in enumerate(levels) if key in self._losses}
+            version, numbers, weights = _some(self.count, at.values())
+            found = np.full((len(levels), len(numbers), len(self._objectives)), np.nan)
+            for level, there in at.items():
+                found[level] = there[numbers]
+            bad = np.flatnonzero(self._bad[numbers])
+            facts = self._ended[numbers], self._failed[numbers], self._finished
+            places = self._places[numbers]
+        reached = np.full(len(numbers), -1)
         for level, row in enumerate(found):
             reached[~np.isnan(row[:, 0])] = level
         reached[bad] += 1
         found[reached[bad], bad] = np.inf
-        return Table(self.choices, places, found, reached, ended, failed, finished)
+        return Table(version, self.choices, numbers, weights, places, found, reached, *facts)
 
     def _grow(self, more: int) -> None:
         def longer(rows: Array) -> Array:
@@ -129,49 +127,21 @@ class Evidence:
         self._ended, self._failed, self._bad = np.pad(flags, ((0, 0), (0, more)))
 
 
-class Scores:
-    """Ranks on a normal scale, so that a metric's unit and its outliers do not matter.
+def _some(count: int, levels: Iterable[Array]) -> tuple[tuple[int, int], Indices, Array]:
+    """Return the latest points, the best at each level, and an even sample of the others.
 
-    Only the better points reach a late level, so its ranks are placed around where the same points
-    stood one level earlier.
+    That keeps a draw about as quick in a large study as in a small one.
     """
-
-    def __init__(self, found: Array, agreement: Array, aim: Array) -> None:
-        """`aim` weighs the objectives. `agreement` is the correlation between each two levels."""
-        self.values = np.full(found.shape[:2], np.nan)
-        self._middles, self._spreads = np.zeros(len(found)), np.ones(len(found))
-        for level, row in enumerate(found):
-            here = np.flatnonzero(~np.isnan(row[:, 0]))
-            if level:
-                self._place(level, self.values[level - 1, here], agreement[level, level - 1])
-            shares = _shares(_one_loss(row[here], aim))
-            normal = np.log(shares / (1 - shares)) / LOGISTIC
-            self.values[level, here] = self._middles[level] + self._spreads[level] * normal
-
-    def shares(self, scores: Array) -> Array:
-        """Return, given a score for each level, the share of its points that are better."""
-        return np.asarray(0.5 + np.tanh(LOGISTIC * (scores - self._middles) / self._spreads / 2) / 2)
-
-    def _place(self, level: int, earlier: Array, agreement: float) -> None:
-        earlier = earlier[~np.isnan(earlier)]
-        middle, variance = self._middles[level - 1] - _UNSEEN_LEAD, 0.0
-        if len(earlier):
-            middle, variance = earlier.mean(), earlier.var()
-        kept = agreement**_KEPT
-        self._middles[level] = kept * middle
-        fresh = _FRESH * (1 - kept**2) + _LEAST_SPREAD
-        self._spreads[level] = math.sqrt(kept**2 * variance + fresh)
-
-
-def _shares(found: Array) -> Array:
-    """Return each one's rank as a share of all. Equal ones have their middle rank."""
-    _, which, counts = np.unique(found, return_inverse=True, return_counts=True)
-    return np.asarray((counts.cumsum() - counts / 2)[which] / max(len(found), 1))
-
-
-def _one_loss(found: Array, aim: Array) -> Array:
-    """Each aim favours another part of the Pareto front, as in ParEGO (Knowles, 2006)."""
-    if len(aim) == 1:
-        return found[:, 0]
-    weighed = np.array([_shares(column) for column in found.T]) * aim[:, None]
-    return np.asarray(weighed.max(0) + 0.05 * weighed.sum(0))
+    stride = max(count // _SAMPLED, 1)
+    values, special = 0, [np.arange(max(count - _ALWAYS_SHOWN, 0), count)]
+    for level in levels:
+        here = np.flatnonzero(~np.isnan(level[:count, 0]))
+        values += len(here)
+        if stride > 1 and len(here):
+            best = level[here].argpartition(min(_ALWAYS_SHOWN, len(here) - 1), axis=0)
+            special.append(here[best[:_ALWAYS_SHOWN].ravel()])
+    weights = np.zeros(count)
+    weights[values % stride :: stride] = stride
+    weights[np.concatenate(special)] = 1
+    numbers = np.flatnonzero(weights > 0)
+    return (count, values), numbers, weights[numbers]

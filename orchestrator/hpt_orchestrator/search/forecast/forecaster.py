@@ -48,9 +48,9 @@ class Forecaster:
     def look(self, course: Course, paused: Set[int]) -> tuple[Outlook, float]:
         """Return the outlook and the worth of a new point, and get ready to draw that point."""
         table = self.evidence.table([*course.gates, LAST])
-        count = len(table.places)
+        count = table.version[0]
         # The seed comes from what is stored, so a restart changes no choice.
-        random = np.random.default_rng([self._seed, count, int((table.reached + 1).sum())])
+        random = np.random.default_rng([self._seed, *table.version])
         outlook = Outlook(table, course, self._planned, paused, self._fit, random)
 
         drawn = candidates.around(outlook.leaders, table.choices, random)

@@ -10,8 +10,9 @@ from collections.abc import Set
 import numpy as np
 
 from hpt_orchestrator.search.forecast.allowance import Allowance, Course
-from hpt_orchestrator.search.forecast.evidence import Scores, Table
+from hpt_orchestrator.search.forecast.evidence import Table
 from hpt_orchestrator.search.forecast.process import Array, Indices, Observed, Process, agreement
+from hpt_orchestrator.search.forecast.scores import Scores
 
 _MOST_SCORES, _MOST_RUNNING = 64, 32
 _FOR_GOOD, _FOR_LATEST = 1.2, 1.67
@@ -33,22 +34,23 @@ class Outlook:
     ) -> None:
         self._gates, times = course.gates, course.times
         aim = random.dirichlet(np.ones(table.losses.shape[2]))
-        self._scores = Scores(table.losses, agreement(times, fit), aim)
+        self._scores = Scores(table, agreement(times, fit), aim)
         values, last = self._scores.values, len(times) - 1
-        is_paused = np.zeros(len(table.places), bool)
-        is_paused[np.fromiter(paused, np.intp, len(paused))] = True
+        numbers = table.numbers
+        is_paused = np.array([number in paused for number in numbers.tolist()], bool)
         is_running = ~table.ended & ~is_paused
-        self.allowance = Allowance(course, np.minimum(table.reached + is_running, last), planned)
+        heading = np.minimum(table.reached + is_running, last)
+        self.allowance = Allowance(course, heading, table.weights, planned)
 
-        levels, points = _sample(values, table.reached, random)
+        levels, points = _sample(values, table, random)
         running = np.flatnonzero(is_running)[-_MOST_RUNNING:]
         rows = np.concatenate([points, running])
         at = np.concatenate([levels, np.full(len(running), last)])
-        observed = Observed(table.places[rows], rows, at, values[levels, points])
+        observed = Observed(table.places[rows], numbers[rows], at, values[levels, points])
         self.process = Process(table.choices, times, observed, fit)
 
         known = np.unique(points[~table.failed[points]])
-        means, deviations = self.process.last(table.places[known], known)
+        means, deviations = self.process.last(table.places[known], numbers[known])
         self.leaders = table.places[known[means.argsort(kind="stable")[:_LEADERS]]]
         self.finished = table.finished
         # The score to beat.
@@ -58,11 +60,10 @@ class Outlook:
         may_resume = is_paused[known] & np.isin(known, latest)
         goals = np.minimum(table.reached[known] + 1, last)
         worth = self._promise(means, deviations, _GREED) + self.allowance.to_resume[goals]
-        self.resumable: list[tuple[float, int]] = sorted(
-            zip(worth[may_resume].tolist(), known[may_resume].tolist(), strict=True), reverse=True
-        )
+        offers = zip(worth[may_resume].tolist(), numbers[known[may_resume]].tolist(), strict=True)
+        self.resumable: list[tuple[float, int]] = sorted(offers, reverse=True)
         """Paused points with the worth of resuming each, best first."""
-        self.unscored: list[int] = np.flatnonzero(is_paused & (table.reached < 0)).tolist()
+        self.unscored: list[int] = numbers[is_paused & (table.reached < 0)].tolist()
         """Those that were paused before the first gate, as after a change to the study."""
 
     def worth_of_new(self, places: Array) -> Array:
@@ -89,18 +90,19 @@ class Outlook:
         return np.asarray(greed * lead + _CURIOSITY * np.log(deviations))
 
 
-def _sample(
-    values: Array, reached: Indices, random: np.random.Generator
-) -> tuple[Indices, Indices]:
+def _sample(values: Array, table: Table, random: np.random.Generator) -> tuple[Indices, Indices]:
     """Return the levels and points of the scores to model: more of the good and the latest ones.
 
-    A fixed number keeps a draw as quick in a large study as in a small one. They are drawn anew
-    each time, so every paused point keeps a chance.
+    More than these few gave no better results. They are drawn anew each time, so every paused
+    point keeps a chance.
     """
     levels, points = np.nonzero(~np.isnan(values))
     if len(points) <= _MOST_SCORES:
         return levels, points
-    keys = np.log(random.random(len(points))) + _FOR_GOOD * values[levels, points]
-    keys -= _FOR_LATEST * (levels == reached[points])
+    keys = (
+        np.log(random.random(len(points)) / table.weights[points])
+        + _FOR_GOOD * values[levels, points]
+    )
+    keys -= _FOR_LATEST * (levels == table.reached[points])
     chosen = np.sort(keys.argpartition(_MOST_SCORES)[:_MOST_SCORES])
     return levels[chosen], points[chosen]

@@ -1,0 +1,67 @@
+"""Ranks on a normal scale, so that a metric's unit and its outliers do not matter."""
+
+import math
+
+import numpy as np
+
+from hpt_orchestrator.search.forecast.evidence import Table
+from hpt_orchestrator.search.forecast.process import Array
+
+_LOGISTIC = 1.7
+"""The logistic curve of so many times x is close to the normal distribution of x."""
+_KEPT = 1.17
+_FRESH = 0.96
+_LEAST_SPREAD = 0.194
+_UNSEEN_LEAD = 0.5
+
+
+class Scores:
+    """Only the better points reach a late level, so its ranks are placed around where the same
+    points stood one level earlier.
+    """
+
+    def __init__(self, table: Table, agreement: Array, aim: Array) -> None:
+        """`aim` weighs the objectives. `agreement` is the correlation between each two levels."""
+        self.values = np.full(table.losses.shape[:2], np.nan)
+        self._middles, self._spreads = np.zeros(len(self.values)), np.ones(len(self.values))
+        for level, row in enumerate(table.losses):
+            here = np.flatnonzero(~np.isnan(row[:, 0]))
+            weights = table.weights[here]
+            if level:
+                earlier = self.values[level - 1, here]
+                self._place(level, earlier, weights, agreement[level, level - 1])
+            shares = _shares(_one_loss(row[here], weights, aim), weights)
+            normal = np.log(shares / (1 - shares)) / _LOGISTIC
+            self.values[level, here] = self._middles[level] + self._spreads[level] * normal
+
+    def shares(self, scores: Array) -> Array:
+        """Return, given a score for each level, the share of its points that are better."""
+        normal = (scores - self._middles) / self._spreads
+        return np.asarray(0.5 + np.tanh(_LOGISTIC * normal / 2) / 2)
+
+    def _place(self, level: int, earlier: Array, weights: Array, agreement: float) -> None:
+        is_known = ~np.isnan(earlier)
+        earlier, weights = earlier[is_known], weights[is_known]
+        middle, variance = self._middles[level - 1] - _UNSEEN_LEAD, 0.0
+        if total := weights.sum():
+            middle = earlier @ weights / total
+            variance = (earlier - middle) ** 2 @ weights / total
+        kept = agreement**_KEPT
+        self._middles[level] = kept * middle
+        fresh = _FRESH * (1 - kept**2) + _LEAST_SPREAD
+        self._spreads[level] = math.sqrt(kept**2 * variance + fresh)
+
+
+def _shares(losses: Array, weights: Array) -> Array:
+    """Return each one's rank as a share of all. Equal ones have their middle rank."""
+    which = np.sort(losses).searchsorted(losses)
+    counts = np.bincount(which, weights)
+    return np.asarray((counts.cumsum() - counts / 2)[which] / max(weights.sum(), 1))
+
+
+def _one_loss(losses: Array, weights: Array, aim: Array) -> Array:
+    """Each aim favours another part of the Pareto front, as in ParEGO (Knowles, 2006)."""
+    if len(aim) == 1:
+        return losses[:, 0]
+    aimed = np.array([_shares(column, weights) for column in losses.T]) * aim[:, None]
+    return np.asarray(aimed.max(0) + 0.05 * aimed.sum(0))
