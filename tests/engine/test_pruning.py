@@ -171,6 +171,11 @@ def test_pruned_trial_that_hangs_after_its_last_step_still_meets_its_timeout(pro
     assert project.states() == ["pruned"]
 
 
+def behind_three(leaders, last):
+    """`auto` does not prune the worse of only two trials."""
+    return [{"x": x, "copy": copy} for copy, x in enumerate([leaders] * 3 + [last])]
+
+
 def test_spared_trial_that_had_outrun_its_verdict_scores_its_last_step(project):
     script = """
         x, saved = hpt.params()["x"], hpt.trial().checkpoint_dir / "done"
@@ -187,14 +192,15 @@ def test_spared_trial_that_had_outrun_its_verdict_scores_its_last_step(project):
             sys.exit(1)
     """
     pruner = {"name": "auto", "min_step": 1, "max_step": 2}
-    project.study(script, parameters={"x": [10, 0]}, pruner=pruner, parallel=2)
+    project.study(script, points=behind_three(10, 0), pruner=pruner, parallel=4)
     run = project.start()
-    wait_for(lambda: [trial.last_step for trial in project.trials()] == [2, None])
+    wait_for(lambda: [trial.last_step for trial in project.trials()] == [2, 2, 2, None])
     project.release("rival")
-    wait_for(lambda: project.states() == ["running", "pruned"])
+    wait_for(lambda: project.states() == ["running"] * 3 + ["pruned"])
     project.release()
     assert run.wait() == 0
-    assert [(t.state, t.value) for t in project.trials()] == [("failed", None), ("succeeded", 2)]
+    ends = [(t.state, t.value) for t in project.trials()]
+    assert ends == [("failed", None)] * 3 + [("succeeded", 2)]
 
 
 @pytest.mark.parametrize(("last_report", "steps"), [("other=1", 8), ("score=9 step=9", 9)])
@@ -213,18 +219,16 @@ def test_pruned_trial_that_goes_on_keeps_the_steps_trained_past_its_verdict(
             print("#hpt1 {last_report}")
     """
     pruner = {"name": "auto", "min_step": 1, "max_step": 9}
-    project.study(script, parameters={"x": [0, 1]}, pruner=pruner, parallel=2)
+    project.study(script, points=behind_three(0, 1), pruner=pruner, parallel=4)
     run = project.start()
-    wait_for(lambda: project.trials() and project.metrics())
+    wait_for(lambda: len(project.trials()) == 4 and len(project.metrics()) == 3)
     project.release("second")
-    wait_for(lambda: project.states()[1] == "pruned")
+    wait_for(lambda: project.states()[3] == "pruned")
     project.release()
     assert run.wait() == 0
-    assert [(t.state, t.value) for t in project.trials()] == [
-        ("failed", None),
-        ("succeeded", steps),
-    ]
-    assert [one.step for one in project.client.curves("s", 1, "score")] == [*range(1, steps + 1)]
+    ends = [(t.state, t.value) for t in project.trials()]
+    assert ends == [("failed", None)] * 3 + [("succeeded", steps)]
+    assert [one.step for one in project.client.curves("s", 3, "score")] == [*range(1, steps + 1)]
 
 
 def test_end_of_a_study_warns_that_its_winner_started_slowly(project):

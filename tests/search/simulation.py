@@ -38,7 +38,7 @@ class Simulation:
 
     @property
     def _steps(self):
-        return Steps(self.min_step or 1, self.max_step)
+        return Steps(self.min_step or 1, self.max_step, self.startup)
 
     def _fill(self):
         while len(self.running) < self.slots:

@@ -13,6 +13,7 @@ from hpt_orchestrator.search.schedulers import build_scheduler
 from tests.support.studies import make_study, propose
 
 SAMPLERS = [
+    {"name": "auto"},
     {"name": "tpe", "n_startup_trials": 3},
     {"name": "tpe", "n_startup_trials": 3, "group": True},
     {"name": "random"},
@@ -106,7 +107,7 @@ def test_list_alone_is_the_whole_study():
     assert run(study, 9) == run(study, 9, restart=True) == expected
 
 
-@pytest.mark.parametrize("sampler", ["tpe", "cmaes"])
+@pytest.mark.parametrize("sampler", ["auto", "tpe", "cmaes"])
 def test_sampler_learns(sampler):
     parameters = {"x": {"min": 1e-6, "max": 1e6, "log": True}, "y": MIXED["y"]}
     scores = [

@@ -5,7 +5,10 @@ never edited. A change to the schema, or to a stored record, adds a folder.
 
 `0001-interrupted` has studies of train.py that were cut short: `asha` and `repeats` by Ctrl-C, and
 `auto` and `front` by a kill of every process. Its resumed.json has the trials that the release
-itself ended with, when it went on from that dump and those checkpoints.
+itself ended with, when it went on from that dump and those checkpoints. `pruner: auto` decides
+otherwise now, so its studies are held to that release's best score, not to its trials.
+
+`0001-forecast` has the same `auto` study, cut short by Ctrl-C, with the forecast's fit and bars.
 """
 
 import contextlib
@@ -80,24 +83,49 @@ def test_finished_study_of_a_release_takes_more_trials(project, url):
     assert len({json.dumps(trial.params) for trial in after}) == len(before) + 2
 
 
-@pytest.mark.parametrize("name", RESUMED)
-def test_interrupted_study_of_a_release_ends_as_that_release_would_end_it(project, url, name):
-    restore(INTERRUPTED, url, project.folder)
+def resume(project, url, release, name):
+    """Return the trials as they were stored, and as they end."""
+    restore(release, url, project.folder)
     project.env["HPT_DB"] = url
-    for file in (HERE / "train.py", INTERRUPTED / f"{name}.yaml"):
+    for file in (HERE / "train.py", release / f"{name}.yaml"):
         shutil.copy(file, project.folder)
-    for path, text in json.loads((INTERRUPTED / "checkpoints.json").read_text()).items():
+    for path, text in json.loads((release / "checkpoints.json").read_text()).items():
         (project.folder / path).parent.mkdir(parents=True)
         (project.folder / path).write_text(text)
-    paused = {trial.number for trial in project.trials(name) if trial.state == "paused"}
+    before = project.json("trials", name)
 
     project.hpt("run", f"{name}.yaml")
-    trials = project.json("trials", name)
+    after = project.json("trials", name)
+    if paused := [trial["number"] for trial in before if trial["state"] == "paused"]:
+        assert any(after[number]["state"] == "succeeded" for number in paused)
+    steps = [(m.trial, m.step) for m in project.metrics(name) if m.name == "score"]
+    assert len(steps) == len(set(steps)), "A trial started again from its first step."
+    return before, after
+
+
+@pytest.mark.parametrize("name", ["asha", "repeats"])
+def test_interrupted_study_of_a_release_ends_as_that_release_would_end_it(project, url, name):
+    _, trials = resume(project, url, INTERRUPTED, name)
     for trial, expected in zip(trials, RESUMED[name], strict=True):
         # The last digits of a draw may depend on the processor.
         close = {key: pytest.approx(expected[key]) for key in ("params", "values")}
         assert {key: trial[key] for key in expected} == {**expected, **close}, trial["number"]
-    if paused:
-        assert any(trials[number]["state"] == "succeeded" for number in paused)
-    steps = [(m.trial, m.step) for m in project.metrics(name) if m.name == "score"]
-    assert len(steps) == len(set(steps)), "A trial started again from its first step."
+
+
+@pytest.mark.parametrize(
+    ("folder", "name"),
+    [("0001-interrupted", "auto"), ("0001-interrupted", "front"), ("0001-forecast", "auto")],
+)
+def test_interrupted_auto_study_of_a_release_goes_on_to_as_good_an_end(project, url, folder, name):
+    before, after = resume(project, url, HERE / "released" / folder, name)
+    assert len(before) < len(after) == len(RESUMED[name])
+    for old, new in zip(before, after, strict=False):
+        assert new["params"] == old["params"]
+        if old["state"] in ("succeeded", "pruned"):
+            assert (new["state"], new["values"]) == (old["state"], old["values"])
+    assert {trial["state"] for trial in after} == {"succeeded", "pruned"}
+
+    def best(trials):
+        return max(trial["values"][0] for trial in trials if trial["state"] == "succeeded")
+
+    assert best(after) > 0.99 * best(RESUMED[name])

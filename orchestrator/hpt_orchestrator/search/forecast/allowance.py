@@ -7,15 +7,14 @@ import numpy as np
 
 from hpt_orchestrator.search.forecast.process import Array, Indices
 
-_PULL = 2.2
-_FIRST_PULL = 1.1
-_TILT = 0.1
-_SLACK = 0.655
-_REST = 0.06
-_NEW_BONUS = -0.1
-_POINT_PRICE, _POINT_PRICE_POWER = 2.34, 0.4
-_FLOOR, _FLOOR_SLOPE = -0.25, 3.35
-_ALLOWED_AT_FIRST, _ALLOWED_PER_POINT = 1.56, 0.29
+_PULL = 0.76
+_TILT = 1.2
+_SLACK = 1.1
+_REST = 0.035
+_NEW_BONUS = -0.64
+_POINT_PRICE, _POINT_PRICE_POWER = 0.39, 0.18
+_FLOOR, _FLOOR_SLOPE = -1.6, 1.8
+_ALLOWED_AT_FIRST, _ALLOWED_PER_POINT = 2.0, 0.26
 
 
 @dataclass(frozen=True)
@@ -49,7 +48,6 @@ class Allowance:
         shares = np.exp(_TILT * np.linspace(0, 2, len(times)))
         due = spent.sum() * shares / shares.sum()
         self._pulls = _PULL * np.log((due + _SLACK) / (spent + _SLACK))
-        self._pulls[0] *= _FIRST_PULL
 
         allowed = _ALLOWED_AT_FIRST + _ALLOWED_PER_POINT * weights.sum()
         self.floor = _FLOOR + _FLOOR_SLOPE * math.log((spent.sum() + 0.1) / allowed)

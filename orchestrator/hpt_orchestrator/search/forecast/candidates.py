@@ -15,10 +15,10 @@ from hpt_orchestrator.search.distributions import (
 from hpt_orchestrator.search.forecast.process import Array, Indices
 
 _COUNT = 96
-_NEAR_SHARE = 0.7
-_WIDEST = 0.61
-_REDRAWN = 0.18
-_MARGIN = 0.35
+_NEAR_SHARE = 0.65
+_WIDEST = 0.58
+_REDRAWN = 0.25
+_MARGIN = 0.66
 
 
 def spread(size: int, choices: Indices, seed: int) -> Array:

@@ -19,8 +19,8 @@ from hpt_orchestrator.search.forecast.process import Array
 from hpt_orchestrator.search.samplers import kind_of
 
 _FIT = "forecast_fit"
-_OPENING = 10
-_AT_RANDOM = 0.05
+_OPENING = 7
+_AT_RANDOM = 0.02
 
 
 class Forecaster:

@@ -15,9 +15,9 @@ from hpt_orchestrator.search.forecast.process import Array, Indices, Observed, P
 from hpt_orchestrator.search.forecast.scores import Scores
 
 _MOST_SCORES, _MOST_RUNNING = 64, 32
-_FOR_GOOD, _FOR_LATEST = 1.2, 1.67
-_GREED, _GREED_FOR_NEW, _CURIOSITY = 1.42, 1.15, 0.975
-_AMBITION, _MODESTY = 0.03, 0.24
+_FOR_GOOD, _FOR_LATEST = 1.1, 2.2
+_GREED, _GREED_FOR_NEW, _CURIOSITY = 1.5, 1.4, 1.5
+_AMBITION, _MODESTY = 0.15, 0.34
 _LEADERS = 3
 _LEAST_SLOPE = 0.05
 

@@ -15,21 +15,21 @@ Indices = NDArray[np.intp]
 
 # What is learnt, as logarithms: each with its usual value, and how far a study may move it.
 _SHAPE = {
-    "shared_drift": (1.8, 0.51),
-    "own_drift": (2.3, 0.51),
-    "own_size": (0.288, 0.43),
-    "noise": (0.047, 0.43),
-    "nearby_size": (0.547, 0.43),
-    "parabola_size": (0.496, 0.43),
-    "time_power": (0.27, 0.25),
+    "shared_drift": (2.2, 0.79),
+    "own_drift": (2.4, 0.79),
+    "own_size": (0.27, 0.65),
+    "noise": (0.078, 0.65),
+    "nearby_size": (1.0, 0.65),
+    "parabola_size": (0.48, 0.65),
+    "time_power": (0.2, 0.39),
 }
-_TOTAL_WEIGHT, _WEIGHT_DOUBT = 15.1, 1.53
-_LEARNING_RATE = 0.15
-_SMOOTHNESS = 1.45
+_TOTAL_WEIGHT, _WEIGHT_DOUBT = 29.5, 1.7
+_LEARNING_RATE = 0.16
+_SMOOTHNESS = 1.7
 """Above 1, a trial that has been gaining on the others is expected to gain more."""
-_BEND = 2.8
+_BEND = 4.3
 _OFFSET = 0.08
-_BOWL = 0.24
+_BOWL = 0.099
 """People put a range around what they expect to work, so its ends start out a little worse."""
 _CHOICE_GAP = 0.6
 _JITTER = 1e-3

@@ -24,11 +24,11 @@ if TYPE_CHECKING:
     from hpt_orchestrator.search.rungs import Rung
 
 _GROWTH = 2
-_FIRST_GATE, _FIRST_ROUND, _LAST_GATE = 0.039, 0.86, 0.8
+_FIRST_GATE, _FIRST_ROUND, _LAST_GATE = 0.028, 0.83, 0.8
 _DEAREST_RESTART = 0.25
-# A running trial need not be quite as good as its rival: a stop costs a restart, or is final.
-_LENIENCE, _LENIENCE_WITHOUT_PAUSE = 0.1, 0.45
-_UNSET_BAR = 0.5
+# Where a stop is final, a running trial need not be quite as good as its rival.
+_LENIENCE_WITHOUT_PAUSE = 0.63
+_USUAL_BAR = 2 / 3
 _BARS = "bars"
 _RELEASED_KEYS = ("completed_rung_", "held", "pruned")
 """What successive halving stored. The curves say the same."""
@@ -54,14 +54,15 @@ class Auto(base.StepPruner):
         self._planned_points = study.planned_points
         self._rungs: dict[int, Rung] = defaultdict(lambda: new_rung(len(study.objectives)))
         self._curves: dict[int, Curve] = {}
-        self._bars: dict[int, Mapping[int, float]] = {}
+        self._bars: dict[int, Mapping[int, tuple[float, int]]] = {}
+        """By point and gate, the bar and how many trials were there when it was set."""
         self._shows_sampler = not kind_of(study.sampler).forecasts
 
     def restore(self, point: Point, curve: Mapping[int, Values], steps: Steps) -> None:
         stored = point.search_state
         notes = {k: v for k, v in stored.items() if not k.startswith((_BARS, *_RELEASED_KEYS))}
         super().restore(replace(point, search_state=notes), curve, steps)
-        self._bars[point.number] = dict(stored.get(_BARS, ()))
+        self._bars[point.number] = {gate: (bar, n) for gate, bar, n in stored.get(_BARS, ())}
         for step in sorted(curve):
             if step >= steps.min_step and all(map(math.isfinite, curve[step])):
                 self._take(point.number, step, curve[step], steps)
@@ -124,8 +125,9 @@ class Auto(base.StepPruner):
 
     def state(self, point: int | None = None) -> dict[str, Any]:
         with self.lock:
-            bars = point is not None and self._bars.get(point)
-            return super().state(point) | ({_BARS: [*map(list, bars.items())]} if bars else {})
+            bars = {} if point is None else self._bars.get(point, {})
+            rows = [[gate, *bar] for gate, bar in bars.items()]
+            return super().state(point) | ({_BARS: rows} if rows else {})
 
     def _take(self, point: int, step: int, values: Values, steps: Steps) -> int | None:
         """Return the gate at which this report gives the point a value, if any."""
@@ -146,15 +148,19 @@ class Auto(base.StepPruner):
         if not better and (self.study.objectives[1:] or not self.pruner.pause):
             return True
         # A trial that started before the gates were known has no bars.
-        bar = self._bars.get(point, {}).get(gate, 0 if self.pruner.pause else _UNSET_BAR)
+        unset = (0 if self.pruner.pause else _USUAL_BAR, 0)
+        bar, rivals = self._bars.get(point, {}).get(gate, unset)
+        # A bar knows nothing of the trials that came since. If all start at once, it is near 1.
+        if bar > _USUAL_BAR and rivals + 1 < len(rung):
+            bar = _USUAL_BAR + (bar - _USUAL_BAR) * (rivals + 1) / len(rung)
         # Trials that learn nothing often tie, so equal ones have their middle rank.
         return (better + (equal + 1) / 2) / len(rung) < bar
 
     def _set_bars(self, point: int, outlook: "Outlook", rival: float) -> None:
-        lenience = _LENIENCE if self.pruner.pause else _LENIENCE_WITHOUT_PAUSE
+        lenience = 0 if self.pruner.pause else _LENIENCE_WITHOUT_PAUSE
         bars = outlook.bars(self._forecaster.evidence.where(point), point, rival - lenience)
         with self.lock:
-            self._bars[point] = bars
+            self._bars[point] = {gate: (bar, len(self._rungs[gate])) for gate, bar in bars.items()}
 
     def _gates(self, steps: Steps) -> tuple[int, ...]:
         from_start = self.pruner.min_step is not None
