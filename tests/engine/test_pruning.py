@@ -192,7 +192,9 @@ def test_spared_trial_that_had_outrun_its_verdict_scores_its_last_step(project):
             sys.exit(1)
     """
     pruner = {"name": "auto", "min_step": 1, "max_step": 2}
-    project.study(script, points=behind_three(10, 0), pruner=pruner, parallel=4)
+    project.study(
+        script, points=behind_three(10, 0), pruner=pruner, parallel=4, max_failed_trials=9
+    )
     run = project.start()
     wait_for(lambda: [trial.last_step for trial in project.trials()] == [2, 2, 2, None])
     project.release("rival")
@@ -219,7 +221,7 @@ def test_pruned_trial_that_goes_on_keeps_the_steps_trained_past_its_verdict(
             print("#hpt1 {last_report}")
     """
     pruner = {"name": "auto", "min_step": 1, "max_step": 9}
-    project.study(script, points=behind_three(0, 1), pruner=pruner, parallel=4)
+    project.study(script, points=behind_three(0, 1), pruner=pruner, parallel=4, max_failed_trials=9)
     run = project.start()
     wait_for(lambda: len(project.trials()) == 4 and len(project.metrics()) == 3)
     project.release("second")

@@ -7,14 +7,14 @@ import numpy as np
 
 from hpt_orchestrator.search.forecast.process import Array, Indices
 
-_PULL = 0.76
-_TILT = 1.2
-_SLACK = 1.1
-_REST = 0.035
+_PULL = 0.79
+_TILT = 1.6
+_SLACK = 1.2
+_REST = 0.022
 _NEW_BONUS = -0.64
-_POINT_PRICE, _POINT_PRICE_POWER = 0.39, 0.18
-_FLOOR, _FLOOR_SLOPE = -1.6, 1.8
-_ALLOWED_AT_FIRST, _ALLOWED_PER_POINT = 2.0, 0.26
+_POINT_PRICE = 0.17
+_FLOOR, _FLOOR_SLOPE = -1.8, 2.4
+_ALLOWED_AT_FIRST, _ALLOWED_PER_POINT = 2.5, 0.26
 
 
 @dataclass(frozen=True)
@@ -34,10 +34,10 @@ class Course:
 class Allowance:
     """Its values are logarithms, to be added to a point's promise. Costs are in whole trainings."""
 
-    def __init__(self, course: Course, reached: Indices, weights: Array, planned: int) -> None:
+    def __init__(self, course: Course, reached: Indices, weights: Array) -> None:
         """`reached` has each point's level, or the one that it is training towards."""
         times = course.times
-        self._restart, self._planned = course.restart, planned
+        self._restart = course.restart
         prices = np.diff(times, prepend=0)
         self._prices = prices + _REST * (1 - times)
         counts = np.bincount(reached + 1, weights, len(times) + 1)[1:]
@@ -64,6 +64,6 @@ class Allowance:
 
     @property
     def to_start(self) -> float:
-        # A start also uses up one of the study's points. The fewer it has, the dearer each is.
-        price = self._prices[0] + self._restart + _POINT_PRICE / self._planned**_POINT_PRICE_POWER
+        # A start also uses up one of the study's points.
+        price = self._prices[0] + self._restart + _POINT_PRICE
         return float(self._pulls[0] - math.log(price) + _NEW_BONUS)

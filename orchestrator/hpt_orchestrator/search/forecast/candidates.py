@@ -16,9 +16,9 @@ from hpt_orchestrator.search.forecast.process import Array, Indices
 
 _COUNT = 96
 _NEAR_SHARE = 0.65
-_WIDEST = 0.58
-_REDRAWN = 0.25
-_MARGIN = 0.66
+_WIDEST = 0.55
+_REDRAWN = 0.23
+_MARGIN = 0.35
 
 
 def spread(size: int, choices: Indices, seed: int) -> Array:

@@ -28,11 +28,11 @@ class Forecaster:
 
     def __init__(self, study: Study, seed: int, state: Mapping[str, Any]) -> None:
         self.evidence = Evidence(study)
-        self._seed, self._planned = seed % 2**63, study.planned_points
+        self._seed = seed % 2**63
         self._draws = kind_of(study.sampler).forecasts
         self._fit = np.array(state[_FIT]) if _FIT in state else None
         self._ground = candidates.Grounding(study.space)
-        size = min(_OPENING, self._planned)
+        size = min(_OPENING, study.planned_points)
         self._opening = candidates.spread(size, self.evidence.choices, self._seed)
         self._next: tuple[int, Outlook, Iterator[Array]] | None = None
         """The next point's number, the outlook that chose for it, and its places, best first."""
@@ -51,7 +51,7 @@ class Forecaster:
         count = table.version[0]
         # The seed comes from what is stored, so a restart changes no choice.
         random = np.random.default_rng([self._seed, *table.version])
-        outlook = Outlook(table, course, self._planned, paused, self._fit, random)
+        outlook = Outlook(table, course, paused, self._fit, random)
 
         drawn = candidates.around(outlook.leaders, table.choices, random)
         places, grounded = self._ground(drawn)

@@ -15,9 +15,9 @@ from hpt_orchestrator.search.forecast.process import Array, Indices, Observed, P
 from hpt_orchestrator.search.forecast.scores import Scores
 
 _MOST_SCORES, _MOST_RUNNING = 64, 32
-_FOR_GOOD, _FOR_LATEST = 1.1, 2.2
-_GREED, _GREED_FOR_NEW, _CURIOSITY = 1.5, 1.4, 1.5
-_AMBITION, _MODESTY = 0.15, 0.34
+_FOR_GOOD, _FOR_LATEST = 0.93, 2.2
+_GREED, _GREED_FOR_NEW, _CURIOSITY = 1.7, 1.4, 1.8
+_AMBITION, _MODESTY = 0.14, 0.32
 _LEADERS = 3
 _LEAST_SLOPE = 0.05
 
@@ -27,7 +27,6 @@ class Outlook:
         self,
         table: Table,
         course: Course,
-        planned: int,
         paused: Set[int],
         fit: Array | None,
         random: np.random.Generator,
@@ -40,7 +39,7 @@ class Outlook:
         is_paused = np.array([number in paused for number in numbers.tolist()], bool)
         is_running = ~table.ended & ~is_paused
         heading = np.minimum(table.reached + is_running, last)
-        self.allowance = Allowance(course, heading, table.weights, planned)
+        self.allowance = Allowance(course, heading, table.weights)
 
         levels, points = _sample(values, table, random)
         running = np.flatnonzero(is_running)[-_MOST_RUNNING:]

@@ -15,21 +15,21 @@ Indices = NDArray[np.intp]
 
 # What is learnt, as logarithms: each with its usual value, and how far a study may move it.
 _SHAPE = {
-    "shared_drift": (2.2, 0.79),
-    "own_drift": (2.4, 0.79),
-    "own_size": (0.27, 0.65),
-    "noise": (0.078, 0.65),
-    "nearby_size": (1.0, 0.65),
-    "parabola_size": (0.48, 0.65),
-    "time_power": (0.2, 0.39),
+    "shared_drift": (2.5, 1.0),
+    "own_drift": (2.5, 1.0),
+    "own_size": (0.26, 0.66),
+    "noise": (0.16, 0.66),
+    "nearby_size": (1.4, 0.66),
+    "parabola_size": (0.56, 0.66),
+    "time_power": (0.16, 0.51),
 }
-_TOTAL_WEIGHT, _WEIGHT_DOUBT = 29.5, 1.7
+_TOTAL_WEIGHT, _WEIGHT_DOUBT = 43.5, 1.7
 _LEARNING_RATE = 0.16
 _SMOOTHNESS = 1.7
 """Above 1, a trial that has been gaining on the others is expected to gain more."""
-_BEND = 4.3
+_BEND = 4.8
 _OFFSET = 0.08
-_BOWL = 0.099
+_BOWL = 0.059
 """People put a range around what they expect to work, so its ends start out a little worse."""
 _CHOICE_GAP = 0.6
 _JITTER = 1e-3

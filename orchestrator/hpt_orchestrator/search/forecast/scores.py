@@ -9,9 +9,9 @@ from hpt_orchestrator.search.forecast.process import Array
 
 _LOGISTIC = 1.7
 """The logistic curve of so many times x is close to the normal distribution of x."""
-_KEPT = 1.2
-_FRESH = 0.86
-_LEAST_SPREAD = 0.14
+_KEPT = 1.1
+_FRESH = 0.92
+_LEAST_SPREAD = 0.24
 _UNSEEN_LEAD = 0.5
 
 

@@ -24,10 +24,10 @@ if TYPE_CHECKING:
     from hpt_orchestrator.search.rungs import Rung
 
 _GROWTH = 2
-_FIRST_GATE, _FIRST_ROUND, _LAST_GATE = 0.028, 0.83, 0.8
+_FIRST_GATE, _FIRST_ROUND, _LAST_GATE = 0.028, 0.81, 0.8
 _DEAREST_RESTART = 0.25
 # Where a stop is final, a running trial need not be quite as good as its rival.
-_LENIENCE_WITHOUT_PAUSE = 0.63
+_LENIENCE_WITHOUT_PAUSE = 0.8
 _USUAL_BAR = 2 / 3
 _BARS = "bars"
 _RELEASED_KEYS = ("completed_rung_", "held", "pruned")
