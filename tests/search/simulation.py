@@ -11,7 +11,7 @@ from hpt_orchestrator.search.schedulers import build_scheduler
 
 
 class Simulation:
-    """`train(params, step)` gives a value or a list of them, or None for a crash."""
+    """`train(params, step)` gives a value or a list of them, or None or a `Cause` for a failure."""
 
     def __init__(self, study, train, steps, seed=1, slots=1, startup=0, rebuilds=False):
         self.study, self.train, self.seed = study, train, seed
@@ -65,8 +65,8 @@ class Simulation:
     def _report(self, point, step):
         params = self.points[point].params
         values = self.train(params, step)
-        if values is None:
-            return self._end(point, TrialState.FAILED, Reason(Cause.EXIT_CODE, ""))
+        if values is None or isinstance(values, Cause):
+            return self._end(point, TrialState.FAILED, Reason(values or Cause.EXIT_CODE, ""))
         self.curves[point][step] = values = values if isinstance(values, list) else [values]
         self.min_step = self.min_step or step
         verdict = None

@@ -3,6 +3,7 @@ import statistics
 
 import pytest
 
+from hpt_orchestrator.model.reasons import Cause
 from hpt_orchestrator.model.records import Point, Summary, Trial, TrialState
 from hpt_orchestrator.search.scheduler import Slot, Steps
 from hpt_orchestrator.search.schedulers import auto, build_scheduler
@@ -56,6 +57,28 @@ def test_it_learns_that_the_early_leaders_lose(pause):
     for seed in range(4):
         run = Simulation(study, train, range(1, 28), seed)
         assert min(run.scores)[0] < 0.2
+
+
+@either_way
+@pytest.mark.parametrize("stagger", [0, 20])
+def test_metric_that_starts_flat_loses_no_winner(pause, stagger):
+    def train(params, step):
+        return 3.0 if step < 15 + stagger * params["y"] else bowl(params, math.inf)
+
+    study = study_of({"name": "auto", "pause": pause, "max_step": 50}, 40)
+    for seed in range(3):
+        assert min(Simulation(study, train, range(1, 51), seed).scores)[0] < 0.1
+
+
+@pytest.mark.parametrize(
+    "cause", [Cause.EXIT_CODE, Cause.METRIC_MISSING, Cause.STALLED, Cause.LAUNCH_REJECTED], ids=str
+)
+def test_sampler_is_not_drawn_to_a_region_that_gives_no_score(cause):
+    def train(params, step):
+        return cause if params["x"] > 0.8 else bowl(params, step)
+
+    for seed in range(3):
+        assert len(Simulation(study_of(None, 50), train, [1], seed).scores) >= 40
 
 
 @either_way

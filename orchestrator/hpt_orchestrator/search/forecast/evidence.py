@@ -21,7 +21,7 @@ Flags = NDArray[np.bool_]
 LAST = -1
 """The level of a fully trained point's score."""
 _SAMPLED, _ALWAYS_SHOWN = 512, 32
-_CRASHES = (Cause.EXIT_CODE, Cause.SIGNAL, Cause.TIMEOUT)
+_CRASHES = (Cause.EXIT_CODE, Cause.SIGNAL, Cause.TIMEOUT, Cause.STALLED, Cause.METRIC_MISSING)
 
 
 @dataclass(frozen=True)

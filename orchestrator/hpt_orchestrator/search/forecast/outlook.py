@@ -14,7 +14,7 @@ from hpt_orchestrator.search.forecast.evidence import Table
 from hpt_orchestrator.search.forecast.process import Array, Indices, Observed, Process, agreement
 from hpt_orchestrator.search.forecast.scores import Scores
 
-_MOST_SCORES, _MOST_RUNNING = 64, 32
+_MOST_SCORES, _MOST_TRIED = 64, 32
 _FOR_GOOD, _FOR_LATEST = 0.93, 2.2
 _GREED, _GREED_FOR_NEW, _CURIOSITY = 1.7, 1.4, 1.8
 _AMBITION, _MODESTY = 0.14, 0.32
@@ -32,8 +32,7 @@ class Outlook:
         random: np.random.Generator,
     ) -> None:
         self._gates, times = course.gates, course.times
-        aim = random.dirichlet(np.ones(table.losses.shape[2]))
-        self._scores = Scores(table, agreement(times, fit), aim)
+        self._scores = Scores(table, agreement(times, fit), random)
         values, last = self._scores.values, len(times) - 1
         numbers = table.numbers
         is_paused = np.array([number in paused for number in numbers.tolist()], bool)
@@ -42,9 +41,10 @@ class Outlook:
         self.allowance = Allowance(course, heading, table.weights)
 
         levels, points = _sample(values, table, random)
-        running = np.flatnonzero(is_running)[-_MOST_RUNNING:]
-        rows = np.concatenate([points, running])
-        at = np.concatenate([levels, np.full(len(running), last)])
+        # These have no last score, but their surroundings must not look unexplored.
+        tried = np.flatnonzero(is_running | (table.failed & (table.reached < 0)))[-_MOST_TRIED:]
+        rows = np.concatenate([points, tried])
+        at = np.concatenate([levels, np.full(len(tried), last)])
         observed = Observed(table.places[rows], numbers[rows], at, values[levels, points])
         self.process = Process(table.choices, times, observed, fit)
 

@@ -20,8 +20,9 @@ class Scores:
     points stood one level earlier.
     """
 
-    def __init__(self, table: Table, agreement: Array, aim: Array) -> None:
-        """`aim` weighs the objectives. `agreement` is the correlation between each two levels."""
+    def __init__(self, table: Table, agreement: Array, random: np.random.Generator) -> None:
+        """`agreement` is the correlation between each two levels."""
+        aim = random.dirichlet(np.ones(table.losses.shape[2]))
         self.values = np.full(table.losses.shape[:2], np.nan)
         self._middles, self._spreads = np.zeros(len(self.values)), np.ones(len(self.values))
         for level, row in enumerate(table.losses):
@@ -30,7 +31,11 @@ class Scores:
             if level:
                 earlier = self.values[level - 1, here]
                 self._place(level, earlier, weights, agreement[level, level - 1])
-            shares = _shares(_one_loss(row[here], weights, aim), weights)
+            # Equal values are put in a random order. With equal scores, a metric that starts flat
+            # would teach the model that all points are alike, and that it can be sure of that.
+            order = np.lexsort((random.random(len(here)), _one_loss(row[here], weights, aim)))
+            here, weights = here[order], weights[order]
+            shares = (weights.cumsum() - weights / 2) / max(weights.sum(), 1)
             normal = np.log(shares / (1 - shares)) / _LOGISTIC
             self.values[level, here] = self._middles[level] + self._spreads[level] * normal
 
