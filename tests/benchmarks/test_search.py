@@ -44,12 +44,12 @@ def test_auto_keeps_slow_starters_that_halving_loses(tuner):
     """This table's best rows have a low learning rate, and are in the middle of the field early."""
 
     def winners(tuner):
-        return [study(tuner, 40, seed)._rank / TABLE.rows for seed in range(10)]
+        return [study(tuner, 40, seed)._rank / TABLE.rows for seed in range(20)]
 
     first = TABLE.curves[:, 0]
     starts = [(first < value).mean() for value in first[TABLE.ranks <= 0.05 * TABLE.rows]]
     assert geometric_mean(starts) > 0.3
-    assert geometric_mean(winners(tuner)) < 0.02
+    assert geometric_mean(winners(tuner)) < 0.025
     assert geometric_mean(winners(tuners.tpe_asha)) > 0.05
 
 

@@ -150,9 +150,9 @@ def test_mistake_gets_file_line_and_fix(read, rest, line, message):
     ("keys", "sampler", "trials"),
     [
         ({"parameters": {"a": [1, 2], "b": {"min": 1, "max": 50}}}, "grid", 100),
-        ({"parameters": {"a": [1, 2, 3]}, "trials": 2}, "tpe", 2),
+        ({"parameters": {"a": [1, 2, 3]}, "trials": 2}, "auto", 2),
         ({"parameters": {"a": [1, 2, 3]}, "trials": 8}, "grid", 3),
-        ({"parameters": {"a": {"min": 1, "max": 101}}, "trials": 500}, "tpe", 101),
+        ({"parameters": {"a": {"min": 1, "max": 101}}, "trials": 500}, "auto", 101),
         ({"parameters": {"a": {"min": 1, "max": 101}}, "sampler": "grid"}, "grid", 101),
         ({"parameters": {"a": [1, 2]}, "objective": None}, "grid", 2),
         ({"points": [{"a": 1}, {"b": 2}], "parameters": {"c": 3}}, "grid", 2),

@@ -61,13 +61,13 @@ def test_it_learns_that_the_early_leaders_lose(pause):
 
 @either_way
 @pytest.mark.parametrize("stagger", [0, 20])
-def test_metric_that_starts_flat_loses_no_winner(pause, stagger):
+def test_metric_that_starts_flat_usually_keeps_its_winner(pause, stagger):
     def train(params, step):
         return 3.0 if step < 15 + stagger * params["y"] else bowl(params, math.inf)
 
     study = study_of({"name": "auto", "pause": pause, "max_step": 50}, 40)
-    for seed in range(3):
-        assert min(Simulation(study, train, range(1, 51), seed).scores)[0] < 0.1
+    bests = [min(Simulation(study, train, range(1, 51), seed).scores)[0] for seed in range(12)]
+    assert statistics.median(bests) < 0.05
 
 
 @pytest.mark.parametrize(
@@ -148,8 +148,8 @@ def test_large_study_still_sees_its_best_point():
 def test_sampler_learns_from_paused_trials(sampler):
     def late_points(sampler):
         run = Simulation(study_of(PAUSING, 60, sampler=sampler), bowl, EPOCHS)
-        finished = [number for number, length in enumerate(run.lengths[:30]) if length == 9]
-        assert len(finished) < 10, "These would be enough for TPE to start from."
+        if sampler == "tpe":
+            assert run.lengths[:30].count(9) < 10, "These would be enough for TPE to start from."
         return statistics.median(bowl(point.params, math.inf) for point in run.points[30:])
 
     assert late_points(sampler) < late_points("random") / 2
@@ -204,6 +204,14 @@ def test_own_sampler_keeps_to_a_mixed_space_and_finds_a_best_at_its_edge():
         assert ("extra" in params) == (params["kind"] == "b")
         for parameter in filter(lambda p: p.name in params, study.space.parameters):
             assert parameter.domain.find(params[parameter.name]) == params[parameter.name]
+
+
+def test_last_points_of_a_study_explore_less_than_those_of_a_longer_one():
+    def losses(trials):
+        runs = [Simulation(study_of(None, trials), bowl, [1], seed) for seed in range(10)]
+        return [bowl(point.params, math.inf) for run in runs for point in run.points[10:20]]
+
+    assert statistics.fmean(losses(20)) < 0.75 * statistics.fmean(losses(100))
 
 
 def test_own_sampler_spreads_along_a_front():

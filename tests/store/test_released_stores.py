@@ -96,7 +96,8 @@ def resume(project, url, release, name):
 
     project.hpt("run", f"{name}.yaml")
     after = project.json("trials", name)
-    if paused := [trial["number"] for trial in before if trial["state"] == "paused"]:
+    paused = [trial["number"] for trial in before if trial["state"] == "paused"]
+    if paused and release == INTERRUPTED:  # In the other, none is worth resuming.
         assert any(after[number]["state"] == "succeeded" for number in paused)
     steps = [(m.trial, m.step) for m in project.metrics(name) if m.name == "score"]
     assert len(steps) == len(set(steps)), "A trial started again from its first step."

@@ -32,7 +32,8 @@ class Forecaster:
         self._draws = kind_of(study.sampler).forecasts
         self._fit = np.array(state[_FIT]) if _FIT in state else None
         self._ground = candidates.Grounding(study.space)
-        size = min(_OPENING, study.planned_points)
+        self._planned = study.planned_points
+        size = min(_OPENING, self._planned)
         self._opening = candidates.spread(size, self.evidence.choices, self._seed)
         self._next: tuple[int, Outlook, Iterator[Array]] | None = None
         """The next point's number, the outlook that chose for it, and its places, best first."""
@@ -57,15 +58,16 @@ class Forecaster:
         places, grounded = self._ground(drawn)
         is_new = [not self.evidence.has(place) for place in grounded]
         places = places[is_new]
-        worth = outlook.worth_of_new(grounded[is_new] if len(places) else drawn)
-        ranked = [*places[np.argsort(-worth, kind="stable")]] if len(places) else []
+        judged = grounded[is_new] if len(places) else drawn
+        order, worth = outlook.new_points(judged, count / self._planned)
+        ranked = [*places[order]] if len(places) else []
         if self.is_opening:
             ranked.insert(0, self._opening[count])
         elif random.random() < _AT_RANDOM:
             ranked.insert(0, drawn[-1])
         self._next = count, outlook, iter(ranked)
         # Another sampler's point is not the model's best.
-        return outlook, float(worth.max() if self._draws else np.median(worth))
+        return outlook, float(worth[0] if self._draws else np.median(worth))
 
     def place(self, point: int, params: Mapping[str, float]) -> None:
         self.evidence.place(point, params)

@@ -17,6 +17,7 @@ from hpt_orchestrator.search.forecast.scores import Scores
 _MOST_SCORES, _MOST_TRIED = 64, 32
 _FOR_GOOD, _FOR_LATEST = 0.93, 2.2
 _GREED, _GREED_FOR_NEW, _CURIOSITY = 1.7, 1.4, 1.8
+_GREED_AT_LAST = 3
 _AMBITION, _MODESTY = 0.14, 0.32
 _LEADERS = 3
 _LEAST_SLOPE = 0.05
@@ -65,9 +66,16 @@ class Outlook:
         self.unscored: list[int] = numbers[is_paused & (table.reached < 0)].tolist()
         """Those that were paused before the first gate, as after a change to the study."""
 
-    def worth_of_new(self, places: Array) -> Array:
+    def new_points(self, places: Array, used: float) -> tuple[Indices, Array]:
+        """Return the places' order, best first, and the worth of each in that order.
+
+        `used` is the share of the study's points that have been drawn. What a doubtful place
+        teaches helps only the points after it, so the last ones go where the forecast is best.
+        """
         means, deviations = self.process.last(places, np.full(len(places), -1))
-        return self._promise(means, deviations, _GREED_FOR_NEW) + self.allowance.to_start
+        worth = self._promise(means, deviations, _GREED_FOR_NEW) + self.allowance.to_start
+        order = np.argsort(_GREED_AT_LAST * used * means - worth, kind="stable")
+        return order, worth[order]
 
     def bars(self, place: Array, point: int, rival: float) -> dict[int, float]:
         """Return, by gate, the best share of trials in which a point is worth more than `rival`.
