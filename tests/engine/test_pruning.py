@@ -176,8 +176,17 @@ def behind_three(leaders, last):
     return [{"x": x, "copy": copy} for copy, x in enumerate([leaders] * 3 + [last])]
 
 
+def start_together(project):
+    """No trial reports until all four have their bars, which depend on the reports so far."""
+    run = project.start()
+    wait_for(lambda: len(project.trials()) == 4)
+    project.release("together")
+    return run
+
+
 def test_spared_trial_that_had_outrun_its_verdict_scores_its_last_step(project):
     script = """
+        hold("together")
         x, saved = hpt.params()["x"], hpt.trial().checkpoint_dir / "done"
         if x == 0:
             hold("rival")
@@ -195,7 +204,7 @@ def test_spared_trial_that_had_outrun_its_verdict_scores_its_last_step(project):
     project.study(
         script, points=behind_three(10, 0), pruner=pruner, parallel=4, max_failed_trials=9
     )
-    run = project.start()
+    run = start_together(project)
     wait_for(lambda: [trial.last_step for trial in project.trials()] == [2, 2, 2, None])
     project.release("rival")
     wait_for(lambda: project.states() == ["running"] * 3 + ["pruned"])
@@ -210,6 +219,7 @@ def test_pruned_trial_that_goes_on_keeps_the_steps_trained_past_its_verdict(
     project, last_report, steps
 ):
     script = f"""
+        hold("together")
         if hpt.params()["x"] == 0:
             hpt.report_metric("score", 99, 1)
             hold()
@@ -222,8 +232,8 @@ def test_pruned_trial_that_goes_on_keeps_the_steps_trained_past_its_verdict(
     """
     pruner = {"name": "auto", "min_step": 1, "max_step": 9}
     project.study(script, points=behind_three(0, 1), pruner=pruner, parallel=4, max_failed_trials=9)
-    run = project.start()
-    wait_for(lambda: len(project.trials()) == 4 and len(project.metrics()) == 3)
+    run = start_together(project)
+    wait_for(lambda: len(project.metrics()) == 3)
     project.release("second")
     wait_for(lambda: project.states()[3] == "pruned")
     project.release()
