@@ -3,19 +3,17 @@
 import shlex
 import statistics
 import textwrap
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from hpt_orchestrator.cli import points, tables
+from hpt_orchestrator.cli.failures import print_failures
 from hpt_orchestrator.cli.output import STATE_STYLES, say, show
 from hpt_orchestrator.client.views import PruningRiskView, StudyView, TrialView
 from hpt_orchestrator.model.study import Study
 from hpt_orchestrator.model.wording import count, duration, listing
 
 _TOP_TRIALS = 10
-_MOST_FAILURE_GROUPS = 5
-_TAIL_LINES = 6
 _MOST_FOLDERS = 20
 
 
@@ -102,7 +100,7 @@ def print_result(
     if study.reason is not None and study.reason.code != "completed":
         say(study.reason.message)
     _print_tables(study, trials)
-    _print_failures(study, trials)
+    print_failures(study, trials)
     if study.best is not None:
         say()
         print_best(study, trials)
@@ -147,29 +145,6 @@ def _print_folders(study: StudyView, trials: Sequence[TrialView]) -> None:
 
 def _verb(state: str) -> str:
     return {"running": "is running", "interrupted": "was interrupted"}.get(state, state)
-
-
-def _print_failures(study: StudyView, trials: Sequence[TrialView]) -> None:
-    groups: dict[tuple[str, str], list[TrialView]] = defaultdict(list)
-    for trial in trials:
-        if trial.state == "failed" and trial.reason is not None:
-            # Messages that differ only in their numbers have one cause.
-            shape = "".join(char for char in trial.reason.message if not char.isdigit())
-            groups[trial.reason.code, shape].append(trial)
-    largest = sorted(groups.values(), key=len, reverse=True)
-    for group in largest[:_MOST_FAILURE_GROUPS]:
-        first, reason = group[0], group[0].reason
-        assert reason is not None
-        who = f"Trial{'s' if group[1:] else ''} {listing(trial.number for trial in group)}"
-        say(f"\n{who} failed ({reason.code}): {reason.message}", "red")
-        if reason.code not in ("metric_missing", "not_finite"):
-            for line in reason.log_tail.splitlines()[-_TAIL_LINES:]:
-                say(f"  | {line}", "dim")
-        say(f"  Log: hpt logs {shlex.quote(study.name)} {first.number}")
-    if rest := [trial.number for group in largest[_MOST_FAILURE_GROUPS:] for trial in group]:
-        say(f"\nAlso failed: {listing(sorted(rest))}. `hpt show` with a number says why.", "red")
-    if largest and study.state != "failed":
-        say(f"\n`hpt retry {shlex.quote(study.name)}` runs the failed trials again.")
 
 
 def _print_fields(fields: dict[str, str]) -> None:
