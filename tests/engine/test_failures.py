@@ -1,6 +1,6 @@
 import pytest
 
-from hpt_orchestrator.engine.attempts.outcomes import too_many_failures
+from hpt_orchestrator.engine.failures import too_many_failures
 from hpt_orchestrator.model.records import Trial, TrialState
 from tests.support.studies import make_study
 

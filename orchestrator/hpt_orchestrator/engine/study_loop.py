@@ -6,6 +6,7 @@ from enum import IntEnum
 from hpt_orchestrator.engine import budgets
 from hpt_orchestrator.engine.attempts import outcomes
 from hpt_orchestrator.engine.attempts.supervisor import Supervisor
+from hpt_orchestrator.engine.failures import too_many_failures
 from hpt_orchestrator.engine.planner import Planner, promises_a_result
 from hpt_orchestrator.engine.study_state import Ledger
 from hpt_orchestrator.model.reasons import Cause, Reason
@@ -169,7 +170,7 @@ class Control:
                 return _ending(StudyState.SUCCEEDED, success)
             self._stagnation = budgets.no_progress(study, results, ledger.attempts)
         since = ledger.record.open_time
-        if ledger.failed and (failure := outcomes.too_many_failures(study, trials, since)):
+        if ledger.failed and (failure := too_many_failures(study, trials, since)):
             return _ending(StudyState.FAILED, failure)
         self._supervisor.discard_losers()
         return None

@@ -17,7 +17,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
-from hpt_orchestrator.engine.attempts import outcomes
+from hpt_orchestrator.engine.failures import point_outcome
 from hpt_orchestrator.engine.reports.progress import Progress
 from hpt_orchestrator.formats.stored import read_stored
 from hpt_orchestrator.model import ranking
@@ -158,7 +158,7 @@ class Ledger:
             self.repeats_due.add(point)
         elif point not in self._concluded and all(trial.state.ended for trial in trials):
             self._concluded.add(point)
-            self.ended_points.append(outcomes.point_outcome(trials))
+            self.ended_points.append(point_outcome(trials))
 
     def results(self) -> list[ranking.Result[Trial]]:
         with self._lock:
