@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import sys
 from typing import Any
@@ -32,6 +33,28 @@ def _distributed() -> Any:
     return module if getattr(module, "is_initialized", bool)() else None
 
 
+def _device(torch: Any, distributed: Any) -> Any:
+    """Return a device on which the process group can reduce a tensor."""
+    # get_backend() says "undefined" after a bare init_process_group(), where this has pairs such
+    # as "cuda:nccl". A torch that lacks it has only names.
+    config = str(getattr(distributed, "get_backend_config", distributed.get_backend)()).lower()
+    kinds = [pair.partition(":")[0].strip() for pair in config.split(",") if ":" in pair]
+    kinds = kinds or ["cuda" if config == "nccl" else "cpu"]
+    if "cpu" in kinds:
+        return "cpu"
+    with contextlib.suppress(AttributeError):  # It is init_process_group's device_id.
+        if distributed.group.WORLD.bound_device_id is not None:
+            return distributed.group.WORLD.bound_device_id
+    # A script may move its model to its own card and never call set_device(). Every rank's current
+    # card is then the first, and NCCL refuses two ranks on one card.
+    with contextlib.suppress(AttributeError):  # Not every kind of device counts its memory.
+        cards = getattr(torch, kinds[0])
+        if cards.device_count() > 1 and not cards.memory_reserved():
+            for index in filter(cards.memory_reserved, range(cards.device_count())):
+                return f"{kinds[0]}:{index}"
+    return kinds[0]
+
+
 class Ranks:
     def __init__(self) -> None:
         self._grouped = False
@@ -59,7 +82,6 @@ class Ranks:
         if distributed is None or distributed.get_world_size() == 1:
             return flag
         torch = sys.modules["torch"]
-        device = "cuda" if distributed.get_backend() == "nccl" else "cpu"
-        flags = torch.tensor([int(flag)], device=device)
+        flags = torch.tensor([int(flag)], device=_device(torch, distributed))
         distributed.all_reduce(flags, op=distributed.ReduceOp.MAX)
         return bool(flags.item())

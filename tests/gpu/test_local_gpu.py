@@ -170,6 +170,20 @@ def test_one_rank_under_torchrun_hears_its_verdict_over_nccl(project):
     project.assert_nothing_left()
 
 
+@pytest.mark.parametrize("arguments", ["", "'cuda:nccl'", "device_id=torch.device('cuda', 0)"])
+def test_should_stop_reduces_on_a_device_that_the_group_supports(project, arguments):
+    script = f"""
+        import torch, torch.distributed as dist
+        dist.init_process_group({arguments})
+        dist.get_world_size = lambda: 2  # One card holds one rank, which alone would not reduce.
+        hpt.report_metric("score", 2 + hpt.should_stop())
+        dist.destroy_process_group()
+    """
+    project.study(script, command="torchrun train.py", **on_first_card(1))
+    project.run()
+    assert project.trials()[0].value == 2
+
+
 def test_fashion_mnist_learns_on_the_card(project):
     project.hpt(
         "run",
