@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import sys
 from collections.abc import Mapping
 
@@ -18,10 +19,36 @@ _THREADS = (
 )
 # A trial has a token of its own, and is not a rank of whatever launched the orchestrator.
 _WITHHELD = ("HPT_TOKEN", "HPT_ADMIN_TOKEN", "HPT_DB", *_ranks.VARIABLES)
+# Libraries detect a launcher by one variable and then read its others, so they go together. Each
+# row has the signs of a launcher, and how the names that it sets for one rank begin.
+_LAUNCHERS = (
+    # The allocation stays, for an srun in the trial. It reads SLURM_NPROCS as it does SLURM_NTASKS.
+    (
+        ("SLURM_JOB_ID", "SLURM_PROCID", "SLURM_NTASKS"),
+        r"SLURM_(NTASKS$|LOCALID|NODEID|GTIDS|STEP_?ID|STEP_(NUM_|NODELIST|TASKS_))",
+    ),
+    (
+        ("RANK", "LOCAL_RANK", "PET_NODE_RANK"),
+        r"TORCHELASTIC_|(GROUP|ROLE|LOCAL)_(RANK|WORLD_SIZE)$|ROLE_NAME$|PET_(NODE_RANK|RDZV_)",
+    ),
+    (("OMPI_COMM_WORLD_RANK",), r"OMPI_(COMM_WORLD_|MCA_(ess|orte_|pmix$))"),
+    (("PMI_RANK", "MV2_COMM_WORLD_RANK"), r"PMI_|MPI_LOCAL|MV2_COMM_WORLD_"),
+    (("PMIX_RANK",), r"PMIX_(?!MCA_)"),
+    (("JSM_NAMESPACE_RANK",), r"JSM_NAMESPACE_"),  # LSF's jsrun.
+)
 
 
 def inherited() -> dict[str, str]:
-    variables = {name: value for name, value in os.environ.items() if name not in _WITHHELD}
+    launchers = [names for signs, names in _LAUNCHERS if os.environ.keys() & signs]
+    variables = {
+        name: value
+        for name, value in os.environ.items()
+        if name not in _WITHHELD and not any(re.match(names, name) for names in launchers)
+    }
+    if os.environ.keys() & {"RANK", "PET_NODE_RANK"}:
+        # That launcher's rank 0 may be on another machine, but a trial's is on this one.
+        for name in variables.keys() & {"MASTER_ADDR", "PET_MASTER_ADDR"}:
+            variables[name] = "127.0.0.1"
     # Last, so that `python` is found when hpt's environment was never activated, but the user's
     # own choice still wins.
     path = variables.get("PATH", os.defpath).split(os.pathsep)
