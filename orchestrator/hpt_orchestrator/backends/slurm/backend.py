@@ -22,13 +22,20 @@ from hpt_orchestrator.model.study import Study
 from hpt_orchestrator.model.wording import count
 
 _SHARDS = "shards_per_gpu"
+_CLUSTER = "cluster"
 
 
 class SlurmBackend(SharedDisk):
     def __init__(self, study: Study, context: Context, backends: Backends) -> None:
         super().__init__(study, context)
         self._settings = SlurmSettings.of(study)
-        self._tracker = Tracker(study.dir, context.wake)
+        # A study stays where its jobs are: on another cluster they would look lost, and their ids
+        # would be those of other jobs.
+        first = commands.exported_clusters().partition(",")[0]
+        self._cluster = self._settings.cluster or context.pinned.get(
+            _CLUSTER, "" if first == "all" else first
+        )
+        self._tracker = Tracker(study.dir, context.wake, self._cluster)
         self._shards = int(context.pinned.get(_SHARDS, 0))
         self._refused: dict[str, JobStatus] = {}
 
@@ -45,12 +52,19 @@ class SlurmBackend(SharedDisk):
             raise InputError("env.CUDA_VISIBLE_DEVICES would undo Slurm's choice. Remove it.")
         self._find_shards()
         warnings = self._try_out()
+        exported = commands.exported_clusters()
+        if exported not in ("", self._cluster) and not self._settings.cluster:
+            used = self._cluster or "this machine's own"
+            warnings.append(
+                f"SLURM_CLUSTERS or SBATCH_CLUSTERS says {exported}, but a study keeps to one "
+                f"cluster, and this one's is {used}. Set slurm.options.clusters to choose another."
+            )
         if study.parallel is None and study.planned_trials > 1:
             warnings.append("Slurm gets one trial at a time. Set `parallel` to queue more.")
         return warnings
 
     def pin(self) -> dict[str, str]:
-        return {_SHARDS: str(self._shards)} if self._shards else {}
+        return {_CLUSTER: self._cluster} | ({_SHARDS: str(self._shards)} if self._shards else {})
 
     def default_parallel(self) -> int:
         return 1
@@ -133,7 +147,7 @@ class SlurmBackend(SharedDisk):
         if not batch_request.needs_shards(self._study):
             return
         try:
-            found = commands.shards_per_gpu(self._settings.partition)
+            found = commands.shards_per_gpu(self._settings.partition, self._cluster)
         except commands.SlurmError as error:
             if self._shards:
                 return
@@ -155,13 +169,14 @@ class SlurmBackend(SharedDisk):
         options = batch_request.arguments(batch_request.job_options(self._study, self._shards))
         try:
             if not placeholders.names_in(options):
-                commands.try_out(options, self._study.dir)
+                commands.try_out(options, self._study.dir, self._cluster)
         except commands.LimitError:
             return []
         except commands.SilenceError as error:
             return [f"Slurm does not answer: {error}. Trials wait until it does."]
         except commands.RefusedError as error:
-            said = f"`sbatch {shlex.join(options)}`: {error}."
+            where = f" on cluster {self._cluster}" if self._cluster else ""
+            said = f"`sbatch {shlex.join(options)}`{where}: {error}."
             if isinstance(error, commands.MistakeError):
                 raise InputError(
                     f"slurm: Slurm refuses {said} Mend the study's `slurm` or `resources`; "

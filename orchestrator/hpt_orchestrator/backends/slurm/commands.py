@@ -23,9 +23,11 @@ _SILENCE = re.compile(
 _LIMIT = re.compile(r"(QOS|Assoc)\w*Submit|MaxSubmit|partition not available \(inactive or drain")
 _MISTAKE = re.compile("invalid|unrecognized|ambiguous|argument|satisfied", re.IGNORECASE)
 _POLICY = re.compile(r"\b(QOS|Assoc|Max)[A-Z]\w+")
-_FINDS_CLUSTER = ("SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_CLUSTERS", "SLURM_JWT")
+_FINDS_CLUSTER = ("SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_JWT")
+# Only sbatch reads the second, and the first wins.
+_NAME_CLUSTER = ("SLURM_CLUSTERS", "SBATCH_CLUSTERS")
 _WITHHELD = (
-    *(TRIAL_VARIABLE, TOKEN_VARIABLE, "CUDA_VISIBLE_DEVICES"),
+    *(TRIAL_VARIABLE, TOKEN_VARIABLE, "CUDA_VISIBLE_DEVICES", *_NAME_CLUSTER),
     *("SBATCH_ARRAY_INX", "SBATCH_WAIT", "SBATCH_ERROR", "SQUEUE_", "SCANCEL_", "SINFO_"),
 )
 
@@ -68,15 +70,21 @@ class Row:
         return self.state in _FINAL
 
 
-def variables() -> dict[str, str]:
+def exported_clusters() -> str:
+    """Return where the user's own sbatch would send a job. Empty is this machine's cluster."""
+    return next(filter(None, map(os.environ.get, _NAME_CLUSTER)), "")
+
+
+def variables(cluster: str | None = None) -> dict[str, str]:
     """Return the environment of Slurm's commands, which jobs inherit."""
+    cluster = exported_clusters() if cluster is None else cluster
     # Inside a job, its own SLURM_MEM_PER_CPU and the like would be taken for the trial's.
     withheld = (*_WITHHELD, "SLURM_", "SRUN_") if "SLURM_JOB_ID" in os.environ else _WITHHELD
     return {
         name: value
         for name, value in environment.inherited().items()
         if name in _FINDS_CLUSTER or not name.startswith(withheld)
-    }
+    } | ({"SLURM_CLUSTERS": cluster} if cluster else {})
 
 
 def error_for(stderr: str) -> SlurmError:
@@ -90,7 +98,9 @@ def error_for(stderr: str) -> SlurmError:
     return MistakeError(said) if _MISTAKE.search(said) else RefusedError(said)
 
 
-def _call(command: Sequence[str], text: str = "", cwd: str | None = None, **more: str) -> str:
+def _call(
+    command: Sequence[str], cluster: str | None, text: str = "", cwd: str | None = None, **more: str
+) -> str:
     try:
         done = subprocess.run(
             command,
@@ -98,7 +108,7 @@ def _call(command: Sequence[str], text: str = "", cwd: str | None = None, **more
             capture_output=True,
             encoding="utf-8",
             errors="surrogateescape",
-            env={**variables(), **more},
+            env={**variables(cluster), **more},
             cwd=cwd,
             timeout=_TIMEOUT_SECONDS,
             start_new_session=True,  # Ctrl-C is for the orchestrator to act on.
@@ -115,25 +125,27 @@ def _call(command: Sequence[str], text: str = "", cwd: str | None = None, **more
     return done.stdout
 
 
-def submit(options: Sequence[str], script: str, cwd: str) -> str:
+def submit(options: Sequence[str], script: str, cwd: str, cluster: str | None = None) -> str:
     """Return the new job's id."""
-    said = _call(["sbatch", "--parsable", *options], script, cwd)
+    said = _call(["sbatch", "--parsable", *options], cluster, script, cwd)
     # A site's wrapper may print more, and may not pass --parsable on.
-    found = re.findall(r"^(?:Submitted batch job )?(\d+)(?:;\S+)?\s*$", said, re.MULTILINE)
+    found = re.findall(
+        r"^(?:Submitted batch job )?(\d+)(?:;\S+| on cluster \S+)?\s*$", said, re.MULTILINE
+    )
     if not found:
         raise SilenceError(f"sbatch printed no job id, but {said[:200]!r}")
     return str(found[-1])
 
 
-def try_out(options: Sequence[str], cwd: str) -> None:
-    _call(["sbatch", "--test-only", *options], "#!/bin/bash\ntrue\n", cwd)
+def try_out(options: Sequence[str], cwd: str, cluster: str | None = None) -> None:
+    _call(["sbatch", "--test-only", *options], cluster, "#!/bin/bash\ntrue\n", cwd)
 
 
-def queue() -> list[Row]:
+def queue(cluster: str | None = None) -> list[Row]:
     """Return all of this user's jobs that the controller remembers."""
     columns = ",".join(f"{field}:|" for field in _FIELDS)
     command = ["squeue", f"--user={os.getuid()}", "--all", "--states=all", "-h", "-O", columns]
-    return parse_queue(_call(command, SLURM_TIME_FORMAT="%s"))
+    return parse_queue(_call(command, cluster, SLURM_TIME_FORMAT="%s"))
 
 
 def parse_queue(text: str) -> list[Row]:
@@ -146,15 +158,15 @@ def parse_queue(text: str) -> list[Row]:
     return rows
 
 
-def cancel(job_ids: Collection[str]) -> None:
-    _call(["scancel", "--quiet", *job_ids])
+def cancel(job_ids: Collection[str], cluster: str | None = None) -> None:
+    _call(["scancel", "--quiet", *job_ids], cluster)
 
 
-def shards_per_gpu(partition: str | None) -> set[int]:
+def shards_per_gpu(partition: str | None, cluster: str | None = None) -> set[int]:
     """Return into how many shards each kind of node divides a GPU."""
     only = [f"--partition={partition}"] if partition else []
     found = set()
-    for line in _call(["sinfo", "-h", "-o", "%G", *only]).splitlines():
+    for line in _call(["sinfo", "-h", "-o", "%G", *only], cluster).splitlines():
         gpus, shards = (
             sum(map(int, re.findall(rf"(?:^|,){name}(?::[^:,]+?)??:(\d+)(?=[,(]|$)", line.strip())))
             for name in ("gpu", "shard")

@@ -31,8 +31,8 @@ _OURS = {
     "job-name": "hpt finds a job by its name, which starts with the study's. Remove it.",
     "array": "each trial is a job of its own. Set `parallel` instead.",
     "chdir": "Set the study's `workdir` instead.",
-    "clusters": "would hide the job from squeue. Export SLURM_CLUSTERS=NAME before `hpt run`.",
 }
+_CLUSTER_OPTIONS = ("clusters", "cluster")  # sbatch takes both.
 
 
 class SlurmBlock(BackendBlock):
@@ -124,7 +124,22 @@ class SlurmSettings(Settings):
     resume_on_timeout: int | bool = 0
     """How many times. True means as long as the trial keeps saving checkpoints."""
 
+    @property
+    def cluster(self) -> str | None:
+        return next((str(self.options[k]) for k in _CLUSTER_OPTIONS if k in self.options), None)
+
+    @property
+    def site(self) -> tuple[str | None, ...]:
+        return (self.cluster,)
+
     def check_runnable(self, document: Document, resources: Resources) -> None:
+        for key in self.options.keys() & _CLUSTER_OPTIONS:
+            name = self.options[key]
+            if name in (True, "all") or name != self.cluster or re.search("[,{]", str(name)):
+                raise document.error(
+                    (*KEY, "options", key),
+                    "must name one cluster, since job ids mean something only within one.",
+                )
         if "nodes" in self.options and resources.nodes:
             raise document.error(
                 (*KEY, "options", "nodes"), "is also in resources. Keep one of them."

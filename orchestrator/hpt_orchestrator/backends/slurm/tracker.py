@@ -52,7 +52,9 @@ class _Tracked:
 
 
 class Tracker:
-    def __init__(self, submit_dir: str, wake: Callable[[], None]) -> None:
+    def __init__(self, submit_dir: str, wake: Callable[[], None], cluster: str) -> None:
+        # The commands follow the environment unless they are told otherwise.
+        self._where = () if cluster == commands.exported_clusters() else (cluster,)
         self._submit_dir = submit_dir
         self._wake_engine = wake
         self._jobs: dict[str, _Tracked] = {}
@@ -132,7 +134,9 @@ class Tracker:
         note, request = tracked.job.folder / traces.SUBMISSION, tracked.request
         try:
             note.touch()
-            tracked.job_id = commands.submit(request.options, request.script, self._submit_dir)
+            tracked.job_id = commands.submit(
+                request.options, request.script, self._submit_dir, *self._where
+            )
         except SilenceError as error:
             tracked.job_id, tracked.absent_since = "", None
             self._note_silence(error)
@@ -165,7 +169,7 @@ class Tracker:
             return
         named: dict[str, list[Row]] = {}
         try:
-            for row in commands.queue():
+            for row in commands.queue(*self._where):
                 named.setdefault(row.name, []).append(row)
         except SlurmError as error:  # That says nothing about any job.
             self._note_silence(error)
@@ -213,7 +217,7 @@ class Tracker:
         if not job_ids or now < self._cancel_retry.time:
             return
         try:
-            commands.cancel(job_ids)
+            commands.cancel(job_ids, *self._where)
         except SilenceError as error:
             self._note_silence(error)
             self._cancel_retry.lengthen(time.monotonic())
