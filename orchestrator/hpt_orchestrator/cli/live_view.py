@@ -9,7 +9,7 @@ from rich.console import Group, RenderableType
 from rich.live import Live
 from rich.progress_bar import ProgressBar
 
-from hpt_orchestrator.cli import live_table, output, summary, tables
+from hpt_orchestrator.cli import hydra_keys, live_table, output, summary, tables
 from hpt_orchestrator.cli.sparklines import Sketch
 from hpt_orchestrator.client.views import StudyView, TrialView, Update
 from hpt_orchestrator.model.wording import duration
@@ -96,6 +96,7 @@ def follow(updates: Iterator[Update], since: float, history: History | None = No
     A `history` gives the curves of a study that was running before we began to follow it.
     """
     first = next(updates)
+    hydra_keys.advise_for(first.study)
     followed = Followed(first.study, history)
     show = _follow_live if output.console().is_interactive else _follow_in_lines
     show(followed, itertools.chain([first], updates), since)

@@ -6,7 +6,7 @@ import io
 import json
 import math
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from rich.console import Console, RenderableType
@@ -23,6 +23,9 @@ STATE_STYLES = {
     "pending": "yellow",
     "interrupted": "yellow",
 }
+
+rewording: list[Callable[[str], str]] = []
+"""For a study that was not written in a study file's keys, what puts advice in the user's own."""
 
 
 class _Forgiving(io.FileIO):
@@ -54,9 +57,15 @@ def text(value: object, style: str = "") -> Text:
     return Text(visible(str(value)), style)
 
 
+def reworded(message: str) -> str:
+    for reword in rewording:
+        message = reword(message)
+    return message
+
+
 def say(message: str = "", style: str = "") -> None:
     # The terminal wraps the line, so that a command can be copied whole.
-    console().print(text(message, style), soft_wrap=True)
+    console().print(text(reworded(message), style), soft_wrap=True)
 
 
 def show(renderable: RenderableType) -> None:
@@ -66,11 +75,11 @@ def show(renderable: RenderableType) -> None:
 
 
 def warning(message: str) -> None:
-    console(stderr=True).print(text(f"Warning: {message}", "yellow"), soft_wrap=True)
+    console(stderr=True).print(text(f"Warning: {reworded(message)}", "yellow"), soft_wrap=True)
 
 
 def error(message: str) -> None:
-    console(stderr=True).print(text(message, "red"), soft_wrap=True)
+    console(stderr=True).print(text(reworded(message), "red"), soft_wrap=True)
 
 
 def print_json(value: Any) -> None:

@@ -4,9 +4,9 @@ import os
 import re
 from collections.abc import Collection, Sequence
 
+from hpt.hydra import OVERRIDES
 from hpt_orchestrator.model.errors import InputError
 
-_CALLBACK = "++hydra.callbacks.hpt._target_=hpt.hydra.Job"
 _NOT_FOR_JOBS = re.compile(
     r"hydra\.(mode|sweeper|launcher\.(metric|direction|repeats|collect|study|study_name"
     r"|detach|dry_run|listen|advertise|array_parallelism))\b"
@@ -37,8 +37,7 @@ def job_command(
     # hold only the SDK, and then has no such launcher.
     unwanted = _NOT_FOR_JOBS if python else _NOT_FOR_IMAGES
     kept = [line for line in hydra_overrides if not unwanted.match(line.lstrip("+~"))]
-    # Without the mode, a config that says MULTIRUN would run the whole sweep in each job.
-    return [*program, *flags, *words, *kept, "hydra.mode=RUN", _CALLBACK]
+    return [*program, *flags, *words, *kept, *OVERRIDES]
 
 
 def _program(typed: Sequence[str]) -> list[str]:

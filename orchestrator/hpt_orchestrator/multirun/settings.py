@@ -23,7 +23,7 @@ _SBATCH_OPTIONS = (
 )
 _FROM_THE_SWEEP = ("command", "parameters", "repeats", "name")
 # The defaults of submitit's launcher and of the Optuna sweeper.
-_MINUTES, _JOBS_AT_ONCE, _TRIALS = 60, 256, 20
+_MINUTES, _JOBS_AT_ONCE, TRIALS = 60, 256, 20
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,10 @@ class Settings:
     launcher: Mapping[str, Any]
     sweeper: Mapping[str, Any] = field(default_factory=dict)
     """Empty unless the sweeper is ours."""
+    starts_anew: bool = False
+    """A study that has ended is not resumed, even if `study_name` names it."""
+    with_ends: bool = False
+    """A range includes its end."""
 
     def __getitem__(self, key: str) -> Any:
         value = self.sweeper.get(key)
@@ -144,8 +148,17 @@ class Settings:
         self._put(document, "parallel", "n_jobs", min(self["n_jobs"], most or math.inf))
         size = read_space(document, document.data.get("parameters", {}), [], None).size
         whole = (size or math.inf) <= WHOLE_GRID_SIZE or self["sampler"] == "grid"
-        default = None if whole else _TRIALS
+        default = None if whole else TRIALS
         self._put(document, "trials", "n_trials", default if self["n_trials"] is None else None)
+        if (rate := self["max_failure_rate"]) is not None:
+            if not 0 <= rate <= 1:
+                raise InputError(
+                    f"hydra.sweeper.max_failure_rate: must be from 0 to 1, but it is {rate}."
+                )
+            repeats = math.prod(map(len, document.data.get("repeats", {}).values()))
+            trials = min(document.data.get("trials") or math.inf, size or math.inf) * repeats
+            allowed = math.floor(round(rate * trials, 6))
+            self._put(document, "max_failed_trials", "max_failure_rate", allowed + 1)
 
 
 def _listed(value: Any) -> list[Any]:

@@ -33,7 +33,8 @@ class Sweep:
     points: list[dict[str, Any]] = field(default_factory=list)
     """Only used if the jobs do not form a grid."""
     repeats: dict[str, list[Any]] = field(default_factory=dict)
-    deletions: dict[str, None] = field(default_factory=dict)
+    deletions: dict[str, int] = field(default_factory=dict)
+    """Each ~key, and how many keys come before it. Hydra applies overrides in order."""
 
     def name(self, override: Override) -> str:
         key = override.get_key_element()
@@ -69,7 +70,17 @@ class Sweep:
         return [names[key] for key in dict.fromkeys(wanted)]
 
     def words(self) -> list[str]:
-        return [*(f"{key}={{{{{name}}}}}" for name, key in self.keys.items()), *self.deletions]
+        words = [f"{key}={{{{{name}}}}}" for name, key in self.keys.items()]
+        for word, place in reversed(self.deletions.items()):
+            words.insert(place, word)
+        return words
+
+    def examples(self) -> dict[str, list[Any]]:
+        """Return each parameter's listed values, or the ends of its range."""
+        return {name: _examples(form) for name, form in self.forms.items()} | self.repeats
+
+    def job(self, values: Mapping[str, Any]) -> list[str]:
+        return placeholders.Values(values).in_arguments(self.words())
 
     def put(self, document: Document) -> None:
         for name, form in self.forms.items():
@@ -80,8 +91,11 @@ class Sweep:
             document.set(["points"], self.points, "The sweep")
 
 
-def of_arguments(overrides: Sequence[Override], repeats: Any) -> Sweep:
-    """Read sweep expressions. Of two for one key the later counts, as in Hydra."""
+def of_arguments(overrides: Sequence[Override], repeats: Any, with_ends: bool = False) -> Sweep:
+    """Read sweep expressions. Of two for one key the later counts, as in Hydra.
+
+    `with_ends` reads a range as Hydra's Optuna sweeper does.
+    """
     sweep = Sweep()
     latest = {sweep.name(one): one for one in _settings(sweep, overrides)}
     for name in sweep.repeated(repeats):
@@ -89,7 +103,7 @@ def of_arguments(overrides: Sequence[Override], repeats: Any) -> Sweep:
         if override.is_interval_sweep():
             raise InputError(f"{override.input_line}: a repeat takes a list or a range(...).")
         sweep.repeats[name] = _values(override)
-    sweep.forms = {name: _form(override) for name, override in latest.items()}
+    sweep.forms = {name: _form(override, with_ends) for name, override in latest.items()}
     return sweep
 
 
@@ -121,14 +135,14 @@ def of_jobs(jobs: Sequence[Sequence[str]], repeats: Any) -> tuple[Sweep, list[di
 
 def example_jobs(sweep: Sweep) -> list[list[str]]:
     """Return overrides in which each listed value occurs, to be composed before anything runs."""
-    columns = {name: _examples(form) for name, form in sweep.forms.items()} | sweep.repeats
+    columns = sweep.examples()
     count = max(map(len, columns.values()), default=1)
     rows = ({name: vs[min(at, len(vs) - 1)] for name, vs in columns.items()} for at in range(count))
-    return [placeholders.Values(row).in_arguments(sweep.words()) for row in rows]
+    return [sweep.job(row) for row in rows]
 
 
 def _examples(form: Mapping[str, Any]) -> list[Any]:
-    return form.get("choices") or [form["value"] if "value" in form else form["min"]]
+    return form.get("choices") or [form[key] for key in ("value", "min", "max") if key in form]
 
 
 def _settings(sweep: Sweep, overrides: Sequence[Override]) -> Iterable[Override]:
@@ -136,8 +150,9 @@ def _settings(sweep: Sweep, overrides: Sequence[Override]) -> Iterable[Override]
         if not override.is_delete():
             yield override
         else:
-            # Hydra's own sweeper spells ~key as ~key=null.
-            sweep.deletions[str(override.input_line).removesuffix("=null")] = None
+            # Hydra's own sweeper spells ~key as ~key=null, which shows in a folder's name.
+            word = f"{override.get_key_element()}={override.get_value_element_as_str()}"
+            sweep.deletions.setdefault(word, len(sweep.keys))
 
 
 def _distinct(values: Iterable[Any]) -> list[Any]:
@@ -166,7 +181,7 @@ def _listed(values: list[Any]) -> Form:
     return {"value": values[0]} if len(values) == 1 else {"type": "categorical", "choices": values}
 
 
-def _form(override: Override) -> Form:
+def _form(override: Override, with_ends: bool) -> Form:
     sweep = override.value()
     if isinstance(sweep, IntervalSweep):
         kind = "int" if isinstance(sweep.start, int) and isinstance(sweep.end, int) else "float"
@@ -178,11 +193,12 @@ def _form(override: Override) -> Form:
     if (
         not step
         or not all(n.is_finite() for n in (start, stop, step))
-        or (stop - start) / step <= 0
+        or (steps := (stop - start) / step) < 0
+        or not (steps or with_ends)
     ):
         raise InputError(f"{override.input_line}: this range is empty or has no end.")
     number = int if all(isinstance(one, int) for one in numbers) else float
-    last = start + (math.ceil((stop - start) / step) - 1) * step  # Hydra's range leaves out stop.
+    last = start + (math.floor(steps) if with_ends else math.ceil(steps) - 1) * step
     low, high = sorted([number(start), number(last)])
     form = {"type": number.__name__, "min": low, "max": high, "step": number(abs(step))}
-    return form | {"log": "log" in sweep.tags}
+    return form | {"log": "log" in sweep.tags and not with_ends}

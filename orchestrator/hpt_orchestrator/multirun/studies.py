@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import re
 import sys
 from collections.abc import Mapping
 from typing import Any
@@ -14,6 +15,7 @@ from hpt_orchestrator.backends import registry
 from hpt_orchestrator.client.views import StudyView
 from hpt_orchestrator.formats import default_name
 from hpt_orchestrator.formats.native.reader import read_native
+from hpt_orchestrator.model import placeholders
 from hpt_orchestrator.model.study import Study
 from hpt_orchestrator.multirun.commands import job_command
 from hpt_orchestrator.multirun.settings import Settings
@@ -40,6 +42,7 @@ def build(
 
     if name := settings["study_name"]:
         name = f"{name}-from-{first}" if first else name
+        name = free_name(name, stored) if settings.starts_anew else name
     else:
         app: Any = OmegaConf.to_container(config)
         del app["hydra"]
@@ -47,19 +50,38 @@ def build(
         name = free_name(f"{settings['name'] or config.hydra.job.name}-{digest}", stored)
     document.set(["name"], name, settings.flag("study_name"))
 
-    str(config.hydra.sweep.dir)  # Resolving it caches the timestamp in its name.
-    times = OmegaConf.get_cache(config)["now"]
-    if name in stored:  # A resumed study keeps its time, and so its jobs keep their folders.
-        earlier = json.loads(stored[name].definition.env.get(SWEEP_VARIABLE, "{}"))
-        times.update({(pattern,): text for pattern, text in earlier.get("now", {}).items()})
-    told = {
-        "now": {key[0]: text for key, text in times.items()},
-        "first": first,
-        "collects": bool(document.data.get("collect")),
-    }
+    told = {"first": first, "collects": bool(document.data.get("collect"))}
+    told = _told(config, settings, told, stored.get(name))
     stated = json.dumps({key: value for key, value in told.items() if value}, separators=(",", ":"))
     document.set(["env", SWEEP_VARIABLE], stated, "The sweep")
     return read_native(document, os.getcwd(), may_read_files=True)
+
+
+def _told(
+    config: DictConfig, settings: Settings, told: dict[str, Any], resumed: StudyView | None
+) -> dict[str, Any]:
+    """Return what hpt.hydra.Job needs to know of the sweep."""
+    str(config.hydra.sweep.dir)  # Resolving it caches the timestamp in its name.
+    cache = OmegaConf.get_cache(config)
+    typed: Any = OmegaConf.to_container(config.hydra.overrides.hydra)
+    lasting: dict[str, Any] = {
+        "cached": [
+            [resolver, key, value]
+            for resolver in sorted(cache.keys() - {"now"})
+            for key, value in cache[resolver].items()
+            if isinstance(value, str | int | float) and not placeholders.names_in([str(value)])
+        ],
+        "trial": "{{trial.number}}",
+        "has_mode": not any(line.startswith("hydra.mode=") for line in typed),
+        "sweeper": bool(settings.sweeper),
+    }
+    if resumed:  # It keeps its time, so its jobs keep their folders, and its `env` is unchanged.
+        earlier = json.loads(resumed.definition.env.get(SWEEP_VARIABLE, "{}"))
+        lasting = {key: earlier.get(key) for key in lasting}
+        cache["now"].update({(pattern,): text for pattern, text in earlier.get("now", {}).items()})
+        for resolver, key, value in lasting["cached"] or ():
+            cache[resolver][tuple(key)] = value
+    return {"now": {key[0]: text for key, text in cache["now"].items()}, **told, **lasting}
 
 
 def free_name(base: str, stored: Mapping[str, StudyView]) -> str:
@@ -68,6 +90,7 @@ def free_name(base: str, stored: Mapping[str, StudyView]) -> str:
     unfinished = [
         name
         for name, study in stored.items()
-        if base in (name, name.rpartition("-")[0]) and study.state in ("running", "interrupted")
+        if re.fullmatch(rf"{re.escape(base)}(-\d+)?", name)
+        and study.state in ("running", "interrupted")
     ]
     return unfinished[0] if unfinished else next(name for name in names if name not in stored)

@@ -17,7 +17,7 @@ from omegaconf import DictConfig, OmegaConf
 
 from hpt.hydra import RETURN_VALUE, SWEEP_VARIABLE
 from hpt_orchestrator.api.endpoint import Listening
-from hpt_orchestrator.cli import options, output
+from hpt_orchestrator.cli import hydra_keys, options, output
 from hpt_orchestrator.cli.background import Background
 from hpt_orchestrator.cli.commands.run import exit_code, run_here
 from hpt_orchestrator.cli.live_view import Followed
@@ -28,7 +28,7 @@ from hpt_orchestrator.engine.dry_run import preview
 from hpt_orchestrator.engine.home import Home
 from hpt_orchestrator.model import errors
 from hpt_orchestrator.model.space import identity
-from hpt_orchestrator.multirun import spaces, studies
+from hpt_orchestrator.multirun import folders, optuna_config, spaces, studies
 from hpt_orchestrator.multirun.settings import Settings
 
 _MOST_COMPOSED = 20
@@ -40,11 +40,18 @@ _BACKENDS_OF_LAUNCHERS = {
 }
 
 
-def launch(config: DictConfig, jobs: Sequence[Sequence[str]], first: int) -> list[JobReturn]:
-    with _as_command():
+def launch(
+    config: DictConfig, loader: ConfigLoader, jobs: Sequence[Sequence[str]], first: int
+) -> list[JobReturn]:
+    with _as_command(sweeper=False):
         settings = Settings(_plain(config.hydra.launcher))
         found, rows = spaces.of_jobs(jobs, settings["repeats"])
-        followed = _run(config, settings, found, first)
+        if doubled := len(rows) - len({_key(row) for row in rows}):
+            output.warning(
+                f"Equal jobs run once, which leaves out {doubled} of {len(rows)}. To run them all, "
+                "sweep a key that tells them apart, as in +run=0,1,2."
+            )
+        followed = _run(config, loader, settings, found, first)
     trials = {_key(trial.params): trial for trial in followed.trials}
     return [
         _job_return(followed.study.name, job, trials.get(_key(row)))
@@ -53,14 +60,19 @@ def launch(config: DictConfig, jobs: Sequence[Sequence[str]], first: int) -> lis
 
 
 def sweep(config: DictConfig, loader: ConfigLoader, arguments: Sequence[str]) -> None:
-    with _as_command():
+    with _as_command(sweeper=True):
         settings = Settings(_launcher_settings(config), _plain(config.hydra.sweeper))
+        settings, notes = optuna_config.translate(settings)
+        for note in notes:
+            output.say(f"Note: {note}")
         lines = [f"{key}={value}" for key, value in (settings["params"] or {}).items()]
         overrides = OverridesParser.create(loader).parse_overrides([*lines, *arguments])
-        found = spaces.of_arguments(overrides, settings["repeats"])
+        found = spaces.of_arguments(overrides, settings["repeats"], settings.with_ends)
         for job in spaces.example_jobs(found)[:_MOST_COMPOSED]:
             loader.load_sweep_config(config, job)
-        followed = _run(config, settings, found, 0)
+        followed = _run(config, loader, settings, found, 0)
+        if results := optuna_config.results(followed.study, followed.trials, found):
+            _save(config, "optimization_results.yaml", results)
     tolerated = followed.study.definition.max_failed_trials is not None
     if exit_code(followed) or (followed.study.trial_counts.get("failed") and not tolerated):
         raise SystemExit(1)
@@ -82,7 +94,9 @@ def _launcher_settings(config: DictConfig) -> dict[str, Any]:
     return {"backend": _BACKENDS_OF_LAUNCHERS[kind], **settings}
 
 
-def _run(config: DictConfig, settings: Settings, found: spaces.Sweep, first: int) -> Followed:
+def _run(
+    config: DictConfig, loader: ConfigLoader, settings: Settings, found: spaces.Sweep, first: int
+) -> Followed:
     options.require_posix("run")
     if SWEEP_VARIABLE in os.environ:
         raise errors.InputError(
@@ -95,12 +109,16 @@ def _run(config: DictConfig, settings: Settings, found: spaces.Sweep, first: int
     home = Home.find(os.environ.get("HPT_DB"))
     stored = {study.name: study for study in connect(home, None).studies()}
     study = studies.build(config, settings, found, first, stored)
+    hydra_keys.advise(bool(settings.sweeper), study.backend)
     print_notes(study)
+    if study.shares_files and (sharing := folders.sharing(config, loader, found, first)):
+        output.warning(sharing)
     if settings["dry_run"]:
+        output.rewording.clear()  # It shows a command or a manifest, word for word.
         output.say(preview(study, home, settings["advertise"] or settings["listen"]))
         raise SystemExit(0)
     if settings.sweeper:
-        _save_sweep(config)
+        _save(config, "multirun.yaml", config)  # As Hydra's own sweeper does.
     if study.shares_files:
         output.say(f"Hydra's folders for these jobs are in {config.hydra.sweep.dir}.")
     if settings["metric"] and not settings["direction"]:
@@ -112,12 +130,11 @@ def _run(config: DictConfig, settings: Settings, found: spaces.Sweep, first: int
     return followed
 
 
-def _save_sweep(config: DictConfig) -> None:
-    """As Hydra's own sweeper does."""
+def _save(config: DictConfig, name: str, content: Any) -> None:
     folder = Path(config.hydra.sweep.dir)
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        OmegaConf.save(config, folder / "multirun.yaml")
+        OmegaConf.save(content, folder / name)
     except OSError as error:
         raise errors.InputError(
             f"hydra.sweep.dir: cannot write to {folder}: {error.strerror}."
@@ -125,7 +142,7 @@ def _save_sweep(config: DictConfig) -> None:
 
 
 @contextlib.contextmanager
-def _as_command() -> Iterator[None]:
+def _as_command(sweeper: bool) -> Iterator[None]:
     """Keep our libraries out of the app's log, and restore its signal handlers afterwards."""
     root = logging.getLogger()
     level = root.level
@@ -133,12 +150,11 @@ def _as_command() -> Iterator[None]:
     logging.getLogger("hpt_events").disabled = True  # They are printed in any case.
     numbers = [number for number in signal.Signals if number.name[3:] in ("INT", "TERM", "HUP")]
     handlers = {number: signal.getsignal(number) for number in numbers}
+    hydra_keys.advise(sweeper)
     try:
         yield
     except errors.HptError as error:
         output.error(str(error))
-        if isinstance(error, errors.OtherStudyError | errors.RunningElsewhereError):
-            output.error("Under Hydra, --name is the launcher's or the sweeper's study_name.")
         raise SystemExit(1 if isinstance(error, errors.UnavailableError) else 2) from None
     finally:
         root.setLevel(level)
@@ -160,7 +176,7 @@ def _job_return(study: str, overrides: Sequence[str], trial: TrialView | None) -
         values = trial.values or (trial.metrics.get(RETURN_VALUE),)
         returned.return_value = list(values) if values[1:] else values[0]
     else:
-        why = f": {trial.reason.message}" if trial.reason else "."
+        why = f": {output.reworded(trial.reason.message)}" if trial.reason else "."
         returned.return_value = CompactHydraException(
             output.text(
                 f"Trial {trial.number} {trial.state}{why}\n"

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from hydra.core.config_store import ConfigStore
+from hydra.core.object_type import ObjectType
 
 
 @dataclass
@@ -22,6 +23,7 @@ class StudyConf:
 @dataclass
 class LauncherConf(StudyConf):
     _target_: str = "hydra_plugins.hpt_plugin.plugins.HptLauncher"
+    defaults: list[Any] = field(default_factory=lambda: ["/hpt_launcher_chosen", "_self_"])
 
     backend: str | None = None
     detach: bool = False
@@ -62,6 +64,10 @@ class LauncherConf(StudyConf):
 @dataclass
 class SweeperConf(StudyConf):
     _target_: str = "hydra_plugins.hpt_plugin.plugins.HptSweeper"
+    _recursive_: bool = False  # A sampler's `_target_` is read, not built.
+    defaults: list[Any] = field(
+        default_factory=lambda: ["/hpt_sweeper_chosen", "_self_", {"sampler": None}]
+    )
 
     params: dict[str, str] | None = None
     n_trials: int | None = None
@@ -69,7 +75,32 @@ class SweeperConf(StudyConf):
     sampler: Any = None
     pruner: Any = None
     seed: int | None = None
+    optuna: bool | None = None
+    """Whether these settings were written for hydra-optuna-sweeper. By default their keys tell."""
+
+    # The rest are hydra-optuna-sweeper's.
+    storage: Any = None
+    max_failure_rate: float | None = None
+    search_space: dict[str, Any] | None = None
+    custom_search_space: str | None = None
 
 
-ConfigStore.instance().store("hpt", LauncherConf, group="hydra/launcher", provider="hpt")
-ConfigStore.instance().store("hpt", SweeperConf, group="hydra/sweeper", provider="hpt")
+_OPTUNAS_SAMPLERS = ("TPE", "Random", "CmaEs", "NSGAII", "MOTPE", "Grid", "GP", "QMC")
+
+
+def _register(store: ConfigStore) -> None:
+    for group, settings in (("launcher", LauncherConf), ("sweeper", SweeperConf)):
+        store.store("hpt", settings, group=f"hydra/{group}", provider="hpt")
+        callback = {"_target_": "hydra_plugins.hpt_plugin.plugins.Chosen", "group": group}
+        package = f"hydra.callbacks.hpt_{group}"
+        store.store(f"hpt_{group}_chosen", callback, package=package, provider="hpt")
+    # So that `override hydra/sweeper/sampler: tpe` composes. The Optuna sweeper's own entries win.
+    group = "hydra/sweeper/sampler"
+    taken = store.list(group) if store.get_type(group) is ObjectType.GROUP else []
+    for name in _OPTUNAS_SAMPLERS:
+        if f"{name.lower()}.yaml" not in taken:
+            sampler = {"_target_": f"optuna.samplers.{name}Sampler", "seed": None}
+            store.store(name.lower(), sampler, group=group, provider="hpt")
+
+
+_register(ConfigStore.instance())
