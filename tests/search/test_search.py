@@ -199,7 +199,7 @@ def test_sampler_learns_to_avoid_a_region_that_fails_by_itself(sampler, share, c
                 search.on_end(trial)
         return failures
 
-    assert late_failures(cause) < share * late_failures(Cause.EXIT_CODE)
+    assert late_failures(cause) < share * late_failures(Cause.LOST)
 
 
 def test_median_pruner_looks_at_a_long_curve_ever_less_often():

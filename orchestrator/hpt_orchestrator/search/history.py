@@ -91,18 +91,25 @@ class History:
     def finish(self, trial: Trial) -> None:
         self._show_running(trial.point)
         trial_id, scores = self._trial_id(trial.point), list(trial.summary.values)
-        outcome, values = OptunaState.FAIL, None
+        if trial.state in _OUTCOMES and sum(map(math.isfinite, scores)) == len(self._goals):
+            self._storage.set_trial_state_values(trial_id, _OUTCOMES[trial.state], scores)
+            return
+        self._storage.set_trial_state_values(trial_id, OptunaState.FAIL)
         if trial.blames_its_point:
-            # Optuna ignores a failure, and would go on trying that region. TPE ranks a pruned trial
-            # with no curve last; the other samplers need a value.
-            self.trial(trial.point).intermediate_values = {}
-            outcome = OptunaState.PRUNED
-            if not kind_of(self._study.sampler).ranks_pruned_last:
-                outcome = OptunaState.COMPLETE
-                values = [-math.inf if goal == "maximize" else math.inf for goal in self._goals]
-        elif trial.state in _OUTCOMES and sum(map(math.isfinite, scores)) == len(self._goals):
-            outcome, values = _OUTCOMES[trial.state], scores
-        self._storage.set_trial_state_values(trial_id, outcome, values)
+            self.blame(trial.point, True)
+
+    def blame(self, point: int, is_worst: bool) -> None:
+        """Show a failed point to samplers as the worst, or as a failure, which they ignore.
+
+        TPE ranks a pruned trial with no curve last; the other samplers need a value.
+        """
+        trial = self.trial(point)
+        trial.state, trial.values, trial.intermediate_values = OptunaState.FAIL, None, {}
+        if is_worst and kind_of(self._study.sampler).ranks_pruned_last:
+            trial.state = OptunaState.PRUNED
+        elif is_worst:
+            trial.values = [-math.inf if goal == "maximize" else math.inf for goal in self._goals]
+            trial.state = OptunaState.COMPLETE
 
     def notes(self, point: int) -> dict[str, Any]:
         notes = self._storage.get_trial_system_attrs(self._trial_id(point))

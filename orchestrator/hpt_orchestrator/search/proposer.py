@@ -2,13 +2,15 @@
 
 import hashlib
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Protocol
 
 from optuna.samplers import BaseSampler
 
+from hpt_orchestrator.model.failures.regions import Region
 from hpt_orchestrator.model.space import MOST_WALKED, Params, identity
 from hpt_orchestrator.model.study import Sampler, Study
+from hpt_orchestrator.search.crashes import Crashes
 from hpt_orchestrator.search.distributions import from_optuna
 from hpt_orchestrator.search.history import History
 from hpt_orchestrator.search.samplers import kind_of
@@ -42,6 +44,7 @@ class Proposer:
         self._seed = seed
         self._model = model
         self.history = History(study, seed, state)
+        self.crashes = Crashes(study)
         self.exhausted = False
         self._seen: set[str] = set()
         self._listed = list(self._space.points)
@@ -71,6 +74,7 @@ class Proposer:
 
     def _adopt(self, point: int, params: Params) -> None:
         self._seen.add(identity(params))
+        self.crashes.place(params)
         for index, listed in enumerate(self._listed):
             if self._completes(params, listed):
                 del self._listed[index]
@@ -90,8 +94,29 @@ class Proposer:
         for listed in list(self._listed):
             yield from self._completions(number, listed)
             self._listed.remove(listed)  # Every way to complete it has been tried.
-        if not self._space.is_list:
-            yield from self._completions(number, {})
+        if self._space.is_list:
+            return
+        if unlike := self.crashes.to_try():
+            yield from self._probes(number, unlike)
+        yield from self._outside(self.crashes.to_avoid(self._draw_seed(number, -1)), number)
+
+    def _probes(self, number: int, unlike: Params) -> Iterator[Params]:
+        """Yield points with these values, as far as their parameters are active."""
+        for draw in range(_SAMPLER_DRAWS, _SAMPLER_DRAWS + _RANDOM_DRAWS):
+            yield self._draw(self._sampler(number, draw), number, unlike)
+
+    def _outside(self, regions: Sequence[Region], number: int) -> Iterator[Params]:
+        """Yield the sampler's points. Those in the regions come only after others have been tried.
+
+        Some samplers cannot learn a region: CMA-ES draws choices at random, and all start so.
+        """
+        points, put_off = self._completions(number, {}), []
+        for params in itertools.islice(points, _SAMPLER_DRAWS + _RANDOM_DRAWS):
+            if any(region.holds(params) for region in regions):
+                put_off.append(params)
+            else:
+                yield params
+        yield from itertools.chain(put_off, points)
 
     def _completions(self, number: int, fixed: Params) -> Iterator[Params]:
         """Yield points that agree with `fixed`: the sampler's, then random ones, then any."""
@@ -106,9 +131,12 @@ class Proposer:
             # The chain keeps the shared grid open when this generator is closed.
             yield from itertools.chain(self._space.grid(fixed) if fixed else self._grid)
 
-    def _sampler(self, number: int, draw: int) -> BaseSampler:
+    def _draw_seed(self, number: int, draw: int) -> int:
         digest = hashlib.sha256(f"{self._seed}/{number}/{draw}".encode()).digest()
-        seed = int.from_bytes(digest[:4], "big") >> 1
+        return int.from_bytes(digest[:4], "big") >> 1
+
+    def _sampler(self, number: int, draw: int) -> BaseSampler:
+        seed = self._draw_seed(number, draw)
         model = self._model if draw < _SAMPLER_DRAWS else None
         if model and (own := model.sampler(number, self._seed % 2**31, seed)):
             return own

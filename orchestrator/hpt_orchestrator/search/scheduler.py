@@ -129,6 +129,7 @@ class Scheduler:
 
         If nothing runs, None gives up the points that are left, and a second None ends the study.
         """
+        self._review_crashes(slot)
         number = self.proposer.count
         params = self.proposer.propose() if slot.points_left else None
         return None if params is None else Start(Point(number, params, self.state(number)))
@@ -144,6 +145,7 @@ class Scheduler:
         """Learn how a point turned out. With repeats, `trial` stands for all of them."""
         with self.lock:
             self.history.finish(trial)
+            self.proposer.crashes.end(trial)
             if self.forecaster:
                 self.forecaster.evidence.end(trial, pruned_is_bad=not self.forecasts)
 
@@ -165,6 +167,20 @@ class Scheduler:
             if point is not None:
                 return self.history.notes(point)
             return self.history.state() | (self.forecaster.state() if self.forecaster else {})
+
+    def _review_crashes(self, slot: Slot) -> None:
+        """Bring the samplers up to date on which crashes count against their points."""
+        changes = self.proposer.crashes.review(slot.paused, self._step_reached)
+        with self.lock:
+            for point, is_worst in changes.items():
+                if not kind_of(self.study.sampler).forecasts:
+                    self.history.blame(point, is_worst)
+                if self.forecaster:
+                    self.forecaster.evidence.blame(point, is_worst)
+
+    def _step_reached(self, point: int) -> int | None:
+        """Return a step that a paused point is known to have reached."""
+        return None
 
     def _new_proposer(self, seed: int, state: Mapping[str, Any]) -> "Proposer":
         from hpt_orchestrator.search.forecast.forecaster import Forecaster

@@ -9,7 +9,7 @@ from hpt_orchestrator.api.pages import LARGEST_SIZE
 from hpt_orchestrator.client.client import Client
 from hpt_orchestrator.client.views import EventView, StudyView, TrialView
 from hpt_orchestrator.model import ranking
-from hpt_orchestrator.web import advice, documents
+from hpt_orchestrator.web import advice, documents, failures
 from hpt_orchestrator.web.documents import Document
 
 _PAUSE_FACTOR = 10
@@ -30,6 +30,7 @@ class Mirror:
         self._trials: dict[int, tuple[int, TrialView]] = {}
         self._points: dict[int, tuple[int, ranking.Result[TrialView]]] = {}
         self._ranking: tuple[int, list[int]] = (0, [])
+        self._failures: tuple[int, Document] = (0, {})
         self._warnings: list[EventView] = []
         self._insights: Document = {}
         self._insights_of: tuple[str, object] = ("", None)
@@ -55,6 +56,7 @@ class Mirror:
                 "trials": rows,
                 "points": points,
                 **({"ranked": ranked} if version > after else {}),
+                **({"failures": self._failures[1]} if self._failures[0] > after else {}),
             }
 
     def contents(self, client: Client) -> tuple[StudyView, list[TrialView]]:
@@ -91,10 +93,20 @@ class Mirror:
             # A study that is resumed with more repeats changes points whose trials did not change.
             edited = self._study is not None and self._study.long_form != study.long_form
             self._rank(study, {t.point for t in trials}.union(self._points if edited else ()))
+            # A retry takes a trial out of the failures without ending it.
+            counts = self._study.trial_counts if self._study else {}
+            retried = counts.get("failed") != study.trial_counts.get("failed")
+            if changes.whole or retried or any(t.ended or t.state == "paused" for t in trials):
+                self._note_failures(study)
             self._cursor, self._study = changes.cursor, study
             self._warnings += changes.update.events
         assert self._study is not None
         return self._study
+
+    def _note_failures(self, study: StudyView) -> None:
+        trials = [t for _, t in self._trials.values()] if study.trial_counts.get("failed") else []
+        if (card := failures.card(study, trials)) != self._failures[1]:
+            self._failures = self._version, card
 
     def _rank(self, study: StudyView, changed: set[int]) -> None:
         results = study.results(t for _, t in self._trials.values() if t.point in changed)

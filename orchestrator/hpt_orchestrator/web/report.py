@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 from hpt_orchestrator.client.client import Client
 from hpt_orchestrator.client.views import StudyView, TrialView
-from hpt_orchestrator.web import assets, documents
+from hpt_orchestrator.web import assets, documents, failures
 from hpt_orchestrator.web.documents import Document
 from hpt_orchestrator.web.mirror import Mirror
 
@@ -28,6 +28,7 @@ def report(client: Client, name: str, private: bool = False) -> str:
     study, trials = mirror.contents(client)
     trials = trials[: len(changes["trials"])]  # A running study may have gained trials just now.
     changes |= {"study": keep(changes["study"]), "trials": list(map(keep, changes["trials"]))}
+    changes["failures"] = failures.card(study, trials, private)
     data = {
         "changes": changes,
         "insights": mirror.insights(client),

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from optuna.distributions import CategoricalDistribution
 
 from hpt_orchestrator.model.ranking import losses
-from hpt_orchestrator.model.reasons import Cause
 from hpt_orchestrator.model.records import Trial, TrialState
 from hpt_orchestrator.model.study import Study
 from hpt_orchestrator.search.distributions import distributions_of, to_unit
@@ -21,7 +20,6 @@ Flags = NDArray[np.bool_]
 LAST = -1
 """The level of a fully trained point's score."""
 _SAMPLED, _ALWAYS_SHOWN = 512, 32
-_CRASHES = (Cause.EXIT_CODE, Cause.SIGNAL, Cause.TIMEOUT, Cause.STALLED, Cause.METRIC_MISSING)
 
 
 @dataclass(frozen=True)
@@ -90,14 +88,16 @@ class Evidence:
         is_scored = sum(map(math.isfinite, scores)) == len(self._objectives)
         if is_finished := state is TrialState.SUCCEEDED and is_scored:
             self.add(trial.point, LAST, scores)
-        # With nothing known there, a region that crashes would look unexplored for ever.
-        crashed = state is TrialState.FAILED and trial.reason and trial.reason.code in _CRASHES
         lost = pruned_is_bad and state is TrialState.PRUNED
         with self._lock:
             self._finished += is_finished
             self._ended[trial.point] = True
             self._failed[trial.point] = not is_finished and state is not TrialState.PRUNED
-            self._bad[trial.point] = trial.blames_its_point or crashed or lost
+            self._bad[trial.point] = trial.blames_its_point or lost
+
+    def blame(self, point: int, is_worst: bool) -> None:
+        with self._lock:
+            self._bad[point] = is_worst
 
     def table(self, levels: Sequence[int]) -> Table:
         """A point that ended badly is the worst at the first level that it did not reach."""

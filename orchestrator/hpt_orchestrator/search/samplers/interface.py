@@ -31,6 +31,8 @@ class SamplerKind:
     takes_several_objectives: bool = True
     ranks_pruned_last: bool = False
     """It takes a pruned trial with no curve for the worst, and needs no value for it."""
+    has_generations: bool = False
+    """What it has once made of a generation's results is final."""
     forecasts: bool = False
     """hpt's own model draws its points. `build` serves when that has none to offer."""
     walks_grid: bool = False

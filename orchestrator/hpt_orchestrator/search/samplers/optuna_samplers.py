@@ -115,7 +115,9 @@ TPE = SamplerKind(_optunas("TPESampler"), Tpe, ranks_pruned_last=True)
 RANDOM = SamplerKind(_optunas("RandomSampler"), learns=False)
 # We walk the grid ourselves, since Optuna's holds it in memory and knows no conditions.
 GRID = SamplerKind(RANDOM.build, learns=False, walks_grid=True)
-CMAES = SamplerKind(_optunas("CmaEsSampler"), CmaEs, takes_several_objectives=False)
+CMAES = SamplerKind(
+    _optunas("CmaEsSampler"), CmaEs, takes_several_objectives=False, has_generations=True
+)
 GP = SamplerKind(_optunas("GPSampler"), Gp, packages=("scipy", "torch"))
 QMC = SamplerKind(_qmc, Qmc, learns=False, packages=("scipy",))
-NSGA2 = SamplerKind(_optunas("NSGAIISampler"), Nsga2)
+NSGA2 = SamplerKind(_optunas("NSGAIISampler"), Nsga2, has_generations=True)

@@ -71,6 +71,7 @@ class Auto(base.StepPruner):
         may_start = bool(slot.points_left) and not self.proposer.exhausted
         if not may_start and not slot.paused:
             return None
+        self._review_crashes(slot)
         outlook, new = self._forecaster.look(self._course(slot.steps), slot.paused)
         if not may_start:
             new = -math.inf

@@ -67,6 +67,9 @@ class StepPruner(Scheduler, ABC):
         for step in sorted(curve):
             self._note(point.number, step, curve[step][0], steps.min_step)
 
+    def _step_reached(self, point: int) -> int | None:
+        return self._noted.get(point)
+
     def _note(self, point: int, step: int, value: float, min_step: int) -> bool:
         """Keep a value if its step is one to look at, and return whether it is."""
         if is_due := self._advance(point, step, min_step):

@@ -28,6 +28,7 @@ export class Study {
   cursor = "";
   info = null;
   insights = null;
+  failures = { shared: [], groups: [], moreGroups: 0 };
   byNumber = new Map();
   trials = [];
   points = [];
@@ -58,6 +59,7 @@ export class Study {
     for (const row of answer.points) this.pointRows.set(row[0], row);
     if (answer.ranked) this.ranks = new Map(answer.ranked.map((point, rank) => [point, rank]));
     this.info = answer.study;
+    this.failures = answer.failures ?? this.failures;
     this.trials = [...this.byNumber.values()].sort((a, b) => a.number - b.number);
     const groups = new Map();
     for (const trial of this.trials) {
