@@ -6,12 +6,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-# An exit code says what went wrong, so it is not one of the numbers that may differ.
+# An exit code or an error code says what went wrong, so it may not differ within a group.
 _NUMBER = re.compile(
-    r"(?<!exited with code )(?<!\d)(0x[0-9a-fA-F]+|(?:(?<![\w.-])-)?\d+(?:\.\d+)?(?:e[-+]?\d+)?)",
+    r"(?<!code )(?<!code -)(?<!\d)(0x[0-9a-fA-F]+|(?:(?<![\w.-])-)?\d+(?:\.\d+)?(?:e[-+]?\d+)?)",
     re.ASCII,
 )
-_MOST_APART = 2
 
 
 @dataclass(frozen=True)
@@ -24,17 +23,14 @@ class Group:
 
 def grouped(failures: Iterable[tuple[int, str, str]]) -> list[Group]:
     """Take each failed trial's number, cause and message. Return the largest group first."""
-    alike: dict[tuple[str, tuple[str, ...]], dict[str, list[int]]] = defaultdict(dict)
+    alike: dict[tuple[str, tuple[str, ...]], dict[int, tuple[str, ...]]] = defaultdict(dict)
     for number, cause, message in failures:
-        alike[cause, _pieces(message)[::2]].setdefault(message, []).append(number)
-    groups = []
-    for (cause, _), messages in alike.items():
-        if len(messages) <= _MOST_APART:
-            groups += [Group(cause, text, tuple(trials)) for text, trials in messages.items()]
-        else:
-            columns = zip(*map(_pieces, messages), strict=True)
-            everyone = sorted(number for trials in messages.values() for number in trials)
-            groups.append(Group(cause, "".join(map(_covering, columns)), tuple(everyone)))
+        pieces = _pieces(message)
+        alike[cause, pieces[::2]][number] = pieces
+    groups = [
+        Group(cause, "".join(map(_covering, zip(*trials.values(), strict=True))), tuple(trials))
+        for (cause, _), trials in alike.items()
+    ]
     return sorted(groups, key=lambda group: (-len(group.trials), group.trials[0]))
 
 
