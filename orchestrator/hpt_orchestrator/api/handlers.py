@@ -35,7 +35,8 @@ async def _errors_as_statuses(context: Context) -> AsyncIterator[None]:
     try:
         yield
     except HptError as error:
-        await context.abort(statuses.code_of(error), str(error)[:_LONGEST_DETAILS])
+        details = str(error)[:_LONGEST_DETAILS]
+        await context.abort(statuses.code_of(error), details, (statuses.ANSWERED,))
 
 
 class Handlers:

@@ -4,6 +4,9 @@ import grpc
 
 from hpt_orchestrator.model import errors
 
+ANSWERED = ("hpt-answered", "1")
+"""Trailing metadata that tells an error of ours, such as a full disk, from a failed connection."""
+
 _CODES: dict[type[errors.HptError], grpc.StatusCode] = {
     errors.InputError: grpc.StatusCode.INVALID_ARGUMENT,
     errors.NotFoundError: grpc.StatusCode.NOT_FOUND,

@@ -1,5 +1,7 @@
 """The list of commands, and how their errors end the process."""
 
+import contextlib
+import errno
 import logging
 import os
 import sys
@@ -94,7 +96,17 @@ def run_command_line() -> None:
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
     try:
-        app(prog_name="hpt")
+        try:
+            app(prog_name="hpt")
+        finally:
+            with contextlib.suppress(BrokenPipeError, AttributeError):
+                sys.stdout.flush()
     except errors.HptError as error:
         output.error(str(error))
         sys.exit(2 if isinstance(error, _BAD_INPUT) else 1)
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EROFS):
+            raise
+        with contextlib.suppress(OSError):
+            output.error(f"Cannot write {error.filename or 'the output'}: {error.strerror}.")
+        os._exit(1)  # Python's own exit would try to write it again.

@@ -116,5 +116,5 @@ def run() -> None:
                 embedded.orchestrator.leave(Leave.INTERRUPT)
                 runner.wait()
                 with contextlib.suppress(OSError, errors.HptError):
-                    if embedded.client.study(study.name).state == "interrupted":
+                    if runner.unstored or embedded.client.study(study.name).state == "interrupted":
                         print(f"Study {study.name} was interrupted. Create it again to resume.")

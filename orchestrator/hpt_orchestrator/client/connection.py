@@ -10,7 +10,7 @@ from hpt_orchestrator.api.endpoint import read_certificates
 from hpt_orchestrator.api.tokens import Tokens
 from hpt_orchestrator.client.client import Client
 from hpt_orchestrator.engine.home import Home
-from hpt_orchestrator.model.errors import AlreadyRunningError, UnavailableError
+from hpt_orchestrator.model.errors import AlreadyRunningError, InputError, UnavailableError
 
 _SERVICE_FILE = "service-address"
 
@@ -48,7 +48,13 @@ def announce_service(home: Home, address: str) -> Iterator[None]:
     """Let commands in this folder find the service. A lock shows that it lives."""
     import fcntl
 
-    with (home.path / _SERVICE_FILE).open("a+b", buffering=0) as file:
+    try:
+        file = (home.path / _SERVICE_FILE).open("a+b", buffering=0)
+    except OSError as error:
+        raise InputError(
+            f"Cannot write in {home.path}: {error.strerror}. Set HPT_HOME to another folder."
+        ) from None
+    with file:
         try:
             # With no service announced, only a reader can hold the lock, so wait for it.
             wait = fcntl.LOCK_NB if _announced(home) else 0

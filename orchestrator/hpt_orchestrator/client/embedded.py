@@ -64,6 +64,7 @@ def embed(
     store = home.open_store()
     with contextlib.ExitStack() as stack:
         stack.callback(store.close)
+        store.raise_if_read_only()
         serving = only_study is None
         candidates = [listening.address or (SERVICE_ADDRESS if serving else ANY_PORT)]
         if only_study is not None and listening.address is None:

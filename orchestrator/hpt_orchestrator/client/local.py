@@ -10,13 +10,14 @@ from hpt_orchestrator.api.study_service import IDLE_SECONDS, StudyService
 from hpt_orchestrator.api.tokens import Tokens
 from hpt_orchestrator.engine import lease
 from hpt_orchestrator.engine.home import Home
-from hpt_orchestrator.model.errors import NotFoundError, UnavailableError
+from hpt_orchestrator.model.errors import NotFoundError, StateLostError, UnavailableError
 from hpt_orchestrator.store.store import Store
 
 if TYPE_CHECKING:
     from hpt_orchestrator.engine.orchestrator import Orchestrator
 
 _OWNERS_CALLS = ("StopStudy", "StopTrial", "RetryStudy")
+_EXIT_SECONDS = 10.0
 
 
 def _sleep(seconds: float) -> bool:
@@ -36,15 +37,23 @@ class LocalTransport:
         self._idle = idle
         self._embedded = orchestrator
         self._home = home
+        self._owns_store = store is None
         # Looking at a folder with no studies must not leave a store behind.
         self._store = store or (home.open_store() if home.has_store() else None)
 
     def call(self, method: str, request: Any) -> Any:
+        self._follow_new_store()
         if self._store is None and method == "ListStudies":
             return pb.ListStudiesResponse()
+        ask_owner = method in _OWNERS_CALLS
         if method == "DeleteStudy":
-            self.call("StopStudy", pb.StopStudyRequest(name=request.name))
-        if method in _OWNERS_CALLS:
+            stopped = self.call("StopStudy", pb.StopStudyRequest(name=request.name)).study
+            # On a full disk an owner keeps its lease until it exits, which a service does not.
+            ask_owner = stopped.served
+            deadline = time.monotonic() + _EXIT_SECONDS
+            while not ask_owner and self._owner(request.name) and time.monotonic() < deadline:
+                time.sleep(IDLE_SECONDS)
+        if ask_owner:
             name = request.study if method == "StopTrial" else request.name
             if address := self._owner(name):
                 from hpt_orchestrator.client.remote import RemoteTransport
@@ -59,6 +68,7 @@ class LocalTransport:
         return getattr(self._service, method)(request)
 
     def stream(self, method: str, request: Any) -> Iterator[Any]:
+        self._follow_new_store()
         for response in getattr(self._service, method)(request):
             if response is not None:
                 yield response
@@ -80,6 +90,19 @@ class LocalTransport:
         from hpt_orchestrator.engine.study_runner import Site
 
         return Orchestrator(Site(self._home, self._open_store(), Contact(), Backends()))
+
+    def _follow_new_store(self) -> None:
+        """A dashboard or a notebook outlives `rm -r .hpt`, and then reads what takes its place."""
+        if self._store is None or not self._owns_store:
+            return
+        try:
+            self._store.raise_if_lost()
+        except StateLostError:
+            if not self._home.has_store():
+                raise
+            self._store = self._home.open_store()
+            for name in ("_service", "_orchestrator"):
+                vars(self).pop(name, None)
 
     def _open_store(self) -> Store:
         if self._store is None:

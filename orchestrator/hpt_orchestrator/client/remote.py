@@ -57,6 +57,9 @@ class RemoteTransport:
         try:
             yield
         except grpc.RpcError as error:
+            trailing: Any = error.trailing_metadata() or ()
+            if statuses.ANSWERED in trailing:
+                raise statuses.error_of(error.code(), error.details() or "") from None
             raise self._translate(error.code(), error.details() or "") from None
 
     def _translate(self, code: grpc.StatusCode, details: str) -> HptError:

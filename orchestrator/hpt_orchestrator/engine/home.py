@@ -1,14 +1,23 @@
 """The state folder: where the store, logs and checkpoints are by default."""
 
+import contextlib
 import os
 import shutil
+import time
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hpt_orchestrator.backends.interface import Context
 from hpt_orchestrator.model.errors import InputError
-from hpt_orchestrator.model.records import Attempt, AttemptState, StudyRecord, StudyState, Trial
-from hpt_orchestrator.store import database
+from hpt_orchestrator.model.records import (
+    Attempt,
+    AttemptState,
+    Event,
+    StudyRecord,
+    StudyState,
+    Trial,
+)
+from hpt_orchestrator.store import database, disk
 from hpt_orchestrator.store.store import Store
 
 
@@ -44,6 +53,19 @@ class Home:
             self.create()
         return Store(self.url)
 
+    def is_full(self) -> bool:
+        return disk.is_full(self.path)
+
+    def troubles(self, study: StudyRecord) -> list[Event]:
+        """Return the warnings that the store cannot hold, since they are about its disk."""
+        if study.state is not StudyState.RUNNING or not self.is_full():
+            return []
+        message = (
+            f"The disk of {self.path} is full, so nothing more can be stored, and these figures "
+            "may be old. Free some space. `hpt stop` and `hpt delete` work meanwhile."
+        )
+        return [Event(time.time(), "warning", message)]
+
     def study_folder(self, study: StudyRecord) -> Path:
         return self.path / "studies" / study.slug
 
@@ -74,6 +96,8 @@ class Home:
 
     def remove_study_folder(self, study: StudyRecord) -> None:
         folder = self.study_folder(study)
+        with contextlib.suppress(OSError):  # A keeper that waited for room may now add its result.
+            shutil.rmtree(folder)
         try:
             if folder.exists():
                 shutil.rmtree(folder)

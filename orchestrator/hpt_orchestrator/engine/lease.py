@@ -31,6 +31,14 @@ def this_process() -> Owner:
     return Owner(socket.gethostname(), _pid_space(), os.getpid(), psutil.Process().create_time())
 
 
+def _is_owner(process: psutil.Process, study: StoredStudy, owner: Owner) -> bool:
+    """Tell the owner from a later process with its pid."""
+    # Linux dates a process from the boot, whose date moves with each step of the clock. So if this
+    # is the owner, `step` is how far the clock has moved, perhaps since the last renewal.
+    step, age = process.create_time() - owner.started, time.time() - study.owner_time
+    return abs(step) < 2 or min(abs(age), abs(age - step)) < EXPIRY_SECONDS
+
+
 def has_live_owner(study: StoredStudy) -> bool:
     """Ask the kernel where we can, so that a restart after kill -9 need not wait for an expiry."""
     owner = study.owner
@@ -39,8 +47,7 @@ def has_live_owner(study: StoredStudy) -> bool:
     if owner.pid_space == _pid_space():
         try:
             process = psutil.Process(owner.pid)
-            same = abs(process.create_time() - owner.started) < 2
-            return same and process.status() != psutil.STATUS_ZOMBIE
+            return process.status() != psutil.STATUS_ZOMBIE and _is_owner(process, study, owner)
         except psutil.NoSuchProcess:
             # With hidepid, another user's process only seems gone.
             if not psutil.pid_exists(owner.pid):
@@ -71,14 +78,14 @@ class Renewals:
 
     def __init__(self, store: Store, timers: Timers) -> None:
         self._store = store
-        self._held: dict[Lease, Callable[[], None]] = {}
+        self._held: dict[Lease, Callable[[bool], None]] = {}
         self._time = time.monotonic()
         self._task = Task(timers, "leases", self._renew)
 
     @contextlib.contextmanager
-    def renewing(self, lease: Lease, on_failure: Callable[[], None]) -> Iterator[None]:
-        """`on_failure` is called when a renewal fails. The study's own commit then tells why."""
-        self._held[lease] = on_failure
+    def renewing(self, lease: Lease, after_each: Callable[[bool], None]) -> Iterator[None]:
+        """`after_each` is told whether a renewal worked. If not, the study's commit tells why."""
+        self._held[lease] = after_each
         self._task.wake()
         try:
             yield
@@ -95,6 +102,6 @@ class Renewals:
             renewed = self._store.renew(held.keys())
         except Exception:
             renewed = set()
-        for lease in held.keys() - renewed:
-            held[lease]()
+        for lease, after_each in held.items():
+            after_each(lease in renewed)
         return RENEW_SECONDS

@@ -1,33 +1,41 @@
 """The studies that one process runs, and the changes that users ask of any study."""
 
+import contextlib
 import logging
 import threading
 import time
 import uuid
 import weakref
+from collections.abc import Iterator
 from concurrent.futures import Future
 from dataclasses import replace
 
 from hpt_orchestrator.backends.interface import Backend
-from hpt_orchestrator.engine import resume
+from hpt_orchestrator.engine import halt, reserve, resume
 from hpt_orchestrator.engine.lease import has_live_owner, shown_state, this_process
 from hpt_orchestrator.engine.reports import collection
 from hpt_orchestrator.engine.reports.intake import Answer, Batch
+from hpt_orchestrator.engine.stop_notes import StopNotes
 from hpt_orchestrator.engine.study_loop import Leave, Requests
 from hpt_orchestrator.engine.study_runner import Background, Runner, Site
 from hpt_orchestrator.formats.stored import read_stored
 from hpt_orchestrator.model.errors import (
     AlreadyRunningError,
     ConflictError,
+    DiskFullError,
     RunningElsewhereError,
     UnavailableError,
 )
+from hpt_orchestrator.model.reasons import Cause, Reason
 from hpt_orchestrator.model.records import Event, Lease, StoredStudy, StudyRecord, StudyState
 from hpt_orchestrator.model.study import Study
 from hpt_orchestrator.search.samplers import check_installed
 from hpt_orchestrator.store.store import Changes
 
 logger = logging.getLogger(__name__)
+
+_TRIES_TO_DELETE = 20
+_PARTLY_DELETED = Reason(Cause.STOPPED, "It is partly deleted. Run `hpt delete` again.")
 
 
 def new_record(study: Study) -> StudyRecord:
@@ -51,6 +59,8 @@ class Orchestrator:
             weakref.WeakValueDictionary()
         )
         self._runners: dict[str, Runner] = {}
+        self._leases: dict[int, Lease] = {}
+        """The last that we took of each study, by its id."""
         self._leave = Leave.NO
 
     def submit(self, study: Study, retry: bool = False) -> Runner:
@@ -63,7 +73,7 @@ class Orchestrator:
                 if stored is None:
                     changes = Changes(new_record(study))
                 else:
-                    _refuse_if_owned(stored)
+                    self._refuse_if_owned(stored)
                     changes = resume.reopen(snapshot, stored, study, retry, time.time())
             assert changes.study is not None
             backend = self._backend(study, changes.study)
@@ -81,8 +91,10 @@ class Orchestrator:
             self.site.home.create()
             if stored is None:
                 lease = self._store.create(record, this_process(), self._address or "")
+                self._leases[lease.study_id] = lease
             else:
                 lease = self._take(stored)
+                StopNotes(self.site.home, record).forget_study()
             runner = Runner(self.site, self._background, lease, record)
             edited = runner.edit(lambda: changes)
             self._add(runner)
@@ -98,7 +110,8 @@ class Orchestrator:
             if lock is None or not lock.acquire(blocking=False):
                 continue  # A submit, stop or delete holds it. The next round tries again.
             try:
-                self._resume(stored, Requests())
+                last = self._runners.get(stored.record.uid) if self._is_left_by_us(stored) else None
+                self._resume(stored, Requests(stop_study=bool(last and last.requests.stop_study)))
             except AlreadyRunningError as error:
                 logger.warning("%s", error)
             finally:
@@ -115,7 +128,7 @@ class Orchestrator:
             stored = self._stored(name)
             runner = self._own_runner(stored)
             if runner is None and stored.record.state is StudyState.RUNNING:
-                runner = self._resume(stored, Requests(stop_study=True))
+                runner = self._resume_to_stop(stored, Requests(stop_study=True))
         if runner is not None:
             runner.requests.stop_study = True
             runner.wake()
@@ -131,11 +144,15 @@ class Orchestrator:
             runner = self._own_runner(stored)
             if runner is None:
                 requests = Requests(Leave.ONCE_STOPPED, stop_trials=frozenset([number]))
-                runner = self._resume(stored, requests)
+                runner = self._resume_to_stop(stored, requests)
+            if runner is None:
+                return
             runner.requests.stop_trials |= {number}
         runner.wake()
         while not runner.wait(0.05):
-            if runner.requests.leave is Leave.NO and self._has_ended(stored, number):
+            if runner.requests.leave is Leave.NO and (
+                runner.has_given_up_storing(number) or self._has_ended(stored, number)
+            ):
                 return
         if runner.error is not None:
             raise runner.error
@@ -161,21 +178,18 @@ class Orchestrator:
             return numbers
 
     def delete_study(self, name: str) -> None:
+        self._store.raise_if_read_only()
         self.stop_study(name)
         with self._lock_of(name):
             stored = self._stored(name)
-            lease = self._take(stored)
             try:
-                study = read_stored(stored.record.spec, stored.record.dir)
-                backend = self._backend(study, stored.record)
-                try:
-                    backend.remove_all()
-                finally:
-                    backend.close()
-                self._store.delete(lease)
-            finally:
-                self._store.release(lease)
+                with self._holding(stored) as lease:
+                    self._remove_from_backend(stored.record)
+                    self._store.delete(lease)
+            except DiskFullError:
+                self._delete_on_full_disk(stored.record)
             self._runners.pop(stored.record.uid, None)
+            self._leases.pop(stored.id, None)
         self.site.home.remove_study_folder(stored.record)
 
     def leave(self, how: Leave) -> None:
@@ -203,7 +217,14 @@ class Orchestrator:
             has_fault = not isinstance(runner.error, UnavailableError | None)
             if runner.running or has_fault:
                 return False
+        if self._is_left_by_us(stored):
+            return stored.record.state is StudyState.RUNNING
         return shown_state(stored) is StudyState.INTERRUPTED
+
+    def _is_left_by_us(self, stored: StoredStudy) -> bool:
+        """The store may still name us as its owner, if it failed as we gave up the lease."""
+        ours = self._leases.get(stored.id) == Lease(stored.id, stored.epoch)
+        return ours and self._own_runner(stored) is None
 
     def _stored(self, name: str) -> StoredStudy:
         with self._store.snapshot() as snapshot:
@@ -221,10 +242,56 @@ class Orchestrator:
         return self.site.backends.build(study, self.site.home.context(record))
 
     def _take(self, stored: StoredStudy) -> Lease:
-        _refuse_if_owned(stored)
+        self._refuse_if_owned(stored)
         # A short-lived command leaves the address for the next owner to take again.
         address = self._address or stored.address
-        return self._store.take_over(stored, this_process(), address)
+        lease = self._leases[stored.id] = self._store.take_over(stored, this_process(), address)
+        return lease
+
+    @contextlib.contextmanager
+    def _holding(self, stored: StoredStudy) -> Iterator[Lease]:
+        lease = self._take(stored)
+        try:
+            yield lease
+        finally:
+            self._store.release(lease)
+
+    def _remove_from_backend(self, record: StudyRecord) -> None:
+        study = read_stored(record.spec, record.dir)
+        with contextlib.closing(self._backend(study, record)) as backend:
+            backend.remove_all()
+
+    def _delete_on_full_disk(self, record: StudyRecord) -> None:
+        """The folder goes first, since that makes room for the store's own writes."""
+        self._remove_from_backend(record)
+        self.site.home.remove_study_folder(record)
+        reserve.release(self.site.home.path)
+        marked = replace(record, state=StudyState.STOPPED, reason=_PARTLY_DELETED)
+        for _ in range(_TRIES_TO_DELETE):
+            with (
+                contextlib.suppress(DiskFullError),
+                self._holding(self._stored(record.name)) as lease,
+            ):
+                self._store.commit(lease, Changes(marked))
+                self._store.delete_in_pieces(lease)
+                return
+            time.sleep(0.1)  # Some file systems free their blocks a moment later.
+        raise DiskFullError(
+            f"The logs and checkpoints of {record.name} are deleted, but the store's disk is still "
+            "too full to delete its results. Free a megabyte, and run `hpt delete` again."
+        )
+
+    def _resume_to_stop(self, stored: StoredStudy, requests: Requests) -> Runner | None:
+        """Return None if the jobs have been ended, and the store has no room even for a lease."""
+        with contextlib.suppress(DiskFullError):
+            return self._resume(stored, requests)
+        ledger = self.site.read(Lease(stored.id, stored.epoch), stored.record.name)
+        with self.site.jobs(ledger) as jobs:
+            for rest in halt.stop_as_asked(ledger, jobs, requests):
+                time.sleep(rest)
+        with contextlib.suppress(DiskFullError):
+            return self._resume(stored, requests)
+        return None
 
     def _resume(self, stored: StoredStudy, requests: Requests) -> Runner:
         runner = Runner(self.site, self._background, self._take(stored), stored.record, requests)
@@ -237,11 +304,10 @@ class Orchestrator:
             self.leave(self._leave)
         runner.wake()
 
-
-def _refuse_if_owned(stored: StoredStudy) -> None:
-    if stored.owner is not None and has_live_owner(stored):
-        raise RunningElsewhereError(
-            f"Study {stored.record.name} is already running, in process {stored.owner.pid} on "
-            f"{stored.owner.host}. `hpt show` tells how far it is, `hpt stop` on that machine "
-            "ends it, and --name starts another beside it."
-        )
+    def _refuse_if_owned(self, stored: StoredStudy) -> None:
+        if stored.owner is not None and has_live_owner(stored) and not self._is_left_by_us(stored):
+            raise RunningElsewhereError(
+                f"Study {stored.record.name} is already running, in process {stored.owner.pid} on "
+                f"{stored.owner.host}. `hpt show` tells how far it is, `hpt stop` on that machine "
+                "ends it, and --name starts another beside it."
+            )

@@ -2,6 +2,7 @@
 
 Its loop runs when something wakes it or a deadline comes, and seldom otherwise. If the store
 fails, it drops what it holds and starts again from the store, as a restarted orchestrator would.
+A stop does not wait for that: `halt` ends the jobs first, and the store is told when it can be.
 """
 
 import contextlib
@@ -17,6 +18,7 @@ from dataclasses import dataclass, replace
 
 import hpt_orchestrator.search.proposer  # noqa: F401  Loads Optuna before any study runs.
 from hpt_orchestrator.backends.registry import Backends
+from hpt_orchestrator.engine import halt, reserve
 from hpt_orchestrator.engine.attempts.job_spec import Contact, Jobs
 from hpt_orchestrator.engine.attempts.supervisor import Supervisor
 from hpt_orchestrator.engine.home import Home
@@ -25,11 +27,20 @@ from hpt_orchestrator.engine.planner import Planner
 from hpt_orchestrator.engine.reports.file_watch import FileWatch
 from hpt_orchestrator.engine.reports.inbox import Inbox, not_ready
 from hpt_orchestrator.engine.reports.intake import Answer, Batch, Intake
+from hpt_orchestrator.engine.stop_notes import StopNotes
 from hpt_orchestrator.engine.study_loop import Control, Leave, Requests
 from hpt_orchestrator.engine.study_state import Ledger
 from hpt_orchestrator.engine.tasks import Serial, Task, Timers, rest_after
-from hpt_orchestrator.model.errors import HptError, LeaseLostError, UnavailableError
+from hpt_orchestrator.model.errors import (
+    DiskFullError,
+    HptError,
+    LeaseLostError,
+    StateLostError,
+    UnavailableError,
+)
+from hpt_orchestrator.model.reasons import Cause, Reason
 from hpt_orchestrator.model.records import Lease, StudyRecord
+from hpt_orchestrator.store.disk import Landmark
 from hpt_orchestrator.store.store import Changes, Store
 
 logger = logging.getLogger(__name__)
@@ -37,6 +48,7 @@ logger = logging.getLogger(__name__)
 _SHORTEST_REST_SECONDS = 0.1
 _LONGEST_REST_SECONDS = 10.0
 _RETRY_SECONDS = 1.0
+_SECONDS_TO_STORE_A_STOP = 2.0
 
 FindChanges = Callable[[], Changes]
 
@@ -49,6 +61,17 @@ class Site:
     store: Store
     contact: Contact
     backends: Backends
+
+    def read(self, lease: Lease, name: str) -> Ledger:
+        return Ledger(self.store, lease, name, time.time)
+
+    @contextlib.contextmanager
+    def jobs(self, ledger: Ledger, wake: Callable[[], None] = lambda: None) -> Iterator[Jobs]:
+        context = replace(self.home.context(ledger.record), wake=wake)
+        if ledger.record.served:
+            context = replace(context, others=functools.partial(self.home.served_jobs, self.store))
+        with contextlib.closing(self.backends.build(ledger.study, context)) as backend:
+            yield Jobs(ledger.study, ledger.record, self.home, self.contact, backend)
 
 
 class Background:
@@ -74,7 +97,16 @@ class Runner:
         self.requests = requests or Requests()
         self.lease = lease
         self.error: BaseException | None = None
+        self.unstored: UnavailableError | None = None
+        """Why the store does not show that its jobs were ended, if so."""
         self._site = site
+        self._notes = StopNotes(site.home, record)
+        self._landmark: Landmark | None = None
+        self._ledger: Ledger | None = None
+        """The last reading, which knows the jobs even when the store is gone."""
+        self._halted_all = False
+        self._halted_trials: frozenset[int] = frozenset()
+        self._store_by = math.inf
         self._background = background
         self._inbox: Inbox | None = None
         self._edits: deque[tuple[FindChanges, Future[Changes | None]]] = deque()
@@ -116,13 +148,18 @@ class Runner:
         self.wake()
         return edited
 
-    def _check_lease(self) -> None:
-        self._must_prove_lease = True
-        self.wake()
+    def has_given_up_storing(self, trial: int) -> bool:
+        """Return whether a trial's job has been ended, and the store cannot show that soon."""
+        return trial in self._halted_trials and time.monotonic() > self._store_by
+
+    def _after_renewal(self, renewed: bool) -> None:
+        if not renewed or (self._landmark is not None and self._landmark.is_gone()):
+            self._must_prove_lease = True
+            self.wake()
 
     def _run(self) -> Iterator[float]:
         try:
-            with self._background.leases.renewing(self.lease, self._check_lease):
+            with self._background.leases.renewing(self.lease, self._after_renewal):
                 while not (yield from self._try_to_run()):
                     pass
         except GeneratorExit:
@@ -137,9 +174,11 @@ class Runner:
 
     def _end(self) -> None:
         try:
-            with contextlib.suppress(UnavailableError):  # Then the lease ends with this process.
+            # If this fails, the lease ends with this process.
+            with contextlib.suppress(UnavailableError, StateLostError):
                 self._site.store.release(self.lease)
         finally:
+            self._ledger = None
             with self._ending:
                 self._ended.set()
             for _, edited in self._edits:
@@ -148,11 +187,15 @@ class Runner:
     def _try_to_run(self) -> Generator[float, None, bool]:
         """Return whether we are done with the study."""
         try:
+            self._raise_if_lost()
             while self._edits:
                 changes = self._edits[0][0]()
                 self._site.store.commit(self.lease, changes)
                 self._edits.popleft()[1].set_result(changes)
             return (yield from self._run_from_store())
+        except StateLostError:
+            yield from self._abandon()
+            return True
         except LeaseLostError:
             # Our last commit, which gives up the lease, may have worked though its answer was lost.
             with self._site.store.snapshot() as snapshot:
@@ -161,9 +204,16 @@ class Runner:
                 raise
             return True
         except UnavailableError as error:
-            if self.requests.leave:
+            if self._has_more_to_halt():
+                yield from self._halt()
+                return False
+            if self._is_leaving_halted():
+                if time.monotonic() > self._store_by:
+                    self.unstored = error
+                    return True
+            elif self.requests.leave:
                 raise
-            if str(error) != self._complaint:
+            elif str(error) != self._complaint:
                 self._complaint, extra = str(error), {"study": self.record.name}
                 logger.warning("%s Trials run on, and hpt keeps trying.", error, extra=extra)
         retry_time = time.monotonic() + _RETRY_SECONDS
@@ -171,17 +221,80 @@ class Runner:
             yield rest
         return False
 
+    def _has_more_to_halt(self) -> bool:
+        if halt.asks_to_end(self.requests):
+            return not self._halted_all
+        asked = self.requests.stop_trials
+        if self._ledger is not None:
+            asked = halt.trials_to_stop(self._ledger, self.requests)
+        return not asked <= self._halted_trials
+
+    def _is_leaving_halted(self) -> bool:
+        only_stopping = self.requests.leave is Leave.ONCE_STOPPED
+        return self._halted_all or (only_stopping and bool(self._halted_trials))
+
+    def _halt(self) -> Iterator[float]:
+        asked = replace(self.requests)  # What is asked from now on gets a round of its own.
+        ledger = self._last_reading()
+        with self._site.jobs(ledger, self.wake) as jobs:
+            yield from halt.stop_as_asked(ledger, jobs, self.requests)
+        self._store_by = time.monotonic() + _SECONDS_TO_STORE_A_STOP
+        self._halted_all, self._halted_trials = halt.asks_to_end(asked), asked.stop_trials
+
+    def _last_reading(self) -> Ledger:
+        with contextlib.suppress(*((UnavailableError, StateLostError) if self._ledger else ())):
+            self._ledger = self._site.read(self.lease, self.record.name)
+        assert self._ledger is not None
+        return self._ledger
+
+    def _raise_if_lost(self) -> None:
+        self._site.store.raise_if_lost()
+        if self._landmark is not None and self._landmark.is_gone():
+            raise StateLostError
+
+    def _abandon(self) -> Iterator[float]:
+        """End the jobs of a study that has lost its store or its folder, and say why."""
+        site, ledger = self._site, self._last_reading()
+        with site.jobs(ledger, self.wake) as jobs:
+            yield from halt.stop_all(ledger, jobs, self.requests)
+        try:
+            site.store.raise_if_lost()
+        except StateLostError as error:
+            raise StateLostError(
+                f"{error} The study's trials were stopped. If it was moved, run the study again "
+                "from its new place. HPT_HOME keeps the state where `git clean` does not reach."
+            ) from None
+        message = (
+            f"Its folder {site.home.study_folder(self.record)} was deleted, moved or replaced "
+            "while it ran. Its results are still stored. Run it again to go on."
+        )
+        extra = {"study": self.record.name}
+        logging.getLogger("hpt_events").error("The study failed. %s", message, extra=extra)
+        site.store.commit(self.lease, halt.fail(ledger, Reason(Cause.LOST, message)))
+
+    def _raise_if_no_room_to_stop(self, ledger: Ledger) -> None:
+        """Even if the store takes a stop, a job's keeper needs room to say that it has ended."""
+        if halt.asks_to_end(self.requests) or halt.trials_to_stop(ledger, self.requests):
+            overdue = self._is_leaving_halted() and time.monotonic() > self._store_by
+            if (self._has_more_to_halt() or overdue) and self._site.home.is_full():
+                raise DiskFullError(f"The disk of {self._site.home.path} is full.")
+
+    def _prepare_folder(self) -> None:
+        if self._landmark is None:
+            with contextlib.suppress(OSError):
+                # A trial that saves a checkpoint may make the study's folder anew, but not this.
+                self._notes.folder.mkdir(parents=True, exist_ok=True)
+                self._landmark = Landmark(self._notes.folder)
+        if not (halt.asks_to_end(self.requests) or self.requests.leave):
+            reserve.fill(self._site.home.path)
+
     def _run_from_store(self) -> Generator[float, None, bool]:
         site, timers, files = self._site, self._background.timers, self._background.files
         site.store.commit(self.lease, Changes())
-        ledger = Ledger(site.store, self.lease, self.record.name, time.time)
-        context = replace(site.home.context(ledger.record), wake=self.wake)
-        if ledger.record.served:
-            context = replace(context, others=functools.partial(site.home.served_jobs, site.store))
+        self._prepare_folder()
+        ledger = self._ledger = site.read(self.lease, self.record.name)
         with contextlib.ExitStack() as stack:
-            backend = site.backends.build(ledger.study, context)
-            stack.callback(backend.close)
-            jobs = Jobs(ledger.study, ledger.record, site.home, site.contact, backend)
+            jobs = stack.enter_context(site.jobs(ledger, self.wake))
             inbox = Inbox(ledger, Intake(ledger, jobs.reader, self.wake), timers, self.wake)
             planner = Planner(ledger, Serial(timers, "scheduler").submit, self.wake)
             stack.callback(planner.close)
@@ -189,14 +302,19 @@ class Runner:
             self._inbox, self._complaint = inbox, ""
             files.add(inbox.look)
             supervisor = Supervisor(ledger, jobs, inbox.drain, self.wake)
+            self._notes.store(ledger, supervisor, self.requests)
             control = Control(ledger, supervisor, planner, self.requests)
             return (yield from self._loop(ledger, control, inbox))
 
     def _loop(self, ledger: Ledger, control: Control, inbox: Inbox) -> Generator[float, None, bool]:
         rest = 0.0
-        while not control.finished and self.requests.leave is not Leave.DETACH:
+        while not control.finished:
+            self._raise_if_lost()
+            if self.requests.leave is Leave.DETACH:
+                break
             if self._edits:
                 return False
+            self._raise_if_no_room_to_stop(ledger)
             if self._must_prove_lease:
                 self._must_prove_lease = False
                 ledger.commit(prove_lease=True)

@@ -51,3 +51,11 @@ class UnavailableError(HptError):
 
 class LeaseLostError(UnavailableError):
     """Another orchestrator has taken the study over."""
+
+
+class DiskFullError(UnavailableError):
+    """The store has no room for a write."""
+
+
+class StateLostError(HptError):
+    """The store, or a study's folder, was deleted, moved or replaced while it was in use."""

@@ -10,8 +10,9 @@ from hpt_orchestrator.api.tokens import Tokens
 from hpt_orchestrator.backends.registry import Backends
 from hpt_orchestrator.client.embedded import embed
 from hpt_orchestrator.engine.home import Home
-from hpt_orchestrator.model.errors import AlreadyRunningError, UnavailableError
+from hpt_orchestrator.model.errors import AlreadyRunningError, StateLostError, UnavailableError
 from hpt_orchestrator.service.signals import Signals
+from hpt_orchestrator.store.disk import Landmark
 from hpt_orchestrator.watcher import Watch
 from hpt_orchestrator.web.access import Access
 from hpt_orchestrator.web.server import own_names, serve_dashboard
@@ -63,13 +64,20 @@ def serve(
 
             stack.callback(Watcher(watch, embedded.client, shared.shared(Clusters).get()).close)
         logger.info("Listening on %s. `hpt token` prints the token.", embedded.address)
-        resume_time = 0.0
+        resume_time, complaint, folder = 0.0, "", Landmark(home.path)
         while not signals.leave:
             # Again and again, since an earlier service's leases may take a while to expire.
             if time.monotonic() >= resume_time:
                 resume_time = time.monotonic() + _RESUME_SECONDS
+                if folder.is_gone():  # Its token key is gone too. Each study ends its own jobs.
+                    raise StateLostError(
+                        f"The state folder {home.path} was deleted, moved or replaced, so the "
+                        "service and its trials have stopped."
+                    )
                 try:
                     embedded.orchestrator.resume_served()
+                    complaint = ""
                 except (UnavailableError, AlreadyRunningError) as error:
-                    logger.warning("%s", error)
+                    if str(error) != complaint:
+                        logger.warning("%s", complaint := str(error))
             time.sleep(0.1)

@@ -10,8 +10,10 @@ from prometheus_client.registry import Collector
 
 from hpt_orchestrator.client.embedded import Embedded
 from hpt_orchestrator.model import addresses
-from hpt_orchestrator.model.errors import InputError, UnavailableError
+from hpt_orchestrator.model.errors import InputError, StateLostError, UnavailableError
 from hpt_orchestrator.model.records import StudyState, TrialState
+
+_FAILING_SECONDS = 5.0  # A write that has failed is tried again sooner than this.
 
 
 class _Counts(Collector):
@@ -19,13 +21,18 @@ class _Counts(Collector):
         self._embedded = embedded
 
     def collect(self) -> Iterator[Metric]:
-        stored = self._embedded.orchestrator.site.store.reports_committed
+        site = self._embedded.orchestrator.site
+        stored = site.store.reports_committed
         yield CounterMetricFamily("hpt_reports", "Reports that this process has stored.", stored)
         try:
             studies = self._embedded.client.studies()
-        except UnavailableError:
+        except (UnavailableError, StateLostError):
             studies = None
-        yield GaugeMetricFamily("hpt_store_up", "Whether the store answers.", studies is not None)
+        full = site.home.is_full()
+        failing = site.store.seconds_since_failed_write() < _FAILING_SECONDS
+        up = studies is not None and not failing and not (full and site.home.db is None)
+        yield GaugeMetricFamily("hpt_store_up", "Whether the store can be read and written.", up)
+        yield GaugeMetricFamily("hpt_disk_full", "Whether the state folder's disk is full.", full)
         if studies is None:
             return
         trials = sum((Counter(study.trial_counts) for study in studies), Counter[str]())

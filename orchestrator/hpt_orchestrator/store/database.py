@@ -4,23 +4,34 @@ import contextlib
 import functools
 import importlib
 import logging
+import math
 import os
 import sqlite3
 import threading
 import time
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy import exc
 
-from hpt_orchestrator.model.errors import ConflictError, InputError, UnavailableError
-from hpt_orchestrator.store import migrations, shared_file, tables
+from hpt_orchestrator.model.errors import (
+    ConflictError,
+    DiskFullError,
+    InputError,
+    StateLostError,
+    UnavailableError,
+)
+from hpt_orchestrator.store import disk, migrations, read_only, shared_file, tables
+
+_Connected = contextlib.AbstractContextManager[sa.Connection]
 
 _BUSY_SECONDS = 30.0
 _SQLITE_BUSY, _SQLITE_LOCKED = 5, 6
+_POSTGRESQL_DISK_FULL = "53100"
+_POSTGRESQL_TIME = sa.literal_column("extract(epoch FROM statement_timestamp())::float8", sa.Double)
 _MIGRATION_LOCK = int.from_bytes(b"hpt", "big")
 # Without these, a server that drops off the network is waited for as long as TCP likes.
 _POSTGRESQL_TIMEOUTS = {
@@ -75,15 +86,20 @@ def _configure_sqlite(journal: str, connection: sqlite3.Connection, _record: Any
     connection.execute("PRAGMA foreign_keys=ON")
 
 
-def _open_sqlite(url: sa.URL) -> sa.Engine:
-    file = Path(str(url.database))
+def _find_or_create(file: Path) -> disk.Landmark:
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
         if not file.exists():
             file.touch(mode=0o600)  # Studies hold `env`, which may hold secrets.
+        if not os.access(file, os.R_OK):
+            raise InputError(f"You may not read {file}. Its owner can allow that with chmod.")
+        return disk.Landmark(file)
     except OSError as error:
         raise InputError(f"Cannot create {file}: {error.strerror}.") from None
-    configure = functools.partial(_configure_sqlite, shared_file.journal_mode(file))
+
+
+def _open_sqlite(url: sa.URL, journal: str) -> sa.Engine:
+    configure = functools.partial(_configure_sqlite, journal)
     engine = sa.create_engine(url, connect_args={"timeout": _BUSY_SECONDS}, max_overflow=-1)
     sa.event.listen(engine, "connect", configure)
     return engine
@@ -105,13 +121,48 @@ class Database:
     def __init__(self, url: str) -> None:
         parsed = _parse(url)
         self._sqlite = parsed.drivername == "sqlite"
-        self._engine = _open_sqlite(parsed) if self._sqlite else _open_postgresql(parsed)
+        self._file = Path(str(parsed.database)).absolute()
+        self._landmark = _find_or_create(self._file) if self._sqlite else None
+        self._writable = not self._sqlite or read_only.is_writable(self._file)
+        if self._sqlite:
+            journal = shared_file.journal_mode(self._file) if self._writable else ""
+            self._engine = _open_sqlite(parsed, journal)
+        else:
+            self._engine = _open_postgresql(parsed)
+        self.failed_write_time = -math.inf
+        """By `time.monotonic`."""
         self.label = "/".join(filter(None, (parsed.host, parsed.database)))
         # SQLite's own wait for a writer is a coarse sleep; threads queue here instead.
         self._writing = threading.Lock() if self._sqlite else contextlib.nullcontext()
         # At exit too, where the last connection to close folds SQLite's log into its file.
         weakref.finalize(self, self._engine.dispose)
         self._migrate()
+        if self._sqlite:  # On an overlay file system, opening it to write may change its inode.
+            self._landmark = _find_or_create(self._file)
+
+    def raise_if_lost(self) -> None:
+        """SQLite goes on with a deleted file, and nobody else would ever see those commits."""
+        if self._landmark is not None and self._landmark.is_gone():
+            raise StateLostError(
+                f"The store at {self.label} was deleted, moved or replaced while hpt used it."
+            )
+
+    def raise_if_read_only(self) -> None:
+        if not self._writable:
+            raise InputError(
+                f"The store at {self.label} is read-only, so its studies can be read but not "
+                "changed. Work on a copy of its folder, or set HPT_HOME to another."
+            )
+
+    @property
+    def inode(self) -> int | None:
+        """Tells a SQLite file from its copies."""
+        return None if self._landmark is None else self._landmark.inode
+
+    @property
+    def server_time(self) -> sa.ColumnElement[float] | None:
+        """With PostgreSQL, all machines date their leases by its clock, since theirs may differ."""
+        return None if self._sqlite else _POSTGRESQL_TIME
 
     def insert(self, table: sa.Table) -> Any:
         """Return an INSERT that takes ON CONFLICT, which both databases spell alike."""
@@ -121,32 +172,76 @@ class Database:
     def read(self) -> Iterator[sa.Connection]:
         """One consistent view of the store."""
         begin = "BEGIN" if self._sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
-        with self._transaction(begin) as connection:
+        with self._transaction(self._connect_to_read, begin) as connection:
             yield connection
 
     @contextlib.contextmanager
     def write(self) -> Iterator[sa.Connection]:
+        self.raise_if_read_only()
         # A frozen orchestrator must not keep its study's row locked against its successor.
         begin = (
             "BEGIN IMMEDIATE"
             if self._sqlite
             else "SET LOCAL idle_in_transaction_session_timeout = '15s'"
         )
-        with self._writing, self._transaction(begin) as connection:
-            yield connection
+        try:
+            with self._writing, self._transaction(self._engine.connect, begin) as connection:
+                yield connection
+        except UnavailableError as error:
+            if error.__cause__ is not None:
+                self.failed_write_time = time.monotonic()
+            if "readonly database" in str(error):
+                # A connection that was opened while `_reader` had one shares its read-only index.
+                self._engine.dispose()
+            raise
+
+    def reuse_log(self) -> None:
+        """Fold SQLite's log into its file, so that the next write needs no more room for it."""
+        if self._sqlite:
+            with (
+                self._writing,
+                self._transaction(self._engine.connect, "PRAGMA wal_checkpoint(RESTART)"),
+            ):
+                pass
 
     def close(self) -> None:
         self._engine.dispose()
 
+    @functools.cached_property
+    def _reader(self) -> read_only.Reader:
+        return read_only.Reader(self._file, _BUSY_SECONDS)
+
+    def _connect_to_read(self) -> _Connected:
+        if self._writable:
+            try:
+                return self._engine.connect()
+            except exc.OperationalError as error:
+                if not isinstance(error.orig, sqlite3.OperationalError) or _is_busy(error.orig):
+                    raise
+        return self._reader.connect()
+
     @contextlib.contextmanager
-    def _transaction(self, begin: str) -> Iterator[sa.Connection]:
+    def _transaction(
+        self, connect: Callable[[], _Connected], begin: str
+    ) -> Iterator[sa.Connection]:
+        self.raise_if_lost()
         try:
-            with self._engine.begin() as connection:
-                connection.exec_driver_sql(begin)
+            with connect() as connection, connection.begin():
+                connection.exec_driver_sql(begin).close()
                 yield connection
         except (exc.DBAPIError, exc.TimeoutError) as error:
-            said = str(getattr(error, "orig", error)).partition("\n")[0].rstrip(".")
-            raise UnavailableError(f"The store at {self.label} failed: {said}.") from error
+            self.raise_if_lost()
+            raise self._explain(getattr(error, "orig", error)) from error
+
+    def _explain(self, cause: BaseException) -> UnavailableError:
+        said = str(cause).partition("\n")[0].rstrip(".")
+        if self._sqlite:  # Under a quota or with no inode left, it speaks only of an I/O error.
+            full = "disk is full" in said or disk.is_full(self._file.parent)
+        else:
+            full = getattr(cause, "sqlstate", None) == _POSTGRESQL_DISK_FULL
+        if full:
+            return DiskFullError(f"The store at {self.label} failed: its disk is full.")
+        return UnavailableError(f"The store at {self.label} failed: {said}.")
 
     def _migrate(self) -> None:
         with self.read() as connection:

@@ -1,6 +1,9 @@
 """Reads from the store. Everything read through one Snapshot is from the same moment."""
 
+import json
 import math
+import socket
+import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -21,6 +24,7 @@ from hpt_orchestrator.model.records import (
     TrialState,
 )
 from hpt_orchestrator.model.wording import nearest
+from hpt_orchestrator.store.database import Database
 from hpt_orchestrator.store.encoding import decode
 from hpt_orchestrator.store.tables import attempts, events, points, reports, studies, trials
 
@@ -76,14 +80,24 @@ class Metric(NamedTuple):
     value: float
 
 
-def _stored_study(row: sa.Row[Any]) -> StoredStudy:
+def _owner(text: str | None, inode: int | None) -> Owner | None:
+    """A copy of a store names the original's owner, which must not be asked to stop or delete."""
+    if not text:
+        return None
+    owner = decode(Owner, text)
+    # Another machine may number the same file differently.
+    is_copy = owner.host == socket.gethostname() and json.loads(text).get("inode", inode) != inode
+    return None if is_copy else owner
+
+
+def _stored_study(row: sa.Row[Any], inode: int | None, clock_ahead: float) -> StoredStudy:
     return StoredStudy(
         id=row.id,
         record=decode(StudyRecord, row.record),
         epoch=row.epoch,
         revision=row.revision,
-        owner=decode(Owner, row.owner) if row.owner else None,
-        owner_time=row.owner_time,
+        owner=_owner(row.owner, inode),
+        owner_time=row.owner_time + clock_ahead,
         address=row.address,
     )
 
@@ -93,14 +107,14 @@ def _value(stored: float | None) -> float:
 
 
 class Snapshot:
-    def __init__(self, connection: sa.Connection) -> None:
+    def __init__(self, connection: sa.Connection, database: Database) -> None:
         self._connection = connection
+        self._database = database
 
     def find_study(self, name: str) -> StoredStudy | None:
         if not name.isprintable():
             return None  # No study has such a name, and PostgreSQL refuses to look for some.
-        row = self._connection.execute(studies.select().where(studies.c.name == name)).first()
-        return None if row is None else _stored_study(row)
+        return next(iter(self._studies(studies.select().where(studies.c.name == name))), None)
 
     def study(self, name: str) -> StoredStudy:
         found = self.find_study(name)
@@ -112,7 +126,15 @@ class Snapshot:
 
     def studies(self, after: str = "", limit: int | None = None) -> list[StoredStudy]:
         query = studies.select().where(studies.c.name > after).order_by(studies.c.name).limit(limit)
-        return [_stored_study(row) for row in self._connection.execute(query)]
+        return self._studies(query)
+
+    def _studies(self, query: sa.Select[Any]) -> list[StoredStudy]:
+        inode, server_time = self._database.inode, self._database.server_time
+        if server_time is None:
+            return [_stored_study(row, inode, 0) for row in self._connection.execute(query)]
+        rows = self._connection.execute(query.add_columns(server_time.label("now")))
+        now = time.time()
+        return [_stored_study(row, inode, now - row.now) for row in rows]
 
     def points(self, study: int) -> list[Point]:
         query = sa.select(points.c.record).where(points.c.study_id == study)

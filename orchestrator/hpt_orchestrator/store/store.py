@@ -3,13 +3,13 @@
 import math
 import time
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 import sqlalchemy as sa
 
-from hpt_orchestrator.model.errors import AlreadyRunningError, LeaseLostError
+from hpt_orchestrator.model.errors import AlreadyRunningError, DiskFullError, LeaseLostError
 from hpt_orchestrator.model.records import (
     Attempt,
     Event,
@@ -28,6 +28,7 @@ from hpt_orchestrator.store.rows import Rows, write_rows
 from hpt_orchestrator.store.snapshot import Snapshot
 
 _studies = tables.studies
+_ROWS_PER_PIECE = 500
 # Built once, since that costs more than running it. Its parameters name the other columns to set.
 _RENEW = (
     _studies.update()
@@ -58,12 +59,24 @@ class Changes:
 class Store:
     def __init__(self, url: str) -> None:
         self._database = Database(url)
+        server_time = self._database.server_time
+        self._now = sa.bindparam("now", callable_=time.time) if server_time is None else server_time
+        self._renew = _RENEW.values(owner_time=self._now)
         self.reports_committed = 0
+
+    def raise_if_lost(self) -> None:
+        self._database.raise_if_lost()
+
+    def raise_if_read_only(self) -> None:
+        self._database.raise_if_read_only()
+
+    def seconds_since_failed_write(self) -> float:
+        return time.monotonic() - self._database.failed_write_time
 
     @contextmanager
     def snapshot(self) -> Iterator[Snapshot]:
         with self._database.read() as connection:
-            yield Snapshot(connection)
+            yield Snapshot(connection, self._database)
 
     def create(self, record: StudyRecord, owner: Owner, address: str) -> Lease:
         row = {
@@ -71,7 +84,7 @@ class Store:
             "revision": 0,
             "epoch": 1,
             **_study_columns(record),
-            **_owner_columns(owner, address),
+            **self._owner_columns(owner, address),
         }
         insert = self._database.insert(_studies).values(row).on_conflict_do_nothing()
         with self._database.write() as connection:
@@ -85,7 +98,7 @@ class Store:
         update = (
             _studies.update()
             .where(_held(Lease(seen.id, seen.epoch)), _studies.c.revision == seen.revision)
-            .values(epoch=seen.epoch + 1, **_owner_columns(owner, address))
+            .values(epoch=seen.epoch + 1, **self._owner_columns(owner, address))
         )
         with self._database.write() as connection:
             if not connection.execute(update).rowcount:
@@ -101,7 +114,7 @@ class Store:
             columns["owner"] = None
         held = {"held_id": lease.study_id, "held_epoch": lease.epoch, "step": int(bool(changes))}
         with self._database.write() as connection:
-            revision = connection.scalar(_RENEW, {**held, **columns, "owner_time": time.time()})
+            revision = connection.scalar(self._renew, {**held, **columns})
             if revision is None:
                 raise LeaseLostError("Another orchestrator has taken this study over.")
             for table, names, rows in _rows(changes, revision):
@@ -118,7 +131,7 @@ class Store:
             .returning(_studies.c.id, _studies.c.epoch)
         )
         with self._database.write() as connection:
-            rows = connection.execute(update.values(owner_time=time.time()))
+            rows = connection.execute(update.values(owner_time=self._now))
             return {Lease(*row) for row in rows}
 
     def release(self, lease: Lease) -> None:
@@ -130,8 +143,26 @@ class Store:
             if not connection.execute(_studies.delete().where(_held(lease))).rowcount:
                 raise LeaseLostError("Another orchestrator has taken this study over.")
 
+    def delete_in_pieces(self, lease: Lease) -> None:
+        """For a disk with little room: to delete rows at once takes as much log as they fill."""
+        held = sa.select(_studies.c.id).where(_held(lease)).scalar_subquery()
+        for table in (tables.reports, tables.events, tables.attempts, tables.trials, tables.points):
+            key = list(table.primary_key)
+            piece = sa.select(*key).where(table.c.study_id == held).limit(_ROWS_PER_PIECE)
+            delete, deleted = table.delete().where(sa.tuple_(*key).in_(piece.correlate(None))), 1
+            while deleted:
+                with suppress(DiskFullError):
+                    self._database.reuse_log()
+                with self._database.write() as connection:
+                    deleted = connection.execute(delete).rowcount
+        self.delete(lease)
+
     def close(self) -> None:
         self._database.close()
+
+    def _owner_columns(self, owner: Owner, address: str) -> dict[str, Any]:
+        owning = encode({**vars(owner), "inode": self._database.inode})
+        return {"owner": owning, "owner_time": self._now, "address": address}
 
 
 def _held(lease: Lease) -> sa.ColumnElement[bool]:
@@ -140,10 +171,6 @@ def _held(lease: Lease) -> sa.ColumnElement[bool]:
 
 def _study_columns(record: StudyRecord) -> dict[str, Any]:
     return {"state": record.state.value, "record": encode(record)}
-
-
-def _owner_columns(owner: Owner, address: str) -> dict[str, Any]:
-    return {"owner": encode(owner), "owner_time": time.time(), "address": address}
 
 
 def _not_nan(value: float | None) -> float | None:

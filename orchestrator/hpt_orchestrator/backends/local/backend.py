@@ -29,6 +29,8 @@ from hpt_orchestrator.model.records import Placement
 from hpt_orchestrator.model.study import Study
 from hpt_orchestrator.model.wording import count
 
+_FOLDER_GONE = Reason(Cause.LOST, "Its folder was deleted or moved while it ran.")
+
 
 class LocalBackend(SharedDisk):
     def __init__(self, study: Study, context: Context, backends: Backends) -> None:
@@ -179,6 +181,10 @@ class LocalBackend(SharedDisk):
         refusal, until = self._refused.get(job.name, (None, 0))
         if status is None and time.monotonic() < until:
             return refusal
+        if status is None and self._ends.is_watching(job.name):
+            status = JobStatus(Phase.UNKNOWN)  # Its keeper starts, or has lost its folder.
+        if status is None and job.attempt.start_time and job.name in self._folders:
+            status = JobStatus(Phase.ENDED, _FOLDER_GONE)
         if status is None and process is not None:
             lost = Reason(Cause.LOST, "Its keeper process died before it could start the job.")
             status = JobStatus(Phase.UNKNOWN) if starting else JobStatus(Phase.ENDED, lost)
@@ -186,8 +192,12 @@ class LocalBackend(SharedDisk):
         return replace(status, place=f"GPU {','.join(devices)}") if status and devices else status
 
     def stop(self, job: Job, grace: float) -> None:
+        started = job.attempt.start_time or self._ends.is_watching(job.name)
         try:
-            folder.stop(job.folder, grace)
+            if started and not job.folder.exists():
+                folder.stop_without_files(job.folder, job.name, grace)
+            else:
+                folder.stop(job.folder, job.name, grace)
         except OSError as error:
             raise UnavailableError(f"Job {job.name} cannot be stopped yet: {error}.") from error
 

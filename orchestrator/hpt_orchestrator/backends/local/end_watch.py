@@ -22,6 +22,9 @@ class EndWatch:
             except RuntimeError:  # No thread is to be had, so the engine's polling finds the end.
                 del self._listeners[job]
 
+    def is_watching(self, job: str) -> bool:
+        return job in self._listeners
+
     def _run(self, job: str, wait: Callable[[], object]) -> None:
         wait()
         with self._lock:

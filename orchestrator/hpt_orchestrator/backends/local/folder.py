@@ -7,6 +7,7 @@ import os
 import signal
 import sys
 import time
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +30,9 @@ _OUT_OF_MEMORY = Reason(
     "workers or `parallel`.",
 )
 _PREEMPTED = Reason(Cause.PREEMPTED, "Something other than hpt sent SIGTERM to its job.")
+_AWAITS_ROOM = Reason(
+    Cause.UNSCHEDULABLE, "Its job has ended, but the disk is too full for the end of its log."
+)
 
 
 def _read(path: Path) -> Any:
@@ -49,15 +53,60 @@ def _keeper_lives(folder: Path) -> bool:
     return False
 
 
-def kill_strays(name: str) -> bool:
-    """Kill the job's processes that no keeper is left to end. Return whether there were any."""
-    found = False
-    for process in psutil.process_iter():
+def _processes(name: str) -> dict[int, list[str]]:
+    """Return the command lines of a job's processes, its keeper's among them, by pid."""
+    found = {}
+    for pid in psutil.pids():
         with contextlib.suppress(psutil.Error, OSError):
+            process = psutil.Process(pid)
             if process.environ().get(MARKER) == name and process.status() != psutil.STATUS_ZOMBIE:
-                process.kill()
-                found = True
+                found[pid] = process.cmdline()
     return found
+
+
+def _keepers(processes: dict[int, list[str]]) -> dict[int, Path]:
+    """Return their folders, by pid."""
+    file = os.path.join("backends", "local", "keeper.py")
+    return {
+        pid: Path(line[-1]).resolve()
+        for pid, line in processes.items()
+        if line[1:] and line[-2].endswith(file)
+    }
+
+
+def _send(pids: Iterable[int], number: int) -> None:
+    for pid in pids:
+        # Not through psutil, whose check for a reused pid a step of the clock can mislead.
+        with contextlib.suppress(OSError):
+            os.kill(pid, number)
+
+
+def kill_strays(folder: Path, name: str) -> bool:
+    """Kill the job's processes that no keeper is left to end. Return whether there were any."""
+    found = _processes(name)
+    # A copy of a project has the same job names as the original, whose jobs are not ours to end.
+    if any(map(_keeper_lives, set(_keepers(found).values()) - {folder.resolve()})):
+        return False
+    _send(found, signal.SIGKILL)
+    return bool(found)
+
+
+def stop_without_files(folder: Path, name: str, grace: float) -> None:
+    """Stop a job whose folder is gone, or has no room to say when to kill it."""
+    found = _processes(name)
+    keepers = _keepers(found)
+    if not keepers:
+        _send(found, signal.SIGKILL)
+    elif folder.resolve() in keepers.values():
+        _send(keepers, signal.SIGTERM)
+        if not grace:
+            _send(found.keys() - keepers.keys(), signal.SIGKILL)
+
+
+def _waits_for_room(folder: Path) -> bool:
+    with contextlib.suppress(OSError):
+        return (folder / keeper.LOCK).stat().st_size > 0
+    return False
 
 
 def read_status(folder: Path, name: str) -> JobStatus | None:
@@ -70,9 +119,11 @@ def read_status(folder: Path, name: str) -> JobStatus | None:
     result = _read(folder / keeper.EXIT)
     started = _read(folder / keeper.CLAIM).get("time") or claimed
     if alive and not result:
+        if _waits_for_room(folder):
+            return JobStatus(Phase.UNKNOWN, _AWAITS_ROOM)
         return JobStatus(Phase.RUNNING, start_time=started)
     # Only on Linux can a keeper be sure that it has seen every descendant end.
-    if (not result or sys.platform != "linux") and kill_strays(name):
+    if (not result or sys.platform != "linux") and kill_strays(folder, name):
         return JobStatus(Phase.RUNNING, start_time=started)
     if not result:
         return JobStatus(Phase.ENDED, _LOST, start_time=started)
@@ -82,16 +133,17 @@ def read_status(folder: Path, name: str) -> JobStatus | None:
     return JobStatus(Phase.ENDED, reason, result["exit_code"], started, result["time"])
 
 
-def stop(folder: Path, grace: float) -> None:
+def stop(folder: Path, name: str, grace: float) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     if keeper.claim(str(folder), 0):
         return  # No keeper had claimed the job, and now none can.
-    with contextlib.suppress(OSError):  # On a full disk the signal alone gives the usual grace.
+    try:
         keeper.write_atomically(str(folder / keeper.STOP), str(time.time() + grace))
+    except OSError:
+        stop_without_files(folder, name, grace)
     # On a shared disk the keeper may be another host's. It then finds the file by itself.
     if pid := keeper_here(folder):
-        with contextlib.suppress(OSError):
-            os.kill(pid, signal.SIGTERM)
+        _send([pid], signal.SIGTERM)
 
 
 def keeper_here(folder: Path) -> int | None:

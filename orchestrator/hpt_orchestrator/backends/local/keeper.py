@@ -3,9 +3,10 @@
 It is run as `python -S -I keeper.py FOLDER`, so it imports no other library. The
 files in FOLDER are all that it shares with an orchestrator, which may be a later version:
 
-    job.json   what to run
+    job.json   what to run; a disk with no room for another file makes it exit.json
     log        what it printed, which passes through here so that a full disk cannot crash it
-    lock       locked for as long as the keeper lives; a pid could be reused
+    lock       locked for as long as the keeper lives; a pid could be reused. It is empty,
+               unless the job is over and the keeper waits for room on the disk
     claim      created exclusively, so that of any number of launches one runs
     stop       the time at which to send SIGKILL; SIGTERM to the keeper makes it look
     exit.json  written last, when no process is left that could still report
@@ -14,6 +15,7 @@ On a Slurm node, backends/slurm/node.py runs a subclass of `Kept` through `liste
 """
 
 import contextlib
+import errno
 import fcntl
 import json
 import os
@@ -39,9 +41,14 @@ _PR_SET_CHILD_SUBREAPER = 36
 
 def write_atomically(path: str, text: str) -> None:
     draft = f"{path}.{os.getpid()}"
-    with open(draft, "w") as stream:
-        stream.write(text)
-    os.replace(draft, path)
+    try:
+        with open(draft, "w") as stream:
+            stream.write(text)
+        os.replace(draft, path)
+    except OSError:
+        with contextlib.suppress(OSError):
+            os.unlink(draft)
+        raise
 
 
 def claim(folder: str, pid: int | str) -> bool:
@@ -149,7 +156,9 @@ class Kept:
         # We keep the pipe's write end open, so reading never hits end of file.
         os.set_blocking(self.output, False)
         self._memory_kills = [_kills_for_memory()]
+        self._ordered: float | None = None
         self.kill_time: float | None = None
+        """By the monotonic clock, so that a step of the other neither cuts nor extends a grace."""
         self.result: dict[str, int | None] = {
             "exit_code": None,
             "preempted": False,
@@ -173,12 +182,14 @@ class Kept:
         ordered, exited = ordered_kill_time(self._folder), self.result["exit_code"] is not None
         if self.kill_time is None and (terminated or ordered is not None or exited):
             self.result["preempted"] = ordered is None and not exited
-            self.kill_time = time.time() + self._grace
+            self.kill_time = time.monotonic() + self._grace
             self.terminate()
-        if self.kill_time is not None and time.time() >= min(
-            self.kill_time, ordered or self.kill_time
-        ):
-            signal_descendants(signal.SIGKILL)
+        if self.kill_time is not None:
+            if ordered is not None and ordered != self._ordered:
+                self._ordered = ordered
+                self.kill_time = min(self.kill_time, time.monotonic() + ordered - time.time())
+            if time.monotonic() >= self.kill_time:
+                signal_descendants(signal.SIGKILL)
         return True
 
     def terminate(self) -> None:
@@ -187,12 +198,56 @@ class Kept:
     def record(self, **more: object) -> None:
         """Write the rest of the log, and then the result."""
         result = json.dumps({**self.result, "time": time.time(), **more})
-        while os.path.isdir(self._folder):
+        while self._has_folder():
             with contextlib.suppress(OSError):
                 if self.log.finish():
-                    write_atomically(os.path.join(self._folder, EXIT), result)
+                    self._write_result(result)
                     return
-            time.sleep(0.5)  # The disk is full. Wait for space rather than lose the result.
+            self._wait_for_room()  # The disk is full. Wait rather than lose the result.
+
+    def _has_folder(self) -> bool:
+        return os.path.isdir(self._folder)
+
+    def _write_result(self, result: str) -> None:
+        write_atomically(os.path.join(self._folder, EXIT), result)
+
+    def _wait_for_room(self) -> None:
+        time.sleep(0.5)
+
+
+class _LocalKept(Kept):
+    """It has a lock, and is never run again, so it needs its job.json no more."""
+
+    def __init__(
+        self, folder: str, lock: int, argv: list[str], workdir: str, grace: float, log_limit: int
+    ) -> None:
+        self._lock = lock
+        super().__init__(folder, argv, workdir, grace, log_limit)
+
+    def look(self, terminated: bool) -> bool:
+        # Without its folder, nobody could stop the job or learn how it ended.
+        return super().look(terminated or not self._has_folder())
+
+    def _has_folder(self) -> bool:
+        try:
+            return os.path.samestat(os.fstat(self._lock), os.stat(os.path.join(self._folder, LOCK)))
+        except OSError as error:
+            return error.errno not in (errno.ENOENT, errno.ENOTDIR, errno.ESTALE)
+
+    def _write_result(self, result: str) -> None:
+        try:
+            super()._write_result(result)
+        except OSError:
+            spent = os.path.join(self._folder, JOB)
+            with open(spent, "r+") as stream:  # It has an inode and a block already.
+                stream.write(result)
+                stream.truncate()
+            os.replace(spent, os.path.join(self._folder, EXIT))
+
+    def _wait_for_room(self) -> None:
+        with contextlib.suppress(OSError):
+            os.ftruncate(self._lock, 1)  # A hole takes no room.
+        time.sleep(0.1)
 
 
 def listen() -> int:
@@ -225,13 +280,14 @@ def watch(job: Kept, wake: int) -> None:
 
 def keep(folder: str) -> None:
     wake = listen()
-    with open(os.path.join(folder, JOB)) as stream:
-        spec = json.load(stream)
     if os.path.exists(os.path.join(folder, CLAIM)):
         return
-    fcntl.flock(os.open(os.path.join(folder, LOCK), os.O_RDWR | os.O_CREAT, 0o644), fcntl.LOCK_EX)
+    with open(os.path.join(folder, JOB)) as stream:
+        spec = json.load(stream)
+    lock = os.open(os.path.join(folder, LOCK), os.O_RDWR | os.O_CREAT, 0o644)
+    fcntl.flock(lock, fcntl.LOCK_EX)
     if claim(folder, os.getpid()):
-        job = Kept(folder, **spec)
+        job = _LocalKept(folder, lock, **spec)
         watch(job, wake)
         job.record()
 

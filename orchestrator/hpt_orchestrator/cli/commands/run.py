@@ -4,6 +4,7 @@ import contextlib
 import os
 import shlex
 import time
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,7 +14,7 @@ from hpt_orchestrator.api.endpoint import Listening, Tls
 from hpt_orchestrator.cli import options, output
 from hpt_orchestrator.cli.background import Background
 from hpt_orchestrator.cli.study_flags import StudyFlags, takes_study
-from hpt_orchestrator.model.errors import NotFoundError, UnavailableError
+from hpt_orchestrator.model.errors import NotFoundError, StateLostError, UnavailableError
 from hpt_orchestrator.model.wording import listing
 
 if TYPE_CHECKING:
@@ -123,14 +124,24 @@ def run_here(
         except NotFoundError:
             output.say(f"Study {study.name} was deleted.")
             return None
+        except StateLostError:
+            runner.wake()
+            runner.wait()
+            if runner.error is None:
+                raise
         runner.wait()
         if runner.error is not None:
             raise SystemExit(1)  # The runner has logged it.
         risk = None
         # The result is printed even if the store has just gone away, or the study with it.
-        with contextlib.suppress(NotFoundError, UnavailableError):
+        with contextlib.suppress(NotFoundError, StateLostError, UnavailableError):
             risk = embedded.client.pruning_risk(study.name)
     output.say()
+    if runner.unstored is not None:
+        followed.study = replace(followed.study, state="interrupted")
+        output.warning(f"{runner.unstored} The trials are stopped, but that is not stored yet.")
+        output.say("Once that is mended, run the same command again to resume.")
+        return followed
     summary.print_result(followed.study, followed.trials, risk)
     if followed.study.state == "interrupted":
         if any(a.end_time is None for trial in followed.trials for a in trial.attempts):

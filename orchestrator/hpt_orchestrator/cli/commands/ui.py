@@ -11,6 +11,7 @@ import typer
 
 from hpt_orchestrator.cli import options, output
 from hpt_orchestrator.model import addresses
+from hpt_orchestrator.model.errors import InputError
 
 Hosts = Annotated[
     list[str] | None,
@@ -38,7 +39,10 @@ def ui(
     own = secrets.token_urlsafe(24)
 
     def tokens() -> list[str]:
-        return [own, Tokens.of(home).admin] if server is None and home.has_store() else [own]
+        if server is None and home.has_store():
+            with contextlib.suppress(InputError):  # A read-only folder may have no key for us.
+                return [own, Tokens.of(home).admin]
+        return [own]
 
     access = Access(tokens, [*own_names(listen, "--listen"), *(hosts or ())])
     # Reading a large study makes many objects and no cycles. Garbage collection took a quarter of
