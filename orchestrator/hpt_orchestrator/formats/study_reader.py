@@ -16,17 +16,19 @@ from hpt_orchestrator.spec.document import Document
 
 def read_file(file: Path, overrides: Overrides | None = None, to_run: bool = True) -> Study:
     """Read a study of any known format. Unless it is `to_run`, it may have `needs`."""
-    documents = yaml_loader.load_all(yaml_loader.read_text(file), str(file))
+    notes: list[str] = []
+    documents = yaml_loader.load_all(yaml_loader.read_text(file, notes), str(file))
     overrides = overrides or Overrides()
     translation = registry.translate(documents, overrides)
     document = translation.native if translation else yaml_loader.only_mapping(documents, str(file))
     (translation.overrides if translation else overrides).apply(document, bool(translation))
     file = Path(os.path.abspath(file))
     name = file.parent.name if file.stem == "study" else file.stem
+    study = read_native(document, str(file.parent), name, may_read_files=True, to_run=to_run)
     return replace(
-        read_native(document, str(file.parent), name, may_read_files=True, to_run=to_run),
+        study,
         source=Source(str(file), asdict(overrides), "name" in document.data),
-        notes=translation.all_notes() if translation else (),
+        notes=(*notes, *study.notes, *(translation.all_notes() if translation else ())),
     )
 
 

@@ -47,6 +47,8 @@ class Document:
     """Such as "study.yaml:7", or the flag that set the value."""
     spellings: dict[Path, str] = field(default_factory=dict)
     """How scalars were typed, for places that want text: 1.10 is not 1.1 there."""
+    notes: list[str] = field(default_factory=list)
+    """What the user should know of how the files that it names were read."""
 
     def place(self, path: Path) -> str:
         known = (path[:length] for length in range(len(path), -1, -1))

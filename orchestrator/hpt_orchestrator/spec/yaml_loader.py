@@ -1,6 +1,5 @@
 """Reads YAML 1.2 or JSON, as people's editors save it, into a Document."""
 
-import codecs
 import contextlib
 import json
 import re
@@ -19,6 +18,7 @@ MAX_BYTES = 1 << 20
 MAX_VALUES = 200_000
 MAX_DEPTH = 50
 
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 _TAG = "tag:yaml.org,2002:"
 _QUOTED_OR_GAP = re.compile(
     r"""'[^']{0,999}'|"(?:[^"\\]|\\.){0,999}"|((?<=[:,-])\t+|(?<!\t)\t+(?=#|\r?$))"""
@@ -26,7 +26,10 @@ _QUOTED_OR_GAP = re.compile(
 _QUOTE_IT = 'YAML reads an unquoted {{ as a mapping. Quote the whole value, as in "{{lr}}".'
 
 
-def read_text(file: File) -> str:
+def read_text(file: File, notes: list[str] | None = None) -> str:
+    """Return the file's text. If it is not Unicode, `notes` gets one that names its encoding."""
+    from charset_normalizer import from_bytes  # Only commands that read a file pay for it.
+
     try:
         with file.open("rb") as stream:
             data = stream.read(MAX_BYTES + 1)
@@ -36,16 +39,19 @@ def read_text(file: File) -> str:
         raise InputError(f"{file}: cannot be read: {error.strerror}.") from None
     if len(data) > MAX_BYTES:
         raise InputError(f"{file}: is larger than 1 MiB, the limit for a study file.")
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encodings = ["utf-16"]
-    elif b"\0" in data[:2]:
-        encodings = ["utf-16-be" if data[0] == 0 else "utf-16-le"]
-    else:
-        encodings = ["utf-8-sig", "cp1252"]
-    for encoding in encodings:
-        with contextlib.suppress(UnicodeDecodeError):
-            return data.decode(encoding)
-    raise InputError(f"{file}: is not text. Save it as UTF-8.")
+    readings = from_bytes(
+        data, chunk_size=MAX_BYTES, threshold=1, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+    )
+    # They are ranked by how usual the text looks, but valid UTF-8 is never a coincidence.
+    reading = min(readings, key=lambda one: one.encoding != "utf_8", default=None)
+    if reading is None:
+        raise InputError(f"{file}: is not text in Unicode or Windows-1252. Save it as UTF-8.")
+    if reading.encoding == "cp1252" and notes is not None:
+        notes.append(
+            f"{file}: is not valid UTF-8, so it was read as Windows-1252. If a value with accents "
+            "or other letters looks wrong, save the file as UTF-8."
+        )
+    return str(reading)
 
 
 def load_all(text: str, source: str) -> list[Document]:

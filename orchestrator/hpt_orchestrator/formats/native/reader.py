@@ -268,7 +268,9 @@ def read_native(
     }
     study = stored.read_stored(json.dumps(long_form), folder)
     # The long form has no `trials` while that is left open.
-    study = replace(study, trials=trials, warnings=tuple(warnings), needs=left_open)
+    study = replace(
+        study, trials=trials, warnings=tuple(warnings), needs=left_open, notes=tuple(document.notes)
+    )
     checkpoints.check_lasting(document, study)
     return study
 

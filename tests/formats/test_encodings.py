@@ -1,0 +1,30 @@
+import pytest
+
+from hpt_orchestrator.model.errors import InputError
+
+STUDY = "command: echo {{x}}\nparameters: {x: [%s, b]}\n"
+
+
+@pytest.mark.parametrize("word", ["a", "données", "aβ→", "学習率", "a\u200b😀"])
+@pytest.mark.parametrize(
+    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+)
+def test_unicode_is_read_as_typed_with_no_note(check, encoding, word):
+    study = check((STUDY % word).encode(encoding))
+    assert (study.space.parameters[0].domain.values, study.notes) == ((word, "b"), ())
+
+
+@pytest.mark.parametrize("end", [b"", b"\n"])
+def test_windows_file_is_read_as_typed_with_a_note(check, end):
+    study = check((STUDY % "données€").encode("cp1252") + end)
+    assert study.space.parameters[0].domain.values[0] == "données€"
+    assert "sweep.yaml: is not valid UTF-8, so it was read as Windows-1252" in study.notes[0]
+
+
+def test_one_stray_byte_gets_the_note_too(check):
+    assert "Windows-1252" in check(b"# caf\xe9\n" + (STUDY % "données").encode()).notes[0]
+
+
+def test_file_that_is_no_text_is_refused(check):
+    with pytest.raises(InputError, match="Save it as UTF-8"):
+        check(b"\x81\x8d\xff" * 11)
