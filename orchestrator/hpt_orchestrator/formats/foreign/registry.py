@@ -1,6 +1,13 @@
 """Tells from a file's content which tool it was written for."""
 
-from hpt_orchestrator.formats.foreign import cmle, katib, kubernetes_file, vertex, wandb
+from hpt_orchestrator.formats.foreign import (
+    cmle,
+    katib,
+    kubernetes_file,
+    near_misses,
+    vertex,
+    wandb,
+)
 from hpt_orchestrator.formats.foreign.entry import Entry
 from hpt_orchestrator.formats.foreign.translation import Translation
 from hpt_orchestrator.formats.overrides import Overrides
@@ -19,9 +26,16 @@ def translate(documents: list[Document], overrides: Overrides) -> Translation | 
                 reader.translate(roots[0], study)
                 return study
     if not all(map(kubernetes_file.is_object, roots)):
+        for root in roots:
+            if len(roots) == 1:
+                near_misses.check_study(root)
+            elif "spec" in root.value and not kubernetes_file.is_object(root):
+                near_misses.check_object(root)
         return None
     found = [root for root in roots if katib.recognises(root) or kubernetes_file.is_annotated(root)]
     if not found:
+        for root in roots:
+            near_misses.check_object(root)
         job = next((root for root in roots if str(root["kind"].value).endswith("Job")), roots[0])
         raise job.error(
             f"this {job['kind'].value} is not a study: it has no tuning annotation. "

@@ -12,6 +12,7 @@ from hpt_orchestrator.model.wording import listing
 from hpt_orchestrator.spec.document import OPEN
 from hpt_orchestrator.spec.fields import GOALS
 
+NATIVE_ONLY = frozenset(("objective", "trials", "sampler", "parallel", "pruner"))
 _USED = "method parameters metric program command early_terminate run_cap name"
 _METHODS = {method: method for method in ("grid", "random", "bayes", "custom")}
 _DEFAULT_COMMAND = ["${env}", "${interpreter}", "${program}", "${args}"]
@@ -23,7 +24,7 @@ _WRITE_JSON = ["sh", "-c", 'printf %s "$1" > "$0" && shift && exec "$@"', _JSON_
 def recognises(root: Entry) -> bool:
     """A native study that says `method` for `sampler` should get the native error, not W&B's."""
     keys = set(root.value)
-    native = keys & {"objective", "trials", "sampler", "parallel", "pruner"}
+    native = keys & NATIVE_ONLY
     return not native and ("method" in keys or {"program", "parameters"} <= keys)
 
 
