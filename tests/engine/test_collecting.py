@@ -179,3 +179,9 @@ def test_path_inside_a_pod_is_warned_of_and_explained():
     assert "mount at the same path" in check_paths(pods, 1)[0]
     reason = not_collected(pods, "score", {}, {"unseen": ["/logs"]})
     assert "nothing to read at /logs. A Pod's files are its own" in reason.message
+
+
+def test_name_that_is_twice_on_a_line_is_warned_of_once(project):
+    project.study(command="echo score=1 score=2; echo score=3 score=4", collect="pairs")
+    assert project.run().output.count('printed "score" twice on one line, as 1.0 and 2.0') == 1
+    assert [m.value for m in project.metrics()] == [2, 4]

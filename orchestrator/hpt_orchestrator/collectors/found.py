@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Protocol
 
 from hpt._arguments import MAX_NAME_LENGTH, MAX_STEP
 
+_MOST_UNREAD = 1000
 _REST_OF_NUMBER = re.compile(rb"(?:,\d{3}(?!\d)){0,6}\d{0,30}(?:\.\d{0,30})?(?:[eE][-+]?\d{1,4})?")
 
 
@@ -15,11 +16,37 @@ class Found(NamedTuple):
     value: float
     cut_from: str = ""
     """The full number, if a pattern matched only its start and that changed its value."""
+    rival: float | None = None
+    """Another value that the same line gave for this name, and that was left out."""
+
+
+class Unread:
+    """By name, the latest text that stood where a number was due."""
+
+    def __init__(self) -> None:
+        self.texts: dict[str, str] = {}
+
+    def add(self, name: str, text: bytes) -> None:
+        if name in self.texts or len(self.texts) < _MOST_UNREAD:
+            self.texts[name[:MAX_NAME_LENGTH]] = text[:80].decode(errors="replace")
 
 
 class LineParser(Protocol):
+    unread: Unread
+
     def collect(self, line: bytes) -> Iterable[Found]:
         """Return the reports in one line, which has no colour codes or carriage returns."""
+
+
+def one_each(fields: Iterable[Found]) -> list[Found]:
+    """Keep a line's last value for each name and step. Two would be woven into one curve."""
+    kept: dict[tuple[str, int | None], Found] = {}
+    for field in fields:
+        if (earlier := kept.get(field[:2])) is not None:
+            same = repr(earlier.value) == repr(field.value)  # NaN equals nothing.
+            field = field._replace(rival=earlier.rival if same else earlier.value)
+        kept[field[:2]] = field
+    return list(kept.values())
 
 
 def is_name(name: str) -> bool:

@@ -3,7 +3,7 @@
 from collections import OrderedDict
 from collections.abc import Iterator
 
-from hpt_orchestrator.collectors.found import Found, as_number, as_step, is_name
+from hpt_orchestrator.collectors.found import Found, Unread, as_number, as_step, is_name
 from hpt_orchestrator.collectors.json_lines import object_in
 
 _FIELDS = frozenset(("checkpoint_path", "global_step", "timestamp", "trial"))
@@ -13,6 +13,7 @@ _REMEMBERED = 20_000
 
 class HypertuneCollector:
     def __init__(self) -> None:
+        self.unread = Unread()
         self._seen: OrderedDict[bytes, None] = OrderedDict()
         self._tags: set[str] = set()
 
@@ -22,7 +23,7 @@ class HypertuneCollector:
         if line in self._seen:
             self._seen.move_to_end(line)
             return
-        fields = object_in(line)
+        fields = dict(object_in(line))
         if not fields.keys() >= _FIELDS:
             return
         self._seen[line] = None

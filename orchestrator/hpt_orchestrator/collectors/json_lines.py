@@ -1,48 +1,64 @@
-"""Finds reports in a line that holds a JSON object."""
+"""Finds reports in a line that holds a JSON object, or a dict as Python prints it."""
 
 import json
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
 
-from hpt_orchestrator.collectors.found import Found, as_number
+from hpt_orchestrator.collectors.found import Found, Unread, as_number, one_each
+from hpt_orchestrator.collectors.numbers import number_in
+from hpt_orchestrator.collectors.python_dicts import DEEPEST, Fields, dict_in
 from hpt_orchestrator.collectors.steps import Steps
+from hpt_orchestrator.collectors.trainer_log import TrainerLog
 
-_DECODER = json.JSONDecoder()
+_DECODER = json.JSONDecoder(object_pairs_hook=tuple)
 _MOST_STARTS = 4
-_DEEPEST = 4
 
 
-def object_in(line: bytes) -> Mapping[str, Any]:
-    """Return the line's object, or an empty one. A logger's prefix may stand before it."""
+def object_in(line: bytes) -> Fields:
+    """Return the items of the line's object, if any. A logger's prefix may stand before it."""
     text, start = line.decode(errors="replace"), 0
     for _ in range(_MOST_STARTS):
         if (start := text.find("{", start)) < 0:
             break
         try:
-            found: Mapping[str, Any] = _DECODER.raw_decode(text, start)[0]
+            found: Fields = _DECODER.raw_decode(text, start)[0]
         except json.JSONDecodeError as error:
             # Skip what was parsed, so that a truncated object's inner objects are not matched.
             start = max(error.pos, start + 1)
         except (ValueError, RecursionError):
             break
         else:
-            return found
-    return {}
+            return found or dict_in(text)
+    return dict_in(text)
 
 
-def numbers_in(fields: Mapping[str, Any], parents: tuple[str, ...] = ()) -> Iterator[Found]:
+def numbers_in(
+    fields: Fields, unread: Unread | None = None, parents: tuple[str, ...] = ()
+) -> Iterator[Found]:
     """Yield the numbers, quoted ones too. {"val": {"loss": 1}} gives val/loss."""
-    for key, value in fields.items():
-        if isinstance(value, dict) and len(parents) < _DEEPEST:
-            yield from numbers_in(value, (*parents, key))
-        elif (number := as_number(value)) is not None:
-            yield Found("/".join((*parents, key)), None, number)
+    for key, value in fields:
+        name = "/".join((*parents, key))
+        if isinstance(value, tuple):
+            if len(parents) < DEEPEST:
+                yield from numbers_in(value, unread, (*parents, key))
+            continue
+        text = value.encode(errors="replace") if isinstance(value, str) else None
+        if (number := as_number(value) if text is None else number_in(text)) is not None:
+            yield Found(name, None, number)
+        elif unread is not None:
+            unread.add(name, text or (b"[...]" if isinstance(value, list) else _spelt(value)))
+
+
+def _spelt(value: object) -> bytes:
+    return json.dumps(value).encode()
 
 
 class JsonCollector:
     def __init__(self) -> None:
+        self.unread = Unread()
         self._steps = Steps()
+        self._trainer = TrainerLog()
 
     def collect(self, line: bytes) -> Iterator[Found]:
-        found = numbers_in(object_in(line))
-        return self._steps.apply([field for field in found if field.name != "timestamp"])
+        found = numbers_in(object_in(line), self.unread)
+        fields = one_each(field for field in found if field.name != "timestamp")
+        return self._steps.apply(self._trainer.apply(fields))

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 
 from hpt._records import MARK
-from hpt_orchestrator.collectors.found import Found, as_number, as_step, is_name
+from hpt_orchestrator.collectors.found import Found, as_step, is_name, one_each
 from hpt_orchestrator.collectors.json_lines import numbers_in, object_in
 from hpt_orchestrator.collectors.lines import plain
+from hpt_orchestrator.collectors.numbers import number_in
 from hpt_orchestrator.model.patterns import STEP
 
 _PRINTED = re.compile(re.escape(MARK) + rb"(?!\[)([^\r\n]+)")
@@ -29,11 +30,11 @@ def parse_printed(body: bytes) -> list[Found]:
         fields = []
         for word in body.split():
             name, _, text = word.rpartition(b"=")
-            if (value := as_number(text)) is None:
+            if (value := number_in(text)) is None:
                 return []
             fields.append(Found(name.decode(errors="replace"), None, value))
     steps = [as_step(field.value) for field in fields if field.name == STEP]
     if None in steps or not all(is_name(field.name) for field in fields):
         return []
     step = steps[0] if steps else None
-    return [field._replace(step=step) for field in fields if field.name != STEP]
+    return one_each(field._replace(step=step) for field in fields if field.name != STEP)

@@ -6,6 +6,8 @@ from typing import Any
 from hpt_orchestrator.model.errors import InputError
 
 STEP = "step"
+COLON = ":"
+"""In place of a pattern for pairs, it stands for name: value."""
 _UNSUPPORTED = {
     "lookahead": r"\(\?[=!]",
     "lookbehind": r"\(\?<[=!]",

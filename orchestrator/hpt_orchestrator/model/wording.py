@@ -52,6 +52,32 @@ def nearest(name: str, candidates: Iterable[str], cutoff: float = 0.65) -> str |
     return best if near or similarity >= cutoff else None
 
 
+def _is_same_word(one: str, other: str) -> bool:
+    brief, full = sorted((one, other), key=len)
+    if brief == full or brief.isdigit() or len(brief) < 3:
+        return brief == full
+    slipped = len(full) > 3 and (sorted(brief) == sorted(full) or _similarity(brief, full) >= 0.8)
+    return full.startswith(brief) or slipped
+
+
+def _is_same_metric(first: str, second: str) -> bool:
+    ours, theirs = (re.findall(r"\d+|[^\W\d_]+", name[:250].lower()) for name in (first, second))
+    if "".join(ours) == "".join(theirs):
+        return bool(ours)
+    return len(ours) == len(theirs) and any(
+        all(map(_is_same_word, *pair)) for pair in ((ours, theirs), (sorted(ours), sorted(theirs)))
+    )
+
+
+def nearest_metric(name: str, candidates: Iterable[str]) -> str | None:
+    """Return the same metric, misspelt or shortened, if it is among these.
+
+    Each word must match. train_loss, top5_acc and val_auc are alike in letters to val_loss,
+    top1_acc and val_acc, but whoever took that advice would tune for something else.
+    """
+    return nearest(name, (other for other in candidates if _is_same_metric(name, other)), cutoff=0)
+
+
 def did_you_mean(name: str, candidates: Iterable[str]) -> str:
     """Return a suggestion to append to a sentence, or else the choices."""
     choices = list(candidates)

@@ -6,12 +6,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from hpt_orchestrator.backends.interface import REPLICA_PREFIX
-from hpt_orchestrator.engine.reports.sources import notes
+from hpt_orchestrator.engine.reports.sources import fence, notes
 from hpt_orchestrator.model.collector import Collector
+from hpt_orchestrator.model.patterns import COLON
 from hpt_orchestrator.model.reasons import Cause, Reason
 from hpt_orchestrator.model.records import TrialState
 from hpt_orchestrator.model.study import Study
-from hpt_orchestrator.model.wording import count, listing, nearest
+from hpt_orchestrator.model.wording import count, listing, nearest_metric
 
 _HYDRA_FOOTER = "Set the environment variable HYDRA_FULL_ERROR"
 _TAIL_LINES = 20
@@ -64,11 +65,18 @@ def metric_missing(metric: str, counts: Mapping[str, int], other_ranks: Sequence
     elif not counts:
         message += f'It reported nothing. Call hpt.report_metric("{metric}", value) in the script.'
     else:
-        near = nearest(metric, counts, cutoff=0)
+        near = nearest_metric(metric, counts)
         names = sorted(counts, key=lambda name: name != near)
         reported = listing(f'"{name}" ({count(counts[name], "time")})' for name in names)
-        message += f"It reported {reported}. Did you mean objective.metric: {near}?"
+        message += f"It reported {reported}. "
+        message += (
+            _suggestion(near) if near else "Report it too, or make one of these the objective."
+        )
     return Reason(Cause.METRIC_MISSING, message)
+
+
+def _suggestion(metric: str) -> str:
+    return f"Did you mean objective.metric: {metric}?"
 
 
 def not_collected(
@@ -76,11 +84,17 @@ def not_collected(
 ) -> Reason:
     places = listing(dict.fromkeys(map(_place, study.collectors)), "or")
     said = [f'No number for "{metric}" came from {places}.']
+    if texts := noted.get(notes.NO_NUMBER):
+        said.append(f'A line matched, but gave "{texts[-1]}", which is not a number.')
+    if texts := noted.get(notes.NO_STEP):
+        said.append(f'A line matched, but gave the step "{texts[-1]}", which is no whole number.')
+    if others := noted.get(notes.OTHER_COLLECTOR):
+        said.append(f"`collect: {others[-1]}` would read it.")
     if names := list(dict.fromkeys([*counts, *noted.get(notes.PASSED_OVER, ())])):
-        near = nearest(metric, names, cutoff=0)
+        near = nearest_metric(metric, names)
         names.sort(key=lambda name: name != near)
         found = listing(f'"{name}"' for name in names)
-        said.append(f"It gave {found}. Did you mean objective.metric: {near}?")
+        said.append(f"It gave {found}. {_suggestion(near)}" if near else f"It gave {found}.")
     for path in noted.get(notes.UNSEEN, ()):
         said.append(f"The orchestrator finds nothing to read at {path}.")
         said.append(
@@ -89,6 +103,8 @@ def not_collected(
             else "A Pod's files are its own: print the metric, or write to a volume that the "
             "orchestrator mounts at the same path."
         )
+    for path in noted.get(notes.FENCED_OFF, ()):
+        said.append(f"{path} leads out of the folders that this service reads. {fence.WAYS_ON}")
     if lines := noted.get(notes.NEAREST_LINE):
         said.append(f"The nearest line is: {lines[-1]}")
     elif len(said) == 1:
@@ -98,6 +114,8 @@ def not_collected(
 
 def _place(collector: Collector) -> str:
     where = collector.path or "its log"
+    if collector.pattern == COLON:
+        return f"name: value pairs in {where}"
     if collector.pattern:
         return f"the pattern {collector.pattern} in {where}"
     return {

@@ -7,7 +7,7 @@ from hpt_orchestrator.engine.reports.sources import notes
 from hpt_orchestrator.engine.study_state import Ledger, Live
 from hpt_orchestrator.model import placeholders
 from hpt_orchestrator.model.records import Attempt, Code
-from hpt_orchestrator.model.wording import is_near_miss, nearest
+from hpt_orchestrator.model.wording import nearest, nearest_metric
 
 ALL_PARAMS = "*"
 """In a note, this means that hpt.params() was called with no names."""
@@ -31,11 +31,11 @@ def warn_of_near_miss(ledger: Ledger, live: Live) -> None:
     if live.near_miss_time is None:
         fresh = counts.keys() - live.checked_names - live.progress.curves.keys()
         live.checked_names |= fresh
-        if any(is_near_miss(metric, name) for name in fresh):
+        if nearest_metric(metric, fresh):
             live.near_miss_time = ledger.clock()
     elif near_miss_is_due(live, ledger.clock()):
         live.near_miss_time = None
-        near = nearest(metric, counts.keys() - live.progress.curves.keys())
+        near = nearest_metric(metric, counts.keys() - live.progress.curves.keys())
         if near and all(metric not in trial.summary.metrics for trial in ledger.trials.values()):
             ledger.warn(
                 f"near_miss:{metric}",
@@ -88,6 +88,14 @@ def warn_of_collector(ledger: Ledger, attempt: Attempt, note: _records.NoteRecor
                 f'printed "#hpt1 {line}", which is no report. '
                 "Write name=number with spaces between, as in #hpt1 loss=0.25 step=3."
             )
+        case notes.TWICE, (name, earlier, last):
+            ledger.warn(
+                f"{note.kind}:{name}",
+                f'Trial {attempt.trial} printed "{name}" twice on one line, as {earlier} and '
+                f"{last}, and only the last counts. To choose, give each a name of its own, or "
+                "collect with a regex that includes the text before the one that you mean.",
+            )
+            return
         case notes.DAMAGED, (file,):
             said = f"wrote a damaged event file, {file}. Some of its values are missing."
         case notes.AMBIGUOUS, (tag, one, other):

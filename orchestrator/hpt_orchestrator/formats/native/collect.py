@@ -25,10 +25,12 @@ class CollectBlock(Block):
         "groups are metrics.",
     )
     pairs: Any = Field(
-        None, description="Read name=value pairs; or a pattern with a group for each of the two."
+        None,
+        description="Read name=value pairs; with ':', name: value; or a pattern with a group for "
+        "each of the two.",
     )
     as_json: bool | None = Field(
-        None, alias="json", description="Read one JSON object from each line."
+        None, alias="json", description="Read one JSON object or Python dict from each line."
     )
     tensorboard: str | None = Field(
         None, description="Read the scalars in the event files below this folder."
@@ -69,10 +71,10 @@ def read_collect(document: Document, value: Any, objective: Objective | None, sp
 
 def _check(document: Document, path: Path, block: CollectBlock, space: Space) -> None:
     if not isinstance(block.pairs, str | bool | None):
-        raise document.error((*path, "pairs"), "takes true, or a pattern with two groups.")
+        raise document.error((*path, "pairs"), "takes true, or a pattern with two groups, or ':'.")
     for key, pattern, compile_it in (
         ("regex", block.regex, patterns.compile_pattern),
-        ("pairs", block.pairs, patterns.compile_pairs),
+        ("pairs", block.pairs != patterns.COLON and block.pairs, patterns.compile_pairs),
     ):
         try:
             if isinstance(pattern, str) and pattern:
@@ -103,7 +105,13 @@ def _check_objective(
         if not named or objective.metric in named:
             return
     if collectors:
+        advice = (
+            f"Name one (?P<{objective.metric}>...)."
+            if objective.metric.isidentifier()
+            else f"No group can be named {objective.metric}, so list a pattern with one unnamed "
+            "group for it."
+        )
         raise document.error(
             ("collect", 0, "regex") if listed else ("collect", "regex"),
-            f"has no group for the objective. Name one (?P<{objective.metric}>...).",
+            f"has no group for the objective. {advice}",
         )

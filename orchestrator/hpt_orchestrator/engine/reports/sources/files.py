@@ -15,12 +15,24 @@ PIECE = 1 << 16
 
 
 @contextlib.contextmanager
-def opened(path: Path | str, flags: int = os.O_RDONLY) -> Iterator[int]:
-    descriptor = os.open(path, flags | os.O_NONBLOCK | os.O_NOFOLLOW)
+def opened(path: Path | str, flags: int = os.O_RDONLY, folder: int | None = None) -> Iterator[int]:
+    descriptor = os.open(path, flags | os.O_NONBLOCK | os.O_NOFOLLOW, dir_fd=folder)
     try:
         yield descriptor
     finally:
         os.close(descriptor)
+
+
+@contextlib.contextmanager
+def _opened_without_links(path: Path) -> Iterator[int]:
+    """O_NOFOLLOW guards only a path's last part, so each folder is opened from the one above."""
+    # O_PATH, where there is one, needs no right to list the folder.
+    flags = getattr(os, "O_PATH", os.O_RDONLY) | os.O_DIRECTORY
+    with contextlib.ExitStack() as stack:
+        folder = None
+        for part in path.parts[:-1]:
+            folder = stack.enter_context(opened(part, flags, folder))
+        yield stack.enter_context(opened(path.name, os.O_RDONLY, folder))
 
 
 def size(path: Path | str) -> int:
@@ -40,9 +52,10 @@ def whole_lines(path: Path, offset: int) -> bytes:
         return b""
 
 
-def piece(path: Path, offset: int, size: int = PIECE) -> bytes:
+def piece(path: Path, offset: int, size: int = PIECE, fenced: bool = False) -> bytes:
+    """A `fenced` path was checked with its links resolved, so a link in it now is a new one."""
     try:
-        with opened(path) as descriptor:
+        with _opened_without_links(path) if fenced else opened(path) as descriptor:
             return os.pread(descriptor, size, offset)
     except (OSError, ValueError):
         return b""

@@ -8,13 +8,23 @@ DAMAGED = "damaged"
 """This event file has a record that cannot be read."""
 AMBIGUOUS = "ambiguous"
 """This tag is in both of these folders."""
-WARNED_OF = (CUT_SHORT, MISPRINTED, DAMAGED, AMBIGUOUS)
+TWICE = "twice"
+"""One line gave this name these two values."""
+WARNED_OF = (CUT_SHORT, MISPRINTED, DAMAGED, AMBIGUOUS, TWICE)
 
 PASSED_OVER = "passed_over"
 """These names were found, but `metrics` does not list them."""
 UNSEEN = "unseen"
 """The job has ended, and has written nothing that we can read at this path."""
+FENCED_OFF = "fenced_off"
+"""This path leads out of the folders that the service reads."""
 NEAREST_LINE = "nearest_line"
 """No line gave the objective, and this one came closest."""
-KEPT = (PASSED_OVER, UNSEEN, NEAREST_LINE)
+NO_NUMBER = "no_number"
+"""A line had this text in the objective's place."""
+NO_STEP = "no_step"
+"""A line had this text in the step's place."""
+OTHER_COLLECTOR = "other_collector"
+"""This value of `collect` would have found the objective."""
+KEPT = (PASSED_OVER, UNSEEN, FENCED_OFF, NEAREST_LINE, NO_NUMBER, NO_STEP, OTHER_COLLECTOR)
 """These are stored with the attempt, to explain a missing objective."""

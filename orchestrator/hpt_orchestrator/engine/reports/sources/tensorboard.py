@@ -11,6 +11,7 @@ from hpt._records import NoteRecord, Record
 from hpt_orchestrator.collectors.events import EventFile
 from hpt_orchestrator.collectors.found import Found, is_name
 from hpt_orchestrator.engine.reports.sources import files, notes
+from hpt_orchestrator.engine.reports.sources.fence import Fence, resolve, why_unread
 from hpt_orchestrator.engine.reports.sources.interface import OneWay
 from hpt_orchestrator.engine.reports.sources.writers import PassedOver, Writer, digest
 
@@ -22,12 +23,15 @@ _TRAINING = ("train", "training")
 _SPLITS = (*_TRAINING, "eval", "val", "valid", "validation", "test")
 
 
-def _walk(root: Path) -> Iterator[Path | None]:
+def _walk(root: Path, fence: Fence | None) -> Iterator[Path | None]:
     """Yield each event file's path from the root, and None for any other entry."""
     folders = [root]
     while folders:
+        folder = folders.pop()
+        if fence and resolve(folder, fence) is None:
+            continue
         try:
-            with os.scandir(folders.pop()) as entries:
+            with os.scandir(folder) as entries:
                 for entry in entries:
                     if entry.is_dir(follow_symlinks=False):
                         folders.append(Path(entry.path))
@@ -37,9 +41,9 @@ def _walk(root: Path) -> Iterator[Path | None]:
             continue  # It is not there yet, or not any more.
 
 
-def leftover(root: Path) -> tuple[str, ...]:
+def leftover(root: Path, fence: Fence | None = None) -> tuple[str, ...]:
     """Identify the event files that are there before an attempt starts. No clock is trusted."""
-    return tuple(digest(str(path)) for path in _walk(root) if path)
+    return tuple(digest(str(path)) for path in _walk(root, fence) if path)
 
 
 @dataclass
@@ -54,8 +58,14 @@ class _Followed:
 
 class TensorBoardSource(OneWay):
     def __init__(
-        self, root: Path, objective: str | None, metrics: Sequence[str], left: Collection[str]
+        self,
+        root: Path,
+        objective: str | None,
+        metrics: Sequence[str],
+        left: Collection[str],
+        fence: Fence | None = None,
     ) -> None:
+        self._fence = fence
         self._root = root
         self._wanted = dict.fromkeys(filter(None, (objective, *metrics)))
         self._only_wanted = bool(metrics)
@@ -74,11 +84,11 @@ class TensorBoardSource(OneWay):
             return None
         idle = self._scan is None and not self._unread
         if ended and not self._last_round:
-            self._last_round, self._scan = True, _walk(self._root)
+            self._last_round, self._scan = True, _walk(self._root, self._fence)
         elif idle and self._last_round:
             return self._conclude()
         elif idle and time.monotonic() >= self._next_scan:
-            self._scan = _walk(self._root)
+            self._scan = _walk(self._root, self._fence)
         if self._scan is not None:
             self._list_more(self._scan)
         records = self._read_more() if self._scan is None else None
@@ -101,7 +111,7 @@ class TensorBoardSource(OneWay):
     def _read_more(self) -> list[Record] | None:
         for _ in range(min(len(self._unread), _FILES_PER_READ)):
             file = self._unread[0]
-            data = files.piece(self._root / file.path, file.offset)
+            data = self._piece(file)
             file.offset += len(data)
             if len(data) < files.PIECE:
                 self._unread.popleft()
@@ -111,6 +121,12 @@ class TensorBoardSource(OneWay):
                     records.append(NoteRecord(notes.DAMAGED, (str(self._root / file.path),)))
                 return records
         return None
+
+    def _piece(self, file: _Followed) -> bytes:
+        if self._fence is None:
+            return files.piece(self._root / file.path, file.offset)
+        path = resolve(self._root / file.path, self._fence)
+        return b"" if path is None else files.piece(path, file.offset, fenced=True)
 
     def _take(self, file: _Followed, found: Found) -> Iterator[Record]:
         folder, tag = file.path.parent, found.name
@@ -139,4 +155,4 @@ class TensorBoardSource(OneWay):
             for found in file.held:
                 if found.name not in self._folders:
                     records += writer.records(found)
-        return records if self._files else [NoteRecord(notes.UNSEEN, (str(self._root),))]
+        return records if self._files else [why_unread(self._root, self._fence)]

@@ -7,7 +7,7 @@ from pathlib import Path
 from hpt._records import MARK, NoteRecord, Record
 from hpt_orchestrator.backends.capped_log import HYPERTUNE
 from hpt_orchestrator.backends.interface import REPLICA_PREFIX
-from hpt_orchestrator.collectors.found import LineParser
+from hpt_orchestrator.collectors.found import Found, LineParser
 from hpt_orchestrator.collectors.hypertune import HypertuneCollector
 from hpt_orchestrator.collectors.json_lines import JsonCollector
 from hpt_orchestrator.collectors.lines import Lines
@@ -15,14 +15,21 @@ from hpt_orchestrator.collectors.nearest import nearest_line
 from hpt_orchestrator.collectors.pairs import PairsCollector
 from hpt_orchestrator.collectors.regex import RegexCollector
 from hpt_orchestrator.engine.reports.sources import notes
+from hpt_orchestrator.engine.reports.sources.fence import Fence, why_unread
 from hpt_orchestrator.engine.reports.sources.follower import Follower
 from hpt_orchestrator.engine.reports.sources.interface import OneWay
 from hpt_orchestrator.engine.reports.sources.writers import PassedOver, Writer, digest
 from hpt_orchestrator.model.collector import Collector
+from hpt_orchestrator.model.patterns import COLON, STEP
 from hpt_orchestrator.model.terminal import visible
 
 _RECENT_LINES = 500
 _RECENT_LENGTH = 1000
+_READY_MADE = {
+    "json": Collector("json"),
+    "pairs": Collector("pairs"),
+    f"{{pairs: '{COLON}'}}": Collector("pairs", COLON),
+}
 
 
 def _parser(collector: Collector, objective: str | None) -> LineParser:
@@ -42,8 +49,12 @@ class TextSource(OneWay):
         collectors: Sequence[Collector],
         objective: str | None,
         left: Sequence[str] = (),
+        other_objectives: Sequence[str] = (),
+        fence: Fence | None = None,
     ) -> None:
-        self._file = Follower(path, left)
+        self._objectives = [name for name in (objective, *other_objectives) if name]
+        self._file = Follower(path, left, fence)
+        self._fence = fence
         self._collectors = collectors
         self._objective = objective
         self._is_hypertune = collectors[0].kind == "hypertune"
@@ -51,10 +62,14 @@ class TextSource(OneWay):
         self._replica = b""
         self._other: bytes | None = None
         self._has_objective = self._finished = False
+        self._found: set[str] = set()
         self._recent: deque[bytes] = deque(maxlen=_RECENT_LINES)
         self._passed_over = PassedOver()
         self._openings: Counter[str] = Counter()
         self._opening = ""
+        # The package writes its file anew at each report, so these outlast a new start.
+        self._hypertune = HypertuneCollector()
+        self._hypertune_writer: Writer | None = None
         self._start()
 
     def _start(self) -> None:
@@ -87,6 +102,8 @@ class TextSource(OneWay):
 
     def _take(self, replica: bytes, text: bytes) -> Iterator[Record]:
         if not self._is_hypertune:
+            if self._collectors[0].path and HYPERTUNE.search(text):
+                yield from self._take_hypertune(text)
             text = HYPERTUNE.sub(b"", text)
             if text:
                 self._recent.append(text[-_RECENT_LENGTH:])
@@ -102,12 +119,35 @@ class TextSource(OneWay):
         for collector, parser in zip(self._collectors, self._parsers, strict=True):
             # Two patterns may match one number.
             for found in [found for found in parser.collect(text) if found.name not in taken]:
-                if collector.metrics and found.name not in (self._objective, *collector.metrics):
+                if self._is_listed(collector, found):
+                    taken.add(found.name)
+                    yield from self._records(collector, found, self._writer_from(text))
+                else:
                     yield from self._passed_over.records(found.name)
-                    continue
-                taken.add(found.name)
-                self._has_objective |= self._objective in (None, found.name)
-                yield from self._writer_from(text).records(found)
+
+    def _take_hypertune(self, text: bytes) -> Iterator[Record]:
+        """In a file of JSON lines, these are reports like any other."""
+        collector = next((one for one in self._collectors if one.kind == "json"), None)
+        if collector is None:
+            return
+        if self._hypertune_writer is None:
+            self._hypertune_writer = Writer.collecting(self._source, "hypertune", digest(text))
+        for found in self._hypertune.collect(text):
+            if self._is_listed(collector, found):
+                yield from self._records(collector, found, self._hypertune_writer)
+            else:
+                yield from self._passed_over.records(found.name)
+
+    def _is_listed(self, collector: Collector, found: Found) -> bool:
+        return not collector.metrics or found.name in (self._objective, *collector.metrics)
+
+    def _records(self, collector: Collector, found: Found, writer: Writer) -> list[Record]:
+        self._has_objective |= self._objective in (None, found.name)
+        if found.name in self._objectives:
+            self._found.add(found.name)
+        elif self._objectives and not collector.metrics:
+            found = found._replace(rival=None)  # Nobody asked for this name, so it gets no warning.
+        return writer.records(found)
 
     def _writer_from(self, line: bytes) -> Writer:
         """A file that is written anew has a new writer, unless it starts as it did before."""
@@ -119,11 +159,23 @@ class TextSource(OneWay):
         return self._writer
 
     def _explanation(self) -> Iterator[Record]:
-        if self._has_objective or self._objective is None:
+        missing = next((name for name in self._objectives if name not in self._found), None)
+        if missing is None:
             return
         if self._collectors[0].path and not self._file.has_read:
-            yield NoteRecord(notes.UNSEEN, (str(self._file.path),))
+            yield why_unread(self._file.path, self._fence)
+        for parser in self._parsers:
+            if (text := parser.unread.texts.get(missing)) is not None:
+                yield NoteRecord(notes.NO_NUMBER, (visible(text),))
+            elif isinstance(parser, RegexCollector) and STEP in parser.unread.texts:
+                yield NoteRecord(notes.NO_STEP, (visible(parser.unread.texts[STEP]),))
         lines = [line.decode(errors="replace") for line in self._recent]
         patterns = [collector.pattern or "" for collector in self._collectors]
-        if line := nearest_line(lines, self._objective, patterns):
+        if line := nearest_line(lines, missing, patterns):
             yield NoteRecord(notes.NEAREST_LINE, (visible(line),))
+        naming = [line for line in self._recent if missing.encode(errors="replace") in line]
+        for written, other in _READY_MADE.items():
+            parser = _parser(other, missing)
+            if any(found.name == missing for line in naming for found in parser.collect(line)):
+                yield NoteRecord(notes.OTHER_COLLECTOR, (written,))
+                break

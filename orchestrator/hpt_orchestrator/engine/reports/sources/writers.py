@@ -32,9 +32,13 @@ class Writer:
     def records(self, found: Found) -> list[Record]:
         self._sequence += 1
         report = ReportRecord(self._name, self._sequence, time.time(), *found[:3])
+        records: list[Record] = [report]
         if found.cut_from:
-            return [report, NoteRecord(notes.CUT_SHORT, (found.cut_from, str(found.value)))]
-        return [report]
+            records.append(NoteRecord(notes.CUT_SHORT, (found.cut_from, str(found.value))))
+        if found.rival is not None:
+            twice = (found.name, str(found.rival), str(found.value))
+            records.append(NoteRecord(notes.TWICE, twice))
+        return records
 
 
 class PassedOver:
