@@ -2,6 +2,7 @@ import json
 import stat
 import subprocess
 
+import grpc
 import pytest
 
 from hpt_orchestrator.collectors.regex import RegexCollector
@@ -146,3 +147,10 @@ def test_names_values_and_logs_stay_text_in_paths_and_terminals(project):
     assert not (project.folder / "ran").exists()
     (folder,) = (project.home.path / "studies").iterdir()
     assert folder.name.startswith("red-touch-ran-")
+
+
+def test_submitted_study_cannot_collect_from_the_state_folder(service):
+    collect = {"regex": "(.+)", "file": ".hpt/hpt.db"}
+    spec = json.dumps({"name": "t", "command": "true", "collect": collect})
+    with pytest.raises(grpc.RpcError, match="outside the folders that this service reads"):
+        service.call("SubmitStudy", spec=spec, dir=str(service.project.folder))

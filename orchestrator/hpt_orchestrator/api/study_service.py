@@ -94,7 +94,11 @@ class StudyService:
     def SubmitStudy(self, request: pb.SubmitStudyRequest) -> pb.SubmitStudyResponse:
         if not self._orchestrator().serving:
             raise ConflictError("This orchestrator runs one study only. Start `hpt serve`.")
+        # Imported here, since a command that only reads studies needs no collector.
+        from hpt_orchestrator.engine.reports.collection import check_submitted
+
         study = study_reader.read_submitted(request.spec, request.dir)
+        check_submitted(study, self._home.path)
         self._orchestrator().submit(study)
         return pb.SubmitStudyResponse(study=self._read_study(study.name))
 

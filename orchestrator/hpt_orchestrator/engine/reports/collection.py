@@ -1,19 +1,23 @@
 """Sets up a study's collectors for one attempt."""
 
+import os
 import posixpath
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hpt_orchestrator.engine.reports.sources import follower, tensorboard
+from hpt_orchestrator.engine.reports.sources.fence import WAYS_ON, Fence, real, resolve
 from hpt_orchestrator.engine.reports.sources.interface import ReportSource
 from hpt_orchestrator.engine.reports.sources.text import TextSource
 from hpt_orchestrator.model.collector import Collector
 from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.model.placeholders import Values, names_in
 from hpt_orchestrator.model.records import Launch
+from hpt_orchestrator.model.space import Choices
 from hpt_orchestrator.model.study import Study
 
+_ANY_CHECKPOINT_DIR = "/<checkpoints>/<study>/<trial>"
 _OF_ONE_TRIAL = {"trial.number", "trial.ordinal", "trial.checkpoint_dir"}
 
 
@@ -43,11 +47,64 @@ def check_paths(study: Study, parallel: int) -> list[str]:
     ]
 
 
+def check_submitted(study: Study, state: Path) -> None:
+    """Raise InputError for a path that a service would not read. Each read checks again."""
+    for collector in study.collectors:
+        if collector.path is None:
+            continue
+        for params in _samples(study, collector.path):
+            values = Values(params, 0, _ANY_CHECKPOINT_DIR, study_dir=study.dir)
+            path = _path(study, values, _workdir(study, values), collector.path)
+            if resolve(path, _fence(study, values, state)) is None:
+                shown = str(path).replace(_ANY_CHECKPOINT_DIR, "{{trial.checkpoint_dir}}")
+                raise InputError(
+                    f"{collector.key}: {shown} is outside the folders that this service reads "
+                    f"for a submitted study. {WAYS_ON}"
+                )
+
+
+def _samples(study: Study, path: str) -> Iterator[dict[str, object]]:
+    """Yield values for the path's placeholders, with each listed choice in turn."""
+    names = set(names_in([path, study.workdir, study.settings.job_workdir(study.workdir)]))
+    listed = {
+        one.name: one.domain.values
+        for one in study.space.parameters
+        if one.name in names and isinstance(one.domain, Choices)
+    }
+    first: dict[str, object] = {name: listed.get(name, (0,))[0] for name in names}
+    yield first
+    yield from ({**first, name: value} for name in listed for value in listed[name][1:])
+    yield from ({**first, **point} for point in study.space.points if names & point.keys())
+
+
+def _workdir(study: Study, values: Values) -> str:
+    return posixpath.normpath(posixpath.join(study.dir, values.in_text(study.workdir)))
+
+
+def _path(study: Study, values: Values, workdir: str, path: str) -> Path:
+    if not study.shares_files:
+        workdir = values.in_text(study.settings.job_workdir(study.workdir))
+    return Path(workdir, values.in_text(path))
+
+
+def _fence(study: Study, values: Values, state: Path) -> Fence:
+    own = Path(os.path.normpath(values.checkpoint_dir))
+    if not study.shares_files:
+        # A Pod could make any of this a link, so none is resolved. The study's folder is
+        # whatever its submitter says, and means nothing on this machine.
+        return Fence.around([own], state)
+    project = state.parent if state.name == ".hpt" else Path(study.dir)
+    folders = filter(None, (resolve(folder, None) for folder in (Path(study.dir), project)))
+    return Fence.around([real(own.parent) / own.name, *folders], state)
+
+
 @dataclass(frozen=True)
 class Collecting:
     study: Study
     values: Values
     launch: Launch
+    served_from: Path | None = None
+    """The service's state folder, if the study was submitted to one."""
 
     def variables(self) -> Mapping[str, str]:
         """Return the job's variables, with those that its collectors need."""
@@ -67,7 +124,9 @@ class Collecting:
         for collector in self.study.collectors:
             if collector.path is not None:
                 reader = tensorboard if collector.kind == "tensorboard" else follower
-                found[_left_at(collector)] = reader.leftover(self._path(collector.path))
+                found[_left_at(collector)] = reader.leftover(
+                    self._path(collector.path), self._fence()
+                )
         return {key: left for key, left in found.items() if left}
 
     def sources(self, log: Path, notes: Mapping[str, Sequence[str]]) -> Iterator[ReportSource]:
@@ -83,17 +142,19 @@ class Collecting:
         for group in groups.values():
             first, left = group[0], notes.get(_left_at(group[0]), ())
             path = log if first.path is None else self._path(first.path)
+            fence = None if first.path is None else self._fence()
             if first.kind == "tensorboard":
                 metrics = [name for collector in group for name in collector.metrics]
-                yield tensorboard.TensorBoardSource(path, objective, metrics, left)
+                yield tensorboard.TensorBoardSource(path, objective, metrics, left, fence)
             else:
-                yield TextSource(path, group, objective, left)
+                yield TextSource(path, group, objective, left, others, fence)
 
     def _path(self, path: str) -> Path:
-        study, start = self.study, self.launch.workdir
-        if not study.shares_files:
-            start = self.values.in_text(study.settings.job_workdir(study.workdir))
-        return Path(start, self.values.in_text(path))
+        return _path(self.study, self.values, self.launch.workdir, path)
+
+    def _fence(self) -> Fence | None:
+        state = self.served_from
+        return None if state is None else _fence(self.study, self.values, state)
 
 
 def _left_at(collector: Collector) -> str:
