@@ -39,6 +39,11 @@ class Overrides:
         is_script = len(self.command) == 1 and " " in self.command[0]
         return self.command[0] if is_script else list(self.command) or None
 
+    @property
+    def chosen_backend(self) -> str | None:
+        stated = (text.partition("=") for text in reversed(self.settings))
+        return self.backend or next((name for key, _, name in stated if key == "backend"), None)
+
     def sets(self, key: str) -> bool:
         if key == "pruner" and self.pruner is not None:
             return True

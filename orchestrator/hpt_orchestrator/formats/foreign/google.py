@@ -85,5 +85,5 @@ def put_machine(study: Translation, image: Entry, gpus: Entry) -> None:
     study.put("kubernetes.kind", "Job")
     study.put("kubernetes.image", image.text(), image)
     study.put_count("kubernetes.resources.gpus", gpus)
-    if study.overrides.backend != "kubernetes":
+    if study.overrides.chosen_backend != "kubernetes":
         study.note(image, "is used only with --backend kubernetes.")

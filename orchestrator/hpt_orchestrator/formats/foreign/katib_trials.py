@@ -9,7 +9,7 @@ from typing import Any
 from hpt_orchestrator.backends.kubernetes import job_template
 from hpt_orchestrator.backends.kubernetes.kinds import KINDS
 from hpt_orchestrator.backends.kubernetes.kinds.pod_templates import PodTemplateKind
-from hpt_orchestrator.formats.foreign import kubernetes_file
+from hpt_orchestrator.formats.foreign import katib_local, kubernetes_file
 from hpt_orchestrator.formats.foreign.entry import Entry
 from hpt_orchestrator.formats.foreign.translation import Translation
 from hpt_orchestrator.model.nested_data import Manifest, dig, ensure
@@ -25,6 +25,7 @@ _USUAL_CONDITION = re.compile(
     r'status\.conditions\.#\(type=="(Complete|Succeeded|Failed)"\)#\|#\(status=="True"\)#'
 )
 _COLLECTORS = ("StdOut", "File", "TensorFlowEvent", "Push", "None", "PrometheusMetric", "Custom")
+_FOR_SHELL = re.compile(r"^(&&|\|\|?|;|[12]?>>?|2>&1)$|^--?\w[\w.-]* \S|\$\{?[A-Za-z_]")
 _VOLUME = "hpt-metrics"
 
 
@@ -69,25 +70,31 @@ def put_trials(
         else:
             pods = _training_pods(kind, job, container.text() if container else None)
             _check_conditions(study, template)
+            for _, trainer in pods:
+                _through_shell(trainer)
     else:
         study.put_manifests([(origin, fill(origin))])
 
-    here = study.overrides.backend == "local"
-    leading = pods[0][1] if pods else {}
-    if here:
-        for variable in leading.get("env") or ():
-            if isinstance(variable.get("name"), str) and variable.get("value") is not None:
-                study.native.set(["env", variable["name"]], variable["value"], origin.place)
-        study.note(template, "only the container's command and plain variables are used locally.")
     if (typed := study.overrides.typed_command) is not None:
         command = fill(Entry(root.document, (), typed))
         study.overrides = replace(
             study.overrides, command=[command] if isinstance(command, str) else command
         )
-    elif here:
-        words = leading.get("command") and [*leading["command"], *(leading.get("args") or ())]
-        study.put("command", words or OPEN, origin)
-    _put_collector(study, root["spec"]["metricsCollectorSpec"], metrics, [] if here else pods)
+    here = study.overrides.chosen_backend not in (None, "kubernetes")
+    if here:
+        job_entry = origin or template
+        katib_local.put_container(study, job_entry, pods[0][1] if pods else {}, beside)
+    _put_collector(study, root["spec"]["metricsCollectorSpec"], metrics, None if here else pods)
+
+
+def _through_shell(container: Manifest) -> None:
+    """Katib joins a command's words and gives them to sh, and some files rely on that."""
+    words = [*(container.get("command") or ()), *(container.get("args") or ())]
+    if not container.get("command") or "-c" in words or not all(isinstance(w, str) for w in words):
+        return
+    if " " in words[0] or any(map(_FOR_SHELL.search, words)):
+        container["command"] = ["sh", "-c", " ".join(words)]
+        container.pop("args", None)
 
 
 def _find_job(template: Entry, beside: Sequence[Entry]) -> tuple[Entry, Sequence[Entry]]:
@@ -157,8 +164,12 @@ def _check_conditions(study: Translation, template: Entry) -> None:
 
 
 def _put_collector(
-    study: Translation, spec: Entry, metrics: list[str], pods: list[tuple[Manifest, Manifest]]
+    study: Translation,
+    spec: Entry,
+    metrics: list[str],
+    pods: list[tuple[Manifest, Manifest]] | None,
 ) -> None:
+    """There are no `pods` if the container runs as a plain process."""
     given = spec.only("collector source")["collector"]["kind"]
     kind, source = given.word({name: name for name in _COLLECTORS}, "StdOut"), spec["source"]
     where = source["fileSystemPath"]
@@ -173,18 +184,27 @@ def _put_collector(
         study.note(given, "call hpt.report_metrics in place of katib.report_metrics.")
     elif kind == "TensorFlowEvent":
         folder = where["path"].text() if where["path"] else "/var/log/katib/tfevent/"
+        if pods is None:
+            folder = katib_local.own_path(study, folder, True, given)
+        else:
+            said = f"hpt must see {folder} too, and each trial needs a folder of its own."
+            study.note(given, said)
         study.put("collect", {"tensorboard": folder, "metrics": metrics}, given)
-        study.note(given, f"hpt must see {folder} too, and each trial needs a folder of its own.")
     else:
         common: dict[str, Any] = {"metrics": metrics}
         if kind == "File":
             path = where["path"].text() if where["path"] else "/var/log/katib/metrics.log"
-            linked = [_send_to_log(*pod, path) for pod in pods]
-            if not any(linked):
+            if pods is None and study.overrides.collect:
+                katib_local.redirect(study, path, "/dev/stdout")  # --collect reads the log.
+            elif pods is None:
+                common["file"] = katib_local.own_path(study, path, False, given)
+            elif not sum(_send_to_log(*pod, path) for pod in pods):
                 common["file"] = path
         filters = source["filter"]["metricsFormat"]
         if where["format"].word({"TEXT": False, "JSON": True}, False):
-            study.put("collect", {"json": True, **common}, given)
+            # Katib's own example writes the file with hypertune. In a log, `json` skips its lines.
+            kinds = ("json",) if "file" in common else ("json", "hypertune")
+            study.put("collect", [{one: True, **common} for one in kinds], given)
         else:
             patterns: Sequence[str | bool] = filters.texts() or (True,)
             study.put("collect", [{"pairs": one, **common} for one in patterns], filters)
