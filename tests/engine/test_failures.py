@@ -1,8 +1,12 @@
+from dataclasses import replace
+
 import pytest
 
 from hpt_orchestrator.engine.failures import too_many_failures
-from hpt_orchestrator.model.records import Trial, TrialState
-from tests.support.studies import make_study
+from hpt_orchestrator.model.reasons import Cause, Reason
+from hpt_orchestrator.model.records import Summary, Trial, TrialState
+from hpt_orchestrator.search.schedulers import build_scheduler
+from tests.support.studies import make_study, propose
 
 
 def test_crash_shows_exit_code_exception_and_log_and_the_study_goes_on(project):
@@ -101,6 +105,7 @@ def test_failure_limit_stops_what_still_runs(project):
     [
         ("ff", 40, None, False),
         ("fff", 40, None, True),
+        ("fffs", 40, None, False),
         ("rfff", 40, None, False),
         ("sff", 4, None, False),
         ("sfff", 4, None, True),
@@ -130,3 +135,45 @@ def test_repeats_of_a_bad_point_or_two_do_not_fail_a_study(history, fails):
         Trial(n, n // 3, {}, state=states[one], repeat=n % 3) for n, one in enumerate(history)
     ]
     assert (too_many_failures(study, trials, 0) is not None) == fails
+
+
+def run_to_the_limit(study, crashes, seed=0):
+    """Return how many trials ran, and why the study failed if it did."""
+    search, trials = build_scheduler(study, seed, {}), []
+    while len(trials) < study.planned_points:
+        number, params = len(trials), propose(search).params
+        trial = Trial(number, number, params, "", TrialState.SUCCEEDED, None, Summary(1.0))
+        if crashes(number, params):
+            trial = replace(trial, state=TrialState.FAILED, reason=Reason(Cause.EXIT_CODE, ""))
+        trials.append(trial)
+        search.on_end(trial)
+        if reason := too_many_failures(study, trials, 0):
+            return len(trials), reason.message
+    return len(trials), None
+
+
+@pytest.mark.parametrize("choices", ["ea", "eab", "abecd"])
+@pytest.mark.parametrize(("sampler", "seeds"), [("random", 20), ("grid", 1)])
+def test_one_bad_choice_does_not_fail_a_study_but_a_broken_script_soon_does(
+    choices, sampler, seeds
+):
+    parameters = {"opt": list(choices), "x": list(range(12))}
+    study = make_study(parameters=parameters, sampler=sampler, trials=20)
+    for seed in range(seeds):
+        assert run_to_the_limit(study, lambda _, p: p["opt"] == "e", seed) == (20, None)
+        ran, why = run_to_the_limit(study, lambda *_: True, seed)
+        assert ran <= 5 and why.startswith(f"Its first {ran} trials all failed. Mend")
+
+
+def test_script_that_breaks_midway_fails_its_study_though_a_bad_choice_is_excused():
+    parameters = {"opt": list("abe"), "x": {"min": 0.0, "max": 1.0}}
+    study = make_study(parameters=parameters, sampler="random", trials=60)
+    ran, why = run_to_the_limit(study, lambda number, p: p["opt"] == "e" or number >= 24)
+    assert 39 <= ran < 55 and "max_failed_trials is not set" in why
+
+
+def test_stated_limit_counts_every_failure_and_names_what_they_share():
+    study = make_study(parameters={"x": [1, 2, 3, 4], "opt": list("abe")}, max_failed_trials=3)
+    ran, why = run_to_the_limit(study, lambda _, params: params["opt"] == "e")
+    assert ran == 9
+    assert "All 3 failed trials have opt=e, and no trial with that has succeeded." in why

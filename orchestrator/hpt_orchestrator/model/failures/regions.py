@@ -62,8 +62,8 @@ class Region:
     def holds(self, params: Params) -> bool:
         return all(condition.holds(params) for condition in self.conditions)
 
-    def widened(self, crashed: Sequence[Params], survived: Sequence[Params]) -> "Region":
-        """Return it with each bound moved out to the last crash before the nearest survivor."""
+    def fitted(self, crashed: Sequence[Params], survived: Sequence[Params]) -> "Region":
+        """Return it with each bound at the outermost of these crashes that belongs to it."""
         conditions = list(self.conditions)
         for index, bound in enumerate(conditions):
             if bound.relation == "=":
@@ -79,9 +79,10 @@ class Region:
                 for one in (crashed, survived)
             )
             wall = min(good, default=math.inf)
-            edge = max((value for value in bad if value < wall), default=-math.inf)
-            if edge > sign * bound.value:
-                near = [{bound.name: sign * value} for value in (edge, wall)]
+            if within := [value for value in bad if value < wall or value <= sign * bound.value]:
+                edge = max(within)
+                beyond = min((value for value in good if value > edge), default=math.inf)
+                near = [{bound.name: sign * value} for value in (edge, beyond)]
                 conditions[index] = replace(bound, value=sign * edge).rounded(near)
         return replace(self, conditions=tuple(conditions))
 

@@ -45,9 +45,8 @@ class Finding:
         """A warning is kept, so it speaks of its own moment."""
         others = f"{self.succeeded:,}" if self.succeeded else "none"
         return (
-            f"Failures follow {self.region}: when hpt noticed, {count(self.failed, 'trial')} with "
-            f"that had failed and {others} had succeeded. Mend the script, or leave that out of "
-            "the next study."
+            f"Failures seem to follow {self.region}: when hpt noticed, "
+            f"{count(self.failed, 'trial')} with that had failed and {others} had succeeded."
         )
 
 
@@ -88,11 +87,13 @@ def _regions(searched: dimensions.Dimensions, points: Mapping[int, Ending]) -> t
     crashed = sorted(number for number, one in points.items() if one.crashed)
     shown = worth_a_look(crashed, max(points) + 1) if crashed else []
     regions = judge(searched, [points[number] for number in shown if number in points]).regions
-    if not regions or len(shown) >= len(points):
-        return regions
-    known = telling(list(points.values()))
+    known = telling(list(points.values())) if regions else []
     bad, good = ([one.params for one in known if one.crashed is kind] for kind in (True, False))
-    return tuple(region.widened(bad, good) for region in regions)
+    # A bound may have missed older crashes, or taken in some that another region explains.
+    return tuple(
+        region.fitted([p for p in bad if not any(r.holds(p) for r in regions if r != region)], good)
+        for region in regions
+    )
 
 
 def _repeated(space: Space) -> dimensions.Dimensions:
