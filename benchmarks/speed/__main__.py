@@ -15,7 +15,18 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from benchmarks.speed import cluster, draw, growth, installing, load, service, side_by_side, table
+from benchmarks.speed import (
+    cluster,
+    draw,
+    growth,
+    installing,
+    load,
+    ranking,
+    reading,
+    service,
+    side_by_side,
+    table,
+)
 from benchmarks.speed.running import BenchmarkError
 
 # Each row, with the peers that it needs.
@@ -27,7 +38,9 @@ ROWS: dict[str, tuple[Callable[[Path | None], list[table.Line]], Sequence[str]]]
     "rate": (load.rate, ["optuna"]),
     "growth": (growth.growth, ["optuna"]),
     "draw": (draw.draw, []),
+    "keep": (ranking.keep, []),
     "million": (load.million, []),
+    "export": (reading.export, []),
     "service": (service.idle_studies, []),
     "kubernetes": (cluster.kubernetes, []),
 }

@@ -90,23 +90,24 @@ def as_csv(study: StudyView, trials: Sequence[TrialView]) -> str:
 
 
 def as_json(study: StudyView, trials: Sequence[TrialView], reports: Iterable[Any]) -> Any:
+    """Return a document for `json_text`. Its long lists are iterators."""
     results, spec = study.results(trials), study.spec
     return {
         "name": study.name,
         "state": study.state,
         "spec": {key: spec.get(key) for key in _SEARCH_KEYS},
         "best": study.best and study.best.number,
-        "trials": [
+        "trials": (
             {
                 **documents.trial(trial),
                 "reason": trial.reason and {"code": trial.reason.code},
                 **dict(zip(("start_time", "end_time"), _stamps(trial), strict=True)),
             }
             for trial in trials
-        ],
-        "points": [documents.point(study, result) for result in results],
+        ),
+        "points": (documents.point(study, result) for result in results),
         "pareto": [one.point for one in ranking.front(study.objectives, results)],
-        "metrics": [report._asdict() for report in reports],
+        "metrics": (report._asdict() for report in reports),
     }
 
 

@@ -1,15 +1,14 @@
 """`hpt export`."""
 
-import contextlib
-import io
 import sys
+from collections.abc import Iterable
 from enum import Enum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from hpt_orchestrator.cli import exports, options, output
+from hpt_orchestrator.cli import exports, json_text, options
 from hpt_orchestrator.client.views import StudyView
 from hpt_orchestrator.model.errors import InputError
 
@@ -49,23 +48,20 @@ def export(
         return
     trials = client.trials(view.name)
     if chosen is Format.CSV:
-        _write(exports.as_csv(view, trials), target)
+        _write([exports.as_csv(view, trials)], target)
+    elif chosen is Format.CMLE:
+        _write(json_text.pieces(exports.as_cmle(view, trials)), target)
     else:
-        with contextlib.redirect_stdout(io.StringIO()) as text:
-            output.print_json(
-                exports.as_cmle(view, trials)
-                if chosen is Format.CMLE
-                else exports.as_json(view, trials, client.metrics(view.name))
-            )
-        _write(text.getvalue(), target)
+        _write(json_text.pieces(exports.as_json(view, trials, client.metrics(view.name))), target)
 
 
-def _write(text: str, target: str) -> None:
+def _write(pieces: Iterable[str], target: str) -> None:
     if target == "-":
-        sys.stdout.write(text)
+        sys.stdout.writelines(pieces)
         return
     try:
-        Path(target).write_text(text, "utf-8", newline="")
+        with open(target, "w", encoding="utf-8", newline="") as file:
+            file.writelines(pieces)
     except OSError as error:
         raise InputError(f"--output: cannot write {target}: {error.strerror}.") from None
 

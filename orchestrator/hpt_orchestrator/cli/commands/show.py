@@ -1,11 +1,12 @@
 """`hpt list`, `hpt show`, `hpt trials`, `hpt metrics` and `hpt best`."""
 
 import shlex
+import sys
 from typing import Annotated
 
 import typer
 
-from hpt_orchestrator.cli import documents, options, output, points, summary, tables
+from hpt_orchestrator.cli import documents, json_text, options, output, points, summary, tables
 from hpt_orchestrator.model.errors import HptError
 
 
@@ -65,7 +66,7 @@ def trials(
     name = options.choose_study(client, study)
     found = client.trials(name)
     if as_json:
-        output.print_json([documents.trial(trial) for trial in found])
+        sys.stdout.writelines(json_text.pieces(map(documents.trial, found)))
         return
     view = client.study(name)
     output.show(tables.trials(view, found))
@@ -86,7 +87,7 @@ def metrics(
     client = options.connect(server, db)
     found = client.metrics(options.choose_study(client, study), trial, metric)
     if as_json:
-        output.print_json([report._asdict() for report in found])
+        sys.stdout.writelines(json_text.pieces(report._asdict() for report in found))
         return
     # Not a Rich table, which would take minutes over a million rows.
     print("trial  attempt        step  value           name")
