@@ -23,6 +23,7 @@ _TAG = "tag:yaml.org,2002:"
 _QUOTED_OR_GAP = re.compile(
     r"""'[^']{0,999}'|"(?:[^"\\]|\\.){0,999}"|((?<=[:,-])\t+|(?<!\t)\t+(?=#|\r?$))"""
 )
+_SPACED_KEY = re.compile(r"[^#:]*:\xa0")
 _QUOTE_IT = 'YAML reads an unquoted {{ as a mapping. Quote the whole value, as in "{{lr}}".'
 
 
@@ -142,6 +143,8 @@ def _syntax_error(text: str, source: str, error: YAMLError) -> InputError:
         advice = "YAML does not allow a tab here. Use spaces."
     elif any("\xa0" in line for line in lines[max(number - 1, 0) : number + 1]):
         advice = "There is a non-breaking space here, as from a web page. Type a plain one."
+    elif spaced := [at for at, line in enumerate(lines[:number], 1) if _SPACED_KEY.match(line)]:
+        advice = f"Line {spaced[-1]} has a non-breaking space after its colon. Type a plain one."
     elif line_text.startswith("```"):
         advice = "Remove the Markdown fence."
     elif "{{" in re.sub(r"\"[^\"]*\"|'[^']*'", "", line_text) and "mapping values" not in problem:
@@ -152,8 +155,6 @@ def _syntax_error(text: str, source: str, error: YAMLError) -> InputError:
         advice = "In double quotes a backslash starts an escape. Use single quotes."
     elif error.context_mark is not None and re.search("flow|quoted", str(error.context)):
         advice = f"Close the bracket or quote that opens on line {error.context_mark.line + 1}."
-    elif spaced := [at for at, line in enumerate(lines[:number], 1) if ":\xa0" in line]:
-        advice = f"Line {spaced[-1]} has a non-breaking space after its colon. Type a plain one."
     else:
         advice = "Check the indentation, and that each key is followed by a colon and a space."
     return InputError(f"{source}:{number + 1}: not valid YAML: {problem}. {advice}")

@@ -120,7 +120,7 @@ def check_object(root: Entry) -> None:
                 raise root.error(f"this looks like {name}, but it has no {key}. {advice}")
     kind = str(root.value.get("kind"))
     if is_katib or nearest(kind, ["Experiment"], cutoff=0.8):
-        raise root["kind"].error(f"this looks like {_KATIB}, not a {kind}. Write Experiment.")
+        raise root["kind"].error(f"this looks like {_KATIB}. Write Experiment, not {kind!r}.")
     for path, key in _annotation_like(root.value, ()):
         meant = nearest(key, _ANNOTATIONS, cutoff=0.8)
         raise root.document.error(
