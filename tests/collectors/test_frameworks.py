@@ -104,6 +104,11 @@ def test_name_that_is_twice_on_a_line_gives_its_last_value_and_a_note(read, coll
     assert read(collect, "loss", line % (0.5, 0.5)) == ([0.5], {})
 
 
+def test_last_line_that_gives_no_number_is_noted_but_an_early_one_is_not(read):
+    assert read("pairs", "loss", "loss=n/a\nloss=3") == ([3], {})
+    assert read("pairs", "loss", "loss=3\nloss=n/a") == ([3], {"ends_unread": ("loss", "n/a")})
+
+
 def test_repeats_that_are_harmless_get_no_note(read):
     assert read("pairs", "loss", "a=1 a=2 loss=3") == ([3], {})
     assert read({"regex": r"(?P<step>\d):(\d)"}, "loss", "1:5 2:4") == ([5, 4], {})

@@ -96,6 +96,11 @@ def warn_of_collector(ledger: Ledger, attempt: Attempt, note: _records.NoteRecor
                 "collect with a regex that includes the text before the one that you mean.",
             )
             return
+        case notes.ENDS_UNREAD, (name, text):
+            said = (
+                f'last gave "{text}" for "{name}", which is not a number, so its score is from '
+                "earlier lines. Print a plain number there, or collect with a narrower pattern."
+            )
         case notes.DAMAGED, (file,):
             said = f"wrote a damaged event file, {file}. Some of its values are missing."
         case notes.AMBIGUOUS, (tag, one, other):

@@ -10,7 +10,9 @@ AMBIGUOUS = "ambiguous"
 """This tag is in both of these folders."""
 TWICE = "twice"
 """One line gave this name these two values."""
-WARNED_OF = (CUT_SHORT, MISPRINTED, DAMAGED, AMBIGUOUS, TWICE)
+ENDS_UNREAD = "ends_unread"
+"""After this objective's last number, a line had this text in its place."""
+WARNED_OF = (CUT_SHORT, MISPRINTED, DAMAGED, AMBIGUOUS, TWICE, ENDS_UNREAD)
 
 PASSED_OVER = "passed_over"
 """These names were found, but `metrics` does not list them."""

@@ -124,6 +124,9 @@ class TextSource(OneWay):
                     yield from self._records(collector, found, self._writer_from(text))
                 else:
                     yield from self._passed_over.records(found.name)
+        for parser in self._parsers:
+            for name in taken:
+                parser.unread.texts.pop(name, None)
 
     def _take_hypertune(self, text: bytes) -> Iterator[Record]:
         """In a file of JSON lines, these are reports like any other."""
@@ -159,6 +162,10 @@ class TextSource(OneWay):
         return self._writer
 
     def _explanation(self) -> Iterator[Record]:
+        for name in sorted(self._found):
+            for parser in self._parsers:
+                if name in parser.unread.texts:
+                    yield NoteRecord(notes.ENDS_UNREAD, (name, visible(parser.unread.texts[name])))
         missing = next((name for name in self._objectives if name not in self._found), None)
         if missing is None:
             return
