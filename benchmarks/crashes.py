@@ -116,7 +116,7 @@ def main() -> None:
     parser.add_argument("--parallel", type=int, default=1)
     asked = parser.parse_args()
     seeds = range(asked.first_seed, asked.first_seed + asked.seeds)
-    print("sampler fault    crashed  studies failed  after trials  best (geometric mean)")
+    print("sampler fault    crashed  studies failed  after trials  best (mean)")
     for sampler in asked.samplers.split(","):
         study = study_of(sampler, asked.parallel)
         for fault in asked.faults.split(","):
@@ -127,7 +127,7 @@ def main() -> None:
             print(
                 f"{sampler:7} {fault:8} {states.count(TrialState.FAILED) / len(states):7.1%}"
                 f"{sum(map(bool, struck)):10} of {len(runs):<3}{statistics.fmean(struck):12.1f}"
-                f"  {statistics.geometric_mean(bests):.4f}",
+                f"  {statistics.fmean(bests):.4f}",
                 flush=True,
             )
 

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from optuna.distributions import CategoricalDistribution
 
+from hpt_orchestrator.model.failures.endings import Ending
 from hpt_orchestrator.model.ranking import losses
 from hpt_orchestrator.model.records import Trial, TrialState
 from hpt_orchestrator.model.study import Study
@@ -57,7 +58,7 @@ class Evidence:
         # A place is in the unit cube, with NaN for an inactive parameter.
         self._places = np.empty((0, len(self.shapes)))
         self._losses: dict[int, Array] = {}
-        self._ended, self._failed, self._bad = np.zeros((3, 0), bool)
+        self._ended, self._failed, self._bad, self._crashed = np.zeros((4, 0), bool)
 
     def place(self, point: int, params: Mapping[str, float]) -> None:
         """Add the next point, given in Optuna's internal representation."""
@@ -93,6 +94,7 @@ class Evidence:
             self._finished += is_finished
             self._ended[trial.point] = True
             self._failed[trial.point] = not is_finished and state is not TrialState.PRUNED
+            self._crashed[trial.point] = Ending.of(trial).crashed
             self._bad[trial.point] = trial.blames_its_point or lost
 
     def blame(self, point: int, is_worst: bool) -> None:
@@ -108,13 +110,18 @@ class Evidence:
             for level, there in at.items():
                 found[level] = there[numbers]
             bad = np.flatnonzero(self._bad[numbers])
-            facts = self._ended[numbers], self._failed[numbers], self._finished
+            ended, failed, crashed = (
+                f[numbers] for f in (self._ended, self._failed, self._crashed)
+            )
+            finished = self._finished
             places = self._places[numbers]
         reached = np.full(len(numbers), -1)
         for level, row in enumerate(found):
             reached[~np.isnan(row[:, 0])] = level
         reached[bad] += 1
         found[reached[bad], bad] = np.inf
+        # A crash that is not held against its point leaves that place as unexplored as it was.
+        facts = ended, failed & ~(crashed & (reached < 0)), finished
         return Table(version, self.choices, numbers, weights, places, found, reached, *facts)
 
     def _grow(self, more: int) -> None:
@@ -123,8 +130,8 @@ class Evidence:
 
         self._places = longer(self._places)
         self._losses = {level: longer(rows) for level, rows in self._losses.items()}
-        flags = (self._ended, self._failed, self._bad)
-        self._ended, self._failed, self._bad = np.pad(flags, ((0, 0), (0, more)))
+        flags = (self._ended, self._failed, self._bad, self._crashed)
+        self._ended, self._failed, self._bad, self._crashed = np.pad(flags, ((0, 0), (0, more)))
 
 
 def _some(count: int, levels: Iterable[Array]) -> tuple[tuple[int, int], Indices, Array]:
