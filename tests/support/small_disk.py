@@ -1,0 +1,61 @@
+"""A real file system of a few megabytes, which only the commands run through it can see."""
+
+import contextlib
+import itertools
+import os
+import subprocess
+import threading
+from pathlib import Path
+
+from tests.support import needs
+
+
+class SmallDisk:
+    def __init__(self, path, options="size=4m,nr_inodes=200"):
+        path.mkdir()
+        self.path = path
+        script = 'mount -t tmpfs -o "$1" none "$0" && echo mounted && read _'
+        self._holder = subprocess.Popen(
+            [needs.program("unshare"), "-rm", "sh", "-c", script, path, options],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+        )
+        if not self._holder.stdout.readline():
+            needs.missing("user namespaces")
+        pid = str(self._holder.pid)
+        self.enter = [needs.program("nsenter"), "-U", "-m", "--preserve-credentials", "-t", pid]
+        self.from_outside = Path(f"/proc/{pid}/root{path}")
+        self._enough = threading.Event()
+        self._filler = None
+
+    def fill(self, blocks=True, inodes=False):
+        with contextlib.suppress(OSError), (self.from_outside / "filler").open("ab", 0) as file:
+            while blocks:
+                file.write(bytes(1 << 16))
+        with contextlib.suppress(OSError):
+            for number in itertools.count() if inodes else ():
+                (self.from_outside / f"filler-{number}").touch()
+
+    def keep_filling(self, **what):
+        def fill_again():
+            while not self._enough.wait(0.002):
+                self.fill(**what)
+
+        self.fill(**what)
+        self._filler = threading.Thread(target=fill_again, daemon=True)
+        self._filler.start()
+
+    def free(self):
+        self._enough.set()
+        if self._filler is not None:
+            self._filler.join()
+        for file in self.from_outside.glob("filler*"):
+            os.unlink(file)
+
+    def make_read_only(self):
+        script = 'mount --bind "$0" "$0" && mount -o remount,ro,bind "$0"'
+        subprocess.run([*self.enter, "sh", "-c", script, self.path], check=True)
+
+    def close(self):
+        self.free()
+        self._holder.communicate()
