@@ -19,10 +19,10 @@ _KEYS = {
 _WARM_UP = 10
 
 
-def _milliseconds_per_trial(folder: Path, done: int, more: int) -> float:
+def milliseconds_per_trial(folder: Path, done: int, more: int, warm_up: int = _WARM_UP) -> float:
     """Only the time between two trials' starts counts, since reading the study costs far more."""
-    first, last = done + _WARM_UP, done + _WARM_UP + more
-    total = last + 2 * _WARM_UP
+    first, last = done + warm_up, done + warm_up + more
+    total = last + 2 * warm_up
     process = made_up.start_hpt(folder, "run", "study.yaml", "--trials", str(total))
     assert process.stdout is not None
     marks: list[tuple[int, float]] = []
@@ -43,7 +43,7 @@ def keep(_peers: Path | None, trials: int = 20_000, more: int = 200, turns: int 
         for turn in range(turns):
             for folder, found in zip(folders, costs, strict=True):
                 done = trials + turn * (more + 3 * _WARM_UP)
-                found.append(_milliseconds_per_trial(folder, done, more))
+                found.append(milliseconds_per_trial(folder, done, more))
     return [
         Line(
             f"Processor time per trial with `keep`, `patience` and `target`, at {trials:,} trials",

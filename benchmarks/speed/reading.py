@@ -19,16 +19,17 @@ print(reports, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 """
 
 
+def peak_megabytes(folder: Path, command: tuple[str, ...], reports: int) -> float:
+    process = made_up.start_hpt(folder, *command, through=(sys.executable, "-c", _MEASURE))
+    printed, kibibytes = map(int, made_up.output_of(process).split())
+    if printed != reports:
+        raise BenchmarkError(f"`hpt {command[0]}` gave {printed} of {reports} reports.")
+    return kibibytes * 1024 / 1e6
+
+
 def _peaks(trials: int, steps: int) -> list[float]:
-    peaks = []
     with made_up.project(trials, steps) as folder:
-        for command in _COMMANDS:
-            process = made_up.start_hpt(folder, *command, through=(sys.executable, "-c", _MEASURE))
-            reports, kibibytes = map(int, made_up.output_of(process).split())
-            if reports != trials * steps:
-                raise BenchmarkError(f"`hpt {command[0]}` gave {reports} of {trials * steps}.")
-            peaks.append(kibibytes * 1024 / 1e6)
-    return peaks
+        return [peak_megabytes(folder, command, trials * steps) for command in _COMMANDS]
 
 
 def export(

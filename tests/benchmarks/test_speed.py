@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from benchmarks.speed import draw, growth, load, service, side_by_side
+from benchmarks.speed import draw, growth, load, made_up, ranking, reading, service, side_by_side
 from benchmarks.speed.table import Figure, Line, markdown
 
 
@@ -19,6 +19,13 @@ def test_hpt_side_of_the_benchmark_gives_figures():
     assert all(line.ratio > 0 for line in draw.draw(None, sizes=(12, 24)))
     (idle,) = service.idle_studies(None, studies=2, seconds=0.2)
     assert idle.context[0].median > 2
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="The benchmark needs Linux.")
+def test_made_up_study_can_be_resumed_and_printed():
+    with made_up.project(trials=3, steps=5) as folder:
+        assert ranking.milliseconds_per_trial(folder, done=3, more=2, warm_up=1) >= 0
+        assert reading.peak_megabytes(folder, ("metrics", "--json"), reports=15) > 0
 
 
 def test_table_holds_medians_to_their_targets():

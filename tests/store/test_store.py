@@ -127,14 +127,25 @@ def test_metrics_page_through_each_steps_latest_value(store, lease):
     ]
 
 
-def test_deleted_study_leaves_no_rows_and_its_lease_fits_no_successor(store, lease, url):
+@pytest.mark.parametrize("delete", [Store.delete, Store.delete_in_pieces])
+def test_deleted_study_leaves_no_rows_and_its_lease_fits_no_successor(store, lease, url, delete):
     store.commit(lease, Changes(trials={0: trial(0, 1)}, reports=[report(1)]))
-    store.delete(lease)
+    delete(store, lease)
     with Database(url).read() as connection:
         assert not any(connection.execute(t.select()).all() for t in tables.metadata.sorted_tables)
     store.create(RECORD, OWNER, "")
     with pytest.raises(errors.LeaseLostError):
         store.commit(lease, Changes())
+
+
+def test_deleting_in_pieces_spares_other_studies(store, lease):
+    other = store.create(replace(RECORD, name="other"), OWNER, "")
+    for one in (lease, other):
+        store.commit(one, Changes(trials={0: trial(0, 1)}, reports=list(map(report, range(600)))))
+    store.delete_in_pieces(lease)
+    with store.snapshot() as snapshot:
+        assert len(snapshot.trials(other.study_id)) == 1
+        assert len(list(snapshot.reports(other.study_id, 0))) == 600
 
 
 def test_newer_schema_is_refused_untouched(url):

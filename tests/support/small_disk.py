@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import os
+import shlex
 import subprocess
 import threading
 from pathlib import Path
@@ -52,9 +53,11 @@ class SmallDisk:
         for file in self.from_outside.glob("filler*"):
             os.unlink(file)
 
-    def make_read_only(self):
-        script = 'mount --bind "$0" "$0" && mount -o remount,ro,bind "$0"'
-        subprocess.run([*self.enter, "sh", "-c", script, self.path], check=True)
+    def wrap(self, program, wrapper):
+        """Write a script that runs the program where this disk is mounted."""
+        inside = shlex.join([*self.enter, "sh", "-c", 'cd "$0" && exec "$@"'])
+        wrapper.write_text(f'#!/bin/sh\nexec {inside} "$PWD" {shlex.quote(str(program))} "$@"\n')
+        wrapper.chmod(0o755)
 
     def close(self):
         self.free()

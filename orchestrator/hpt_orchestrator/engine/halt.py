@@ -1,6 +1,7 @@
 """Ends a study's jobs with no write to the store, for when that is full, down or gone."""
 
 import contextlib
+import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -8,10 +9,11 @@ from dataclasses import replace
 from hpt_orchestrator.backends.interface import Job, JobStatus, Phase
 from hpt_orchestrator.engine import reserve
 from hpt_orchestrator.engine.attempts.job_spec import Jobs
+from hpt_orchestrator.engine.home import Home
 from hpt_orchestrator.engine.stop_notes import StopNotes
 from hpt_orchestrator.engine.study_loop import Leave, Requests
 from hpt_orchestrator.engine.study_state import Ledger
-from hpt_orchestrator.model.errors import UnavailableError
+from hpt_orchestrator.model.errors import DiskFullError, UnavailableError
 from hpt_orchestrator.model.reasons import Cause, Reason
 from hpt_orchestrator.model.records import AttemptState, Event, StudyState, TrialState
 from hpt_orchestrator.model.wording import count, listing
@@ -20,39 +22,72 @@ from hpt_orchestrator.store.store import Changes
 _POLL_SECONDS = 0.05
 _SECONDS_TO_LEARN_STATUS = 2.0
 _SECONDS_AFTER_GRACE = 15.0
+_SECONDS_TO_STORE = 2.0
 
 
 def asks_to_end(requests: Requests) -> bool:
     return requests.stop_study or requests.leave >= Leave.INTERRUPT
 
 
-def trials_to_stop(ledger: Ledger, requests: Requests) -> frozenset[int]:
+def _trials_to_stop(ledger: Ledger, requests: Requests) -> frozenset[int]:
     return frozenset(n for n in requests.stop_trials if n in ledger.open or n in ledger.paused)
 
 
-def stop_as_asked(ledger: Ledger, jobs: Jobs, requests: Requests) -> Iterator[float]:
-    """Leave notes of it for the store, and then make room. This yields how long to sleep."""
-    notes, asked = StopNotes(jobs.home, ledger.record), trials_to_stop(ledger, requests)
-    full = jobs.home.is_full()
-    if requests.stop_study:
-        notes.add_study()
+class Halts:
+    """Which of a user's requests to stop have been met in this way."""
 
-    def note(job: Job) -> None:
-        notes.add_job(job.attempt)
-        if job.attempt.trial in asked:
-            notes.add_trial(job.attempt.trial)
-        if full:
-            notes.add_full_disk()
+    def __init__(self, requests: Requests) -> None:
+        self._requests = requests
+        self._study = False
+        self._store_by = math.inf
+        self.trials: frozenset[int] = frozenset()
 
-    chosen = sorted(ledger.live.keys() if asks_to_end(requests) else ledger.live.keys() & asked)
-    yield from _end_jobs(ledger, jobs, chosen, requests, note)
-    for number in asked:
-        # A job that had ended by itself keeps its true result.
-        live = ledger.live.get(number)
-        if live is None or live.attempt.start_time is None:
-            notes.add_trial(number)
-    if full:
-        reserve.release(jobs.home.path)  # Only now, when the jobs can no longer take the room.
+    @property
+    def end_the_run(self) -> bool:
+        return self._study or (self._requests.leave is Leave.ONCE_STOPPED and bool(self.trials))
+
+    @property
+    def is_overdue(self) -> bool:
+        """Whether the store has had its chance, so that nobody is to wait for it any longer."""
+        return time.monotonic() > self._store_by
+
+    def is_due(self, ledger: Ledger | None) -> bool:
+        requests = self._requests
+        if asks_to_end(requests):
+            return not self._study
+        asked = requests.stop_trials if ledger is None else _trials_to_stop(ledger, requests)
+        return not asked <= self.trials
+
+    def raise_if_no_room(self, ledger: Ledger, home: Home) -> None:
+        """Even if the store takes a stop, a job's keeper needs room to say that it has ended."""
+        if (self.is_due(ledger) or (self.end_the_run and self.is_overdue)) and home.is_full():
+            raise DiskFullError(f"The disk of {home.path} is full.")
+
+    def carry_out(self, ledger: Ledger, jobs: Jobs) -> Iterator[float]:
+        """End the jobs, leave notes for the store, and make room. This yields how long to sleep."""
+        asked = replace(self._requests)  # What is asked from now on gets a round of its own.
+        notes, trials = StopNotes(jobs.home, ledger.record), _trials_to_stop(ledger, asked)
+        full = jobs.home.is_full()
+        if asked.stop_study:
+            notes.add_study()
+        for number in trials:
+            # One whose job has ended by itself gets no note, and keeps its true result.
+            if (live := ledger.live.get(number)) is None or live.attempt.start_time is None:
+                notes.add_trial(number)
+
+        def note(job: Job) -> None:
+            if job.attempt.trial in trials:
+                notes.add_trial(job.attempt.trial)
+            notes.add_job(job.attempt)
+            if full:
+                notes.add_full_disk()
+
+        chosen = sorted(ledger.live.keys() if asks_to_end(asked) else ledger.live.keys() & trials)
+        yield from _end_jobs(ledger, jobs, chosen, self._requests, note)
+        if jobs.home.is_full():
+            reserve.release(jobs.home.path)  # Only now, when the jobs can no longer take the room.
+        self._store_by = time.monotonic() + _SECONDS_TO_STORE
+        self._study, self.trials = asks_to_end(asked), asked.stop_trials
 
 
 def stop_all(ledger: Ledger, jobs: Jobs, requests: Requests) -> Iterator[float]:

@@ -150,9 +150,8 @@ class Orchestrator:
             runner.requests.stop_trials |= {number}
         runner.wake()
         while not runner.wait(0.05):
-            if runner.requests.leave is Leave.NO and (
-                runner.has_given_up_storing(number) or self._has_ended(stored, number)
-            ):
+            unstored = number in runner.halts.trials and runner.halts.is_overdue
+            if runner.requests.leave is Leave.NO and (unstored or self._has_ended(stored, number)):
                 return
         if runner.error is not None:
             raise runner.error
@@ -265,7 +264,7 @@ class Orchestrator:
         """The folder goes first, since that makes room for the store's own writes."""
         self._remove_from_backend(record)
         self.site.home.remove_study_folder(record)
-        reserve.release(self.site.home.path)
+        reserve.release(self.site.home.path, to_delete=True)
         marked = replace(record, state=StudyState.STOPPED, reason=_PARTLY_DELETED)
         for _ in range(_TRIES_TO_DELETE):
             with (
@@ -287,7 +286,7 @@ class Orchestrator:
             return self._resume(stored, requests)
         ledger = self.site.read(Lease(stored.id, stored.epoch), stored.record.name)
         with self.site.jobs(ledger) as jobs:
-            for rest in halt.stop_as_asked(ledger, jobs, requests):
+            for rest in halt.Halts(requests).carry_out(ledger, jobs):
                 time.sleep(rest)
         with contextlib.suppress(DiskFullError):
             return self._resume(stored, requests)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 _FOLDER = "reserve"
 _FILES = 8  # Several, since a disk may run out of inodes instead.
+_FILES_TO_DELETE = 3
 _FILE_BYTES = 1 << 17
 _LARGEST_SHARE = 1 / 4
 
@@ -24,7 +25,8 @@ def fill(home: Path) -> None:
                 file.write_bytes(os.urandom(min(room, _FILE_BYTES)))
 
 
-def release(home: Path) -> None:
-    for number in range(_FILES):
+def release(home: Path, to_delete: bool = False) -> None:
+    """A stop leaves a part, since a delete may follow when something has filled the disk again."""
+    for number in range(0 if to_delete else _FILES_TO_DELETE, _FILES):
         with contextlib.suppress(OSError):
             (home / _FOLDER / str(number)).unlink()

@@ -32,7 +32,6 @@ from hpt_orchestrator.engine.study_loop import Control, Leave, Requests
 from hpt_orchestrator.engine.study_state import Ledger
 from hpt_orchestrator.engine.tasks import Serial, Task, Timers, rest_after
 from hpt_orchestrator.model.errors import (
-    DiskFullError,
     HptError,
     LeaseLostError,
     StateLostError,
@@ -48,7 +47,6 @@ logger = logging.getLogger(__name__)
 _SHORTEST_REST_SECONDS = 0.1
 _LONGEST_REST_SECONDS = 10.0
 _RETRY_SECONDS = 1.0
-_SECONDS_TO_STORE_A_STOP = 2.0
 
 FindChanges = Callable[[], Changes]
 
@@ -95,6 +93,7 @@ class Runner:
         """It starts at the first `wake` or `edit`."""
         self.record = record
         self.requests = requests or Requests()
+        self.halts = halt.Halts(self.requests)
         self.lease = lease
         self.error: BaseException | None = None
         self.unstored: UnavailableError | None = None
@@ -104,9 +103,6 @@ class Runner:
         self._landmark: Landmark | None = None
         self._ledger: Ledger | None = None
         """The last reading, which knows the jobs even when the store is gone."""
-        self._halted_all = False
-        self._halted_trials: frozenset[int] = frozenset()
-        self._store_by = math.inf
         self._background = background
         self._inbox: Inbox | None = None
         self._edits: deque[tuple[FindChanges, Future[Changes | None]]] = deque()
@@ -147,10 +143,6 @@ class Runner:
                 edited.set_result(None)
         self.wake()
         return edited
-
-    def has_given_up_storing(self, trial: int) -> bool:
-        """Return whether a trial's job has been ended, and the store cannot show that soon."""
-        return trial in self._halted_trials and time.monotonic() > self._store_by
 
     def _after_renewal(self, renewed: bool) -> None:
         if not renewed or (self._landmark is not None and self._landmark.is_gone()):
@@ -204,11 +196,13 @@ class Runner:
                 raise
             return True
         except UnavailableError as error:
-            if self._has_more_to_halt():
-                yield from self._halt()
+            if self.halts.is_due(self._ledger):
+                ledger = self._last_reading()
+                with self._site.jobs(ledger, self.wake) as jobs:
+                    yield from self.halts.carry_out(ledger, jobs)
                 return False
-            if self._is_leaving_halted():
-                if time.monotonic() > self._store_by:
+            if self.halts.end_the_run:
+                if self.halts.is_overdue:
                     self.unstored = error
                     return True
             elif self.requests.leave:
@@ -220,26 +214,6 @@ class Runner:
         while (rest := retry_time - time.monotonic()) > 0:
             yield rest
         return False
-
-    def _has_more_to_halt(self) -> bool:
-        if halt.asks_to_end(self.requests):
-            return not self._halted_all
-        asked = self.requests.stop_trials
-        if self._ledger is not None:
-            asked = halt.trials_to_stop(self._ledger, self.requests)
-        return not asked <= self._halted_trials
-
-    def _is_leaving_halted(self) -> bool:
-        only_stopping = self.requests.leave is Leave.ONCE_STOPPED
-        return self._halted_all or (only_stopping and bool(self._halted_trials))
-
-    def _halt(self) -> Iterator[float]:
-        asked = replace(self.requests)  # What is asked from now on gets a round of its own.
-        ledger = self._last_reading()
-        with self._site.jobs(ledger, self.wake) as jobs:
-            yield from halt.stop_as_asked(ledger, jobs, self.requests)
-        self._store_by = time.monotonic() + _SECONDS_TO_STORE_A_STOP
-        self._halted_all, self._halted_trials = halt.asks_to_end(asked), asked.stop_trials
 
     def _last_reading(self) -> Ledger:
         with contextlib.suppress(*((UnavailableError, StateLostError) if self._ledger else ())):
@@ -271,13 +245,6 @@ class Runner:
         extra = {"study": self.record.name}
         logging.getLogger("hpt_events").error("The study failed. %s", message, extra=extra)
         site.store.commit(self.lease, halt.fail(ledger, Reason(Cause.LOST, message)))
-
-    def _raise_if_no_room_to_stop(self, ledger: Ledger) -> None:
-        """Even if the store takes a stop, a job's keeper needs room to say that it has ended."""
-        if halt.asks_to_end(self.requests) or halt.trials_to_stop(ledger, self.requests):
-            overdue = self._is_leaving_halted() and time.monotonic() > self._store_by
-            if (self._has_more_to_halt() or overdue) and self._site.home.is_full():
-                raise DiskFullError(f"The disk of {self._site.home.path} is full.")
 
     def _prepare_folder(self) -> None:
         if self._landmark is None:
@@ -314,7 +281,7 @@ class Runner:
                 break
             if self._edits:
                 return False
-            self._raise_if_no_room_to_stop(ledger)
+            self.halts.raise_if_no_room(ledger, self._site.home)
             if self._must_prove_lease:
                 self._must_prove_lease = False
                 ledger.commit(prove_lease=True)
