@@ -27,7 +27,7 @@ class Crashes:
         self._params: list[Params] = []
         self._endings: dict[int, Ending] = {}
         self._crashed: list[int] = []
-        self._has_work = False
+        self._needs_judging = False
         self._seen: Sequence[Ending] = ()
         self._judgement = Judgement()
         self._reversed: set[int] = set()
@@ -43,7 +43,7 @@ class Crashes:
         if ending.crashed:
             bisect.insort(self._crashed, trial.point)
             # Divergence is a score, the worst, which is all that most samplers need to know.
-            self._has_work |= ending.cause != Cause.NOT_FINITE or self._kind.has_generations
+            self._needs_judging |= ending.cause != Cause.NOT_FINITE or self._kind.has_generations
 
     def review(self, paused: Set[int], reached: Callable[[int], int | None]) -> dict[int, bool]:
         """Return the points whose blame has changed, and whether each now counts as the worst."""
@@ -58,7 +58,7 @@ class Crashes:
         if seen == self._seen:
             return {}
         self._seen = seen
-        if not self._has_work or not self._kind.learns:
+        if not self._needs_judging or not self._kind.learns:
             return {}
         self._judgement = found = judge(self._dimensions, seen)
         # Steering away from the latest crashes costs nothing in an outage, and ends a run that the
@@ -78,6 +78,8 @@ class Crashes:
     def to_try(self) -> Params:
         """While every point crashes, return values that would show whether any point can work."""
         if not untried.FEWEST_CRASHES <= len(self._crashed) < untried.MOST_CRASHES:
+            return {}
+        if not self._needs_judging and not self._kind.walks_grid:
             return {}
         if len(self._crashed) < len(self._endings) or not all(one.crashed for one in self._seen):
             return {}
