@@ -21,7 +21,7 @@ from hpt_orchestrator.store.store import Changes
 
 _POLL_SECONDS = 0.05
 _SECONDS_TO_LEARN_STATUS = 2.0
-_SECONDS_AFTER_GRACE = 15.0
+_SECONDS_AFTER_GRACE = 30.0
 _SECONDS_TO_STORE = 2.0
 
 
@@ -91,7 +91,14 @@ class Halts:
 
 
 def stop_all(ledger: Ledger, jobs: Jobs, requests: Requests) -> Iterator[float]:
-    return _end_jobs(ledger, jobs, sorted(ledger.live), requests, lambda job: None)
+    """End every job of a study that has lost its files."""
+    yield from _end_jobs(ledger, jobs, sorted(ledger.live), requests, lambda job: None)
+    for number, live in ledger.live.items():
+        job = jobs.job(ledger.trials[number], live.attempt)
+        # A back end that knows a job only by its files now says that there is none.
+        if live.attempt.state is AttemptState.LAUNCHED and jobs.backend.status(job) is None:
+            with contextlib.suppress(UnavailableError):
+                jobs.backend.stop(job, ledger.study.stop_grace)
 
 
 def fail(ledger: Ledger, reason: Reason) -> Changes:

@@ -183,7 +183,7 @@ class LocalBackend(SharedDisk):
             return refusal
         if status is None and self._ends.is_watching(job.name):
             status = JobStatus(Phase.UNKNOWN)  # Its keeper starts, or has lost its folder.
-        if status is None and job.attempt.start_time and job.name in self._folders:
+        if status is None and job.name in self._folders and not job.folder.exists():
             status = JobStatus(Phase.ENDED, _FOLDER_GONE)
         if status is None and process is not None:
             lost = Reason(Cause.LOST, "Its keeper process died before it could start the job.")

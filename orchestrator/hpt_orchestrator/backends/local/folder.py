@@ -22,7 +22,8 @@ MARKER = "HPT_JOB"
 
 _LOST = Reason(
     Cause.LOST,
-    "Its keeper process died before the job ended: it was killed, or the machine restarted.",
+    "Its keeper process left no result: it was killed, the machine restarted, or its folder was "
+    "moved.",
 )
 _OUT_OF_MEMORY = Reason(
     Cause.OUT_OF_MEMORY,
