@@ -14,15 +14,14 @@ _LARGEST_SHARE = 1 / 4
 
 def fill(home: Path) -> None:
     with contextlib.suppress(OSError):
-        files = (home / _FOLDER / str(number) for number in range(_FILES))
-        if missing := [file for file in files if not file.exists()]:
-            room = int(shutil.disk_usage(home).free * _LARGEST_SHARE) // len(missing)
-            if room < _FILE_BYTES // 8:
-                return
-            (home / _FOLDER).mkdir(exist_ok=True)
-            for file in missing:
+        size = min(int(shutil.disk_usage(home).free * _LARGEST_SHARE) // _FILES, _FILE_BYTES)
+        if size < _FILE_BYTES // 8:
+            return
+        (home / _FOLDER).mkdir(exist_ok=True)
+        for file in (home / _FOLDER / str(number) for number in range(_FILES)):
+            if not file.exists() or file.stat().st_size < size:
                 # Zeros would take no room on a file system that compresses.
-                file.write_bytes(os.urandom(min(room, _FILE_BYTES)))
+                file.write_bytes(os.urandom(size))
 
 
 def release(home: Path, to_delete: bool = False) -> None:
