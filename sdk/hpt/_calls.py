@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Mapping, SupportsFloat, SupportsIndex
 
 from hpt._arguments import as_name, as_step, as_value
-from hpt._types import Trial
+from hpt._types import CHECKPOINT_VARIABLE, Trial
 
 if TYPE_CHECKING:
     from hpt._reporter import Reporter
@@ -69,7 +69,7 @@ def report_metrics(metrics: Mapping[str, SupportsFloat], step: SupportsIndex | N
         _reporter.report(checked, step)
 
 
-def report_logged(logged: Mapping[str, Any], step: int) -> None:
+def report_logged(logged: Mapping[str, Any], step: int | None) -> None:
     """Report the numbers among what a framework logged. It is the caller's job to stop."""
     if _reporter is None:
         return
@@ -102,10 +102,16 @@ def should_stop() -> bool:
 
 
 def trial() -> Trial | None:
-    """Return the current trial, or None outside a study."""
+    """Return the current trial, or None outside a study.
+
+    The command from `hpt best` sets HPT_CHECKPOINT_DIR, which gives a trial with no study's name.
+    """
     if _reporter is None:
-        return None
-    found = _reporter.environment
+        folder = os.environ.get(CHECKPOINT_VARIABLE)
+        if folder:
+            os.makedirs(folder, exist_ok=True)
+        return Trial("", 0, 1, Path(folder)) if folder else None
+    found = _reporter.read_trial()
     with contextlib.suppress(OSError):  # On a volume of the user's own, nobody has made it yet.
         os.makedirs(found.checkpoint_dir, exist_ok=True)
     return Trial(found.study, found.number, found.attempt, Path(found.checkpoint_dir))

@@ -14,15 +14,22 @@ from typing import Iterator, NamedTuple, Sequence, Union
 from hpt._arguments import as_name, as_step
 
 MARK = b"#hpt1 "
+AFTER_TRAINING = "final/"
+"""Starts the name under which an evaluation after training is kept out of a metric's curve."""
 
 READS_PARAMS = "params"
 """The script called hpt.params() with these names; with none, it takes them all."""
+READS_TRIAL = "trial"
+"""The script called hpt.trial(), so it may use its checkpoint folder."""
 COOPERATES = "cooperates"
 """The script will leave by itself when it is pruned."""
 SPOOL_FULL = "spool_full"
 """The spool is at its limit, so only the objective is still reported."""
 OTHER_RANK = "other_rank"
 """A rank other than 0 reported these names, and they were not kept."""
+HYDRA_DIR = "hydra_dir"
+"""Hydra's output folder, as `in_pieces` gives it."""
+_PIECE = 200
 
 
 class ReportRecord(NamedTuple):
@@ -57,6 +64,22 @@ def report_line(
 
 def note_line(kind: str, names: Sequence[str]) -> bytes:
     return b"\n" + MARK + json.dumps(["n", kind, list(names)]).encode() + b"\n"
+
+
+def in_pieces(text: str) -> list[str]:
+    """Return a long text as a note's names, which are short and are kept as a set."""
+    return [f"{at}:{text[at : at + _PIECE]}" for at in range(0, len(text), _PIECE)]
+
+
+def from_pieces(names: Sequence[str]) -> str:
+    """Return the first text that was noted."""
+    text = ""
+    for name in names:
+        at, _, piece = name.partition(":")
+        if at != str(len(text)):
+            break
+        text += piece
+    return text
 
 
 def checked_report(record: ReportRecord) -> ReportRecord:

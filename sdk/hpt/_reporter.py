@@ -122,6 +122,10 @@ class Reporter:
         params: dict[str, Any] = json.loads(json.dumps(self.environment.params))  # A deep copy.
         return params
 
+    def read_trial(self) -> TrialEnvironment:
+        self._note(_records.READS_TRIAL)
+        return self.environment
+
     def _become_writer(self) -> None:
         self._writer = os.urandom(8).hex()
         self._sequence = itertools.count(1)
@@ -142,7 +146,9 @@ class Reporter:
     def _note(self, kind: str, *names: str) -> None:
         if (kind, *names) not in self._noted:
             self._noted.add((kind, *names))
-            self._write(_records.note_line(kind, names), essential=False)
+            # What the script reads must not be overtaken by a report that is printed.
+            is_read = kind in (_records.READS_PARAMS, _records.READS_TRIAL)
+            self._write(_records.note_line(kind, names), essential=is_read)
 
     def _write(self, lines: bytes, essential: bool) -> bool:
         spool = self._spool

@@ -5,6 +5,9 @@ from __future__ import annotations
 from pathlib import Path
 from typing import NamedTuple
 
+CHECKPOINT_VARIABLE = "HPT_CHECKPOINT_DIR"
+"""Outside a study, the checkpoint folder that a command to reproduce a trial gives its script."""
+
 
 class Trial(NamedTuple):
     """The trial that this process belongs to."""

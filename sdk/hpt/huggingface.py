@@ -7,6 +7,7 @@ from typing import Any
 from transformers import TrainerCallback
 
 from hpt._calls import report_logged, should_stop
+from hpt._records import AFTER_TRAINING
 
 
 def _is_evaluation(entry: dict[str, Any]) -> bool:
@@ -17,13 +18,29 @@ class HptCallback(TrainerCallback):  # type: ignore[misc]
     """Reports what the Trainer logs, and ends a pruned training on all ranks, after a save.
 
     An evaluation's step counts evaluations, which compare across batch sizes. The training loss
-    keeps the Trainer's own step.
+    keeps the Trainer's own step. Once training is over, a metric that has been evaluated is
+    reported as `final/NAME`, since the data may now be the test set.
     """
+
+    _evaluated: set[str] | None = None
+    """None until training is over."""
+
+    def on_train_begin(self, args: Any, state: Any, control: Any, **given: Any) -> None:
+        self._evaluated = None
+
+    def on_train_end(self, args: Any, state: Any, control: Any, **given: Any) -> None:
+        evaluations = (e for e in state.log_history if _is_evaluation(e) and e["step"])
+        self._evaluated = {name for entry in evaluations for name in entry}
 
     def on_evaluate(self, args: Any, state: Any, control: Any, **given: Any) -> None:
         # The history is in every checkpoint, so the count goes on when training resumes.
         steps = {entry["step"] for entry in state.log_history if _is_evaluation(entry)}
-        self._report(args, control, given.get("metrics") or {}, len(steps - {0}))
+        metrics = _without_epoch(given.get("metrics") or {})
+        if self._evaluated is not None:
+            again = sorted(self._evaluated & metrics.keys())
+            report_logged({AFTER_TRAINING + name: metrics.pop(name) for name in again}, None)
+            self._evaluated |= metrics.keys()
+        self._report(args, control, metrics, len(steps - {0}))
 
     def on_log(self, args: Any, state: Any, control: Any, **given: Any) -> None:
         logs = given.get("logs") or {}

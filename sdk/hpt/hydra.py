@@ -21,7 +21,7 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf, open_dict, read_write
 
 import hpt
-from hpt import _calls
+from hpt import _calls, _records
 from hpt._arguments import as_name, as_value
 
 SWEEP_VARIABLE = "HPT_HYDRA"
@@ -92,6 +92,11 @@ class Job(Callback):
                 print(f"hpt: Hydra's folder for this run is {folder}", file=sys.stderr)
             hydra.run.dir = hydra.sweep.dir = folder
             hydra.sweep.subdir = "."
+
+    def on_job_start(self, config: DictConfig, **kwargs: Any) -> None:
+        reporter, folder = _calls._reporter, config.hydra.runtime.output_dir
+        if reporter is not None and reporter._ranks.first and folder.isprintable():
+            reporter._note(_records.HYDRA_DIR, *_records.in_pieces(folder))
 
     def on_job_end(self, config: DictConfig, job_return: JobReturn, **kwargs: Any) -> None:
         reporter = _calls._reporter

@@ -9,12 +9,15 @@ from pathlib import Path
 
 import yaml
 
+from hpt._records import from_pieces, in_pieces
 from tests.hydra_plugin import apps
 
 
 def test_the_example_prints_mean_and_interval_for_each_activation(project):
-    study, _ = apps.check_example(project, "hydra.launcher.array_parallelism=2")
+    study, trials = apps.check_example(project, "hydra.launcher.array_parallelism=2")
     assert study.spec["backend"] == "local"
+    (sweep,) = project.folder.glob("multirun/*/*")
+    assert [trial.hydra_dir for trial in trials] == [str(sweep / str(at)) for at in range(6)]
 
     # Its command trains a point again, and leaves the job's own folder alone.
     logs = {log: log.read_text() for log in project.folder.glob("multirun/**/train.log")}
@@ -140,6 +143,8 @@ def test_optuna_sweepers_config_runs_and_reproducing_spares_the_trials_folder(pr
     apps.write(project, body, config=config)
     printed = apps.run(project, "-m", "hydra/sweeper=hpt")
     assert "Trials that differ only in x share one Hydra folder, such as runs," in printed
+    assert f"Trials 0 and 1 share the Hydra folder {project.folder}/runs," in printed
+    assert f"Hydra dir:   {project.folder}/runs (trials 0 and 1 share" in project.hpt("best").output
     results = yaml.safe_load((project.folder / "runs/optimization_results.yaml").read_text())
     assert results == {"name": "optuna", "best_params": {"x": 2}, "best_value": 2}
 
@@ -150,6 +155,11 @@ def test_optuna_sweepers_config_runs_and_reproducing_spares_the_trials_folder(pr
     assert (project.folder / "runs/model").read_text() == before
     models = project.folder.glob("hpt-hydra-*/model")
     assert [model.read_text() for model in models] == [f"2 {best.number}\n"] * 2
+
+
+def test_long_folder_arrives_whole_and_a_later_one_does_not_spoil_it():
+    folder = "/a:b" * 120
+    assert from_pieces([*in_pieces(folder), *in_pieces("/other" * 200)]) == folder
 
 
 def test_the_sweeper_prunes_and_refills_a_slot_while_another_job_runs(project):

@@ -5,11 +5,19 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
+from hpt import _records
 from hpt_orchestrator.api import study_pb2 as pb
 from hpt_orchestrator.engine import lease
-from hpt_orchestrator.engine.attempts.job_spec import command_to_reproduce
+from hpt_orchestrator.engine.attempts.reproduction import command_to_reproduce
 from hpt_orchestrator.model.reasons import Reason
-from hpt_orchestrator.model.records import Attempt, Event, StoredStudy, Trial, TrialState
+from hpt_orchestrator.model.records import (
+    Attempt,
+    Event,
+    StoredStudy,
+    StudyState,
+    Trial,
+    TrialState,
+)
 from hpt_orchestrator.model.study import Study
 
 
@@ -44,7 +52,8 @@ def _parameter(name: str, value: Any) -> pb.Parameter:
             return pb.Parameter(name=name, json_value=json.dumps(value))
 
 
-def _attempt(attempt: Attempt) -> pb.Attempt:
+def _attempt(attempt: Attempt, known_until: float) -> pb.Attempt:
+    unknown = 0 if attempt.end_time else time.time() - max(known_until, attempt.start_time or 0)
     return pb.Attempt(
         number=attempt.number,
         job=attempt.job,
@@ -55,13 +64,20 @@ def _attempt(attempt: Attempt) -> pb.Attempt:
         start_time=_time(attempt.start_time),
         end_time=_time(attempt.end_time),
         exit_code=attempt.exit_code,
-        waited_seconds=attempt.seconds_waited(time.time()),
+        waited_seconds=attempt.seconds_waited(known_until) + unknown,
         reason=_reason(attempt.reason),
     )
 
 
-def trial(record: Trial, attempts: Sequence[Attempt]) -> pb.Trial:
-    summary = record.summary
+def _hydra_dir(attempts: Sequence[Attempt]) -> str:
+    noted = (attempt.notes.get(_records.HYDRA_DIR) for attempt in reversed(attempts))
+    return _records.from_pieces(next(filter(None, noted), ()))
+
+
+def trial(
+    stored: StoredStudy, spec: Study, record: Trial, attempts: Sequence[Attempt], known_until: float
+) -> pb.Trial:
+    summary, max_step = record.summary, stored.record.max_step or spec.max_step(None)
     return pb.Trial(
         number=record.number,
         point=record.point,
@@ -72,11 +88,15 @@ def trial(record: Trial, attempts: Sequence[Attempt]) -> pb.Trial:
         metrics=summary.metrics,
         last_step=summary.last_step,
         best_step=summary.best_step,
+        score_step=summary.score_step,
+        best_step_value=summary.best_step_value,
+        max_step=record.own_step(max_step) if record.scale and max_step else None,
         steps_run=summary.steps_run,
         reason=_reason(record.reason),
-        attempts=map(_attempt, attempts),
+        attempts=[_attempt(attempt, known_until) for attempt in attempts],
         checkpoint_dir="" if record.discarded else _text(record.checkpoint_dir),
-        command=_text(command_to_reproduce(record, attempts[-1])) if attempts else "",
+        command=_text(command_to_reproduce(spec, record, attempts[-1])) if attempts else "",
+        hydra_dir=_hydra_dir(attempts),
         lost_reports=sum(attempt.lost_reports for attempt in attempts),
     )
 
@@ -88,11 +108,13 @@ def study(
     points: int,
     best: pb.Trial | None,
     best_values: Sequence[float],
+    best_warnings: Sequence[str],
 ) -> pb.Study:
-    record = stored.record
+    record, state = stored.record, lease.shown_state(stored)
+    until = time.time() if state is StudyState.RUNNING else stored.owner_time
     return pb.Study(
         name=record.name,
-        state=f"STUDY_STATE_{lease.shown_state(stored).name}",
+        state=f"STUDY_STATE_{state.name}",
         reason=_reason(record.reason),
         spec_json=record.spec,
         objectives=[pb.Objective(metric=o.metric, goal=o.goal, use=o.use) for o in spec.objectives],
@@ -102,6 +124,8 @@ def study(
         trial_counts={state.value: number for state, number in counts.items()},
         best_trial=best,
         best_values=best_values,
+        best_warnings=map(_text, best_warnings),
+        run_seconds=record.seconds_run(until),
         gpus_per_trial=spec.gpus_per_trial,
         max_step=spec.max_step(record.max_step) or 0,
         address=lease.owner_address(stored),

@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING
 from hpt_orchestrator.api import analyses, messages, pages
 from hpt_orchestrator.api import study_pb2 as pb
 from hpt_orchestrator.backends.interface import LOG
-from hpt_orchestrator.engine import lease
+from hpt_orchestrator.engine import lease, relocation
 from hpt_orchestrator.engine.attempts import logs
 from hpt_orchestrator.engine.home import Home
 from hpt_orchestrator.formats import study_reader
 from hpt_orchestrator.formats.stored import read_stored
-from hpt_orchestrator.model import ranking
+from hpt_orchestrator.model import doubts, ranking
 from hpt_orchestrator.model.errors import ConflictError, NotFoundError, UnavailableError
 from hpt_orchestrator.model.records import (
     Attempt,
@@ -44,10 +44,11 @@ def _trials(
     home: Home, snapshot: Snapshot, stored: StoredStudy, trials: Sequence[Trial]
 ) -> list[pb.Trial]:
     attempts = snapshot.attempts(stored.id, trials)
-    return [
-        messages.trial(home.relocated(stored.record, trial), attempts[trial.number])
-        for trial in trials
-    ]
+    record, spec = stored.record, _spec(stored.record.spec, stored.record.dir)
+    # With no owner, nobody knows whether its jobs still run, so their time stands still.
+    known_until = time.time() if lease.has_live_owner(stored) else stored.owner_time
+    located = (relocation.located(trial, record, spec, home.path) for trial in trials)
+    return [messages.trial(stored, spec, t, attempts[t.number], known_until) for t in located]
 
 
 def _attempts(
@@ -77,9 +78,12 @@ def _best(snapshot: Snapshot, stored: StoredStudy, spec: Study) -> ranking.Resul
 def _study(home: Home, snapshot: Snapshot, stored: StoredStudy) -> pb.Study:
     spec = _spec(stored.record.spec, stored.record.dir)
     best = _best(snapshot, stored, spec)
-    shown = _trials(home, snapshot, stored, best.succeeded[:1])[0] if best else None
+    shown = _trials(home, snapshot, stored, [ranking.lead(best)])[0] if best else None
+    warnings = doubts.about(best, snapshot.events(stored.id, level="warning")) if best else []
     counts, points = snapshot.trial_counts(stored.id), snapshot.point_count(stored.id)
-    return messages.study(stored, spec, counts, points, shown, best.values if best else ())
+    return messages.study(
+        stored, spec, counts, points, shown, best.values if best else (), warnings
+    )
 
 
 class StudyService:

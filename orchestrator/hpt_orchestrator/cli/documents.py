@@ -5,7 +5,7 @@ from dataclasses import asdict
 from datetime import datetime, timezone
 from typing import Any
 
-from hpt_orchestrator.cli import points
+from hpt_orchestrator.cli import points, summary
 from hpt_orchestrator.client.views import (
     AttemptView,
     PruningRiskView,
@@ -30,6 +30,10 @@ def _attempt(view: AttemptView) -> dict[str, Any]:
     return {**asdict(view), **times, "reason": _reason(view.reason)}
 
 
+def _hydra_dir(view: TrialView) -> dict[str, str]:
+    return {"hydra_dir": view.hydra_dir} if view.hydra_dir else {}
+
+
 def trial(view: TrialView) -> dict[str, Any]:
     return {
         "number": view.number,
@@ -46,6 +50,7 @@ def trial(view: TrialView) -> dict[str, Any]:
         "seconds": round(view.seconds, 3),
         "checkpoint_dir": view.checkpoint_dir or None,
         "lost_reports": view.lost_reports,
+        **_hydra_dir(view),
     }
 
 
@@ -53,6 +58,7 @@ def trial_in_full(view: TrialView) -> dict[str, Any]:
     return {
         **trial(view),
         "best_step": view.best_step,
+        "best_step_value": view.best_step_value,
         "command": view.command,
         "log_tail": view.reason.log_tail if view.reason else "",
         "attempt_list": [_attempt(attempt) for attempt in view.attempts],
@@ -84,6 +90,10 @@ def best(study: StudyView) -> dict[str, Any] | None:
         **{key: getattr(study.best, key) for key in keys},
         "params": study.point_params(study.best),
         "value": study.best_value,
+        "step": summary.score_step(study, study.best),
+        "best_step_value": study.best.best_step_value,
+        "warnings": study.best_warnings,
+        **_hydra_dir(study.best),
     }
 
 

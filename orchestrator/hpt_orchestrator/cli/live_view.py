@@ -67,7 +67,8 @@ class Followed:
             who = (
                 f"trial {study.best.number}" if study.repeats == 1 else f"point {study.best.point}"
             )
-            parts.append(f"best {study.objective.metric}={value} ({who})")
+            doubt = ", in doubt" if study.best_warnings else ""
+            parts.append(f"best {study.objective.metric}={value} ({who}{doubt})")
         left = summary.seconds_left(study, self.trials)
         return "; ".join(parts if left is None else [*parts, f"about {duration(left)} left"])
 

@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from hpt_orchestrator.cli import points, tables
+from hpt_orchestrator.cli import hydra_folders, points, tables
 from hpt_orchestrator.cli.failures import print_failures
 from hpt_orchestrator.cli.output import STATE_STYLES, say, show
 from hpt_orchestrator.client.views import PruningRiskView, StudyView, TrialView
@@ -78,7 +78,7 @@ def pruning_saved(study: StudyView, trials: Sequence[TrialView]) -> str | None:
     if study.max_step is None:
         return f"{stopped}."
     finished = [trial for trial in trials if trial.state == "succeeded"]
-    saved = sum(max(study.max_step - (trial.steps_run or 0), 0) for trial in pruned)
+    saved = sum(max((t.max_step or study.max_step) - (t.steps_run or 0), 0) for t in pruned)
     whole = saved + sum(trial.steps_run or 0 for trial in (*pruned, *finished))
     if not saved:
         return f"Pruning saved nothing: {count(len(pruned), 'trial')} ended before the verdict."
@@ -100,6 +100,7 @@ def print_result(
     if study.reason is not None and study.reason.code != "completed":
         say(study.reason.message)
     _print_tables(study, trials)
+    hydra_folders.print_all(study, trials)
     print_failures(study, trials)
     if study.best is not None:
         say()
@@ -157,9 +158,40 @@ def _parameters(params: Mapping[str, Any]) -> str:
     return ", ".join(f"{name}={value}" for name, value in params.items())
 
 
+def score_step(study: StudyView, trial: TrialView) -> int | None:
+    """Trials of an earlier release lack it, but for the usual ways of scoring it is known."""
+    known = {"last": trial.last_step, "best": trial.best_step}
+    return known.get(study.objectives[0].use) if trial.score_step is None else trial.score_step
+
+
+def _steps(study: StudyView, trial: TrialView) -> dict[str, str]:
+    """Say which step the score is from, and give the best and the last step their own values."""
+    metric, use, step = (
+        study.objectives[0].metric,
+        study.objectives[0].use,
+        score_step(study, trial),
+    )
+    ends = {
+        "best": (trial.best_step, trial.best_step_value),
+        "last": (trial.last_step, trial.metrics.get(metric)),
+    }
+    roles = [role for role, (at, _) in ends.items() if at == step]
+    if step is None:
+        fields = {"Scored on": f"the {use} of all its steps"}
+    else:
+        fields = {"Scored at": f"step {step}" + (f", its {listing(roles)}" if roles else "")}
+    for role, (at, value) in ends.items():
+        if at not in (None, step):
+            there = "not the score" if value is None else f"{metric}={tables.number(value)}"
+            fields[f"{role.title()} step"] = f"{at} ({there})"
+    return fields
+
+
 def print_best(study: StudyView, trials: Sequence[TrialView]) -> None:
     result = points.in_order(study, trials)[0]
     best, repeated = result.succeeded[0], study.repeats > 1
+    if study.best is not None and study.best.point == best.point:
+        best = study.best
     title = "Best"
     if study.objectives[1:]:
         points.print_front(study, trials)
@@ -172,13 +204,20 @@ def print_best(study: StudyView, trials: Sequence[TrialView]) -> None:
         {
             "Parameters": _parameters(study.point_params(best)),
             "Trials": f"{numbers}; what follows is trial {best.number}'s" if repeated else "",
-            "Best step": "" if best.best_step is None else str(best.best_step),
+            **_steps(study, best),
             "Checkpoints": best.checkpoint_dir,
+            "Hydra dir": hydra_folders.describe(study, best, trials),
             "Reproduce": best.command,
         }
     )
     if len(study.objectives) == 1:
         points.print_ties(study, trials)
+    print_doubts(study)
+
+
+def print_doubts(study: StudyView) -> None:
+    for warning in study.best_warnings:
+        say(f"\nWarning: {warning}", "yellow")
 
 
 def print_trial(trial: TrialView) -> None:
@@ -192,6 +231,7 @@ def print_trial(trial: TrialView) -> None:
             "Last step": "" if trial.last_step is None else str(trial.last_step),
             "Lost": count(trial.lost_reports, "report") if trial.lost_reports else "",
             "Checkpoints": trial.checkpoint_dir,
+            "Hydra dir": trial.hydra_dir,
             "Reproduce": trial.command,
         }
     )

@@ -48,7 +48,7 @@ def studies(views: Sequence[StudyView]) -> Table:
             state(view.state),
             f"{view.ended_trials}/{view.planned_trials}",
             ", ".join(map(str, view.objectives)),
-            number(view.best_value),
+            number(view.best_value) + (" (?)" if view.best_warnings else ""),
         ]
         for view in views
     )

@@ -38,7 +38,8 @@ class Study:
             return f"<Study {self.name!r}: {error}>"
         done = f"{view.ended_trials} of {view.planned_trials} trials done"
         best = f", best {view.objectives[0].metric}={view.best_value:.6g}" if view.best else ""
-        return f"<Study {self.name!r}: {view.state}, {done}{best}>"
+        doubt = " (in doubt: see best_warnings)" if view.best_warnings else ""
+        return f"<Study {self.name!r}: {view.state}, {done}{best}{doubt}>"
 
     @property
     def state(self) -> str:
@@ -73,6 +74,11 @@ class Study:
     def best_value(self) -> float | None:
         """The best point's score in the first objective. With repeats, their mean."""
         return self._view().best_value
+
+    @property
+    def best_warnings(self) -> list[str]:
+        """Why the best point may not be the best."""
+        return list(self._view().best_warnings)
 
     def wait(self, timeout: float | None = None, *, check: bool = True) -> "Study":
         """Wait until the study no longer runs, and return it. Ctrl-C ends only the waiting.

@@ -3,7 +3,7 @@
 import json
 import time
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -59,6 +59,11 @@ class TrialView:
     checkpoint_dir: str
     command: str
     lost_reports: int
+    score_step: int | None = None
+    best_step_value: float | None = None
+    max_step: int | None = None
+    """Set only where its steps count otherwise than the study's."""
+    hydra_dir: str = ""
 
     @property
     def value(self) -> float | None:
@@ -92,6 +97,11 @@ class StudyView:
     served: bool
     create_time: float | None
     end_time: float | None
+    best_warnings: tuple[str, ...] = ()
+    """Why `best` may not be the best."""
+    run_seconds: float | None = None
+    """How long it had run by `read_time`."""
+    read_time: float = field(default_factory=time.time, compare=False)
 
     @property
     def spec(self) -> dict[str, Any]:
@@ -179,12 +189,12 @@ class CurveView:
     thinned: bool
 
 
-def _optional(message: Any, field: str) -> Any:
-    return getattr(message, field) if message.HasField(field) else None
+def _optional(message: Any, name: str) -> Any:
+    return getattr(message, name) if message.HasField(name) else None
 
 
-def _time(message: Any, field: str) -> float | None:
-    stamp = _optional(message, field)
+def _time(message: Any, name: str) -> float | None:
+    stamp = _optional(message, name)
     return None if stamp is None else stamp.seconds + stamp.nanos / 1e9
 
 
@@ -238,6 +248,10 @@ def trial(message: pb.Trial) -> TrialView:
         checkpoint_dir=message.checkpoint_dir,
         command=message.command,
         lost_reports=message.lost_reports,
+        score_step=_optional(message, "score_step"),
+        best_step_value=_optional(message, "best_step_value"),
+        max_step=_optional(message, "max_step"),
+        hydra_dir=message.hydra_dir,
     )
 
 
@@ -260,6 +274,8 @@ def study(message: pb.Study) -> StudyView:
         served=message.served,
         create_time=_time(message, "create_time"),
         end_time=_time(message, "end_time"),
+        best_warnings=tuple(message.best_warnings),
+        run_seconds=_optional(message, "run_seconds"),
     )
 
 

@@ -1,13 +1,15 @@
 """The state folder: where the store, logs and checkpoints are by default."""
 
 import contextlib
+import functools
 import os
 import shutil
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from hpt_orchestrator.backends.interface import Context
+from hpt_orchestrator.engine import relocation
 from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.model.records import (
     Attempt,
@@ -15,7 +17,6 @@ from hpt_orchestrator.model.records import (
     Event,
     StudyRecord,
     StudyState,
-    Trial,
 )
 from hpt_orchestrator.store import database, disk
 from hpt_orchestrator.store.store import Store
@@ -51,7 +52,7 @@ class Home:
     def open_store(self) -> Store:
         if self.db is None:
             self.create()
-        return Store(self.url)
+        return Store(self.url, functools.partial(relocation.followed, home=self.path))
 
     def is_full(self) -> bool:
         return disk.is_full(self.path)
@@ -70,7 +71,7 @@ class Home:
         return self.path / "studies" / study.slug
 
     def context(self, study: StudyRecord) -> Context:
-        return Context(study.slug, self.study_folder(study), study.pinned)
+        return Context(study.job_slug, self.study_folder(study), study.pinned)
 
     def attempt_folder(self, study: StudyRecord, attempt: Attempt) -> Path:
         return self.study_folder(study) / f"trial-{attempt.trial}" / f"attempt-{attempt.number}"
@@ -86,13 +87,6 @@ class Home:
                         if last.state is not AttemptState.ENDED:
                             found.append((last, self.attempt_folder(stored.record, last)))
         return found
-
-    def relocated(self, study: StudyRecord, trial: Trial) -> Trial:
-        """Point a trial at its checkpoints, in case the state folder has been moved."""
-        _, found, rest = trial.checkpoint_dir.partition(f"/studies/{study.slug}/")
-        if not (found and rest.endswith("/checkpoints")):
-            return trial
-        return replace(trial, checkpoint_dir=str(self.study_folder(study) / rest))
 
     def remove_study_folder(self, study: StudyRecord) -> None:
         folder = self.study_folder(study)

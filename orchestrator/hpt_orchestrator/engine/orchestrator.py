@@ -71,10 +71,12 @@ class Orchestrator:
             with self._store.snapshot() as snapshot:
                 stored = snapshot.find_study(study.name)
                 if stored is None:
-                    changes = Changes(new_record(study))
+                    changes = Changes(replace(new_record(study), home=str(self.site.home.path)))
                 else:
                     self._refuse_if_owned(stored)
                     changes = resume.reopen(snapshot, stored, study, retry, time.time())
+                    home = self.site.home.path
+                    resume.take_up(snapshot, stored, study, home, changes, time.time())
             assert changes.study is not None
             backend = self._backend(study, changes.study)
             try:
@@ -293,7 +295,11 @@ class Orchestrator:
         return None
 
     def _resume(self, stored: StoredStudy, requests: Requests) -> Runner:
-        runner = Runner(self.site, self._background, self._take(stored), stored.record, requests)
+        study, home = read_stored(stored.record.spec, stored.record.dir), self.site.home.path
+        with self._store.snapshot() as snapshot:
+            changes = resume.take_up(snapshot, stored, study, home, Changes(), time.time())
+        record = changes.study or stored.record
+        runner = Runner(self.site, self._background, self._take(stored), record, requests, changes)
         self._add(runner)
         return runner
 

@@ -10,9 +10,9 @@ from concurrent.futures import Future, wait
 from dataclasses import dataclass, replace
 from typing import Any
 
-from hpt_orchestrator.engine.attempts import checkpoints
 from hpt_orchestrator.engine.study_state import Ledger
 from hpt_orchestrator.engine.tasks import wait_or_wake
+from hpt_orchestrator.model import ranking
 from hpt_orchestrator.model.records import Trial, TrialState
 from hpt_orchestrator.search.scheduler import Resume, Slot, Start
 
@@ -153,7 +153,7 @@ class Planner:
         cut_short = [result for result in results if result.state in ("pruned", "paused")]
         if not cut_short or any(result.succeeded for result in results):
             return False
-        number = checkpoints.furthest_first(ledger.study, cut_short)[0].trials[0].number
+        number = ranking.furthest_first(ledger.study.objectives, cut_short)[0].trials[0].number
         # If it trained past its verdict, its checkpoint may leave it no step to report.
         summary = ledger.stored_progress(replace(ledger.trials[number], spared=True)).summary()
         with ledger.transaction():

@@ -3,10 +3,13 @@
 import os
 import shlex
 from dataclasses import replace
+from pathlib import Path
 
+from hpt_orchestrator.engine import relocation, run_time
 from hpt_orchestrator.engine.attempts import outcomes
 from hpt_orchestrator.engine.reports.progress import Progress
 from hpt_orchestrator.formats.stored import read_stored
+from hpt_orchestrator.model import doubts
 from hpt_orchestrator.model.errors import ConflictError, OtherStudyError
 from hpt_orchestrator.model.reasons import Cause
 from hpt_orchestrator.model.records import (
@@ -55,21 +58,21 @@ def reopen(
         record = replace(record, max_step=None)  # Training may have another length now.
     if before.objectives != study.objectives:
         _rescore(snapshot, stored, study, trials, changes)
-        ends = (
-            t.summary.last_step for t in changes.trials.values() if t.state is TrialState.SUCCEEDED
-        )
-        record = replace(record, max_step=next(ends, None))
+        ends = (t.length for t in changes.trials.values() if t.state is TrialState.SUCCEEDED)
+        record = replace(record, max_step=max(ends, default=0) or None)
     # A trial that failed under another command says nothing about its point.
     failed = [
         t for old in trials if (t := changes.trials.get(old.number, old)).state is TrialState.FAILED
     ]
     if retry or changed:
         changes.trials |= {trial.number: _pending(trial) for trial in failed}
+    _lengthen(before, study, trials, changes, now)
 
     done = sum(changes.trials.get(t.number, t).state.ended for t in trials)
     points = sum(trial.repeat == 0 for trial in trials)
     more_repeats = len(study.space.repeats) > len(before.space.repeats)
-    if done < study.expected_trials(points, len(trials)) or more_repeats:
+    waiting = study.pruner and study.pruner.pause and any(trial.waits for trial in trials)
+    if done < study.expected_trials(points, len(trials)) or more_repeats or waiting:
         changes.trials |= _paused(snapshot, stored, study, trials)
         if record.state is not StudyState.RUNNING:
             record = replace(record, open_time=now)
@@ -93,6 +96,33 @@ def reopen(
     return changes
 
 
+def _lengthen(
+    before: Study, study: Study, trials: list[Trial], changes: Changes, now: float
+) -> None:
+    """After `max_step` is raised, train the finished trials on, or say that they fall short."""
+    longest = max((t.length for t in trials if t.state is TrialState.SUCCEEDED), default=0)
+    was, pruner = before.max_step(longest), study.pruner
+    if pruner is None or pruner.max_step is None or not was or pruner.max_step <= was:
+        return
+    finished = (t for t in trials if changes.trials.get(t.number, t).state is TrialState.SUCCEEDED)
+    short = [t for t in finished if (t.summary.last_step or 0) < pruner.max_step]
+    # Only `pause` says that the script can go on from its checkpoint.
+    lost = {t.point for t in short if t.discarded or not pruner.pause}
+    going_on = {t.number: _pending(t) for t in short if t.point not in lost}
+    changes.trials |= going_on
+    rose = f"max_step rose from {was} to {pruner.max_step}"
+    if going_on:
+        said = f"{rose}, so training goes on for {count(len(going_on), 'finished trial')}."
+        changes.events.append(Event(now, "notice", said))
+    if left := [t.number for t in short if t.point in lost]:
+        said = (
+            f"{rose} after trial{'s' if left[1:] else ''} {listing(left, most=8)} had finished. "
+            f"A score from step {was} does not compare with one from step {pruner.max_step}; "
+            "--name starts a separate study."
+        )
+        changes.events.append(Event(now, "warning", said, f"{doubts.SCORE}longer:{now}"))
+
+
 def _paused(
     snapshot: Snapshot, stored: StoredStudy, study: Study, trials: list[Trial]
 ) -> dict[int, Trial]:
@@ -102,7 +132,9 @@ def _paused(
     pruned = [t for t in trials if t.state is TrialState.PRUNED and not t.discarded]
     last = {number: found[-1] for number, found in snapshot.attempts(stored.id, pruned).items()}
     return {
-        t.number: replace(t, state=TrialState.PAUSED, reason=last[t.number].reason, end_time=None)
+        t.number: replace(
+            t, state=TrialState.PAUSED, reason=last[t.number].reason, end_time=None, waits=False
+        )
         for t in pruned
         if last[t.number].paused_at is not None
     }
@@ -170,3 +202,12 @@ def _rescore(
             state = TrialState.FAILED if reason else TrialState.SUCCEEDED
             trial = replace(trial, state=state, reason=reason)
         changes.trials[old.number] = trial
+
+
+def take_up(
+    snapshot: Snapshot, stored: StoredStudy, study: Study, home: Path, changes: Changes, now: float
+) -> Changes:
+    """Add what any new owner stores first: where the study now is, and how long it has run."""
+    relocation.settle(snapshot, stored, study, home, changes, now)
+    changes.study = run_time.resumed(stored, changes.study or stored.record, now)
+    return changes

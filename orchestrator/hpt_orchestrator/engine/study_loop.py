@@ -8,12 +8,15 @@ from hpt_orchestrator.engine.attempts import outcomes
 from hpt_orchestrator.engine.attempts.supervisor import Supervisor
 from hpt_orchestrator.engine.failures import too_many_failures
 from hpt_orchestrator.engine.planner import Planner, promises_a_result
+from hpt_orchestrator.engine.run_time import ClockSteps
+from hpt_orchestrator.engine.standings import Standings
 from hpt_orchestrator.engine.study_state import Ledger
 from hpt_orchestrator.model.reasons import Cause, Reason
 from hpt_orchestrator.model.records import StudyState, TrialState
 from hpt_orchestrator.model.wording import duration
 
 _KILL_SECONDS = 15.0
+_WHOLE = (Cause.COMPLETED, Cause.SPACE_EXHAUSTED)
 _BY_USER = Reason(Cause.STOPPED, "Someone ran `hpt stop`.")
 _INTERRUPTED = Reason(Cause.INTERRUPTED, "The study was interrupted.")
 _OUT_OF_BUDGET = Reason(Cause.BUDGET_SPENT, "Its study spent its budget.gpu_hours.")
@@ -65,8 +68,8 @@ class Control:
         self._planner = planner
         self._reviewed: tuple[int, int] | None = None
         self._stagnation: Reason | None = None
-        self._has_result = False
-        self._seconds_of_ended = 0.0
+        self._standings = Standings(ledger)
+        self._clock_steps = ClockSteps(ledger)
         self._ending: _Ending | None = None
         self._kill_time: float | None = None
         self.finished = False
@@ -74,6 +77,7 @@ class Control:
     def step(self) -> bool:
         """Return whether there is more to do at once."""
         ledger, requests = self._ledger, self._requests
+        self._clock_steps.discount()
         # Jobs that have already ended get their true result before anything is stopped.
         self._supervisor.tend()
         stopping = frozenset(
@@ -106,7 +110,7 @@ class Control:
             return 0
         waits = [self._supervisor.seconds_to_deadline()]
         if study.study_timeout is not None:
-            waits.append(ledger.record.open_time + study.study_timeout - ledger.clock())
+            waits.append(study.study_timeout - self._seconds_since_open())
         if study.budget.gpu_hours is not None and ledger.live and not self._gpu_hours_spent():
             left = study.budget.gpu_hours * 3600 / study.gpus_per_trial - self._seconds_run()
             waits.append(left / len(ledger.live))
@@ -123,7 +127,7 @@ class Control:
         if ending := self._review():
             return ending
         spent = self._gpu_hours_spent()
-        if spent and (self._has_result or not promises_a_result(ledger)):
+        if spent and (self._standings.has_result or not promises_a_result(ledger)):
             return _Ending(self._state_if_cut_off, spent, TrialState.STOPPED, _OUT_OF_BUDGET)
         cut_off = spent or self._stagnation
         self._planner.winding_down = cut_off is not None
@@ -136,7 +140,7 @@ class Control:
         if requests.stop_study:
             return _ending(StudyState.STOPPED, _BY_USER)
         limit = ledger.study.study_timeout
-        if limit is not None and ledger.clock() >= ledger.record.open_time + limit:
+        if limit is not None and self._seconds_since_open() >= limit:
             reached = f"reached its study_timeout of {duration(limit)}. Run it again to go on."
             return _Ending(
                 self._state_if_cut_off,
@@ -150,7 +154,7 @@ class Control:
 
     @property
     def _state_if_cut_off(self) -> StudyState:
-        return StudyState.SUCCEEDED if self._has_result else StudyState.STOPPED
+        return StudyState.SUCCEEDED if self._standings.has_result else StudyState.STOPPED
 
     def _review(self) -> _Ending | None:
         """Check new results against the target, the patience and the limit on failures."""
@@ -159,20 +163,15 @@ class Control:
         if mark == self._reviewed:
             return None
         self._reviewed = mark
-        trials = ledger.trials.values()
-        self._has_result = self._has_result or any(t.state is TrialState.SUCCEEDED for t in trials)
-        if study.budget.gpu_hours is not None:
-            ended = (a for attempts in ledger.attempts.values() for a in attempts if a.end_time)
-            self._seconds_of_ended = sum(attempt.seconds_run(0) for attempt in ended)
-        if study.budget.patience or any(one.target is not None for one in study.objectives):
-            results = ledger.results()
-            if success := budgets.target_reached(study, results):
-                return _ending(StudyState.SUCCEEDED, success)
-            self._stagnation = budgets.no_progress(study, results, ledger.attempts)
+        standings, trials = self._standings, ledger.trials.values()
+        standings.update()
+        if standings.target is not None:
+            return _ending(StudyState.SUCCEEDED, standings.target)
+        self._stagnation = budgets.no_progress(study, standings.points_since_progress())
         since = ledger.record.open_time
         if ledger.failed and (failure := too_many_failures(study, trials, since)):
             return _ending(StudyState.FAILED, failure)
-        self._supervisor.discard_losers()
+        self._supervisor.discard(standings.take_losers())
         return None
 
     def _gpu_hours_spent(self) -> Reason | None:
@@ -183,7 +182,11 @@ class Control:
 
     def _seconds_run(self) -> float:
         now, lives = self._ledger.clock(), self._ledger.live.values()
-        return self._seconds_of_ended + sum(live.attempt.seconds_run(now) for live in lives)
+        return self._ledger.seconds_of_ended + sum(live.attempt.seconds_run(now) for live in lives)
+
+    def _seconds_since_open(self) -> float:
+        record = self._ledger.record
+        return record.seconds_run(self._ledger.clock()) - record.seconds_before_open
 
     def _out_of_patience(self) -> bool:
         """A cluster may be out of reach. The stops are stored, and the next owner sends them."""
@@ -212,10 +215,12 @@ class Control:
         ledger = self._ledger
         for_good = ending.state is not StudyState.RUNNING and not ledger.live
         if for_good:
-            self._supervisor.give_up_on_paused()
-        # A study that was stopped or has failed is likely to be resumed, paused trials and all.
+            # Unless it has run all its trials, it is likely to be resumed, paused ones and all.
+            is_whole = ending.reason is not None and ending.reason.code in _WHOLE
+            self._supervisor.give_up_on_paused(waits=not is_whole)
         if for_good and ending.state is StudyState.SUCCEEDED:
-            self._supervisor.discard_losers()
+            self._standings.update()
+            self._supervisor.discard(self._standings.take_losers())
         with ledger.transaction():
             if for_good:
                 ends = (trial.end_time or 0 for trial in ledger.trials.values())

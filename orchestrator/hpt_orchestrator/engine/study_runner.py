@@ -61,7 +61,7 @@ class Site:
     backends: Backends
 
     def read(self, lease: Lease, name: str) -> Ledger:
-        return Ledger(self.store, lease, name, time.time)
+        return Ledger(self.store, lease, name, time.time, time.monotonic)
 
     @contextlib.contextmanager
     def jobs(self, ledger: Ledger, wake: Callable[[], None] = lambda: None) -> Iterator[Jobs]:
@@ -89,8 +89,9 @@ class Runner:
         lease: Lease,
         record: StudyRecord,
         requests: Requests | None = None,
+        first: Changes | None = None,
     ) -> None:
-        """It starts at the first `wake` or `edit`."""
+        """It starts at the first `wake` or `edit`, and commits `first` before all else."""
         self.record = record
         self.requests = requests or Requests()
         self.halts = halt.Halts(self.requests)
@@ -106,6 +107,8 @@ class Runner:
         self._background = background
         self._inbox: Inbox | None = None
         self._edits: deque[tuple[FindChanges, Future[Changes | None]]] = deque()
+        if first is not None:
+            self._edits.append((lambda: first, Future()))
         self._ending = threading.Lock()
         self._ended = threading.Event()
         self._woken = self._must_prove_lease = False

@@ -41,6 +41,7 @@ from hpt_orchestrator.store.store import Changes, Store
 logger = logging.getLogger("hpt_events")  # Separate, since `hpt run` shows these itself.
 
 _COSTS_KEPT = 9
+_MOST_MEASURED = 12
 
 Result = TypeVar("Result")
 
@@ -67,11 +68,27 @@ class Live:
     """The step at which the attempt before this one was paused."""
     awaited_step: int | None = None
     """A step that cannot be judged until the other objectives come."""
+    saved_late: bool | None = None
+    """Whether its checkpoint is older than the step at which it was paused, if that shows."""
+    unused_check_time: float | None = None
+    """When its notes on the parameters that it reads will have arrived, by whatever road."""
+    gave_step: bool = False
+    stepless: int = 0
+    """How many reports of the first objective have had no step, since one had."""
 
 
 class Ledger:
-    def __init__(self, store: Store, lease: Lease, name: str, clock: Callable[[], float]) -> None:
+    def __init__(
+        self,
+        store: Store,
+        lease: Lease,
+        name: str,
+        clock: Callable[[], float],
+        steady_clock: Callable[[], float] | None = None,
+    ) -> None:
+        """`steady_clock` never steps, and stands still while the machine sleeps."""
         self.clock = clock
+        self.steady_clock = steady_clock or clock
         self._store = store
         self._lease = lease
         self._lock = threading.Lock()
@@ -107,6 +124,13 @@ class Ledger:
             self.by_point: dict[int, list[int]] = defaultdict(list)
             self.repeats_due: set[int] = set()
             """The points that have earned further repeats."""
+            self.measured: list[int] = []
+            """The first few trials that succeeded, whose lengths show how steps count."""
+            self.probes: set[int] = set()
+            self.has_scaled = any(trial.scale for trial in self.trials.values())
+            ended = (a for attempts in self.attempts.values() for a in attempts if a.end_time)
+            self.seconds_of_ended = sum(attempt.seconds_run(0) for attempt in ended)
+            self._changed_points = set(self.points)
             self._concluded: set[int] = set()
             for trial in self.trials.values():
                 self._index(trial)
@@ -123,7 +147,8 @@ class Ledger:
             only = None if study.objectives[1:] else study.objectives[0].metric
             progress = Progress(study.objectives, snapshot.reports(study_id, trial.number, only))
         if trial.repeat == 0:
-            curve = {} if self.min_step is None else progress.values_by_step()
+            own = {} if self.min_step is None or trial.probes else progress.values_by_step()
+            curve = {trial.common_step(step): values for step, values in own.items()}
             self.scheduler.restore(self.points[trial.point], curve, self.steps)
             self.conclude(trial.point)
             if self.ended_points:
@@ -137,8 +162,13 @@ class Ledger:
             (self.open, trial.state in (TrialState.PENDING, TrialState.RUNNING)),
             (self.paused, trial.state is TrialState.PAUSED),
             (self.failed, trial.state is TrialState.FAILED),
+            (self.probes, trial.probes and trial.state is not TrialState.FAILED),
         ):
             (members.add if belongs else members.discard)(trial.number)
+        has_room = len(self.measured) < _MOST_MEASURED or trial.probes
+        is_measured = trial.state is TrialState.SUCCEEDED and trial.summary.first_step
+        if has_room and is_measured and trial.number not in self.measured:
+            self.measured.append(trial.number)
 
     def _go_live(self, attempt: Attempt, progress: Progress) -> None:
         progress.begin(attempt.number)
@@ -165,6 +195,15 @@ class Ledger:
             trials = list(self.trials.values())
         return ranking.results(trials, len(self.study.space.repeats))
 
+    def result(self, point: int) -> ranking.Result[Trial]:
+        trials = tuple(self.trials[number] for number in self.by_point[point])
+        return ranking.Result(point, trials, len(self.study.space.repeats))
+
+    def take_changed_points(self) -> set[int]:
+        """Return the points with a trial whose state has changed since the last call."""
+        changed, self._changed_points = self._changed_points, set()
+        return changed
+
     def note_restart_cost(self, steps: float | None) -> None:
         if steps is not None:
             self.update_study(restart_costs=(*self.record.restart_costs, steps)[-_COSTS_KEPT:])
@@ -180,6 +219,14 @@ class Ledger:
     @property
     def max_step(self) -> int | None:
         return self.study.max_step(self.record.max_step)
+
+    def own_max_step(self, trial: Trial) -> int | None:
+        """Return the step of this trial at which training is complete."""
+        if self.max_step is None or trial.scale is None:
+            return self.max_step
+        # A stated one is not known to be the reference trial's, so a finished one counts first.
+        common = self.record.max_step or self.max_step
+        return trial.own_step(common)
 
     @property
     def steps(self) -> Steps:
@@ -254,6 +301,8 @@ class Ledger:
             self.points[point.number] = self._changes.points[point.number] = point
 
     def put_trial(self, trial: Trial) -> None:
+        if (before := self.trials.get(trial.number)) is None or before.state is not trial.state:
+            self._changed_points.add(trial.point)
         self.trials[trial.number] = self._changes.trials[trial.number] = trial
         self._index(trial)
 
@@ -273,6 +322,7 @@ class Ledger:
             if live.attempt.state is AttemptState.ENDED:
                 del self.live[live.attempt.trial]
                 self.attempts_ended += 1
+                self.seconds_of_ended += live.attempt.seconds_run(0)
 
     def _save(self, attempt: Attempt) -> None:
         self._changes.attempts[attempt.trial, attempt.number] = attempt

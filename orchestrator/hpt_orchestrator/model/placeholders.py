@@ -48,13 +48,18 @@ class Values:
     escape: Callable[[str], str] = str
     """Applied to what is put in, for text that something reads before the shell does."""
     arg_shapes: Mapping[str, str] = field(default_factory=dict)
+    extras: Mapping[str, str] = field(default_factory=dict)
+    """Further names, which hpt itself has put in the text."""
 
     def knows(self, name: str) -> bool:
-        return self.declared is None or name in self.declared or name in BUILT_IN
+        known = name in BUILT_IN or name in self.extras
+        return known or self.declared is None or name in self.declared
 
     def words(self, name: str) -> list[str]:
         if name == ARGS:
             return [word for name in self.params for word in self._arguments(name)]
+        if name in self.extras:
+            return [self.extras[name]]
         if name == PARAMS:
             return [json.dumps(self.params)]
         built_in = (self.number, self.checkpoint_dir, self.port, self.study_dir, self.number + 1)

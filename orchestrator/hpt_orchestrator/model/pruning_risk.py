@@ -85,7 +85,8 @@ def assess(
 
     `read(trial, step)` gives the objective's curve, at least to its first report from that step on.
     """
-    if len(study.objectives) != 1:
+    # Ranks at one step say nothing where trials count their steps differently.
+    if len(study.objectives) != 1 or any(trial.scale for trial in trials):
         return None
     results = ranking.results(trials, len(study.space.repeats))
     # A pruner judges a point by its first trial, and the ranking by the mean of all.

@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import Generic, Protocol, TypeVar
 
 from hpt_orchestrator.model.estimates import Estimate, estimate
+from hpt_orchestrator.model.records import Trial
 from hpt_orchestrator.model.study import Objective
 
 
@@ -98,6 +99,26 @@ def ranked(
     return sorted(scored, key=lambda r: _place(objectives, r.point, r.values, r.complete))
 
 
+def furthest_first(
+    objectives: Sequence[Objective], cut_short: Iterable[Result[Trial]]
+) -> list[Result[Trial]]:
+    def key(result: Result[Trial]) -> tuple[int, tuple[float, ...], int]:
+        first = result.trials[0]
+        return -first.length, losses(objectives, first.summary.values), result.point
+
+    return sorted(cut_short, key=key)
+
+
+def lead(result: Result[Trial]) -> Trial:
+    """Return the trial that stands for a scored point: its first that still has its checkpoints."""
+    return min(result.succeeded, key=lambda trial: trial.discarded)
+
+
+def dominates(one: tuple[float, ...], other: tuple[float, ...]) -> bool:
+    """Return whether these losses are as good as the others throughout, and better somewhere."""
+    return one != other and all(a <= b for a, b in zip(one, other, strict=False))
+
+
 def front(
     objectives: Sequence[Objective], found: Iterable[Result[AnyTrial]]
 ) -> list[Result[AnyTrial]]:
@@ -110,10 +131,7 @@ def front(
     for result in order:
         own = losses(objectives, result.values)
         # In this order a point can only be beaten by an earlier one.
-        beaten = any(
-            other != own and all(a <= b for a, b in zip(other, own, strict=False))
-            for other, _ in reversed(kept)
-        )
+        beaten = any(dominates(other, own) for other, _ in reversed(kept))
         if not beaten and result.complete == order[0].complete:
             kept.append((own, result))
     return [result for _, result in kept]

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 from hpt_orchestrator.model.reasons import Cause, Reason
 from hpt_orchestrator.model.space import Params
-from hpt_orchestrator.model.study import Source
+from hpt_orchestrator.model.study import Command, Source
 
 
 class State(str, Enum):
@@ -92,6 +92,27 @@ class StudyRecord:
     restart_costs: tuple[float, ...] = ()
     """The latest attempts' start-up and shutdown time, each in units of its own step time."""
     search_state: Mapping[str, Any] = field(default_factory=dict)
+    reference: tuple[int, int] | None = None
+    """The trial in whose steps the pruner counts, and its first step."""
+    home: str = ""
+    """Where its state folder was when it was last opened."""
+    fork: str = ""
+    """Set in a copy of a project, to keep its jobs and new folders apart from the original's."""
+    ran: float | None = None
+    """The seconds for which it had run by `run_time`."""
+    run_time: float = 0.0
+    ran_before_open: float | None = None
+
+    def seconds_run(self, now: float) -> float:
+        """`now` is no later than its owner's last sign of life."""
+        if self.ran is None:
+            return max(now - self.create_time, 0)
+        return self.ran + max(now - self.run_time, 0)
+
+    @property
+    def seconds_before_open(self) -> float:
+        known = self.ran_before_open
+        return self.open_time - self.create_time if known is None else known
 
     def seed(self, stated: int | None) -> int:
         """A study with no seed still keeps one, so that a restart does not change its course."""
@@ -102,6 +123,11 @@ class StudyRecord:
         """A unique name that is safe as a folder and as a DNS label."""
         words = re.sub(r"[^a-z0-9]+", "-", self.name.lower())[:20].strip("-")
         return f"{words if words[:1].isalpha() else 's' + words}-{self.uid[:8]}"
+
+    @property
+    def job_slug(self) -> str:
+        """The same, for what is outside the state folder."""
+        return self.slug[:-8] + self.fork if self.fork else self.slug
 
 
 @dataclass(frozen=True)
@@ -135,12 +161,36 @@ class Summary:
     metrics: Mapping[str, float] = field(default_factory=dict)
     others: tuple[float | None, ...] = ()
     """The scores for the objectives after the first."""
+    first_step: int | None = None
+    """The first one above 0."""
+    score_step: int | None = None
+    """The step that `value` is from. A mean or a median has none."""
+    best_step_value: float | None = None
 
     @property
     def values(self) -> tuple[float, ...]:
         """Each objective's score, up to the first that has none."""
         scores = (self.value, *self.others)
         return tuple(v for v in scores[: (*scores, None).index(None)] if v is not None)
+
+
+@dataclass(frozen=True)
+class Scale:
+    """`own` steps of a trial are the same share of training as `common` of the reference trial."""
+
+    own: int
+    common: int
+    by_report: bool = False
+    """Both are first steps, and the two trials report at the same shares."""
+
+    def to_common(self, step: int) -> int:
+        reports, rest = divmod(step + 1, self.own + 1)
+        if self.by_report and not rest and (reports == 1 or step % self.own):
+            return reports * (self.common + 1) - 1  # Batches count from 0, as Lightning's do.
+        return round(step * self.common / self.own)
+
+    def to_own(self, step: int) -> int:
+        return Scale(self.common, self.own, self.by_report).to_common(step)
 
 
 @dataclass(frozen=True)
@@ -162,11 +212,33 @@ class Trial:
     """It was pruned, and is now trained to the end because no other trial was."""
     discarded: bool = False
     """Its checkpoint folder has been removed."""
+    waits: bool = False
+    """It was still paused when a budget ran out, so it goes on if that is raised."""
+    borrowed: bool = False
+    """Its checkpoint folder is in the place that this project was copied or moved from."""
+    former_dir: str = ""
+    """Its checkpoint folder before the project was first moved."""
+    is_scaled: bool = False
+    """Whether `scale` has been decided."""
+    scale: Scale | None = None
+    probes: bool = False
+    """It is trained to the end, to learn how its steps compare with the reference trial's."""
+
+    def common_step(self, step: int) -> int:
+        return self.scale.to_common(step) if self.scale else step
+
+    def own_step(self, common: int) -> int:
+        return self.scale.to_own(common) if self.scale else common
+
+    @property
+    def length(self) -> int:
+        """How far it got, in the reference trial's steps."""
+        return self.common_step(self.summary.last_step or 0)
 
     @property
     def is_judged(self) -> bool:
         """Whether a pruner may end it. Further repeats run because the first passed."""
-        return self.repeat == 0 and not self.spared
+        return self.repeat == 0 and not self.spared and not self.probes
 
     @property
     def blames_its_point(self) -> bool:
@@ -217,6 +289,15 @@ class Launch:
 
 
 @dataclass(frozen=True)
+class Template:
+    """The same with its placeholders, so that it can be filled in for another folder."""
+
+    command: Command
+    env: Mapping[str, str]
+    workdir: str
+
+
+@dataclass(frozen=True)
 class Code:
     """The code that an attempt ran."""
 
@@ -247,6 +328,7 @@ class Attempt:
     """Seconds back in a queue since it first started. They are not run time."""
     wait_time: float | None = None
     """When its present wait began."""
+    template: Template | None = None
 
     def seconds_waited(self, now: float) -> float:
         return self.waited + (0 if self.wait_time is None else now - self.wait_time)

@@ -31,10 +31,32 @@ def insert(before: str, values: Sequence[str], spread: bool = False) -> str:
         return ""
     if spread and quotes[0]:
         raise InputError("is several arguments, so it cannot be inside quotes. Remove the quotes.")
-    text = " ".join(_escape(value, quotes[0]) for value in values)
+    text = " ".join(word(value, quotes[0]) for value in values)
     for quote in quotes[1:]:
         text = _escape(text, quote)
     return text
+
+
+def expansion(parameter: str) -> str:
+    """Return a value that `insert` and `word` write as ${parameter}. No real value holds a NUL."""
+    return f"\0{parameter}\0"
+
+
+def word(text: str, quote: str = "") -> str:
+    """Return the text as part of one argument, where that quote is open."""
+    if "\0" not in text:
+        return _escape(text, quote)
+    around = {"": '"{}"', '"': "{}", "'": "'\"{}\"'"}[quote]
+    return "".join(
+        around.format(f"${{{piece}}}") if at % 2 else _escape(piece, quote)
+        for at, piece in enumerate(text.split("\0"))
+        if piece
+    )
+
+
+def quoted_forms(text: str) -> list[str]:
+    """Return the ways in which `insert` writes a value for one shell."""
+    return [_escape(text, quote) for quote in ("", "'", '"')]
 
 
 def _escape(text: str, quote: str) -> str:

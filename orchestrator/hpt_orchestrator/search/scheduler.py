@@ -103,6 +103,8 @@ class Scheduler:
     takes_several_objectives: ClassVar[bool] = False
     promises_a_result: ClassVar[bool] = False
     """Its study does not end before some trial is fully trained. `pause` implies that too."""
+    compares_trials: ClassVar[bool] = True
+    """It gets steps that mean the same share of training in every trial, not the script's own."""
     forecasts: ClassVar[bool] = False
     """It needs a `forecaster` whatever the sampler, and gives it the values of early steps."""
     trusts_early_ranks: ClassVar[bool] = False

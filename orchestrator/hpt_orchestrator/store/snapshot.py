@@ -5,7 +5,7 @@ import math
 import socket
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -48,7 +48,8 @@ _CURVE = (
     .where(*_OF_METRIC)
     .order_by(_STORED_ORDER)
 )
-# What was stored before the first report at or after a step cannot change the curve from there on.
+# What was stored before the first report at or after a step cannot change the curve from there on,
+# unless the steps go back.
 _END_OF_CURVE = _CURVE.where(
     sa.select(sa.func.min(_STORED_ORDER))
     .where(*_OF_METRIC, reports.c.step >= sa.bindparam("first_step"))
@@ -70,6 +71,10 @@ _UNPRUNED_TRIAL = sa.select(trials.c.record).where(
     trials.c.number == sa.bindparam("trial"),
     trials.c.state != TrialState.PRUNED.value,
 )
+
+
+AsSeen = Callable[[StoredStudy], StoredStudy]
+"""Adapts a study to the place that its store is read from."""
 
 
 class Metric(NamedTuple):
@@ -107,7 +112,8 @@ def _value(stored: float | None) -> float:
 
 
 class Snapshot:
-    def __init__(self, connection: sa.Connection, database: Database) -> None:
+    def __init__(self, connection: sa.Connection, database: Database, as_seen: AsSeen) -> None:
+        self._as_seen = as_seen
         self._connection = connection
         self._database = database
 
@@ -131,10 +137,11 @@ class Snapshot:
     def _studies(self, query: sa.Select[Any]) -> list[StoredStudy]:
         inode, server_time = self._database.inode, self._database.server_time
         if server_time is None:
-            return [_stored_study(row, inode, 0) for row in self._connection.execute(query)]
+            rows = self._connection.execute(query)
+            return [self._as_seen(_stored_study(row, inode, 0)) for row in rows]
         rows = self._connection.execute(query.add_columns(server_time.label("now")))
         now = time.time()
-        return [_stored_study(row, inode, now - row.now) for row in rows]
+        return [self._as_seen(_stored_study(row, inode, now - row.now)) for row in rows]
 
     def points(self, study: int) -> list[Point]:
         query = sa.select(points.c.record).where(points.c.study_id == study)
@@ -238,12 +245,15 @@ class Snapshot:
     def curve(self, study: int, trial: int, name: str, first_step: int = 0) -> Series:
         """Return a metric's curve. Before `first_step` it may lack steps."""
         asked = {"study": study, "trial": trial, "name": name, "first_step": first_step}
-        return self._series(_END_OF_CURVE if first_step else _CURVE, asked)
+        if first_step and not (end := self._series(_END_OF_CURVE, asked)).went_back:
+            return end
+        return self._series(_CURVE, asked)
 
     def start_of_curve(self, study: int, trial: int, name: str, last_step: int) -> Series:
         """Return a metric's curve, as far as its first report at or after a step."""
         asked = {"study": study, "trial": trial, "name": name, "last_step": last_step}
-        return self._series(_START_OF_CURVE, asked)
+        start = self._series(_START_OF_CURVE, asked)
+        return self._series(_CURVE, asked) if start.went_back else start
 
     def _series(self, query: sa.Executable, asked: dict[str, Any]) -> Series:
         rows = self._connection.execute(query, asked).all()

@@ -25,7 +25,7 @@ from hpt_orchestrator.store import tables
 from hpt_orchestrator.store.database import Database
 from hpt_orchestrator.store.encoding import encode
 from hpt_orchestrator.store.rows import Rows, write_rows
-from hpt_orchestrator.store.snapshot import Snapshot
+from hpt_orchestrator.store.snapshot import AsSeen, Snapshot
 
 _studies = tables.studies
 _ROWS_PER_PIECE = 500
@@ -57,7 +57,8 @@ class Changes:
 
 
 class Store:
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, as_seen: AsSeen = lambda study: study) -> None:
+        self._as_seen = as_seen
         self._database = Database(url)
         server_time = self._database.server_time
         self._now = sa.bindparam("now", callable_=time.time) if server_time is None else server_time
@@ -76,7 +77,7 @@ class Store:
     @contextmanager
     def snapshot(self) -> Iterator[Snapshot]:
         with self._database.read() as connection:
-            yield Snapshot(connection, self._database)
+            yield Snapshot(connection, self._database, self._as_seen)
 
     def create(self, record: StudyRecord, owner: Owner, address: str) -> Lease:
         row = {

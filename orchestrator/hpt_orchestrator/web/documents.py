@@ -44,6 +44,7 @@ def _axes(view: StudyView) -> list[Document]:
 
 def study(view: StudyView, warnings: Sequence[EventView] = ()) -> Document:
     definition = view.definition
+    said = dict.fromkeys([*view.best_warnings, *(warning.message for warning in warnings)])
     return {
         "name": view.name,
         "shellName": shlex.quote(view.name),
@@ -63,11 +64,14 @@ def study(view: StudyView, warnings: Sequence[EventView] = ()) -> Document:
         "gpus": view.gpus_per_trial,
         "best": view.best and view.best.number,
         "bestValues": [number(value) for value in view.best_values],
+        "inDoubt": bool(view.best_warnings),
+        "runSeconds": view.run_seconds,
+        "readTime": view.read_time,
         "createTime": view.create_time,
         "endTime": view.end_time,
         "private": {
             "message": view.reason and visible(view.reason.message),
-            "warnings": [visible(warning.message) for warning in warnings],
+            "warnings": [visible(message) for message in said],
         },
     }
 
@@ -104,6 +108,7 @@ def details(view: TrialView) -> Document:
     """What a trial's own page adds to its row."""
     return {
         "bestStep": view.best_step,
+        "bestStepValue": None if view.best_step_value is None else number(view.best_step_value),
         "lostReports": view.lost_reports,
         "attempts": [
             {"exitCode": one.exit_code, "reason": one.reason and one.reason.code}

@@ -4,7 +4,7 @@ import shlex
 import time
 from collections.abc import Iterator
 
-from hpt_orchestrator.cli import options, output, summary
+from hpt_orchestrator.cli import hydra_keys, options, output, summary
 
 
 def attach(
@@ -15,6 +15,7 @@ def attach(
 
     client = options.connect(server, db)
     view = client.study(options.choose_study(client, study))
+    hydra_keys.advise_for(view)
     name, objective = view.name, view.objective
 
     def history(trial: int) -> Iterator[tuple[int, float]]:

@@ -6,7 +6,16 @@ from typing import Annotated
 
 import typer
 
-from hpt_orchestrator.cli import documents, json_text, options, output, points, summary, tables
+from hpt_orchestrator.cli import (
+    documents,
+    hydra_keys,
+    json_text,
+    options,
+    output,
+    points,
+    summary,
+    tables,
+)
 from hpt_orchestrator.model.errors import HptError
 
 
@@ -19,6 +28,8 @@ def list_studies(
         output.print_json([documents.study(study) for study in studies])
     elif studies:
         output.show(tables.studies(studies))
+        if any(study.best_warnings for study in studies):
+            output.say("\n(?) marks a best that is in doubt. `hpt best` says why.", "yellow")
     else:
         output.say("There are no studies here yet. `hpt init` writes one to start from.")
 
@@ -33,6 +44,7 @@ def show(
     """Show a study, or one trial with its attempts."""
     client = options.connect(server, db)
     name = options.choose_study(client, study)
+    hydra_keys.advise_for(client.study(name))
     if trial is not None:
         found = client.trial(name, trial)
         output.print_json(documents.trial_in_full(found)) if as_json else summary.print_trial(found)
@@ -48,7 +60,8 @@ def show(
         if waiting.state == "pending" and waiting.reason and view.state == "running":
             output.say(f"\nTrial {waiting.number} waits: {waiting.reason.message}", "yellow")
     for warning in warnings:
-        output.say(f"\nWarning: {warning}", "yellow")
+        if warning not in view.best_warnings:
+            output.say(f"\nWarning: {warning}", "yellow")
     if view.state == "interrupted":
         output.say("\nNo orchestrator has it, so these figures may be old. `hpt run` resumes it.")
     if view.address:
@@ -73,6 +86,7 @@ def trials(
     if view.repeats > 1 and (results := points.in_order(view, found)):
         output.say()
         output.show(points.table(view, results))
+    summary.print_doubts(view)
 
 
 def metrics(
@@ -110,7 +124,9 @@ def best(
             f"Study {view.name} {why}, so none is best. "
             f"`hpt trials {shlex.quote(view.name)}` shows them all."
         )
-    found = client.trials(view.name) if view.repeats > 1 or view.objectives[1:] else [view.best]
+    hydra_keys.advise_for(view)
+    needs_all = view.repeats > 1 or view.objectives[1:] or view.best.hydra_dir
+    found = client.trials(view.name) if needs_all else [view.best]
     if as_json:
         output.print_json(documents.best_in_full(view, found))
     else:

@@ -1,12 +1,21 @@
-"""Whether a trial has saved anything to resume from, and whose checkpoints may go."""
+"""What a trial's checkpoint folder shows: whether it has a save, and whether one is under way."""
 
+import contextlib
+import itertools
 import os
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 
-from hpt_orchestrator.model import ranking
-from hpt_orchestrator.model.ranking import Result
+import psutil
+
 from hpt_orchestrator.model.records import Trial
 from hpt_orchestrator.model.study import Study
+
+_QUIET_SECONDS = 1.0
+_MOST_FILES = 5000
+# These grow all through training, so the folder would never be still.
+_LOG = re.compile(r"tfevents|\.(log|out|err|csv|tsv|jsonl|wandb)$|(^|[\W_])logs?(\.\w+)?$")
 
 
 def has_checkpoint(study: Study, trial: Trial) -> bool | None:
@@ -20,26 +29,54 @@ def has_checkpoint(study: Study, trial: Trial) -> bool | None:
         return False  # The back end makes the folder at launch, and reports it if it cannot.
 
 
-def losers(study: Study, results: Sequence[Result[Trial]]) -> list[Trial]:
-    """Return the trials outside the best `checkpoints.keep` points, whose folders can go.
-
-    The whole Pareto front is kept. So is any point that may run again: one with a trial that is
-    paused, failed or stopped.
-    """
-    objectives, room = study.objectives, study.checkpoints_kept or 0
-    order = ranking.ranked(objectives, (result for result in results if result.complete))
-    if objectives[1:] and room:
-        front = {result.point for result in ranking.front(objectives, order)}
-        order.sort(key=lambda result: result.point not in front)
-        room = max(room, len(front))
-    order += furthest_first(study, [result for result in results if result.state == "pruned"])
-    trials = (trial for result in order[room:] for trial in result.trials)
-    return [trial for trial in trials if trial.checkpoint_dir and not trial.discarded]
+def _paths(folder: str) -> Iterator[str]:
+    for parent, _, names in os.walk(os.path.realpath(folder)):
+        yield from (os.path.join(parent, name) for name in names if not _LOG.search(name))
 
 
-def furthest_first(study: Study, cut_short: Sequence[Result[Trial]]) -> list[Result[Trial]]:
-    def key(result: Result[Trial]) -> tuple[int, tuple[float, ...]]:
-        summary = result.trials[0].summary
-        return -(summary.last_step or 0), ranking.losses(study.objectives, summary.values)
+def saved_files(folder: str) -> dict[str, tuple[float, int]]:
+    """Return the time and size of each file that is not a log."""
+    found = {}
+    for path in itertools.islice(_paths(folder), _MOST_FILES):
+        with contextlib.suppress(OSError):
+            stat = os.stat(path)
+            found[path] = stat.st_mtime, stat.st_size
+    return found
 
-    return sorted(cut_short, key=key)
+
+def _open_for_writing() -> Iterator[str]:
+    """Only Linux tells a file's mode."""
+    for process in psutil.process_iter():
+        with contextlib.suppress(psutil.Error, OSError):
+            yield from (f.path for f in process.open_files() if getattr(f, "mode", "r") != "r")
+
+
+@dataclass
+class SaveWatch:
+    """Watches the folder of a job that has a verdict. No file's time is compared with our clock."""
+
+    folder: str
+    _files: dict[str, tuple[float, int]] | None = None
+    _changed: set[str] = field(default_factory=set)
+    _change_time: float | None = None
+    _first_reports: int = 0
+    _reports: int = 0
+
+    def is_saving(self, reports: int, now: float) -> bool:
+        """`reports` counts the objective's."""
+        files = saved_files(self.folder)
+        if self._files is None:
+            self._first_reports = reports
+            # Its save may have begun already.
+            self._changed = set(sorted(files, key=files.__getitem__)[-1:])
+        elif files != self._files:
+            self._changed |= {path for path in files if files[path] != self._files.get(path)}
+            self._change_time = now
+        self._files = files
+        # With steps this short it is never still for long, but a new report shows that it trains.
+        if reports > max(self._first_reports + 1, self._reports):
+            self._change_time = None
+        self._reports = reports
+        if self._change_time is not None and now - self._change_time < _QUIET_SECONDS:
+            return True
+        return bool(self._changed) and not self._changed.isdisjoint(_open_for_writing())

@@ -1,14 +1,9 @@
 """Turns a trial into an attempt, and an attempt into the job that a back end is given."""
 
-import json
-import re
-import shlex
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from hpt import _records
 from hpt._environment import TrialEnvironment
-from hpt_orchestrator.backends import registry
 from hpt_orchestrator.backends.interface import LOG, Backend, Job
 from hpt_orchestrator.engine.attempts import wandb
 from hpt_orchestrator.engine.attempts.checkpoints import has_checkpoint
@@ -20,7 +15,7 @@ from hpt_orchestrator.engine.reports.sources.reader import Reader
 from hpt_orchestrator.engine.reports.sources.spool import SpoolSource
 from hpt_orchestrator.model.addresses import is_loopback
 from hpt_orchestrator.model.placeholders import Values, launch_for
-from hpt_orchestrator.model.records import Attempt, Code, Placement, StudyRecord, Trial
+from hpt_orchestrator.model.records import Attempt, Code, Placement, StudyRecord, Template, Trial
 from hpt_orchestrator.model.study import Study
 
 
@@ -44,7 +39,7 @@ class Jobs:
 
     def name(self, trial: int, attempt: int) -> str:
         # It comes from the attempt, so a repeated launch finds the job instead of doubling it.
-        return f"{self.record.slug}-{trial}-{attempt}"
+        return f"{self.record.job_slug}-{trial}-{attempt}"
 
     def attempt(
         self, trial: Trial, number: int, placement: Placement, code: Code, now: float
@@ -61,6 +56,7 @@ class Jobs:
             code=code,
             create_time=now,
             notes=Collecting(self.study, values, launch).leftovers(),
+            template=Template(self.study.command, self.study.env, self.study.workdir),
         )
 
     def job(self, trial: Trial, attempt: Attempt) -> Job:
@@ -117,26 +113,3 @@ class Jobs:
             study.space.names,
             arg_shapes=study.space.arg_shapes,
         )
-
-
-def command_to_reproduce(trial: Trial, attempt: Attempt) -> str:
-    """Return one line for a shell that trains the trial's point outside the study."""
-    launch = attempt.launch
-    variables = dict(launch.env)
-    if _records.READS_PARAMS in attempt.notes:
-        variables["HPT_PARAMS"] = json.dumps(trial.params)
-    command = launch.display
-    if launch.argv[-1] == command and len(launch.argv) > 1 and re.search(r"[;&|\n$`(]", command):
-        command = shlex.join(["sh", "-c", command])
-    settings = [f"{name}={shlex.quote(value)}" for name, value in variables.items()]
-    if not all(name.isidentifier() for name in variables):
-        settings.insert(0, "env")
-    line = " ".join([*settings, command])
-    if registry.row(attempt.backend).shares_files:
-        line = f"cd {shlex.quote(launch.workdir)} && {line}"
-    folder = trial.checkpoint_dir
-    if folder and folder in line:
-        # Training again must neither overwrite the trial's model nor resume from it.
-        again = f"{folder}-again"
-        line = f"mkdir -p {shlex.quote(again)} && {line.replace(folder, again)}"
-    return line

@@ -1,11 +1,13 @@
 """Reads a job's log, without the lines that were meant for us."""
 
+import contextlib
 import re
 from pathlib import Path
 
 from hpt._records import MARK
+from hpt._spool import RECORDS
 from hpt_orchestrator.backends.capped_log import HYPERTUNE
-from hpt_orchestrator.backends.interface import REPLICA_PREFIX
+from hpt_orchestrator.backends.interface import LOG, REPLICA_PREFIX
 from hpt_orchestrator.model.terminal import plain_lines
 
 _TAIL_BYTES = 1 << 16
@@ -58,3 +60,12 @@ def read(log: Path, offset: int) -> tuple[bytes, int]:
     except FileNotFoundError:
         return b"", offset
     return _without_reports(data), offset + len(data)
+
+
+def last_written(folder: Path) -> float:
+    """Return when a job last added to its log or its spool."""
+    times = [0.0]
+    for path in (folder / LOG, *folder.glob(f"spool/*/{RECORDS}")):
+        with contextlib.suppress(OSError):
+            times.append(path.stat().st_mtime)
+    return max(times)

@@ -31,6 +31,7 @@ class Outcome:
     state: TrialState
     reason: Reason | None = None
     uses_retry: bool = False
+    waits: bool = False
 
 
 def score(
@@ -58,6 +59,7 @@ def trial_outcome(
     counts: Mapping[str, int],
     log: Callable[[], Sequence[str]],
     reached_end: bool = False,
+    only_placeholder: bool = False,
 ) -> Outcome:
     attempt, reason = attempts[-1], job.reason
     # A script that finished before its pause took effect needs no resuming, unless it was then cut
@@ -69,6 +71,13 @@ def trial_outcome(
         reason = attempt.stop.reason
     if reason is None and job.exit_code == 0:
         reason = score(study, trial.summary, counts, attempt)
+        if reason is None and only_placeholder:
+            reason = Reason(
+                Cause.METRIC_MISSING,
+                f'Its only value of "{study.objectives[0].metric}" was {trial.summary.value:g} at '
+                "step 0, the placeholder that a framework logs before training. Log that metric "
+                "during training, or name another as the objective.",
+            )
         if reason is None:
             return Outcome(TrialState.SUCCEEDED)
     if reason is not None and reason.code is Cause.STOPPED:
@@ -104,7 +113,7 @@ def completion(study: Study, points: int, trials: int) -> Reason:
     return Reason(Cause.COMPLETED, f"It ran {count(trials, 'trial')}.")
 
 
-def not_promoted(trial: Trial) -> Outcome:
+def not_promoted(trial: Trial, waits: bool) -> Outcome:
     """Return what becomes of a trial that is still paused when its study ends."""
     said = trial.reason.message if trial.reason else ""
-    return Outcome(TrialState.PRUNED, Reason(Cause.PRUNED, said))
+    return Outcome(TrialState.PRUNED, Reason(Cause.PRUNED, said), waits=waits)

@@ -1,6 +1,9 @@
 """What a pause costs, and whether a script goes on from where it was paused."""
 
+from collections.abc import Collection
+
 from hpt._records import ReportRecord
+from hpt_orchestrator.engine.reports.progress import Progress
 from hpt_orchestrator.engine.study_state import Ledger, Live
 
 _SAVE_FIRST = "Save to hpt.trial().checkpoint_dir before each report, not after it"
@@ -19,6 +22,17 @@ def restart_cost(live: Live, now: float) -> float | None:
     return round(max(live.attempt.seconds_run(now) / pace - (last.step - began), 0), 3)
 
 
+def saved_late(save_times: Collection[float], progress: Progress) -> bool:
+    """Return whether a paused trial's latest save is from before the step that it last trained.
+
+    A script that saves after it reports did so just after the report before its last.
+    """
+    if not save_times:
+        return True
+    times = [report.time for report in progress.recent][-2:]
+    return len(times) == 2 and max(save_times) < sum(times) / 2
+
+
 def check_resumption(ledger: Ledger, live: Live, record: ReportRecord) -> None:
     """Warn if a resumed script's first report shows training that was done before."""
     paused, curve = live.resumed_from or 0, live.progress.curves.get(record.name)
@@ -31,7 +45,8 @@ def check_resumption(ledger: Ledger, live: Live, record: ReportRecord) -> None:
             f"{who} and reports no steps, so hpt counts on and cannot tell whether it resumed. "
             "Give each report its step, as in step=epoch.",
         )
-    elif 0 < record.step <= paused:
+    # The paused step itself may be only an evaluation of the checkpoint.
+    elif 0 < record.step < paused or (record.step == paused and live.saved_late):
         earliest = min(filter(None, curve.values), default=paused)
         if record.step > earliest:
             kind, fix = "late", f"It saves after it reports. {_SAVE_FIRST}."

@@ -44,6 +44,8 @@ class StopPolicy:
     reached_end: bool = False
     hurry: bool = False
     """The user has asked to stop, or its time is up, so nothing is waited for."""
+    saving: bool = False
+    """It is writing a checkpoint, or may be, and a signal would cut that short."""
 
 
 def next_action(attempt: Attempt, job: JobStatus | None, policy: StopPolicy, now: float) -> Action:
@@ -58,7 +60,7 @@ def next_action(attempt: Attempt, job: JobStatus | None, policy: StopPolicy, now
         return Terminate(policy.grace)
     if stop.step is None or policy.hurry:
         return Terminate(policy.grace)
-    if policy.reached_end:
+    if policy.reached_end or policy.saving:
         return None
     if not policy.hears_verdict:
         return Terminate(policy.grace)

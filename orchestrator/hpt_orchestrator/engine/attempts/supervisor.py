@@ -1,12 +1,13 @@
 """Looks after a study's live attempts: launches, watches, stops and finishes their jobs."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import replace
 
 from hpt import _records
 from hpt_orchestrator.backends.interface import LOG, Job, JobStatus, Phase
+from hpt_orchestrator.engine import relocation
 from hpt_orchestrator.engine.attempts import (
     checkpoints,
     deadlines,
@@ -17,14 +18,17 @@ from hpt_orchestrator.engine.attempts import (
 )
 from hpt_orchestrator.engine.attempts.code_version import CodeWatch
 from hpt_orchestrator.engine.attempts.job_spec import Jobs
+from hpt_orchestrator.engine.attempts.save_holds import SaveHolds
 from hpt_orchestrator.engine.messages import events, warnings
+from hpt_orchestrator.engine.reports import scaling, strays
 from hpt_orchestrator.engine.study_state import Ledger, Live
 from hpt_orchestrator.engine.tasks import wait_or_wake
 from hpt_orchestrator.model.reasons import Cause, Reason
-from hpt_orchestrator.model.records import AttemptState, Stop, TrialState
+from hpt_orchestrator.model.records import AttemptState, Stop, Trial, TrialState
 
 _ROUTINE = (Cause.PRUNED, Cause.PAUSED, Cause.QUEUED, Cause.INTERRUPTED, Cause.STUDY_ENDED)
 _UNSETTLED_SECONDS = 0.5
+_LIGHTNINGS = ("hp_metric", -1)
 _VANISHED = Reason(Cause.LOST, "Its job disappeared, and left no result.")
 
 
@@ -46,6 +50,7 @@ class Supervisor:
         self._code = CodeWatch(ledger.study)
         earlier = [attempt for attempts in ledger.attempts.values() for attempt in attempts]
         self._last_code = max(earlier, key=lambda a: a.create_time).code if earlier else None
+        self._holds = SaveHolds(ledger)
         self._graces_given: dict[int, float] = {}
         self._draining: dict[int, tuple[JobStatus, Future[int]]] = {}
         self._noted: dict[int, JobStatus | None] = {}
@@ -53,6 +58,8 @@ class Supervisor:
             number: jobs.job(ledger.trials[number], live.attempt)
             for number, live in ledger.live.items()
         }
+        self._unseen = set(self._running)
+        """The jobs of an earlier orchestrator, until they are found to be alive."""
         self._backend.adopt(list(self._running.values()))
 
     def start(self, number: int) -> None:
@@ -64,14 +71,23 @@ class Supervisor:
             with ledger.transaction():
                 self._note_waiting(number, placement)
             return
-        trial = self._jobs.home.relocated(ledger.record, ledger.trials[number])
+        trial = self._located(ledger.trials[number])
         if not earlier or earlier[-1].backend != ledger.study.backend:
-            trial = replace(trial, checkpoint_dir=self._backend.checkpoint_dir(number))
+            trial = replace(
+                trial, checkpoint_dir=self._backend.checkpoint_dir(number), borrowed=False
+            )
+        elif trial.borrowed:
+            trial = relocation.own_copy(trial, self._backend.checkpoint_dir(number), ledger.study)
         code, progress = self._code.look(), ledger.stored_progress(trial)
         attempt = self._jobs.attempt(trial, len(earlier) + 1, placement, code, ledger.clock())
+        saved_late = None
+        if earlier and earlier[-1].paused_at is not None and ledger.study.shares_files:
+            saves = checkpoints.saved_files(trial.checkpoint_dir).values()
+            saved_late = pauses.saved_late([time for time, _ in saves], progress)
         with ledger.transaction():
-            ledger.put_trial(replace(trial, reason=None, discarded=False))
+            ledger.put_trial(replace(trial, reason=None, discarded=False, waits=False))
             ledger.add_attempt(attempt, progress)
+            ledger.live[number].saved_late = saved_late
             warnings.warn_of_changed_code(ledger, attempt, self._last_code)
         self._last_code = code
         self._running[number] = self._jobs.job(trial, attempt)
@@ -88,23 +104,19 @@ class Supervisor:
             elif live is None and not ledger.trials[number].state.ended:
                 self._settle(number, outcomes.Outcome(outcome, reason))
 
-    def give_up_on_paused(self) -> None:
+    def give_up_on_paused(self, waits: bool) -> None:
+        """With `waits`, they keep their folders for a run with a higher budget."""
         with self._ledger.transaction():
             for number in sorted(self._ledger.paused):
-                self._settle(number, outcomes.not_promoted(self._ledger.trials[number]))
+                self._settle(number, outcomes.not_promoted(self._ledger.trials[number], waits))
 
-    def discard_losers(self) -> None:
-        """Remove the checkpoint folders that `checkpoints.keep` has no room for."""
-        ledger = self._ledger
-        if ledger.study.checkpoints_kept is None:
-            return
-        losers = checkpoints.losers(ledger.study, ledger.results())
+    def discard(self, losers: Sequence[Trial]) -> None:
+        """Remove these trials' checkpoint folders."""
         if losers:
-            moved = (self._jobs.home.relocated(ledger.record, trial) for trial in losers)
-            self._backend.discard([trial.checkpoint_dir for trial in moved])
-            with ledger.transaction():
+            self._backend.discard([self._located(trial).checkpoint_dir for trial in losers])
+            with self._ledger.transaction():
                 for trial in losers:
-                    ledger.update_trial(trial.number, discarded=True)
+                    self._ledger.update_trial(trial.number, discarded=True)
 
     def tend(self, hurried: frozenset[int] = frozenset(), grace: float | None = None) -> None:
         self._ledger.commit()
@@ -115,13 +127,15 @@ class Supervisor:
             status = self._backend.status(job)
             if self._runs_on(number, status):
                 continue
+            live, hurry = self._ledger.live[number], number in hurried
+            # A verdict that comes after this look waits for the next one.
+            is_signalled = hurry or number in self._graces_given
+            saving = not is_signalled and (live.attempt.stop is None or self._holds.is_saving(live))
             with self._ledger.transaction():
-                live = self._ledger.live[number]
-                hurry = number in hurried
                 if status is not None:
                     self._note_status(live, status)
                     hurry |= self._note_deadlines(live, status)
-                policy = self._stop_policy(live, job, hurry, grace)
+                policy = replace(self._stop_policy(live, job, hurry, grace), saving=saving)
                 action = reconcile.next_action(live.attempt, status, policy, self._ledger.clock())
             self._noted[number] = status
             match action:
@@ -190,7 +204,19 @@ class Supervisor:
     def _reached_end(self, live: Live) -> bool:
         objective = self._ledger.study.objective
         step = live.progress.highest_step(objective.metric) if objective else None
-        return step is not None and self._ledger.steps.is_complete(step)
+        whole = self._ledger.own_max_step(self._ledger.trials[live.attempt.trial])
+        return step is not None and whole is not None and step >= whole
+
+    def _has_only_placeholder(self, live: Live) -> bool:
+        """A true score of 0 at step 0 looks the same, but not among trials that have more steps."""
+        for name, curve in list(live.progress.curves.items())[:1]:
+            is_expected = bool(self._ledger.max_step) or (name, curve.score()) == _LIGHTNINGS
+            return curve.has_placeholder and curve.last_step == 0 and is_expected
+        return False
+
+    def _located(self, trial: Trial) -> Trial:
+        ledger = self._ledger
+        return relocation.located(trial, ledger.record, ledger.study, self._jobs.home.path)
 
     def _note_waiting(self, number: int, reason: Reason | None) -> None:
         before = self._ledger.trials[number].reason
@@ -205,6 +231,8 @@ class Supervisor:
             if trial.state is TrialState.PENDING and status.reason is not None:
                 self._note_waiting(trial.number, status.reason)
             return
+        if status.phase is not Phase.ENDED:
+            self._unseen.discard(trial.number)
         requeued = status.phase is Phase.WAITING and attempt.start_time is not None
         ledger.update_attempt(
             live,
@@ -257,13 +285,15 @@ class Supervisor:
             live.progress.counts,
             lambda: logs.tail(job.folder / LOG),
             self._reached_end(live),
+            self._has_only_placeholder(live),
         )
+        end_time = status.end_time or self._last_sign_of_life(live, job)
         log_is_full = logs.size(job.folder / LOG) >= ledger.study.max_log_size
         with ledger.transaction():
             ledger.update_attempt(
                 live,
                 state=AttemptState.ENDED,
-                end_time=status.end_time or ledger.clock(),
+                end_time=end_time,
                 exit_code=status.exit_code,
                 reason=outcome.reason,
                 lost_reports=lost,
@@ -276,10 +306,21 @@ class Supervisor:
                 ledger.warn(f"lost:{job.name}", events.lost_reports(number, lost))
             if ledger.study.pruner and ledger.study.pruner.pause and status.exit_code == 0:
                 ledger.note_restart_cost(pauses.restart_cost(live, ledger.clock()))
+            if outcome.state is TrialState.SUCCEEDED:
+                strays.warn_at_success(ledger, live)
             self._settle(number, outcome)
         del self._running[number], self._noted[number]
+        self._holds.forget(number)
+        self._unseen.discard(number)
         self._graces_given.pop(number, None)
         self._backend.release(job)
+
+    def _last_sign_of_life(self, live: Live, job: Job) -> float:
+        """A job that died with no orchestrator there, as in a reboot, did not run until now."""
+        now, began = self._ledger.clock(), live.attempt.start_time
+        if live.attempt.trial not in self._unseen or began is None:
+            return now
+        return min(max(began + live.attempt.waited, logs.last_written(job.folder)), now)
 
     def _settle(self, number: int, outcome: outcomes.Outcome) -> None:
         ledger = self._ledger
@@ -288,6 +329,7 @@ class Supervisor:
             before,
             state=outcome.state,
             reason=outcome.reason,
+            waits=outcome.waits,
             failures=before.failures + outcome.uses_retry,
             end_time=ledger.clock() if outcome.state.ended else None,
         )
@@ -298,5 +340,5 @@ class Supervisor:
         if before.state is not TrialState.PAUSED or trial.state is not TrialState.PRUNED:
             ledger.tell(events.ended(ledger.study, trial), routine)
         ledger.conclude(trial.point)
-        if trial.state is TrialState.SUCCEEDED and ledger.record.max_step is None:
-            ledger.update_study(max_step=trial.summary.last_step or None)
+        if trial.state is TrialState.SUCCEEDED:
+            scaling.learn_length(ledger, number)

@@ -28,7 +28,7 @@ def variables(study: Study, record: StudyRecord, trial: Trial) -> dict[str, str]
         ),
         "WANDB_NAME": study.name[: _LONGEST_NAME - len(number)] + number,
         # W&B never takes an id again, and the slug differs for a study that is made anew.
-        "WANDB_RUN_ID": record.slug + number,
+        "WANDB_RUN_ID": record.job_slug + number,
     }
     block = json.dumps(json.loads(study.long_form).get(study.backend))
     if not _is_set("WANDB_RUN_ID", study, block):

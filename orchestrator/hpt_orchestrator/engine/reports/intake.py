@@ -3,6 +3,7 @@
 It only stages changes. The inbox gives it one trial's work at a time, commits, and then answers.
 """
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
@@ -11,6 +12,7 @@ from hpt._records import NoteRecord, Record, ReportRecord
 from hpt_orchestrator.backends import registry
 from hpt_orchestrator.engine.attempts import pauses
 from hpt_orchestrator.engine.messages import warnings
+from hpt_orchestrator.engine.reports import strays
 from hpt_orchestrator.engine.reports.sources import notes
 from hpt_orchestrator.engine.reports.sources.reader import Reader
 from hpt_orchestrator.engine.reports.verdicts import judge
@@ -21,7 +23,15 @@ MAX_METRIC_NAMES = 1000
 _RELAY_START_SECONDS = 1.0
 _MANY_TRIALS = 16
 _SKIPPED_SECONDS = 1.0
-_NOTE_KINDS = (_records.READS_PARAMS, _records.COOPERATES, _records.OTHER_RANK, *notes.KEPT)
+_NOTE_SECONDS_BY_SPOOL, _NOTE_SECONDS_BY_NETWORK = 0.3, 15.0
+_NOTE_KINDS = (
+    _records.READS_PARAMS,
+    _records.READS_TRIAL,
+    _records.COOPERATES,
+    _records.OTHER_RANK,
+    _records.HYDRA_DIR,
+    *notes.KEPT,
+)
 
 
 @dataclass(frozen=True)
@@ -56,7 +66,9 @@ class Intake:
             if live is None or live.attempt.number != batch.attempt or live.drained:
                 return None
             live.grpc_time = self._ledger.clock()
-            self._add(live, batch.records)
+            # A relay sends notes and reports in the order in which the script made them.
+            if self._add(live, batch.records):
+                warnings.warn_of_unused_parameters(self._ledger, live.attempt)
             return self._answer(live)
 
     def read(self, live: Live, ended: bool = False) -> Answer | None:
@@ -70,7 +82,14 @@ class Intake:
             )
         records = self._readers[attempt.job].read(ended, now)
         with self._ledger.staging():
-            self._add(live, records or ())
+            if self._add(live, records or ()) and live.unused_check_time is None:
+                # A report in the log may have overtaken the note on the parameters it reads.
+                is_near = self._readers[attempt.job].spool is not None
+                wait = _NOTE_SECONDS_BY_SPOOL if is_near else _NOTE_SECONDS_BY_NETWORK
+                live.unused_check_time = now + wait
+            elif records is None and _unused_check_is_due(live, now):
+                live.unused_check_time = math.inf
+                warnings.warn_of_unused_parameters(self._ledger, live.attempt)
             live.listened_time = now
             return None if records is None else self._answer(live)
 
@@ -93,7 +112,11 @@ class Intake:
         if live.drained or (attempt.start_time is None and _queues_on_file_server(attempt)):
             return False  # Hundreds may wait, and each look is a call to a file server.
         reader = self._readers.get(attempt.job)
-        if reader is None or warnings.near_miss_is_due(live, now):
+        if (
+            reader is None
+            or warnings.near_miss_is_due(live, now)
+            or _unused_check_is_due(live, now)
+        ):
             return True
         if self._is_delivered(live, reader, now):
             return False
@@ -131,9 +154,12 @@ class Intake:
         verdict = Verdict.CONTINUE
         if stop is not None and stop.step is not None:
             verdict = Verdict.PAUSE if stop.outcome is TrialState.PAUSED else Verdict.PRUNE
-        return Answer(verdict, self._ledger.max_step or 0)
+        return Answer(
+            verdict, self._ledger.own_max_step(self._ledger.trials[live.attempt.trial]) or 0
+        )
 
-    def _add(self, live: Live, records: Iterable[Record]) -> None:
+    def _add(self, live: Live, records: Iterable[Record]) -> bool:
+        """Return whether a report among them was new."""
         ledger, progress = self._ledger, live.progress
         # Held back to the end, so that reports, their verdicts and their summary share a commit.
         reports = []
@@ -150,7 +176,6 @@ class Intake:
             live.heard_time = ledger.clock()
             ledger.add_reports(reports)
             ledger.update_trial(live.attempt.trial, summary=progress.summary())
-            warnings.warn_of_unused_parameters(ledger, live.attempt)
         warnings.warn_of_near_miss(ledger, live)
         if live.search_state is not None:
             ledger.save_search_state(ledger.trials[live.attempt.trial].point, live.search_state)
@@ -158,6 +183,7 @@ class Intake:
             ledger.verdicts += 1
             if ledger.slot_awaits_verdict:
                 self._wake()
+        return bool(reports)
 
     def _add_note(self, live: Live, note: NoteRecord) -> None:
         if note.kind in notes.WARNED_OF:
@@ -175,6 +201,8 @@ class Intake:
     def _add_report(self, live: Live, record: ReportRecord) -> Report | None:
         attempt, progress = live.attempt, live.progress
         writer, sequence, stamp, name, step, value = record
+        if progress.has_trained and name in progress.curves:
+            name = strays.name_to_store(live, record)
         is_objective, is_new = name in progress.curves, name not in progress.counts
         if is_new and not is_objective and len(progress.counts) >= MAX_METRIC_NAMES:
             self._ledger.warn(
@@ -189,6 +217,9 @@ class Intake:
         if not highest and live.resumed_from is not None:
             pauses.check_resumption(self._ledger, live, record)
             highest = progress.latest_step(name)
+        if is_objective and name == next(iter(progress.curves)):
+            live.gave_step |= step is not None
+            live.stepless = live.stepless + live.gave_step if step is None else 0
         if step is None:
             step = (highest or 0) + 1
         # What a script trains while its pause is on the way is in its checkpoint, so it counts.
@@ -197,12 +228,18 @@ class Intake:
         report = Report(
             attempt.trial, attempt.number, writer, sequence, name, step, value, stamp, hidden
         )
+        if is_objective and highest and step < highest:
+            strays.warn_of_restart(self._ledger, live, report)
         progress.add(report)
         if is_objective and (stop := judge(self._ledger, live, report)):
             # It replaces a stop that was asked for meanwhile, since the report came first.
             self._ledger.update_attempt(live, stop=stop)
             self._wake()
         return report
+
+
+def _unused_check_is_due(live: Live, now: float) -> bool:
+    return live.unused_check_time is not None and now >= live.unused_check_time
 
 
 def _queues_on_file_server(attempt: Attempt) -> bool:

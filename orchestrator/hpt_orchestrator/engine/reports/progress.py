@@ -1,14 +1,18 @@
 """What a trial has reported so far: which reports have arrived, and their summary."""
 
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from hpt._records import ReportRecord
 from hpt_orchestrator.model.collector import source_of
-from hpt_orchestrator.model.curve import Curve
+from hpt_orchestrator.model.curve import Curve, opening
 from hpt_orchestrator.model.records import Report, Summary
 from hpt_orchestrator.model.study import Objective
+
+# What the Hugging Face Trainer logs when it has finished, and while it trains.
+_ENDS_TRAINING = ("train_runtime", "train/train_runtime")
+_IN_TRAINING = ("learning_rate", "train/learning_rate")
 
 
 @dataclass
@@ -39,12 +43,19 @@ class Progress:
         self._first = next(iter(self.curves), None)
         self.span: tuple[Report, Report] | None = None
         """This attempt's first and latest report of the first objective."""
+        self.recent: deque[Report] = deque(maxlen=3)
+        """Its last few, without the hidden ones."""
+        self.repeated = 0
+        """How many of them had the step of the one before."""
+        self.has_trained = False
+        self.trainings = 0
         self.counts: Counter[str] = Counter()
         self._latest: dict[str, tuple[int, int, float]] = {}
         self._steps_run: int | None = None
         self._attempt = self._refused = 0
         self._writers: defaultdict[str, _Sequences] = defaultdict(_Sequences)
         self._highest: dict[str, int] = {}
+        self._openings: dict[str, tuple[int, ...]] = {}
         self._sources: dict[str, str] = {}
         for report in reports:
             self.add(report)
@@ -53,6 +64,8 @@ class Progress:
         if attempt != self._attempt:
             self._attempt, self._highest, self._refused = attempt, {}, 0
             self._writers, self._sources, self.span = defaultdict(_Sequences), {}, None
+            self._openings, self.repeated, self.has_trained, self.trainings = {}, 0, False, 0
+            self.recent.clear()
 
     def has(self, record: ReportRecord) -> bool:
         seen = self._writers[record.writer]
@@ -65,6 +78,16 @@ class Progress:
     def latest_step(self, name: str) -> int | None:
         """Return the metric's highest step in the last attempt that reported it."""
         return self._latest[name][1] if name in self._latest else None
+
+    def starts_again(self, report: Report) -> bool:
+        """Return whether this attempt comes back to the metric's first step."""
+        name, step = report.name, report.step
+        return (
+            step < self._highest.get(name, 0)
+            and step in self._openings[name]
+            and source_of(report.writer) == self._sources[name]
+            and not report.hidden
+        )
 
     def has_elsewhere(self, record: ReportRecord) -> bool:
         """Return whether a collector found a metric that this attempt takes from another source."""
@@ -84,14 +107,21 @@ class Progress:
         if attempt != self._attempt:
             self.begin(attempt)
         source = source_of(writer)
-        if self._sources.setdefault(name, source) != source:
-            # The script's own report replaces a collector's, whose steps may count otherwise.
-            self._sources[name] = source
-            self._highest.pop(name, None)
-            self._latest.pop(name, None)
         highest = self._highest.get(name)
+        # The script's own report replaces a collector's, whose steps may count otherwise.
+        takes_over = self._sources.setdefault(name, source) != source
+        if takes_over or (highest and step < highest and self.starts_again(report)):
+            self._sources[name], highest = source, None
+            self._latest.pop(name, None)
+            self.has_trained &= name not in self.curves
+        if not highest:
+            self._openings[name] = opening(() if highest is None else self._openings[name], step)
         if highest is None or step > highest:
             self._highest[name] = step
+        if source and name in _ENDS_TRAINING:
+            self.has_trained, self.trainings = True, self.trainings + 1
+        elif self.has_trained and name in _IN_TRAINING:
+            self.has_trained = False
         self._writers[writer].add(sequence)
         self.counts[name] += 1
         if name == self._first:
@@ -99,6 +129,9 @@ class Progress:
             self.span = (self.span[0] if self.span else report, report)
         if hidden:
             return
+        if name == self._first:
+            self.repeated += bool(self.recent) and self.recent[-1].step == step
+            self.recent.append(report)
         latest = self._latest.get(name)
         if latest is None or attempt > latest[0] or (attempt == latest[0] and step >= latest[1]):
             self._latest[name] = (attempt, step, value)
@@ -128,4 +161,5 @@ class Progress:
             last_step = max((step for _, step, _ in self._latest.values()), default=None)
             return Summary(last_step=last_step, steps_run=last_step, metrics=metrics, others=others)
         steps = (curve.last_step, curve.best_step, self._steps_run)
-        return Summary(curve.score(), *steps, metrics, others)
+        score, step = curve.scored()
+        return Summary(score, *steps, metrics, others, curve.first_step, step, curve.best)

@@ -3,6 +3,7 @@
 import math
 
 from hpt_orchestrator.engine.messages import reasons
+from hpt_orchestrator.engine.reports import scaling
 from hpt_orchestrator.engine.study_state import Ledger, Live
 from hpt_orchestrator.model.records import Report, Stop, TrialState, Verdict
 from hpt_orchestrator.model.wording import listing
@@ -14,26 +15,31 @@ def judge(ledger: Ledger, live: Live, report: Report) -> Stop | None:
     if pruner is None or live.attempt.stop is not None:
         return None
     values = _values(ledger, live, report)
+    is_a_step = step > 0 and report.name == ledger.study.objectives[0].metric
+    if is_a_step and not ledger.trials[report.trial].is_scaled:
+        scaling.set_scale(ledger, report.trial, step)
+    trial = ledger.trials[report.trial]
+    common = trial.common_step(step)
     if ledger.min_step is None:
-        if step <= 0 or report.name != ledger.study.objectives[0].metric:
+        if not is_a_step:
             return None
-        ledger.update_study(min_step=step)
+        ledger.update_study(min_step=common)
     scheduler, steps = ledger.scheduler, ledger.steps
-    if step < steps.min_step:
+    if common < steps.min_step:
         return None
+    is_complete = step >= (ledger.own_max_step(trial) or math.inf)
     if not math.isfinite(report.value):
-        if steps.is_complete(step):
+        if is_complete:
             return None
         reason = reasons.not_finite(report.name, report.value, step)
         return Stop(TrialState.FAILED, reason, ledger.clock(), step)
-    trial = ledger.trials[report.trial]
     if values is None or not trial.is_judged:
         return None
-    verdict = ledger.unlocked(scheduler.on_report, trial.point, step, [*values.values()], steps)
+    verdict = ledger.unlocked(scheduler.on_report, trial.point, common, [*values.values()], steps)
     if verdict is None:
         return None
     live.search_state = ledger.unlocked(scheduler.state, trial.point)
-    if verdict is Verdict.CONTINUE or steps.is_complete(step):
+    if verdict is Verdict.CONTINUE or is_complete:
         return None
     why = ledger.unlocked(scheduler.explain, verdict)
     outcome = TrialState.PAUSED if verdict is Verdict.PAUSE else TrialState.PRUNED

@@ -86,6 +86,7 @@ class StepPruner(Scheduler, ABC):
 
 class OptunaPruner(StepPruner):
     _built: "BasePruner | None" = None
+    _built_for: int | None = None
 
     @abstractmethod
     def _build(self, steps: Steps) -> "BasePruner | None":
@@ -95,7 +96,8 @@ class OptunaPruner(StepPruner):
         with self.lock:
             if not self._note(point, step, values[0], steps.min_step) or steps.is_complete(step):
                 return None
-            self._built = self._built or self._build(steps)
+            if self._built is None or self._built_for != steps.max_step:
+                self._built, self._built_for = self._build(steps), steps.max_step
             if self._built is None:
                 return None
             prunes = self._built.prune(self.history.optuna, self._trial(point, step, values[0]))

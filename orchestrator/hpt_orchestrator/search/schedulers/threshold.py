@@ -29,6 +29,7 @@ class ThresholdOptions(StepOptions):
 
 class Threshold(OptunaPruner):
     options = ThresholdOptions
+    compares_trials = False
 
     @staticmethod
     def check(document: Document, pruner: Pruner) -> None:

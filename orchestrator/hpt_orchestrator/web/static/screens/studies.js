@@ -20,7 +20,7 @@ function row(study) {
       `${whole(study.ended)} of ${whole(study.planned)}`,
       failed && h("span.faint", `, ${whole(failed)} failed`),
     ),
-    h("td.number", h("strong", short(study.bestValues[0]) || "–")),
+    h("td.number", h("strong", short(study.bestValues[0]) || "–"), study.inDoubt && " (in doubt)"),
     h("td.faint", objective ? `${objective.goal} ${objective.metric}` : "none"),
     h("td.faint", moment(study.createTime)),
   );

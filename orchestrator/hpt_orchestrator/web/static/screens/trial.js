@@ -31,7 +31,9 @@ function tiles(study, trial, details) {
   const scores = study.info.objectives.map(({ metric }, at) =>
     tile(metric, short(trial.values[at], 6) || "–"),
   );
-  const bestStep = details.bestStep !== null && `at its best at step ${whole(details.bestStep)}`;
+  const there = details.bestStepValue === null ? "" : ` (${short(details.bestStepValue, 6)})`;
+  const bestStep =
+    details.bestStep !== null && `at its best${there} at step ${whole(details.bestStep)}`;
   return [
     scores,
     tile("Last step", trial.lastStep === null ? "–" : whole(trial.lastStep), bestStep),

@@ -32,6 +32,7 @@ function bestTile(study) {
   return tile(label, short(Number(bestValues[0]), 5), [
     link,
     repeats > 1 && `, mean of ${count(done, "repeat")}`,
+    study.info.inDoubt && h("strong", " (in doubt: see the warnings)"),
   ]);
 }
 
@@ -39,10 +40,8 @@ function tiles(study) {
   const { info } = study;
   const seconds = study.trials.reduce((sum, trial) => sum + study.seconds(trial), 0);
   const each = info.gpus ? `${short(info.gpus)} GPU${info.gpus > 1 ? "s" : ""} each` : "";
-  const elapsed =
-    info.state === "interrupted"
-      ? "–"
-      : duration(Math.max((info.endTime ?? study.now) - info.createTime, 0));
+  const since = info.state === "running" ? study.now - info.readTime : 0;
+  const elapsed = info.runSeconds === null ? "–" : duration(info.runSeconds + since);
   return [
     bestTile(study),
     tile(
@@ -56,7 +55,7 @@ function tiles(study) {
       duration(seconds * (info.gpus || 1)),
       [`${count(info.parallel, "trial")} at a time`, each].filter(Boolean).join(", "),
     ),
-    tile("Elapsed", elapsed, `since ${moment(info.createTime)}`),
+    tile("Ran for", elapsed, `first started ${moment(info.createTime)}`),
   ];
 }
 

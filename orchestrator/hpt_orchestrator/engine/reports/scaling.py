@@ -1,0 +1,108 @@
+"""Sets each trial's step scale, learns the length of training, and warns where neither is sure."""
+
+from hpt_orchestrator.engine.study_state import Ledger
+from hpt_orchestrator.model import doubts, step_scale
+from hpt_orchestrator.model.records import Trial, TrialState
+from hpt_orchestrator.model.step_scale import Law, Run
+from hpt_orchestrator.model.wording import count, listing
+
+_MOST_PROBES = 2
+_FIX = "Report the epoch as the step, or the number of samples seen."
+
+
+def _run(trial: Trial, first_step: int | None = None) -> Run:
+    summary = trial.summary
+    return Run(trial.params, first_step or summary.first_step or 1, summary.last_step or 0)
+
+
+def _reference(ledger: Ledger) -> Run | None:
+    reference = ledger.record.reference
+    return None if reference is None else _run(ledger.trials[reference[0]], reference[1])
+
+
+def _law(ledger: Ledger) -> Law:
+    return step_scale.law_of([_run(ledger.trials[number]) for number in ledger.measured])
+
+
+def set_scale(ledger: Ledger, number: int, step: int) -> None:
+    """Call this at a trial's first step above 0. A scale that a pruner has used never changes."""
+    trial, pruner, reference = ledger.trials[number], ledger.study.pruner, _reference(ledger)
+    if pruner is None or not ledger.scheduler.compares_trials or trial.is_scaled:
+        return
+    if reference is None:
+        ledger.update_study(reference=(number, step))
+        reference = _run(trial, step)
+    run, law = _run(trial, step), _law(ledger)
+    scale = step_scale.scale_of(run, reference, law)
+    # A stated max_step says that the batch size does not change a trial's length.
+    differs = step_scale.strides_differ if pruner.max_step else step_scale.may_differ
+    probes = scale is None and law is Law.UNSEEN and trial.is_judged and differs(run, reference)
+    if probes := probes and len(ledger.probes) < _MOST_PROBES:
+        ledger.tell(
+            f"Trial {number} is trained to the end, to learn how its steps compare with others'."
+        )
+    ledger.update_trial(number, is_scaled=True, scale=scale, probes=probes)
+    if scale is not None and not ledger.has_scaled:
+        ledger.has_scaled = True
+        ledger.tell(
+            "Steps count batches, so trials are compared at the same share of their training.",
+            routine=False,
+        )
+
+
+def learn_length(ledger: Ledger, number: int) -> None:
+    """Call this when a trial has succeeded."""
+    trial, reference, known = ledger.trials[number], _reference(ledger), ledger.record.max_step
+    if reference is not None and number in ledger.measured:
+        law = _law(ledger)
+        if trial.probes:
+            ledger.update_trial(number, scale=step_scale.scale_of(_run(trial), reference, law))
+        _warn_of_misjudged(ledger, reference, law)
+    length = ledger.trials[number].length
+    if length > (known or 0):  # The longest counts, since the script may stop a trial early.
+        ledger.update_study(max_step=length)
+        if known is not None:
+            _warn_of_longer_training(ledger, ledger.trials[number])
+
+
+def _warn_of_misjudged(ledger: Ledger, reference: Run, law: Law) -> None:
+    if law in (Law.UNSEEN, Law.CONSTANT):
+        return
+    unscaled = [
+        trial
+        for trial in ledger.trials.values()
+        if trial.is_scaled and trial.scale is None and trial.is_judged
+    ]
+    if law is Law.UNCLEAR:
+        # Later trials stay unscaled too, so it need not wait for one to be pruned.
+        odd = [t for t in unscaled if step_scale.may_differ(_run(t), reference)]
+        finished = [ledger.trials[number] for number in ledger.measured]
+        if odd or any(trial.probes for trial in finished):
+            ends = listing(sorted({t.summary.last_step or 0 for t in finished}), most=5)
+            ledger.warn(
+                f"{doubts.SCORE}steps",
+                f"Steps seem to count batches, and trials ended at steps {ends}. hpt cannot tell "
+                f"what share of training a step is, so pruning may favour large batches. {_FIX}",
+            )
+    else:
+        odd = [t for t in unscaled if step_scale.scale_of(_run(t), reference, law)]
+        if any(t.state is not TrialState.SUCCEEDED for t in odd):
+            ledger.warn(
+                f"{doubts.SCORE}steps",
+                f"Steps count batches, and {count(len(odd), 'trial')} started before hpt had "
+                "learnt that. Those are compared with others at a different share of training, "
+                f"so a good one may be pruned. {_FIX}",
+            )
+
+
+def _warn_of_longer_training(ledger: Ledger, trial: Trial) -> None:
+    """Trials had one length before the study was run again, so its training has been changed."""
+    opened = ledger.record.open_time
+    earlier = [ledger.trials[number] for number in ledger.measured]
+    lengths = [t.summary.last_step for t in earlier if (t.end_time or 0) < opened]
+    if len(lengths) > 1 and len(set(lengths)) == 1 and trial.scale is None:
+        ledger.warn(
+            f"{doubts.SCORE}length:{lengths[0]}",
+            f"Earlier trials ended at step {lengths[0]}, but trial {trial.number} trained to step "
+            f"{trial.summary.last_step}. Their scores may not compare.",
+        )

@@ -1,0 +1,110 @@
+"""Reports of an objective that are not one training's curve: they are set aside, or warned of."""
+
+from hpt._records import AFTER_TRAINING, ReportRecord
+from hpt_orchestrator.engine.study_state import Ledger, Live
+from hpt_orchestrator.model import doubts
+from hpt_orchestrator.model.collector import source_of
+from hpt_orchestrator.model.records import Report
+from hpt_orchestrator.model.study import Objective
+
+_SHORT_INTERVAL = 4
+_IF_A_TEST = "If that was a test after training, report it under another name."
+
+
+def name_to_store(live: Live, record: ReportRecord) -> str:
+    """Rename what a collector finds after training, as `hpt.huggingface` does in the script."""
+    progress, name = live.progress, record.name
+    if not source_of(record.writer):
+        return name
+    highest = progress.highest_step(name)
+    if not highest or (record.step is not None and record.step < highest):
+        return name  # It is the only evaluation, or another training has begun.
+    return AFTER_TRAINING + name
+
+
+def warn_of_restart(ledger: Ledger, live: Live, report: Report) -> None:
+    """Call this before the report is added."""
+    progress, name, step = live.progress, report.name, report.step
+    if progress.starts_again(report):
+        ledger.warn(
+            f"{doubts.SCORE}again:{name}",
+            f"Trial {report.trial} went back from step {progress.highest_step(name)} to step "
+            f"{step} of {name}, and is scored only on what came after that. For folds, use "
+            "`repeats`, or report their mean under a name of its own. Otherwise, give a step "
+            "that never goes back.",
+        )
+
+
+def warn_at_success(ledger: Ledger, live: Live) -> None:
+    """Warn if a trial's score may not be from the end of its training."""
+    objective, trial = ledger.study.objective, ledger.trials[live.attempt.trial]
+    last = trial.summary.last_step
+    if objective is None or last is None:
+        return
+    who, name = f"Trial {trial.number}", objective.metric
+    if said := _stray_end(ledger, live, objective):
+        ledger.warn(f"{doubts.SCORE}stray:{name}", f"{who} {said}")
+    if _ended_short(ledger, live):
+        ledger.warn(
+            f"{doubts.SCORE}short",
+            f"{who} was resumed and ended at step {last}, short of step "
+            f"{ledger.own_max_step(trial)}, so its score may not be its saved model's. A script "
+            "that is stopped between saving and reporting should report that step when it resumes.",
+        )
+
+
+def _stray_end(ledger: Ledger, live: Live, objective: Objective) -> str | None:
+    progress, pruner, name = live.progress, ledger.study.pruner, objective.metric
+    if not progress.recent:
+        return None
+    *before, last = progress.recent
+    steps, highest = [report.step for report in before], progress.curves[name].last_step
+    if progress.trainings > 1:
+        return (
+            f"trained {progress.trainings} times, and is scored as if it were once. For folds, "
+            "use `repeats`, or report their mean under a name of its own."
+        )
+    # A collector counts the reports once their steps have gone back.
+    if live.stepless > 1 and source_of(last.writer):
+        if objective.use == "last":
+            return None
+        return (
+            f"printed steps of {name} that go back, so its {objective.use} is of all its reports. "
+            "If those are folds, use `repeats`, or report their mean under a name of its own."
+        )
+    if objective.use == "last" and last.step != highest:
+        return (
+            f"last reported {name} for step {last.step}, but its score is from step {highest}, "
+            "its highest. Give steps that never go back."
+        )
+    if live.stepless:
+        return f"gave steps for {name}, but none for its last report. {_IF_A_TEST}"
+    if len(steps) < 2 or last.value == before[-1].value:
+        return None
+    if last.step == steps[1] and progress.repeated == 1:
+        return (
+            f"ended by reporting {name} for step {last.step} again, in place of "
+            f"{before[-1].value:.6g}. {_IF_A_TEST}"
+        )
+    # Lightning logs a validation after `fit` one batch past the last.
+    is_past = steps[1] - steps[0] > _SHORT_INTERVAL or (pruner and steps[1] == pruner.max_step)
+    if last.step == steps[1] + 1 and is_past:
+        return f"reported {name} once more just after step {steps[1]}, its end. {_IF_A_TEST}"
+    return None
+
+
+def _ended_short(ledger: Ledger, live: Live) -> bool:
+    trial, pruner, progress = ledger.trials[live.attempt.trial], ledger.study.pruner, live.progress
+    last, whole = trial.summary.last_step or 0, ledger.own_max_step(trial)
+    if live.attempt.number == 1 or whole is None or last >= whole:
+        return False
+    # A script that counts its epochs from 0 ends one short, each time.
+    counts_from_0 = 0 in progress.curves[ledger.study.objectives[0].metric].values
+    if counts_from_0 and last == whole - 1 and (ledger.record.max_step or 0) < whole:
+        return False
+    if progress.span is None:
+        return True
+    # It trained on, so it may have stopped early by itself, as others did that were not resumed.
+    unresumed = (ledger.trials[n] for n in ledger.measured if len(ledger.attempts[n]) == 1)
+    stops_early = any(t.length < (ledger.max_step or 0) for t in unresumed)
+    return bool(pruner and pruner.max_step) and not stops_early
