@@ -25,6 +25,9 @@ persistence:
   storageClass: null
   size: 10Gi
 
+# Folders of the service's Pod, shared with trials, from which studies may collect metrics.
+collectDirs: []
+
 # A Secret whose key "url" is a PostgreSQL URL, to use in place of SQLite.
 database:
   existingSecret: ""

@@ -11,6 +11,7 @@ from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.model.placeholders import Values, launch_for
 from tests.support.sources import drain, values
 from tests.support.studies import make_study
+from tests.support.waiting import wait_for
 
 PODS = {"backend": "kubernetes", "kubernetes": {"image": "train:1"}}
 
@@ -97,3 +98,13 @@ def test_folder_that_becomes_a_link_between_the_check_and_the_read_gives_nothing
     (folder / "out").symlink_to("../other")
     assert files.piece(folder / "out/m", 0, fenced=True) == b""
     assert files.piece(folder.parent / "other/m", 0, fenced=True) == b"score=7\n"
+
+
+def test_service_does_not_follow_a_link_that_a_trial_makes(project, tmp_path_factory):
+    other = tmp_path_factory.mktemp("other")
+    command = f"ln -s {other} out; echo score=7 > out/m"
+    project.study(command=command, collect={"pairs": True, "file": "out/m"})
+    project.serve()
+    project.hpt("submit", "study.yaml")
+    wait_for(lambda: project.states() == ["failed"])
+    assert "leads out of the folders" in project.trials()[0].reason.message

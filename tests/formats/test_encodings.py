@@ -28,3 +28,12 @@ def test_one_stray_byte_gets_the_note_too(check):
 def test_file_that_is_no_text_is_refused(check):
     with pytest.raises(InputError, match="Save it as UTF-8"):
         check(b"\x81\x8d\xff" * 11)
+
+
+def test_files_that_a_study_names_get_the_note_too(check, tmp_path):
+    (tmp_path / "pip.txt").write_bytes(b"# caf\xe9\ntorch\n")
+    job = b"kind: Job\nspec: {template: {spec: {containers: [{name: a, image: a}]}}} # caf\xe9"
+    (tmp_path / "job.yaml").write_bytes(job)
+    named = "ray: {runtime_env: {pip: pip.txt}}\nkubernetes: {template: job.yaml}"
+    notes = check(STUDY % "a" + named).notes
+    assert [sum(name in note for note in notes) for name in ("pip.txt", "job.yaml")] == [1, 1]

@@ -78,6 +78,9 @@ spec:
             - {name: HPT_HOME, value: /data}
             # Not at /tmp, where a volume would hide whatever an image keeps there.
             - {name: TMPDIR, value: /scratch}
+            {{- with .Values.collectDirs }}
+            - {name: HPT_COLLECT_DIRS, value: {{ join ":" . | quote }}}
+            {{- end }}
             - name: HPT_ADMIN_TOKEN
               valueFrom:
                 secretKeyRef: {name: {{ include "hpt.tokenSecret" . | quote }}, key: token}

@@ -109,7 +109,8 @@ class StudyService:
     def GetStudy(self, request: pb.GetStudyRequest) -> pb.GetStudyResponse:
         with self._store.snapshot() as snapshot:
             stored = snapshot.study(request.name)
-            warnings = map(messages.event, snapshot.events(stored.id, level="warning"))
+            stored_warnings = snapshot.events(stored.id, level="warning")
+            warnings = map(messages.event, stored_warnings + self._home.troubles(stored.record))
             risk = None
             if request.with_pruning_risk:
                 spec = _spec(stored.record.spec, stored.record.dir)

@@ -6,7 +6,7 @@ from enum import IntEnum
 from hpt_orchestrator.engine import budgets
 from hpt_orchestrator.engine.attempts import outcomes
 from hpt_orchestrator.engine.attempts.supervisor import Supervisor
-from hpt_orchestrator.engine.failures import too_many_failures
+from hpt_orchestrator.engine.failure_watch import FailureWatch
 from hpt_orchestrator.engine.planner import Planner, promises_a_result
 from hpt_orchestrator.engine.run_time import ClockSteps
 from hpt_orchestrator.engine.standings import Standings
@@ -66,6 +66,7 @@ class Control:
         self._supervisor = supervisor
         self._requests = requests
         self._planner = planner
+        self._failures = FailureWatch(ledger)
         self._reviewed: tuple[int, int] | None = None
         self._stagnation: Reason | None = None
         self._standings = Standings(ledger)
@@ -163,13 +164,12 @@ class Control:
         if mark == self._reviewed:
             return None
         self._reviewed = mark
-        standings, trials = self._standings, ledger.trials.values()
+        standings = self._standings
         standings.update()
         if standings.target is not None:
             return _ending(StudyState.SUCCEEDED, standings.target)
         self._stagnation = budgets.no_progress(study, standings.points_since_progress())
-        since = ledger.record.open_time
-        if ledger.failed and (failure := too_many_failures(study, trials, since)):
+        if failure := self._failures.review():
             return _ending(StudyState.FAILED, failure)
         self._supervisor.discard(standings.take_losers())
         return None

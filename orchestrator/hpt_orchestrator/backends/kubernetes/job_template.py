@@ -68,7 +68,7 @@ def _parts(document: Document, value: Any, folder: str | None) -> list[tuple[Doc
         raise document.error(TEMPLATE, f"there is no file {file}. Paths start from the study file.")
     return [
         (part, (), part.data)
-        for part in yaml_loader.load_all(yaml_loader.read_text(file), str(file))
+        for part in yaml_loader.load_all(yaml_loader.read_text(file, document.notes), str(file))
     ]
 
 

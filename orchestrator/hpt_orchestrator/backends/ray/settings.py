@@ -174,4 +174,4 @@ def _file(document: Document, key: str, name: str, folder: str | None) -> list[s
         raise document.error(
             (*_ENV, key), f"there is no file {name} beside the study. For a package, use [{name}]."
         )
-    return yaml_loader.read_text(File(folder, name)).splitlines()
+    return yaml_loader.read_text(File(folder, name), document.notes).splitlines()

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from hpt._environment import TrialEnvironment
 from hpt_orchestrator.backends.interface import LOG, Backend, Job
@@ -55,7 +56,7 @@ class Jobs:
             placement=placement,
             code=code,
             create_time=now,
-            notes=Collecting(self.study, values, launch).leftovers(),
+            notes=Collecting(self.study, values, launch, self._served_from()).leftovers(),
             template=Template(self.study.command, self.study.env, self.study.workdir),
         )
 
@@ -97,10 +98,14 @@ class Jobs:
             *([SpoolSource(spool)] if spool else []),
             LogSource(folder / LOG),
         ]
-        collecting = Collecting(self.study, self._values(trial, attempt.placement), attempt.launch)
+        values = self._values(trial, attempt.placement)
+        collecting = Collecting(self.study, values, attempt.launch, self._served_from())
         sources += collecting.sources(folder / LOG, attempt.notes)
         has_paths = any(collector.path is not None for collector in self.study.collectors)
         return Reader(sources, folder / LOG, spool, has_paths)
+
+    def _served_from(self) -> Path | None:
+        return self.home.path if self.record.served else None
 
     def _values(self, trial: Trial, placement: Placement) -> Values:
         study = self.study
