@@ -65,3 +65,21 @@ def service(project, monkeypatch):
     made = Service(project, monkeypatch)
     yield made
     made.close()
+
+
+@pytest.fixture
+def engine(tmp_path):
+    """Makes a stand-in engine from a study's keys."""
+    from tests.support.stand_in_engine import StandInEngine
+
+    made = []
+
+    def make(**keys):
+        folder = tmp_path / f"project-{len(made)}"
+        folder.mkdir()
+        made.append(StandInEngine(folder, **{"command": "true {{args}}", **keys}))
+        return made[-1]
+
+    yield make
+    for one in made:
+        one.store.close()

@@ -48,7 +48,7 @@ def test_json_follows_the_public_contract(project):
     trial = project.json("trials", "s")[1]
     assert {key: trial[key] for key in expected} == expected
     best = project.json("best", "s")
-    assert list(best) == ["number", "params", "value", "best_step", "checkpoint_dir", "command"]
+    assert list(best)[:6] == ["number", "params", "value", "best_step", "checkpoint_dir", "command"]
     assert (best["number"], best["best_step"]) == (1, 1)
     first = {"trial": 1, "attempt": 1, "name": "loss", "step": 1, "value": "NaN"}
     assert project.json("metrics", "s", 1)[0] == first

@@ -130,3 +130,19 @@ def test_event_messages_are_in_neither_tensorboards_pool_nor_the_one_that_reflec
     for pool in (Event.DESCRIPTOR.file.pool, POOL):
         with pytest.raises(KeyError):
             pool.FindMessageTypeByName(ours.full_name)
+
+
+@pytest.mark.parametrize(
+    ("during", "expected"),
+    [
+        ([10, 20], [("eval/loss", 10), ("eval/loss", 20), *[("final/eval/loss", 20)] * 2]),
+        ([], [("eval/loss", 20), ("final/eval/loss", 20)]),
+    ],
+)
+def test_evaluation_after_the_trainer_has_finished_is_kept_apart(tmp_path, during, expected):
+    logged = [*((step, "eval/loss") for step in during), (20, "train/train_runtime")]
+    logged += [(20, "eval/loss")] * 2
+    data = b"".join(event(step, tag, simple_value=1.0) for step, tag in logged)
+    (tmp_path / "events.out.tfevents.1").write_bytes(data)
+    found = drain(TensorBoardSource(tmp_path, "eval/loss", (), ()))
+    assert [(one.name, one.step) for one in found if "loss" in one.name] == expected

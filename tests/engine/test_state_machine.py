@@ -5,108 +5,38 @@ orchestrator can be made to die inside any commit or launch.
 """
 
 import contextlib
+import os
+import random
 import shutil
 import tempfile
 from collections import Counter
-from concurrent.futures import Future
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 
 from hypothesis import settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
 from hpt._records import ReportRecord, report_line
-from hpt_orchestrator.backends.interface import LOG, JobStatus, Phase
-from hpt_orchestrator.engine.attempts.job_spec import Contact, Jobs
-from hpt_orchestrator.engine.attempts.supervisor import Supervisor
-from hpt_orchestrator.engine.home import Home
-from hpt_orchestrator.engine.orchestrator import new_record
-from hpt_orchestrator.engine.planner import Planner
-from hpt_orchestrator.engine.reports.intake import Batch, Intake
-from hpt_orchestrator.engine.study_loop import Control, Leave, Requests
-from hpt_orchestrator.engine.study_state import Ledger
+from hpt_orchestrator.backends.interface import LOG
+from hpt_orchestrator.engine.reports.intake import Batch
+from hpt_orchestrator.engine.study_loop import Leave
+from hpt_orchestrator.model import ranking
 from hpt_orchestrator.model.reasons import Cause, Reason
-from hpt_orchestrator.model.records import Owner, Placement, StudyState, TrialState
-from tests.support.studies import make_study
+from hpt_orchestrator.model.records import StudyState, TrialState
+from tests.support.project import OBJECTIVE
+from tests.support.stand_in_engine import Death, StandInEngine, resuming
 
 TRIALS, PARALLEL = 4, 2
-OWNER = Owner("host", "space", 1, 0.0)
+BUDGETS = [
+    {"budget": {}, "study_timeout": None, "objective": OBJECTIVE},
+    {"study_timeout": "3s"},
+    {"budget": {"patience": 1}},
+    {"budget": {"gpu_hours": 12 / 3600}},
+    {"objective": {**OBJECTIVE, "target": 4}},
+]
+RAN_OUT = ("timeout", "no_progress", "budget_spent", "target_reached")
 which = st.integers(0, 7)
-
-
-class Death(BaseException):
-    pass
-
-
-def at_once(call):
-    future = Future()
-    future.set_result(call())
-    return future
-
-
-class Fuse:
-    """Kills the orchestrator at the nth point from now that has an effect outside it."""
-
-    left = None
-
-    def burn(self):
-        if self.left is not None:
-            self.left -= 1
-            if self.left < 0:
-                self.left = None
-                raise Death
-
-
-@dataclass
-class StandInJob:
-    job: object
-    status: JobStatus
-    written: list = field(default_factory=list)
-    told_to_stop: bool = False
-
-
-class StandInBackend:
-    def __init__(self, fuse):
-        self.jobs = {}
-        self.discarded = set()
-        self._fuse = fuse
-
-    def running(self):
-        return [one for one in self.jobs.values() if one.status.phase is Phase.RUNNING]
-
-    def launch(self, job):
-        self._fuse.burn()
-        job.folder.mkdir(parents=True, exist_ok=True)
-        self.jobs.setdefault(job.name, StandInJob(job, JobStatus(Phase.RUNNING, start_time=1.0)))
-        self._fuse.burn()
-
-    def stop(self, job, grace):
-        self._fuse.burn()
-        never_started = StandInJob(job, JobStatus(Phase.ENDED, Reason(Cause.LOST, "")))
-        self.jobs.setdefault(job.name, never_started).told_to_stop = True
-
-    def status(self, job):
-        return self.jobs[job.name].status if job.name in self.jobs else None
-
-    def reserve(self, name):
-        return Placement(0)
-
-    def checkpoint_dir(self, trial):
-        return f"/checkpoints/{trial}"
-
-    def spool_dir(self, folder):
-        return None
-
-    def discard(self, folders):
-        self.discarded.update(folders)
-        self._fuse.burn()
-
-    def adopt(self, jobs):
-        pass
-
-    def release(self, job):
-        self._fuse.burn()
 
 
 class Engine(RuleBasedStateMachine):
@@ -114,35 +44,26 @@ class Engine(RuleBasedStateMachine):
 
     def __init__(self):
         super().__init__()
-        self.home = Home(Path(tempfile.mkdtemp()))
-        self.store = self.home.open_store()
-        self.fuse = Fuse()
-        commit = self.store.commit
-
-        def mortal_commit(lease, changes):
-            self.fuse.burn()
-            commit(lease, changes)
-            self.fuse.burn()
-
-        self.store.commit = mortal_commit
-        study = make_study(
-            self.home.path,
-            parameters={"x": list(range(TRIALS))},
-            sampler="random",
-            pruner={"name": "asha", "reduction_factor": 2, "pause": self.pause},
-            repeats={"seed": list(range(self.repeats))},
-            checkpoints={"keep": 1},
-            retries=1,
-            max_failed_trials=99,
-            seed=1,
-        )
-        self.record = replace(new_record(study), parallel=PARALLEL)
-        self.id = self.store.create(self.record, OWNER, "").study_id
-        self.backend = StandInBackend(self.fuse)
+        self.root = Path(tempfile.mkdtemp())
+        (self.root / "0").mkdir()
+        self.engine = StandInEngine(self.root / "0", **self.keys())
+        self.backend, self.fuse, self.id = self.engine.backend, self.engine.fuse, self.engine.id
         self.acknowledged, self.verdicts, self.endings = set(), {}, {}
-        self.restart()
         for _ in range(PARALLEL):
             self.step()
+
+    def keys(self):
+        return {
+            "parameters": {"x": list(range(TRIALS))},
+            "sampler": "random",
+            "pruner": {"name": "asha", "reduction_factor": 2, "pause": self.pause},
+            "repeats": {"seed": list(range(self.repeats))},
+            "checkpoints": {"keep": 1},
+            "retries": 1,
+            "max_failed_trials": 99,
+            "parallel": PARALLEL,
+            "seed": 1,
+        }
 
     @contextlib.contextmanager
     def mortal(self):
@@ -153,20 +74,7 @@ class Engine(RuleBasedStateMachine):
 
     @rule()
     def restart(self):
-        with self.store.snapshot() as snapshot:
-            lease = self.store.take_over(snapshot.study("s"), OWNER, "")
-        self.ledger = ledger = Ledger(self.store, lease, "s", lambda: 1e10)
-        jobs = Jobs(ledger.study, ledger.record, self.home, Contact(), self.backend)
-        self.intake = Intake(ledger, jobs.reader, lambda: None)
-        self.requests = Requests()
-        supervisor = Supervisor(ledger, jobs, self.drain, lambda: None)
-        planner = Planner(ledger, at_once, lambda: None)
-        self.control = Control(ledger, supervisor, planner, self.requests)
-
-    def drain(self, live):
-        while (lost := self.intake.drain(live)) is None:
-            self.ledger.commit()
-        return at_once(lambda: lost)
+        self.engine.restart()
 
     @rule(after=st.integers(0, 5))
     def doom(self, after):
@@ -175,18 +83,18 @@ class Engine(RuleBasedStateMachine):
     @rule()
     def step(self):
         with self.mortal():
-            self.control.step()
-        if self.control.finished:
+            self.engine.control.step()
+        if self.engine.control.finished:
             self.restart()
 
     @rule(commit=st.booleans())
     def read_logs(self, commit):
         """What is only staged is stored by the next commit, whoever makes it."""
         with self.mortal():
-            for live in self.ledger.live.values():
-                self.intake.read(live)
+            for live in self.engine.ledger.live.values():
+                self.engine.intake.read(live)
             if commit:
-                self.ledger.commit()
+                self.engine.ledger.commit()
 
     @precondition(lambda self: self.backend.running())
     @rule(which=which, writer=st.sampled_from("ab"), value=st.integers(0, 9), send=st.booleans())
@@ -210,8 +118,8 @@ class Engine(RuleBasedStateMachine):
     def deliver(self, one, records):
         attempt = one.job.attempt
         with self.mortal():
-            answer = self.intake.take(Batch(attempt.trial, attempt.number, records))
-            self.ledger.commit()
+            answer = self.engine.intake.take(Batch(attempt.trial, attempt.number, records))
+            self.engine.ledger.commit()
             if answer is not None:
                 self.acknowledged |= {(attempt.trial, attempt.number, *r[:2]) for r in records}
                 if answer.verdict != "continue" or attempt.job in self.verdicts:
@@ -222,19 +130,19 @@ class Engine(RuleBasedStateMachine):
     def end_job(self, which, how):
         running = self.backend.running()
         reason, code = (Reason(how, ""), -15) if isinstance(how, Cause) else (None, how)
-        running[which % len(running)].status = JobStatus(Phase.ENDED, reason, code, 1.0, 2.0)
+        self.backend.end(running[which % len(running)], code, reason)
         self.step()
 
     @rule(number=st.integers(0, TRIALS - 1))
     def stop_trial(self, number):
-        self.requests.stop_trials |= {number}
+        self.engine.requests.stop_trials |= {number}
 
     @rule()
     def press_ctrl_c(self):
-        self.requests.leave = Leave.INTERRUPT
+        self.engine.requests.leave = Leave.INTERRUPT
 
     def stored(self):
-        with self.store.snapshot() as snapshot:
+        with self.engine.store.snapshot() as snapshot:
             trials = snapshot.trials(self.id)
             rows = [row for trial in trials for row in snapshot.reports(self.id, trial.number)]
             attempts = snapshot.attempts(self.id, trials)
@@ -288,14 +196,128 @@ class Engine(RuleBasedStateMachine):
                 for record in one.written
             }
         finally:
-            self.store.close()
-            shutil.rmtree(self.home.path)
+            self.engine.store.close()
+            shutil.rmtree(self.root)
 
 
 class PausingEngine(Engine):
     pause, repeats = True, 2
 
 
+class Keeping(RuleBasedStateMachine):
+    """A study with `checkpoints.keep` meets budgets, more seeds, moves, copies and deaths."""
+
+    @initialize(
+        where=st.sampled_from([None, "runs", "../runs", "ABSOLUTE"]),
+        pruner=st.sampled_from([None, {"name": "asha", "pause": True, "max_step": 2}]),
+        seeds=st.integers(1, 2),
+    )
+    def create(self, where, pruner, seeds):
+        self.root, self.places = Path(tempfile.mkdtemp()), 0
+        (self.root / "0").mkdir()
+        self.engine = StandInEngine(
+            self.root / "0",
+            parameters={"x": list(range(7))},
+            sampler="random",
+            seed=seeds,
+            pruner=pruner,
+            repeats={"seed": list(range(seeds))},
+            checkpoints={
+                "keep": 1,
+                "dir": where and where.replace("ABSOLUTE", f"{self.root}/runs"),
+            },
+            resources={"gpus": 1},
+            parallel=PARALLEL,
+        )
+        self.engine.backend.before_discard = self.check_removal
+        self.originals = {}
+        self.train(5)
+
+    def script(self, params, folder):
+        def score(params, step):
+            return params["x"] + random.Random(str(params)).random()
+
+        return resuming(2, score)(params, folder)
+
+    @rule(turns=st.integers(1, 8))
+    def train(self, turns):
+        try:
+            if self.engine.ledger.record.state is StudyState.RUNNING:
+                self.engine.run(self.script, turns)
+        except Death:
+            self.engine.restart()
+
+    @rule(after=st.integers(0, 25))
+    def doom(self, after):
+        self.engine.fuse.left = after
+        self.train(4)
+
+    @rule(budget=st.sampled_from(BUDGETS))
+    def run_with_a_budget(self, budget):
+        self.engine.run_again(**{**BUDGETS[0], **budget})
+        self.train(6)
+
+    @precondition(lambda self: len(self.engine.keys["repeats"]["seed"]) < 4)
+    @rule()
+    def add_a_seed(self):
+        seeds = self.engine.keys["repeats"]["seed"]
+        self.engine.run_again(repeats={"seed": [*seeds, len(seeds)]})
+
+    @rule(copy=st.booleans())
+    def move(self, copy):
+        engine, self.places = self.engine, self.places + 1
+        engine.fuse.left = None
+        if not engine.control.finished:
+            engine.requests.leave = Leave.INTERRUPT
+            engine.run(self.script)
+        engine.store.close()
+        if copy:
+            folders = (trial.checkpoint_dir for trial in engine.ledger.trials.values())
+            self.originals |= {f: saved_step(f) for f in folders if f and os.path.isdir(f)}
+        (shutil.copytree if copy else os.rename)(engine.folder, self.root / str(self.places))
+        engine.enter(self.root / str(self.places))
+        engine.run_again()
+
+    def check_removal(self, folders):
+        ledger = self.engine.ledger
+        results = ledger.results()
+        best = ranking.ranked(ledger.study.objectives, results)[0]
+        for trial in (t for t in ledger.trials.values() if t.checkpoint_dir in folders):
+            result = results[trial.point]
+            assert best.complete and result.point != best.point
+            assert all(one.state in ("succeeded", "pruned") for one in result.trials)
+            assert not ranking.within_noise(best, result)
+            # A paused trial goes on if any point is left, or a budget ended the study.
+            if ledger.attempts[trial.number][-1].paused_at and trial.state == "pruned":
+                assert len(ledger.points) == 7
+
+    @invariant()
+    def nothing_that_is_needed_is_gone(self):
+        assert {folder: saved_step(folder) for folder in self.originals} == self.originals
+        study, trials = self.engine.study, self.engine.trials
+        ran_out = study.reason is not None and study.reason.code in RAN_OUT
+        for trial in (trial for trial in trials if trial.last_step):
+            was_paused = trial.attempts[-1].reason and trial.attempts[-1].reason.code == "paused"
+            if trial.state in ("paused", "pending", "running", "stopped") or (
+                ran_out and was_paused
+            ):
+                assert saved_step(trial.checkpoint_dir), trial
+        if study.best is not None:
+            assert saved_step(study.best.checkpoint_dir)
+
+    def teardown(self):
+        if hasattr(self, "engine"):
+            self.engine.store.close()
+            shutil.rmtree(self.root)
+
+
+def saved_step(folder):
+    file = Path(folder, "step")
+    return file.read_text() if folder and file.exists() else None
+
+
 TestEngine, TestPausingEngine = Engine.TestCase, PausingEngine.TestCase
 TestEngine.settings = settings(max_examples=20, stateful_step_count=50)
 TestPausingEngine.settings = TestEngine.settings
+TestKeeping = Keeping.TestCase
+TestKeeping.settings = settings(max_examples=int(os.environ.get("N", 25)), stateful_step_count=12)

@@ -92,10 +92,6 @@ def test_moved_folder_keeps_its_checkpoints_and_reproducing_spares_them(project)
     project.study(file="old/study.yaml", command=command, objective=None)
     project.run(cwd=old, expect=1)
     shutil.move(old, new)
-    project.hpt(
-        "retry", "s", cwd=new, expect=2
-    )  # Its folder is gone, and only `run` names the new one.
-    project.run(cwd=new, expect=1)
     project.hpt("retry", "s", cwd=new)
     trial = project.json("show", "s", 0, cwd=new)
     assert trial["checkpoint_dir"].startswith(str(new))

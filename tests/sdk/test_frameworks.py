@@ -99,3 +99,41 @@ def test_hugging_face_saves_and_then_stops_on_both_ranks(project):
 def test_import_of_hpt_loads_no_framework():
     code = "import hpt, sys; print(*{'torch', 'lightning', 'transformers'} & sys.modules.keys())"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "\n"
+
+
+AFTER_TRAINING = """
+import torch, transformers
+from hpt.huggingface import HptCallback
+
+class Model(torch.nn.Linear):
+    def forward(self, x, labels):
+        return {"loss": labels.mean() + 0 * super().forward(x).mean(), "logits": x}
+
+def rows(loss):
+    return [{"x": torch.ones(2), "labels": loss}]
+
+for name, strategy in (("during", "epoch"), ("after", "no")):
+    arguments = transformers.TrainingArguments(
+        "out", use_cpu=True, report_to="none", disable_tqdm=True, num_train_epochs=2,
+        eval_strategy=strategy, save_strategy="no",
+    )
+    trainer = transformers.Trainer(
+        Model(2, 1), arguments, train_dataset=rows(0.0), eval_dataset={name: rows(1.0)},
+        callbacks=[HptCallback()],
+    )
+    trainer.train()
+    trainer.evaluate()
+    trainer.evaluate({name: rows(9.0)})
+"""
+
+
+def test_hugging_face_keeps_a_test_after_training_out_of_the_score(project):
+    objective = [
+        {"metric": f"eval_{name}_loss", "goal": "minimize"} for name in ("during", "after")
+    ]
+    project.study(AFTER_TRAINING, env=OFFLINE, objective=objective)
+    assert "Warning" not in project.run().output
+    assert project.trials()[0].values == (1, 1)
+    assert reported(project, "eval_during_loss") == [(1, 1), (2, 1)]
+    assert reported(project, "final/eval_during_loss") == [(1, 1), (2, 9)]
+    assert reported(project, "final/eval_after_loss") == [(1, 9)]

@@ -8,23 +8,29 @@ from hpt_orchestrator.model.records import Event, Trial
 SCORE = "score:"
 """Starts the key of such a warning."""
 
-_KINDS = (SCORE, "code:", "lost:", "cut_short", "damaged", "ambiguous")
+_KINDS = (SCORE, "twice:", "ends_unread", "cut_short", "damaged", "ambiguous")
+# These come again with each edit or each loss.
+_IN_BRIEF = {
+    "code": "Not all trials ran the same code, so their scores may not compare.",
+    "lost": "Some reports were lost, so a score may not be its trial's true one.",
+}
 # This one is stored with no key.
 _RECIPE_CHANGED = "Results may not be comparable."
 _MOST = 10
 
 
 def about(best: Result[Trial], warnings: Iterable[Event]) -> list[str]:
-    """Return the first warning of each kind. Code that is edited all day has one for each edit."""
-    found: dict[str, str] = {}
+    """Return what to say beside the best point, given a study's warnings."""
+    found = []
     for event in warnings:
         key = event.key or ""
-        if key.startswith(_KINDS) or event.message.endswith(_RECIPE_CHANGED):
-            kind = key if key.startswith(SCORE) else key.partition(":")[0]
-            found.setdefault(kind or event.message, event.message)
+        if brief := _IN_BRIEF.get(key.partition(":")[0]):
+            found.append(f"{brief} `hpt show` says which.")
+        elif key.startswith(_KINDS) or event.message.endswith(_RECIPE_CHANGED):
+            found.append(event.message)
     if not best.complete:
-        found["repeats"] = (
+        found.append(
             f"No point has all its {best.repeats} repeats, so the best one's mean is of only "
             f"{len(best.succeeded)}."
         )
-    return list(found.values())[:_MOST]
+    return list(dict.fromkeys(found))[:_MOST]

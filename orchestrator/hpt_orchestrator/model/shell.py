@@ -55,8 +55,10 @@ def word(text: str, quote: str = "") -> str:
 
 
 def quoted_forms(text: str) -> list[str]:
-    """Return the ways in which `insert` writes a value for one shell."""
-    return [_escape(text, quote) for quote in ("", "'", '"')]
+    """Return the ways in which `insert` writes a value for one shell, and for one in another."""
+    quotes = ("", "'", '"')
+    once = [_escape(text, quote) for quote in quotes]
+    return once + [_escape(inner, quote) for inner in once for quote in quotes]
 
 
 def _escape(text: str, quote: str) -> str:

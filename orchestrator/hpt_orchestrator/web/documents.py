@@ -66,7 +66,7 @@ def study(view: StudyView, warnings: Sequence[EventView] = ()) -> Document:
         "bestValues": [number(value) for value in view.best_values],
         "inDoubt": bool(view.best_warnings),
         "runSeconds": view.run_seconds,
-        "readTime": view.read_time,
+        "readTime": view.read_time if view.state == "running" else None,
         "createTime": view.create_time,
         "endTime": view.end_time,
         "private": {

@@ -40,8 +40,10 @@ def _recovered(study: Study, trial: Trial, launch: Launch) -> Template:
     """An attempt of an earlier release has only its filled-in command."""
     folder = trial.former_dir or trial.checkpoint_dir or _FOLDER
 
+    forms = dict.fromkeys([folder, *shell.quoted_forms(folder)])
+
     def unfilled(text: str) -> str:
-        for form in (folder, *shell.quoted_forms(folder)):
+        for form in forms:
             text = text.replace(form, _FOLDER)
         return text
 

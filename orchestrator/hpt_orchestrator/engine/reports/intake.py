@@ -201,8 +201,6 @@ class Intake:
     def _add_report(self, live: Live, record: ReportRecord) -> Report | None:
         attempt, progress = live.attempt, live.progress
         writer, sequence, stamp, name, step, value = record
-        if progress.has_trained and name in progress.curves:
-            name = strays.name_to_store(live, record)
         is_objective, is_new = name in progress.curves, name not in progress.counts
         if is_new and not is_objective and len(progress.counts) >= MAX_METRIC_NAMES:
             self._ledger.warn(

@@ -10,10 +10,6 @@ from hpt_orchestrator.model.curve import Curve, opening
 from hpt_orchestrator.model.records import Report, Summary
 from hpt_orchestrator.model.study import Objective
 
-# What the Hugging Face Trainer logs when it has finished, and while it trains.
-_ENDS_TRAINING = ("train_runtime", "train/train_runtime")
-_IN_TRAINING = ("learning_rate", "train/learning_rate")
-
 
 @dataclass
 class _Sequences:
@@ -47,8 +43,6 @@ class Progress:
         """Its last few, without the hidden ones."""
         self.repeated = 0
         """How many of them had the step of the one before."""
-        self.has_trained = False
-        self.trainings = 0
         self.counts: Counter[str] = Counter()
         self._latest: dict[str, tuple[int, int, float]] = {}
         self._steps_run: int | None = None
@@ -64,7 +58,7 @@ class Progress:
         if attempt != self._attempt:
             self._attempt, self._highest, self._refused = attempt, {}, 0
             self._writers, self._sources, self.span = defaultdict(_Sequences), {}, None
-            self._openings, self.repeated, self.has_trained, self.trainings = {}, 0, False, 0
+            self._openings, self.repeated = {}, 0
             self.recent.clear()
 
     def has(self, record: ReportRecord) -> bool:
@@ -113,15 +107,10 @@ class Progress:
         if takes_over or (highest and step < highest and self.starts_again(report)):
             self._sources[name], highest = source, None
             self._latest.pop(name, None)
-            self.has_trained &= name not in self.curves
         if not highest:
             self._openings[name] = opening(() if highest is None else self._openings[name], step)
         if highest is None or step > highest:
             self._highest[name] = step
-        if source and name in _ENDS_TRAINING:
-            self.has_trained, self.trainings = True, self.trainings + 1
-        elif self.has_trained and name in _IN_TRAINING:
-            self.has_trained = False
         self._writers[writer].add(sequence)
         self.counts[name] += 1
         if name == self._first:

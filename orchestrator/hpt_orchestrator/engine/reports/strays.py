@@ -1,6 +1,5 @@
-"""Reports of an objective that are not one training's curve: they are set aside, or warned of."""
+"""Warns of an objective's reports that may not be one training's curve."""
 
-from hpt._records import AFTER_TRAINING, ReportRecord
 from hpt_orchestrator.engine.study_state import Ledger, Live
 from hpt_orchestrator.model import doubts
 from hpt_orchestrator.model.collector import source_of
@@ -9,17 +8,6 @@ from hpt_orchestrator.model.study import Objective
 
 _SHORT_INTERVAL = 4
 _IF_A_TEST = "If that was a test after training, report it under another name."
-
-
-def name_to_store(live: Live, record: ReportRecord) -> str:
-    """Rename what a collector finds after training, as `hpt.huggingface` does in the script."""
-    progress, name = live.progress, record.name
-    if not source_of(record.writer):
-        return name
-    highest = progress.highest_step(name)
-    if not highest or (record.step is not None and record.step < highest):
-        return name  # It is the only evaluation, or another training has begun.
-    return AFTER_TRAINING + name
 
 
 def warn_of_restart(ledger: Ledger, live: Live, report: Report) -> None:
@@ -59,11 +47,6 @@ def _stray_end(ledger: Ledger, live: Live, objective: Objective) -> str | None:
         return None
     *before, last = progress.recent
     steps, highest = [report.step for report in before], progress.curves[name].last_step
-    if progress.trainings > 1:
-        return (
-            f"trained {progress.trainings} times, and is scored as if it were once. For folds, "
-            "use `repeats`, or report their mean under a name of its own."
-        )
     # A collector counts the reports once their steps have gone back.
     if live.stepless > 1 and source_of(last.writer):
         if objective.use == "last":

@@ -10,6 +10,7 @@ from pathlib import Path
 from hpt._records import NoteRecord, Record
 from hpt_orchestrator.collectors.events import EventFile
 from hpt_orchestrator.collectors.found import Found, is_name
+from hpt_orchestrator.collectors.trainer_log import TrainerEvents
 from hpt_orchestrator.engine.reports.sources import files, notes
 from hpt_orchestrator.engine.reports.sources.fence import Fence, resolve, why_unread
 from hpt_orchestrator.engine.reports.sources.interface import OneWay
@@ -76,6 +77,7 @@ class TensorBoardSource(OneWay):
         self._next_scan = 0.0
         self._last_round = self._finished = False
         self._folders: dict[str, Path] = {}
+        self._trainer = TrainerEvents()
         self._passed_over = PassedOver()
 
     def read(self, ended: bool) -> list[Record] | None:
@@ -129,6 +131,7 @@ class TensorBoardSource(OneWay):
         return b"" if path is None else files.piece(path, file.offset, fenced=True)
 
     def _take(self, file: _Followed, found: Found) -> Iterator[Record]:
+        found = self._trainer.apply(found)
         folder, tag = file.path.parent, found.name
         name = f"{folder.name}/{tag}" if folder.name in _SPLITS else tag
         whole = f"/{(self._root / folder).as_posix()}/{tag}"

@@ -40,7 +40,7 @@ function tiles(study) {
   const { info } = study;
   const seconds = study.trials.reduce((sum, trial) => sum + study.seconds(trial), 0);
   const each = info.gpus ? `${short(info.gpus)} GPU${info.gpus > 1 ? "s" : ""} each` : "";
-  const since = info.state === "running" ? study.now - info.readTime : 0;
+  const since = info.readTime === null ? 0 : study.now - info.readTime;
   const elapsed = info.runSeconds === null ? "–" : duration(info.runSeconds + since);
   return [
     bestTile(study),
