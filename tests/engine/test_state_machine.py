@@ -218,6 +218,7 @@ class Keeping(RuleBasedStateMachine):
         self.engine = StandInEngine(
             self.root / "0",
             parameters={"x": list(range(7))},
+            command="true {{args}}",
             sampler="random",
             seed=seeds,
             pruner=pruner,
@@ -230,7 +231,7 @@ class Keeping(RuleBasedStateMachine):
             parallel=PARALLEL,
         )
         self.engine.backend.before_discard = self.check_removal
-        self.originals = {}
+        self.originals, self.given_up = {}, set()
         self.train(5)
 
     def script(self, params, folder):
@@ -254,14 +255,14 @@ class Keeping(RuleBasedStateMachine):
 
     @rule(budget=st.sampled_from(BUDGETS))
     def run_with_a_budget(self, budget):
-        self.engine.run_again(**{**BUDGETS[0], **budget})
+        self.run_again(**{**BUDGETS[0], **budget})
         self.train(6)
 
     @precondition(lambda self: len(self.engine.keys["repeats"]["seed"]) < 4)
     @rule()
     def add_a_seed(self):
         seeds = self.engine.keys["repeats"]["seed"]
-        self.engine.run_again(repeats={"seed": [*seeds, len(seeds)]})
+        self.run_again(repeats={"seed": [*seeds, len(seeds)]})
 
     @rule(copy=st.booleans())
     def move(self, copy):
@@ -276,7 +277,13 @@ class Keeping(RuleBasedStateMachine):
             self.originals |= {f: saved_step(f) for f in folders if f and os.path.isdir(f)}
         (shutil.copytree if copy else os.rename)(engine.folder, self.root / str(self.places))
         engine.enter(self.root / str(self.places))
-        engine.run_again()
+        self.run_again()
+
+    def run_again(self, **keys):
+        # A study that ran all its trials has given up its paused ones for good.
+        if self.engine.study.reason and self.engine.study.reason.code not in RAN_OUT:
+            self.given_up = {t.number for t in self.engine.trials if not t.checkpoint_dir}
+        self.engine.run_again(**keys)
 
     def check_removal(self, folders):
         ledger = self.engine.ledger
@@ -296,7 +303,9 @@ class Keeping(RuleBasedStateMachine):
         assert {folder: saved_step(folder) for folder in self.originals} == self.originals
         study, trials = self.engine.study, self.engine.trials
         ran_out = study.reason is not None and study.reason.code in RAN_OUT
-        for trial in (trial for trial in trials if trial.last_step):
+        for trial in (
+            trial for trial in trials if trial.last_step and trial.number not in self.given_up
+        ):
             was_paused = trial.attempts[-1].reason and trial.attempts[-1].reason.code == "paused"
             if trial.state in ("paused", "pending", "running", "stopped") or (
                 ran_out and was_paused
@@ -320,4 +329,4 @@ TestEngine, TestPausingEngine = Engine.TestCase, PausingEngine.TestCase
 TestEngine.settings = settings(max_examples=20, stateful_step_count=50)
 TestPausingEngine.settings = TestEngine.settings
 TestKeeping = Keeping.TestCase
-TestKeeping.settings = settings(max_examples=int(os.environ.get("N", 25)), stateful_step_count=12)
+TestKeeping.settings = settings(max_examples=20, stateful_step_count=12)

@@ -105,3 +105,11 @@ def test_health_metrics_tell_of_a_full_disk(service, project, room):
     assert gauges() == (1, 0)
     room.clear()
     assert gauges() == (0, 1)
+
+
+def test_study_warns_of_a_full_disk_only_while_it_is_full(service, project, room):
+    room.clear()
+    (warning,) = project.client.warnings("s")
+    assert f"The disk of {project.home.path} is full" in warning.message
+    room.append("some")
+    assert not project.client.warnings("s")

@@ -3,15 +3,14 @@
 import contextlib
 import functools
 import io
-import json
-import math
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 from rich.console import Console, RenderableType
 from rich.text import Text
 
+from hpt_orchestrator.cli import json_text
 from hpt_orchestrator.model.terminal import visible
 
 STATE_STYLES = {
@@ -83,14 +82,4 @@ def error(message: str) -> None:
 
 
 def print_json(value: Any) -> None:
-    print(json.dumps(_strict(value), indent=2, allow_nan=False))
-
-
-def _strict(value: Any) -> Any:
-    if isinstance(value, float) and not math.isfinite(value):
-        return json.dumps(value)  # "NaN", "Infinity" or "-Infinity"
-    if isinstance(value, Mapping):
-        return {key: _strict(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_strict(item) for item in value]
-    return value
+    sys.stdout.writelines(json_text.pieces(value))

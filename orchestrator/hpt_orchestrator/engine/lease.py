@@ -27,14 +27,24 @@ def _pid_space() -> str:
         return socket.gethostname()
 
 
+def _start_ticks(pid: int) -> int | None:
+    try:
+        return int(Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[19])
+    except (OSError, IndexError):
+        return None
+
+
 def this_process() -> Owner:
-    return Owner(socket.gethostname(), _pid_space(), os.getpid(), psutil.Process().create_time())
+    pid, started = os.getpid(), psutil.Process().create_time()
+    return Owner(socket.gethostname(), _pid_space(), pid, started, _start_ticks(pid))
 
 
 def _is_owner(process: psutil.Process, study: StoredStudy, owner: Owner) -> bool:
     """Tell the owner from a later process with its pid."""
-    # Linux dates a process from the boot, whose date moves with each step of the clock. So if this
-    # is the owner, `step` is how far the clock has moved, perhaps since the last renewal.
+    if owner.ticks is not None:
+        return _start_ticks(owner.pid) == owner.ticks
+    # An earlier release stored only a date, which on Linux moves with each step of the clock. So if
+    # this is the owner, `step` is how far the clock has moved, perhaps since the last renewal.
     step, age = process.create_time() - owner.started, time.time() - study.owner_time
     return abs(step) < 2 or min(abs(age), abs(age - step)) < EXPIRY_SECONDS
 

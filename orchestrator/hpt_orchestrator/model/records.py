@@ -61,6 +61,8 @@ class Owner:
     """Equal for two processes only if they can see each other's pids."""
     pid: int
     started: float
+    ticks: int | None = None
+    """On Linux, when it started after the boot. Unlike `started`, no step of the clock moves it."""
 
 
 @dataclass(frozen=True)

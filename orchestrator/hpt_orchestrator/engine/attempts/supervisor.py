@@ -113,10 +113,11 @@ class Supervisor:
     def discard(self, losers: Sequence[Trial]) -> None:
         """Remove these trials' checkpoint folders."""
         if losers:
-            self._backend.discard([self._located(trial).checkpoint_dir for trial in losers])
+            # Stored first: a folder left over does less harm than a trial resumed without one.
             with self._ledger.transaction():
                 for trial in losers:
                     self._ledger.update_trial(trial.number, discarded=True)
+            self._backend.discard([self._located(trial).checkpoint_dir for trial in losers])
 
     def tend(self, hurried: frozenset[int] = frozenset(), grace: float | None = None) -> None:
         self._ledger.commit()
