@@ -81,6 +81,12 @@ def report_logged(logged: Mapping[str, Any], step: int | None) -> None:
         _reporter.report(checked, step, polled=True)
 
 
+def plan_steps(steps: float) -> None:
+    """Say how many steps all of training has, so that trials are judged by their share of it."""
+    if _reporter is not None:
+        _reporter.plan(steps)
+
+
 def params(**defaults: Any) -> dict[str, Any]:
     """Return the trial's parameters over these defaults, as a new plain dict.
 

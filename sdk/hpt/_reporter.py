@@ -29,6 +29,8 @@ from hpt._types import TrialPaused, TrialPruned
 _SLOW_STEP_SECONDS = 0.25
 _VERDICT_WAIT_SECONDS = 1.0
 _COOPERATES = (_records.COOPERATES,)
+# These notes must not be overtaken by a report that is printed.
+_BEFORE_REPORTS = (_records.READS_PARAMS, _records.READS_TRIAL, _records.PLANNED_STEPS)
 
 
 def _process_age() -> float:
@@ -126,6 +128,10 @@ class Reporter:
         self._note(_records.READS_TRIAL)
         return self.environment
 
+    def plan(self, steps: float) -> None:
+        if self._judged and _records.PLANNED_STEPS not in (noted[0] for noted in self._noted):
+            self._note(_records.PLANNED_STEPS, f"{steps:.6g}")
+
     def _become_writer(self) -> None:
         self._writer = os.urandom(8).hex()
         self._sequence = itertools.count(1)
@@ -146,9 +152,7 @@ class Reporter:
     def _note(self, kind: str, *names: str) -> None:
         if (kind, *names) not in self._noted:
             self._noted.add((kind, *names))
-            # What the script reads must not be overtaken by a report that is printed.
-            is_read = kind in (_records.READS_PARAMS, _records.READS_TRIAL)
-            self._write(_records.note_line(kind, names), essential=is_read)
+            self._write(_records.note_line(kind, names), essential=kind in _BEFORE_REPORTS)
 
     def _write(self, lines: bytes, essential: bool) -> bool:
         spool = self._spool

@@ -6,7 +6,7 @@ from typing import Any
 
 from transformers import TrainerCallback
 
-from hpt._calls import report_logged, should_stop
+from hpt._calls import plan_steps, report_logged, should_stop
 from hpt._records import AFTER_TRAINING
 
 
@@ -17,7 +17,7 @@ def _is_evaluation(entry: dict[str, Any]) -> bool:
 class HptCallback(TrainerCallback):  # type: ignore[misc]
     """Reports what the Trainer logs, and ends a pruned training on all ranks, after a save.
 
-    An evaluation's step counts evaluations, which compare across batch sizes. The training loss
+    An evaluation's step counts evaluations, and the training loss
     keeps the Trainer's own step. Once training is over, a metric that has been evaluated is
     reported as `final/NAME`, since the data may now be the test set.
     """
@@ -27,6 +27,11 @@ class HptCallback(TrainerCallback):  # type: ignore[misc]
 
     def on_train_begin(self, args: Any, state: Any, control: Any, **given: Any) -> None:
         self._evaluated = None
+        # In these two cases the batch size changes how many evaluations there are.
+        if args.eval_steps and _evaluates_by(args) == "steps":
+            plan_steps((state.max_steps if args.eval_steps >= 1 else 1) / args.eval_steps)
+        elif args.max_steps > 0 and _evaluates_by(args) == "epoch":
+            plan_steps(state.num_train_epochs)
 
     def on_train_end(self, args: Any, state: Any, control: Any, **given: Any) -> None:
         evaluations = (e for e in state.log_history if _is_evaluation(e) and e["step"])
@@ -55,6 +60,10 @@ class HptCallback(TrainerCallback):  # type: ignore[misc]
         if should_stop():
             control.should_training_stop = True
             control.should_save = args.save_strategy != "no"
+
+
+def _evaluates_by(args: Any) -> Any:
+    return getattr(args, "eval_strategy", None) or args.evaluation_strategy  # Before 4.41.
 
 
 def _without_epoch(logged: dict[str, Any]) -> dict[str, Any]:

@@ -6,7 +6,7 @@ import contextlib
 import importlib
 from typing import Any
 
-from hpt._calls import report_logged, should_stop
+from hpt._calls import plan_steps, report_logged, should_stop
 
 
 def _base() -> type:
@@ -31,6 +31,16 @@ class HptCallback(_base()):  # type: ignore[misc]
         self._step = 0
         self._validated: set[str] | None = None
         self._at_epoch_end: set[str] = set()
+
+    def on_train_start(self, trainer: Any, pl_module: Any) -> None:
+        # Where either counts batches, the batch size changes how many steps there are.
+        if not isinstance(trainer.val_check_interval, int) and trainer.max_steps <= 0:
+            return
+        every = (
+            trainer.val_check_batch if trainer.enable_validation else trainer.num_training_batches
+        )
+        if every:
+            plan_steps(trainer.estimated_stepping_batches * trainer.accumulate_grad_batches / every)
 
     def on_validation_end(self, trainer: Any, pl_module: Any) -> None:
         if trainer.state.fn == "fit" and not trainer.sanity_checking:

@@ -2,9 +2,10 @@
 
 import pytest
 
+from hpt._records import PLANNED_STEPS, NoteRecord, ReportRecord
 from hpt_orchestrator.cli import documents, summary
-from hpt_orchestrator.model.records import Scale
-from hpt_orchestrator.model.step_scale import batch_names
+from hpt_orchestrator.engine.reports.scaling import trainers_epoch
+from hpt_orchestrator.model.step_scale import Scale, batch_names
 from tests.support.project import OBJECTIVE
 from tests.support.stand_in_engine import resuming
 
@@ -92,6 +93,32 @@ def test_length_that_follows_the_batch_size_is_learnt_from_one_more_full_trial(e
     run = engine(points=points, pruner=ASHA).run(every_ten(lambda p: 2560 // p["batch_size"]))
     assert [trial.state for trial in run.trials] == [*["succeeded"] * 3, "pruned"]
     assert (run.study.best.number, run.trials[3].max_step, run.warnings) == (2, 160, [])
+
+
+@pytest.mark.parametrize("pruner", [ASHA, "auto"])
+def test_trial_that_says_its_length_is_judged_by_its_share_of_that(engine, pruner):
+    def script(params, folder):
+        yield [NoteRecord(PLANNED_STEPS, [str(params["n"])])]
+        for step in range(1, params["n"] + 1):
+            yield step, step / params["n"] + params["x"]
+
+    points = [{"n": n, "x": x} for n, x in [(8, 0), (8, 0.01), (32, 0.05), (32, -1)]]
+    run = engine(points=points, pruner=pruner).run(script)
+    assert (run.study.best.number, run.warnings) == (2, [])
+    assert run.trials[3].state == "pruned" and run.trials[3].last_step in (4, 8)
+
+
+@pytest.mark.parametrize(
+    ("metric", "logged", "epoch"),
+    [
+        ("eval_loss", "loss epoch eval_loss eval_runtime epoch", 4),
+        ("eval/loss", "train/epoch eval/loss eval/runtime train/epoch", 3),
+        ("eval_loss", "epoch eval_loss epoch eval_loss", None),
+    ],
+)
+def test_epoch_is_taken_only_from_the_trainers_own_evaluation(metric, logged, epoch):
+    records = [ReportRecord("z", 1, 0, name, None, at) for at, name in enumerate(logged.split())]
+    assert trainers_epoch(records, metric) == epoch
 
 
 def test_steps_of_trials_of_one_length_are_left_as_they_are(engine):

@@ -1,5 +1,6 @@
 """The callbacks, on the real libraries with two ranks over gloo."""
 
+import contextlib
 import subprocess
 import sys
 
@@ -29,7 +30,7 @@ class Model(lightning.LightningModule):
 data = torch.utils.data.DataLoader(torch.ones(4, 2), batch_size=2)
 trainer = lightning.Trainer(
     accelerator="cpu", devices=2, strategy="ddp", max_epochs=1000, logger=False,
-    enable_progress_bar=False,
+    enable_progress_bar=False, val_check_interval=1,
     callbacks=[ModelCheckpoint(hpt.trial().checkpoint_dir, "{epoch}"), HptCallback()],
 )
 trainer.fit(Model(), data, data)
@@ -74,6 +75,9 @@ def run_until_pruned(project, script, **keys):
     (trial,) = project.trials()
     assert (trial.state, trial.last_step, trial.attempts[0].exit_code) == ("pruned", 2, 0)
     project.assert_nothing_left()
+    with contextlib.closing(project.home.open_store()) as store, store.snapshot() as snapshot:
+        study = snapshot.study("s").id
+        return snapshot.attempts(study, snapshot.trials(study))[0][0].notes.get("planned_steps")
 
 
 def reported(project, name):
@@ -81,7 +85,7 @@ def reported(project, name):
 
 
 def test_lightning_saves_and_then_stops_on_both_ranks(project):
-    run_until_pruned(project, LIGHTNING)
+    assert run_until_pruned(project, LIGHTNING) == ("1000",)
     assert sorted(project.notes()) == ["0 2 epoch=1.ckpt", "1 2 epoch=1.ckpt"]
     assert reported(project, "score") == [(1, 0.5), (2, 0.5)]
     assert reported(project, "epoch_trained") == [(1, 1), (2, 2)]
@@ -90,7 +94,8 @@ def test_lightning_saves_and_then_stops_on_both_ranks(project):
 def test_hugging_face_saves_and_then_stops_on_both_ranks(project):
     objective = {**OBJECTIVE, "metric": "eval_score"}
     command = "torchrun --nproc_per_node=2 train.py"
-    run_until_pruned(project, HUGGING_FACE, command=command, objective=objective)
+    planned = run_until_pruned(project, HUGGING_FACE, command=command, objective=objective)
+    assert planned == ("333.333",)
     assert sorted(project.notes()) == ["0 6 checkpoint-6", "1 6 checkpoint-6"]
     assert reported(project, "eval_score") == [(1, 0.5), (2, 0.5)]
     assert [step for step, _ in reported(project, "loss")] == [2, 4, 6]

@@ -201,6 +201,9 @@ class StandInEngine:
         if attempt.job not in self._scripts:
             self._scripts[attempt.job] = iter(script(values.params, Path(values.checkpoint_dir)))
         report = None if one.told_to_stop else next(self._scripts[attempt.job], None)
+        while isinstance(report, list):  # Records of any kind, which take no time.
+            self.intake.take(Batch(attempt.trial, attempt.number, report))
+            report = next(self._scripts[attempt.job], None)
         if report is not None:
             one.written.append(
                 ReportRecord(writer, len(one.written) + 1, self.now, "score", *report)

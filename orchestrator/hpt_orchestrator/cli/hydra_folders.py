@@ -1,14 +1,12 @@
 """The output folders that the trials of a Hydra app say they have."""
 
-import shlex
 from collections import defaultdict
 from collections.abc import Sequence
 
+from hpt_orchestrator.cli import tables
 from hpt_orchestrator.cli.output import say
 from hpt_orchestrator.client.views import StudyView, TrialView
 from hpt_orchestrator.model.wording import listing
-
-_MOST_SHOWN = 20
 
 
 def _shared(study: StudyView, trials: Sequence[TrialView]) -> dict[str, list[int]]:
@@ -29,14 +27,8 @@ def describe(study: StudyView, trial: TrialView, trials: Sequence[TrialView]) ->
 
 
 def print_all(study: StudyView, trials: Sequence[TrialView]) -> None:
-    known = [trial for trial in trials if trial.hydra_dir]
-    if known:
-        say("\nHydra's folders", "bold")
-    for trial in known[:_MOST_SHOWN]:
-        say(f"  {trial.number:<4} {trial.hydra_dir}")
-    if known[_MOST_SHOWN:]:
-        say(f"  `hpt trials {shlex.quote(study.name)} --json` has the others.")
-    if shared := _shared(study, known):
+    tables.print_folders("Hydra's folders", study, {t.number: t.hydra_dir for t in trials})
+    if shared := _shared(study, trials):
         folder, numbers = next(iter(shared.items()))
         more = " Other trials share folders too." if len(shared) > 1 else ""
         say(

@@ -1,6 +1,5 @@
 """Summaries of a study, before it starts and after it ends, and of one trial."""
 
-import shlex
 import statistics
 import textwrap
 from collections.abc import Mapping, Sequence
@@ -14,7 +13,6 @@ from hpt_orchestrator.model.study import Study
 from hpt_orchestrator.model.wording import count, duration, listing
 
 _TOP_TRIALS = 10
-_MOST_FOLDERS = 20
 
 
 def print_plan(study: Study, parallel: int | None) -> None:
@@ -130,18 +128,8 @@ def _print_tables(study: StudyView, trials: Sequence[TrialView]) -> None:
         say()
         show(points.table(study, top))
     if not study.objectives:
-        _print_folders(study, trials)
-
-
-def _print_folders(study: StudyView, trials: Sequence[TrialView]) -> None:
-    """With no best trial to point at, every trial's files are of interest."""
-    saved = [trial for trial in trials if trial.checkpoint_dir]
-    if saved:
-        say("\nCheckpoints", "bold")
-    for trial in saved[:_MOST_FOLDERS]:
-        say(f"  {trial.number:<4} {trial.checkpoint_dir}")
-    if saved[_MOST_FOLDERS:]:
-        say(f"  `hpt trials {shlex.quote(study.name)} --json` has the others.")
+        # With no best trial to point at, every trial's files are of interest.
+        tables.print_folders("Checkpoints", study, {t.number: t.checkpoint_dir for t in trials})
 
 
 def _verb(state: str) -> str:

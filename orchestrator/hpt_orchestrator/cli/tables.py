@@ -1,5 +1,6 @@
 """Studies and trials as tables."""
 
+import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -8,7 +9,7 @@ from rich.cells import cell_len
 from rich.table import Table
 from rich.text import Text
 
-from hpt_orchestrator.cli.output import STATE_STYLES, console, text
+from hpt_orchestrator.cli.output import STATE_STYLES, console, say, text
 from hpt_orchestrator.client.views import StudyView, TrialView
 from hpt_orchestrator.model.space import Constant
 from hpt_orchestrator.model.wording import duration, short
@@ -17,6 +18,7 @@ Cell = str | Text
 Column = tuple[str, Sequence[Cell]]
 
 GAP = 2
+_MOST_FOLDERS = 20
 
 
 def table(headers: Sequence[str], rows: Iterable[Sequence[Cell]], elastic: int = -1) -> Table:
@@ -106,3 +108,13 @@ def fitted(kept: Sequence[Column], rest: Sequence[Column]) -> Table:
 def width(column: Column) -> int:
     """Return how many of a terminal's cells it takes, with the gap beside it."""
     return max(cell_len(str(cell)) for cell in (column[0], *column[1])) + GAP
+
+
+def print_folders(title: str, study: StudyView, by_trial: Mapping[int, str]) -> None:
+    known = [(trial, folder) for trial, folder in by_trial.items() if folder]
+    if known:
+        say(f"\n{title}", "bold")
+    for trial, folder in known[:_MOST_FOLDERS]:
+        say(f"  {trial:<4} {folder}")
+    if known[_MOST_FOLDERS:]:
+        say(f"  `hpt trials {shlex.quote(study.name)} --json` has the others.")

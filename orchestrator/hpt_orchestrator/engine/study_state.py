@@ -72,6 +72,8 @@ class Live:
     """Whether its checkpoint is older than the step at which it was paused, if that shows."""
     unused_check_time: float | None = None
     """When its notes on the parameters that it reads will have arrived, by whatever road."""
+    first_epoch: float | None = None
+    """The epoch at its first step, where a collector has found that."""
     gave_step: bool = False
     stepless: int = 0
     """How many reports of the first objective have had no step, since one had."""

@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 from hpt_orchestrator.model.reasons import Cause, Reason
 from hpt_orchestrator.model.space import Params
+from hpt_orchestrator.model.step_scale import Reference, Scale
 from hpt_orchestrator.model.study import Command, Source
 
 
@@ -94,8 +95,7 @@ class StudyRecord:
     restart_costs: tuple[float, ...] = ()
     """The latest attempts' start-up and shutdown time, each in units of its own step time."""
     search_state: Mapping[str, Any] = field(default_factory=dict)
-    reference: tuple[int, int] | None = None
-    """The trial in whose steps the pruner counts, and its first step."""
+    reference: Reference | None = None
     home: str = ""
     """Where its state folder was when it was last opened."""
     fork: str = ""
@@ -174,25 +174,6 @@ class Summary:
         """Each objective's score, up to the first that has none."""
         scores = (self.value, *self.others)
         return tuple(v for v in scores[: (*scores, None).index(None)] if v is not None)
-
-
-@dataclass(frozen=True)
-class Scale:
-    """`own` steps of a trial are the same share of training as `common` of the reference trial."""
-
-    own: int
-    common: int
-    by_report: bool = False
-    """Both are first steps, and the two trials report at the same shares."""
-
-    def to_common(self, step: int) -> int:
-        reports, rest = divmod(step + 1, self.own + 1)
-        if self.by_report and not rest and (reports == 1 or step % self.own):
-            return reports * (self.common + 1) - 1  # Batches count from 0, as Lightning's do.
-        return round(step * self.common / self.own)
-
-    def to_own(self, step: int) -> int:
-        return Scale(self.common, self.own, self.by_report).to_common(step)
 
 
 @dataclass(frozen=True)

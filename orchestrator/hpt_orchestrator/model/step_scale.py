@@ -11,7 +11,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from hpt_orchestrator.model.records import Scale
 from hpt_orchestrator.model.space import Params
 
 _BATCH = re.compile(r"batch|accum|(^|[\W_])(m?bs|bsz)$", re.IGNORECASE)
@@ -20,6 +19,38 @@ _NOT_A_SIZE = re.compile(r"norm|batches|(eval|val|valid|test)[\W_]", re.IGNORECA
 _FIRST_BATCH_STEP = 6
 _ALIKE = 1.1
 _UNLIKE = 1.25
+_PRECISION = 3600
+
+
+@dataclass(frozen=True)
+class Reference:
+    """The trial in whose steps a study's pruner counts."""
+
+    trial: int
+    first_step: int
+    stretch: float | None = None
+    """Its steps in all of training, or in an epoch, if its framework said."""
+
+
+@dataclass(frozen=True)
+class Scale:
+    """`own` steps of a trial are the same share of training as `common` of the reference trial."""
+
+    own: int
+    common: int
+    by_report: bool = False
+    """Both are first steps, and the two trials report at the same shares."""
+
+    def to_common(self, step: int) -> int:
+        reports, rest = divmod(step + 1, self.own + 1)
+        if self.by_report and not rest and (reports == 1 or step % self.own):
+            return reports * (self.common + 1) - 1  # Batches count from 0, as Lightning's do.
+        if self.by_report:
+            return round(step * self.common / self.own)
+        return step * self.common // self.own  # A trial is not judged before it has got there.
+
+    def to_own(self, step: int) -> int:
+        return Scale(self.common, self.own, self.by_report).to_common(step)
 
 
 @dataclass(frozen=True)
@@ -29,6 +60,7 @@ class Run:
     params: Params
     first_step: int
     last_step: int = 0
+    stretch: float | None = None
 
     @property
     def batch(self) -> int:
@@ -114,7 +146,13 @@ def scale_of(run: Run, reference: Run, law: Law) -> Scale | None:
     """Return None where nothing says that a trial's steps need scaling."""
     if law is Law.CONSTANT:
         return None
-    if law is Law.FIRST_STEP or _reports_each_epoch(run, reference):
+    if run.stretch and reference.stretch:
+        if _alike((run.stretch, reference.stretch)):
+            return None
+        scale = Scale(
+            math.ceil(run.stretch * _PRECISION), math.ceil(reference.stretch * _PRECISION)
+        )
+    elif law is Law.FIRST_STEP or _reports_each_epoch(run, reference):
         scale = Scale(run.first_step, reference.first_step, by_report=True)
     elif law is Law.BATCH:
         scale = Scale(reference.batch, run.batch)

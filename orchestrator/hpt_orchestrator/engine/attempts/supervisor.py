@@ -28,7 +28,6 @@ from hpt_orchestrator.model.records import AttemptState, Stop, Trial, TrialState
 
 _ROUTINE = (Cause.PRUNED, Cause.PAUSED, Cause.QUEUED, Cause.INTERRUPTED, Cause.STUDY_ENDED)
 _UNSETTLED_SECONDS = 0.5
-_LIGHTNINGS = ("hp_metric", -1)
 _VANISHED = Reason(Cause.LOST, "Its job disappeared, and left no result.")
 
 
@@ -208,13 +207,6 @@ class Supervisor:
         whole = self._ledger.own_max_step(self._ledger.trials[live.attempt.trial])
         return step is not None and whole is not None and step >= whole
 
-    def _has_only_placeholder(self, live: Live) -> bool:
-        """A true score of 0 at step 0 looks the same, but not among trials that have more steps."""
-        for name, curve in list(live.progress.curves.items())[:1]:
-            is_expected = bool(self._ledger.max_step) or (name, curve.score()) == _LIGHTNINGS
-            return curve.has_placeholder and curve.last_step == 0 and is_expected
-        return False
-
     def _located(self, trial: Trial) -> Trial:
         ledger = self._ledger
         return relocation.located(trial, ledger.record, ledger.study, self._jobs.home.path)
@@ -286,7 +278,7 @@ class Supervisor:
             live.progress.counts,
             lambda: logs.tail(job.folder / LOG),
             self._reached_end(live),
-            self._has_only_placeholder(live),
+            strays.has_only_placeholder(ledger, live),
         )
         end_time = status.end_time or self._last_sign_of_life(live, job)
         log_is_full = logs.size(job.folder / LOG) >= ledger.study.max_log_size

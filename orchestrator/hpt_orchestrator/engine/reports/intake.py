@@ -4,7 +4,7 @@ It only stages changes. The inbox gives it one trial's work at a time, commits, 
 """
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from hpt import _records
@@ -12,7 +12,7 @@ from hpt._records import NoteRecord, Record, ReportRecord
 from hpt_orchestrator.backends import registry
 from hpt_orchestrator.engine.attempts import pauses
 from hpt_orchestrator.engine.messages import warnings
-from hpt_orchestrator.engine.reports import strays
+from hpt_orchestrator.engine.reports import scaling, strays
 from hpt_orchestrator.engine.reports.sources import notes
 from hpt_orchestrator.engine.reports.sources.reader import Reader
 from hpt_orchestrator.engine.reports.verdicts import judge
@@ -27,6 +27,7 @@ _NOTE_SECONDS_BY_SPOOL, _NOTE_SECONDS_BY_NETWORK = 0.3, 15.0
 _NOTE_KINDS = (
     _records.READS_PARAMS,
     _records.READS_TRIAL,
+    _records.PLANNED_STEPS,
     _records.COOPERATES,
     _records.OTHER_RANK,
     _records.HYDRA_DIR,
@@ -158,9 +159,11 @@ class Intake:
             verdict, self._ledger.own_max_step(self._ledger.trials[live.attempt.trial]) or 0
         )
 
-    def _add(self, live: Live, records: Iterable[Record]) -> bool:
+    def _add(self, live: Live, records: Sequence[Record]) -> bool:
         """Return whether a report among them was new."""
         ledger, progress = self._ledger, live.progress
+        if ledger.study.collectors and not ledger.trials[live.attempt.trial].summary.first_step:
+            live.first_epoch = scaling.trainers_epoch(records, next(iter(progress.curves), ""))
         # Held back to the end, so that reports, their verdicts and their summary share a commit.
         reports = []
         for record in records:

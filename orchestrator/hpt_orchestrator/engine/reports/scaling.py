@@ -1,43 +1,74 @@
 """Sets each trial's step scale, learns the length of training, and warns where neither is sure."""
 
-from hpt_orchestrator.engine.study_state import Ledger
+import itertools
+from collections.abc import Sequence
+
+from hpt._records import PLANNED_STEPS, Record, ReportRecord
+from hpt_orchestrator.engine.study_state import Ledger, Live
 from hpt_orchestrator.model import doubts, step_scale
 from hpt_orchestrator.model.records import Trial, TrialState
-from hpt_orchestrator.model.step_scale import Law, Run
+from hpt_orchestrator.model.step_scale import Law, Reference, Run
 from hpt_orchestrator.model.wording import count, listing
 
 _MOST_PROBES = 2
+_MOST_METRICS = 100
 _FIX = "Report the epoch as the step, or the number of samples seen."
 
 
-def _run(trial: Trial, first_step: int | None = None) -> Run:
-    summary = trial.summary
-    return Run(trial.params, first_step or summary.first_step or 1, summary.last_step or 0)
+def _run(trial: Trial) -> Run:
+    return Run(trial.params, trial.summary.first_step or 1, trial.summary.last_step or 0)
 
 
 def _reference(ledger: Ledger) -> Run | None:
-    reference = ledger.record.reference
-    return None if reference is None else _run(ledger.trials[reference[0]], reference[1])
+    if (known := ledger.record.reference) is None:
+        return None
+    return Run(ledger.trials[known.trial].params, known.first_step, stretch=known.stretch)
+
+
+def trainers_epoch(records: Sequence[Record], metric: str) -> float | None:
+    """Return the epoch, with its fraction, that the Hugging Face Trainer logs after a metric."""
+    if not metric.startswith(("eval_", "eval/")):
+        return None
+    reports = (record for record in records if isinstance(record, ReportRecord))
+    after = itertools.dropwhile(lambda one: one.name != metric or one.step == 0, reports)
+    has_runtime = False
+    for one in itertools.islice(after, _MOST_METRICS):
+        if one.name in ("epoch", "train/epoch"):
+            return one.value if has_runtime else None
+        has_runtime |= one.name.endswith("runtime")
+    return None
+
+
+def _stretch(live: Live, step: int) -> float | None:
+    """Return a trial's steps in all of training or else in an epoch, where its framework says."""
+    try:
+        (planned,) = live.attempt.notes.get(PLANNED_STEPS, ())
+        stretch = float(planned)
+    except ValueError:
+        stretch = step / live.first_epoch if live.first_epoch else 0
+    return stretch if 0 < stretch < 1e12 else None
 
 
 def _law(ledger: Ledger) -> Law:
     return step_scale.law_of([_run(ledger.trials[number]) for number in ledger.measured])
 
 
-def set_scale(ledger: Ledger, number: int, step: int) -> None:
-    """Call this at a trial's first step above 0. A scale that a pruner has used never changes."""
-    trial, pruner, reference = ledger.trials[number], ledger.study.pruner, _reference(ledger)
-    if pruner is None or not ledger.scheduler.compares_trials or trial.is_scaled:
+def set_scale(ledger: Ledger, live: Live, step: int) -> None:
+    """Call this once a trial has a first step. A scale that a pruner has used never changes."""
+    number, pruner = live.attempt.trial, ledger.study.pruner
+    if pruner is None or not ledger.scheduler.compares_trials:
         return
-    if reference is None:
-        ledger.update_study(reference=(number, step))
-        reference = _run(trial, step)
-    run, law = _run(trial, step), _law(ledger)
+    trial = ledger.trials[number]
+    run, law = Run(trial.params, step, stretch=_stretch(live, step)), _law(ledger)
+    if (reference := _reference(ledger)) is None:
+        ledger.update_study(reference=Reference(number, step, run.stretch))
+        reference = run
     scale = step_scale.scale_of(run, reference, law)
     # A stated max_step says that the batch size does not change a trial's length.
     differs = step_scale.strides_differ if pruner.max_step else step_scale.may_differ
-    probes = scale is None and law is Law.UNSEEN and trial.is_judged and differs(run, reference)
-    if probes := probes and len(ledger.probes) < _MOST_PROBES:
+    is_unknown = scale is None and law is Law.UNSEEN and not (run.stretch and reference.stretch)
+    may_probe = trial.is_judged and len(ledger.probes) < _MOST_PROBES
+    if probes := is_unknown and may_probe and differs(run, reference):
         ledger.tell(
             f"Trial {number} is trained to the end, to learn how its steps compare with others'."
         )
@@ -66,7 +97,7 @@ def learn_length(ledger: Ledger, number: int) -> None:
 
 
 def _warn_of_misjudged(ledger: Ledger, reference: Run, law: Law) -> None:
-    if law in (Law.UNSEEN, Law.CONSTANT):
+    if law in (Law.UNSEEN, Law.CONSTANT) or reference.stretch:
         return
     unscaled = [
         trial

@@ -1,4 +1,4 @@
-"""Warns of an objective's reports that may not be one training's curve."""
+"""Notices an objective's reports that may not be one training's curve."""
 
 from hpt_orchestrator.engine.study_state import Ledger, Live
 from hpt_orchestrator.model import doubts
@@ -7,7 +7,17 @@ from hpt_orchestrator.model.records import Report
 from hpt_orchestrator.model.study import Objective
 
 _SHORT_INTERVAL = 4
+_LIGHTNINGS = ("hp_metric", -1)
 _IF_A_TEST = "If that was a test after training, report it under another name."
+
+
+def has_only_placeholder(ledger: Ledger, live: Live) -> bool:
+    """A true score of 0 at step 0 looks the same, but not among trials that have more steps."""
+    if (objective := ledger.study.objective) is None:
+        return False
+    curve = live.progress.curves[objective.metric]
+    is_likely = bool(ledger.max_step) or (objective.metric, curve.score()) == _LIGHTNINGS
+    return curve.has_placeholder and curve.last_step == 0 and is_likely
 
 
 def warn_of_restart(ledger: Ledger, live: Live, report: Report) -> None:

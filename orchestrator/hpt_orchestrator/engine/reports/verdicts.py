@@ -17,7 +17,7 @@ def judge(ledger: Ledger, live: Live, report: Report) -> Stop | None:
     values = _values(ledger, live, report)
     is_a_step = step > 0 and report.name == ledger.study.objectives[0].metric
     if is_a_step and not ledger.trials[report.trial].is_scaled:
-        scaling.set_scale(ledger, report.trial, step)
+        scaling.set_scale(ledger, live, live.progress.curves[report.name].first_step or step)
     trial = ledger.trials[report.trial]
     common = trial.common_step(step)
     if ledger.min_step is None:
