@@ -183,5 +183,8 @@ def test_path_inside_a_pod_is_warned_of_and_explained():
 
 def test_name_that_is_twice_on_a_line_is_warned_of_once(project):
     project.study(command="echo score=1 score=2; echo score=3 score=4", collect="pairs")
-    assert project.run().output.count('printed "score" twice on one line, as 1.0 and 2.0') == 1
+    project.run()
+    (warning,) = project.client.warnings("s")
+    assert 'printed "score" twice on one line, as 1.0 and 2.0' in warning.message
+    assert project.client.study("s").best_warnings == (warning.message,)
     assert [m.value for m in project.metrics()] == [2, 4]
