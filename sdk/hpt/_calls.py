@@ -107,16 +107,24 @@ def should_stop() -> bool:
     return _reporter is not None and _reporter.should_stop()
 
 
+def _reproduced_trial() -> Trial | None:
+    folder = os.environ.get(CHECKPOINT_VARIABLE)
+    if not folder:
+        return None
+    import zlib
+
+    os.makedirs(folder, exist_ok=True)
+    # Scripts name their files after the number, so it must be no real trial's.
+    return Trial("", 10**6 + zlib.crc32(os.fsencode(folder)) % 10**9, 1, Path(folder))
+
+
 def trial() -> Trial | None:
     """Return the current trial, or None outside a study.
 
     The command from `hpt best` sets HPT_CHECKPOINT_DIR, which gives a trial with no study's name.
     """
     if _reporter is None:
-        folder = os.environ.get(CHECKPOINT_VARIABLE)
-        if folder:
-            os.makedirs(folder, exist_ok=True)
-        return Trial("", 0, 1, Path(folder)) if folder else None
+        return _reproduced_trial()
     found = _reporter.read_trial()
     with contextlib.suppress(OSError):  # On a volume of the user's own, nobody has made it yet.
         os.makedirs(found.checkpoint_dir, exist_ok=True)

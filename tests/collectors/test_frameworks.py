@@ -85,6 +85,12 @@ def test_trainers_evaluation_after_training_is_not_part_of_the_curve(read):
     assert read("json", "eval_loss", log * 2)[0] == [0.5, 0.4] * 2
     assert read("json", "final/eval_loss", log)[0] == [0.9]
     assert read("json", "eval_loss", summary + evaluation(0.9, 2))[0] == [0.9]
+    assert read("json", "eval_loss", summary + evaluation(0.9, 2) + evaluation(7, 2))[0] == [0.9]
+    assert read({"regex": r"eval_loss\W+([\d.]+)"}, "loss", log)[0] == [0.5, 0.4]
+    listed = "train_runtime = 0:00:09\ntrain_samples_per_second = 3\neval_loss = 0.4\neval_loss = 7"
+    assert read("pairs", "eval_loss", listed)[0] == [0.4]
+    own = "train_runtime=3\neval_loss=0.5\ntrain_runtime=3\neval_loss=0.4"
+    assert read("pairs", "eval_loss", own)[0] == [0.5, 0.4]
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from hpt_orchestrator.engine.relocation import followed
 from hpt_orchestrator.model import ranking
+from hpt_orchestrator.model.records import StoredStudy, StudyRecord
+from hpt_orchestrator.model.study import Source
 from tests.support.project import OBJECTIVE
 from tests.support.stand_in_engine import resuming
 
@@ -99,6 +102,23 @@ def test_copy_of_a_project_goes_on_without_touching_the_original(engine, tmp_pat
     assert before and before.items() <= files(tmp_path).items()
     assert job.job.name not in run.backend.jobs
     assert run.study.best.params == {"x": 9} and run.warnings == []
+
+
+@pytest.mark.parametrize("carry", [shutil.copytree, os.rename])
+def test_study_of_a_release_that_stored_no_state_folder_is_followed_too(tmp_path, carry):
+    study = tmp_path / "old/cfg/study.yaml"
+    record = StudyRecord(
+        "0" * 32, "s", "", str(study.parent), 0, 0, source=Source(str(study), {}, True)
+    )
+    for folder in (study.parent, tmp_path / "old/.hpt/studies" / record.slug):
+        folder.mkdir(parents=True)
+    study.touch()
+    carry(tmp_path / "old", tmp_path / "new")
+    found = followed(StoredStudy(1, record, 1, 1, None, 0, ""), tmp_path / "new/.hpt").record
+    assert (found.dir, found.source.file) == (
+        f"{tmp_path}/new/cfg",
+        f"{tmp_path}/new/cfg/study.yaml",
+    )
 
 
 @pytest.mark.parametrize("where", [None, "runs"])

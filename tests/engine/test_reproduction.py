@@ -25,6 +25,10 @@ WAYS = {
     "workdir": {"command": "sh {{study.dir}}/save . {{x}}", "workdir": FOLDER},
     "numbered workdir": {"command": "sh {{study.dir}}/save . {{x}}", "workdir": "{{trial.number}}"},
     "numbered path": {"command": "sh save out/{{trial.number}} {{x}}"},
+    "numbered name": {"command": "sh save model{{trial.number}}.d {{x}}"},
+    "numbered flag": {
+        "command": ["sh", "-c", 'sh save "$1" "$2"', "--dir", "{{trial.number}}", "{{x}}"]
+    },
 }
 VALUE = "it's {{x}} $HOME"
 
@@ -76,6 +80,7 @@ def test_script_that_asks_the_sdk_for_its_folder_gets_a_new_one(project):
     script = """
         with open(hpt.trial().checkpoint_dir / "model", "a") as model:
             print(hpt.params()["x"], file=model)
+        note(hpt.trial().number)
         hpt.report_metric("score", 1)
     """
     project.study(script, command=[sys.executable, "train.py"], parameters={"x": [7]})
@@ -83,3 +88,4 @@ def test_script_that_asks_the_sdk_for_its_folder_gets_a_new_one(project):
     for _ in range(2):
         subprocess.run(project.client.study("s").best.command, shell=True, cwd="/", check=True)
     assert [model.read_text() for model in project.folder.rglob("model")] == ["7\n"] * 3
+    assert len(set(project.notes())) == 3

@@ -43,6 +43,19 @@ def test_signal_waits_until_the_folder_has_been_still_for_a_second(engine):
     assert pruned.seconds_to_signal(writing(pruned.folder / "model.pt", 21)) == 6
 
 
+def test_signal_comes_between_the_saves_of_a_script_with_short_steps(engine):
+    pruned = Pruned(engine)
+
+    def step_of_a_second(tick):
+        if tick % 4 == 0:
+            report = ReportRecord("a", 2 + tick // 4, 0, "score", 2 + tick // 4, 0)
+            pruned.run.intake.take(Batch(0, 1, [report]))
+        if tick % 4 < 2:
+            (pruned.folder / f"shard-{tick % 4}").write_text("x" * tick)
+
+    assert pruned.seconds_to_signal(step_of_a_second) == 2.5
+
+
 def test_signal_waits_for_a_save_that_stalls_with_its_file_open(engine):
     pruned = Pruned(engine)
     with (pruned.folder / "model.pt").open("w") as file:

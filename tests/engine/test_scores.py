@@ -6,7 +6,7 @@ from hpt._records import PLANNED_STEPS, NoteRecord, ReportRecord
 from hpt_orchestrator.cli import documents, summary
 from hpt_orchestrator.engine.reports.scaling import trainers_epoch
 from hpt_orchestrator.model.step_scale import Scale, batch_names
-from tests.support.project import OBJECTIVE
+from tests.support.project import OBJECTIVE, PRUNE_BELOW_ONE
 from tests.support.stand_in_engine import resuming
 
 ONE = {"parameters": {"x": [1]}}
@@ -56,6 +56,26 @@ def test_trial_with_nothing_but_a_placeholder_does_not_win(engine):
     assert "placeholder" in run.trials[1].reason.message
 
 
+def test_placeholder_that_is_logged_again_before_a_test_leaves_the_curve(engine):
+    run = engine(**ONE).run(reporting((0, -1), (9, 0.5), (19, 0.7), (0, -1)), writer=COLLECTOR)
+    assert (run.study.best.value, run.study.best.metrics, run.warnings) == (0.7, {"score": 0.7}, [])
+    assert [report.value for report in run.client.curves("s", 0, "score")] == [-1, 0.5, 0.7]
+
+
+@pytest.mark.parametrize("first", [(None, 0), (0, -1)])
+def test_score_that_may_be_a_placeholder_is_named_beside_the_best(engine, first):
+    run = engine(**ONE, objective={**OBJECTIVE, "goal": "minimize", "use": "best"})
+    (warning,) = run.run(reporting(first, (2, 0.5), (3, 0.4))).study.best_warnings
+    assert "placeholder" in warning
+
+
+def test_trials_of_one_length_with_different_epochs_teach_that_length(engine):
+    def script(params, folder):
+        return [(step, 1) for step in range(960 // params["size"], 61, 960 // params["size"])]
+
+    assert engine(parameters={"size": [32, 96]}, pruner=ASHA).run(script).study.max_step == 60
+
+
 def by_epoch(shift):
     """The smaller the batch, the better at every epoch, but the worse at any one step."""
 
@@ -87,10 +107,11 @@ def every_ten(length):
     return script
 
 
-def test_length_that_follows_the_batch_size_is_learnt_from_one_more_full_trial(engine):
+@pytest.mark.parametrize("pruner", [ASHA, {**ASHA, "max_step": 40}])
+def test_length_that_follows_the_batch_size_is_learnt_from_one_more_full_trial(engine, pruner):
     points = [(64, 0), (32, 0), (16, 0), (16, 5)]
     points = [{"batch_size": size, "x": x} for size, x in points]
-    run = engine(points=points, pruner=ASHA).run(every_ten(lambda p: 2560 // p["batch_size"]))
+    run = engine(points=points, pruner=pruner).run(every_ten(lambda p: 2560 // p["batch_size"]))
     assert [trial.state for trial in run.trials] == [*["succeeded"] * 3, "pruned"]
     assert (run.study.best.number, run.trials[3].max_step, run.warnings) == (2, 160, [])
 
@@ -172,7 +193,8 @@ def test_finished_trials_are_trained_on_when_max_step_is_raised(engine):
 def test_scores_from_before_max_step_was_raised_are_said_not_to_compare(engine):
     run = engine(parameters={"x": [0.3, 0.29]}, trials=1, sampler="grid", pruner="auto")
     run.run(resuming(2, rising))
-    run.run_again(trials=2, pruner={"name": "auto", "max_step": 8}).run(resuming(8, rising))
+    run.run_again(trials=2, pruner={"name": "auto", "max_step": 8}, env={"EPOCHS": "8"})
+    run.run(resuming(8, rising))
     assert any("from step 2 does not compare" in said for said in run.study.best_warnings)
 
 
@@ -180,6 +202,27 @@ def test_training_that_grew_longer_unannounced_is_said_not_to_compare(engine):
     run = engine(parameters={"x": [3, 2, 1]}, trials=2, sampler="grid").run(resuming(2, rising))
     run.run_again(trials=3).run(resuming(8, rising))
     assert "ended at step 2, but trial 2 trained to step 8" in run.study.best_warnings[0]
+
+
+def test_study_that_goes_on_unchanged_is_not_said_to_have_grown_longer(engine):
+    def script(params, folder):
+        return [(step, params["x"]) for step in range(params["epochs"])]
+
+    space = {"epochs": [3, 10], "x": [1, 2]}
+    run = engine(parameters=space, trials=2, sampler="grid", pruner=PRUNE_BELOW_ONE).run(script)
+    run.run_again(trials=4).run(script)
+    assert run.study.best_warnings == ()
+    run.run_again(pruner={**PRUNE_BELOW_ONE, "max_step": 10})
+    assert not any("rose" in said for said in run.warnings)
+
+
+def test_resumed_trial_is_found_short_once_another_shows_the_length(engine):
+    run = engine(parameters={"x": [2, 1]}).run(resuming(3, rising), turns=2)
+    run.requests.stop_study = True
+    run.run(resuming(3, rising))
+    next(run.folder.rglob("step")).write_text("3")
+    (warning,) = run.run_again().run(resuming(3, rising)).study.best_warnings
+    assert "Trial 0 was resumed and ended at step 2, short of step 3" in warning
 
 
 @pytest.mark.parametrize(("saved", "warned"), [("3", True), ("2", False)])

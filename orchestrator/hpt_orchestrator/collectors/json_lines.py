@@ -7,7 +7,6 @@ from hpt_orchestrator.collectors.found import Found, Unread, as_number, one_each
 from hpt_orchestrator.collectors.numbers import number_in
 from hpt_orchestrator.collectors.python_dicts import DEEPEST, Fields, dict_in
 from hpt_orchestrator.collectors.steps import Steps
-from hpt_orchestrator.collectors.trainer_log import TrainerLog
 
 _DECODER = json.JSONDecoder(object_pairs_hook=tuple)
 _MOST_STARTS = 4
@@ -56,9 +55,8 @@ class JsonCollector:
     def __init__(self) -> None:
         self.unread = Unread()
         self._steps = Steps()
-        self._trainer = TrainerLog()
 
     def collect(self, line: bytes) -> Iterator[Found]:
         found = numbers_in(object_in(line), self.unread)
         fields = one_each(field for field in found if field.name != "timestamp")
-        return self._steps.apply(self._trainer.apply(fields))
+        return self._steps.apply(fields)

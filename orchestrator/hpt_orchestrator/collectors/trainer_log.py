@@ -1,11 +1,14 @@
 """Tells the evaluations that the Hugging Face Trainer logs during training from later ones."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable
 
 from hpt._records import AFTER_TRAINING
 from hpt_orchestrator.collectors.found import Found
 
 _MOST_NAMES = 10_000
+_EPOCH = re.compile(rb"""['"]epoch['"]: ['"]?([\d.]+)""")
+_SIGNATURE = re.compile(rb"eval_\w{0,100}runtime|train_samples_per_second")
 
 
 class TrainerLog:
@@ -15,31 +18,32 @@ class TrainerLog:
 
     def __init__(self) -> None:
         self._evaluated: set[str] = set()
-        self._last_epoch: float | None = None
-        """Set once the Trainer has printed its summary."""
+        self._is_trainers = self._has_ended = False
+        self._last_epoch: list[bytes] = []
 
-    def apply(self, fields: Sequence[Found]) -> Sequence[Found]:
-        values = {field.name: field.value for field in fields}
-        if "epoch" not in values:
+    def apply(self, line: bytes, fields: Iterable[Found]) -> Iterable[Found]:
+        """It goes by the line, since a user's pattern may pick only one number from it."""
+        if b"train_runtime" in line:
+            self._has_ended, self._last_epoch = True, _EPOCH.findall(line) or self._last_epoch
             return fields
-        if "train_runtime" in values:
-            self._last_epoch = values["epoch"]
-        elif "learning_rate" in values or values["epoch"] != self._last_epoch:
-            self._last_epoch = None
-            if len(self._evaluated) < _MOST_NAMES and any(n.endswith("_runtime") for n in values):
-                self._evaluated |= values.keys() - {"epoch"}
-        else:
-            named = [
-                field._replace(name=AFTER_TRAINING + field.name)
-                if field.name in self._evaluated
-                else field
-                for field in fields
-            ]
-            # With none during training, the first is the validation.
-            if len(self._evaluated) < _MOST_NAMES:
-                self._evaluated |= values.keys() - {"epoch"}
-            return named
-        return fields
+        if self._has_ended and (
+            b"learning_rate" in line or _EPOCH.findall(line) not in ([], self._last_epoch)
+        ):
+            self._has_ended = False  # Another training has begun.
+        self._is_trainers = self._is_trainers or bool(_SIGNATURE.search(line))
+        if b"eval_" not in line:
+            return fields
+        fields, again = list(fields), self._is_trainers and self._has_ended
+        named = [
+            one._replace(name=AFTER_TRAINING + one.name)
+            if again and one.name in self._evaluated
+            else one
+            for one in fields
+        ]
+        # With none during training, the first after it is the validation.
+        if len(self._evaluated) < _MOST_NAMES:
+            self._evaluated |= {one.name for one in fields} - {"epoch"}
+        return named
 
 
 class TrainerEvents:

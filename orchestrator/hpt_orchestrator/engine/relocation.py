@@ -32,11 +32,23 @@ def _has_study(home: Path, record: StudyRecord) -> bool:
     return os.path.isdir(home / "studies" / record.slug)
 
 
+def _inferred_home(record: StudyRecord, home: Path) -> Path | None:
+    """An earlier release did not store it. It was usually at or above the study's file."""
+    projects = [Path(record.dir), *Path(record.dir).parents]
+    for project in projects:
+        if _has_study(project / _STATE, record):
+            return project / _STATE
+    if os.path.isdir(record.dir):
+        return None
+    known = Path(record.source.file if record.source else record.dir)
+    inside = (project for project in projects if known.is_relative_to(project))
+    return next((p / _STATE for p in inside if (home.parent / known.relative_to(p)).exists()), None)
+
+
 def _former_home(record: StudyRecord, home: Path) -> Path | None:
     """Return where the state folder was, if that is another place."""
-    former = Path(record.home or Path(record.dir, _STATE))
-    # An earlier release did not store it. It may have been anywhere, unless this says otherwise.
-    if not record.home and os.path.isdir(record.dir) and not _has_study(former, record):
+    former = Path(record.home) if record.home else _inferred_home(record, home)
+    if former is None:
         return None
     if former == home or os.path.realpath(former) == os.path.realpath(home):
         return None

@@ -100,12 +100,17 @@ def _lengthen(
     before: Study, study: Study, trials: list[Trial], changes: Changes, now: float
 ) -> None:
     """After `max_step` is raised, train the finished trials on, or say that they fall short."""
-    longest = max((t.length for t in trials if t.state is TrialState.SUCCEEDED), default=0)
-    was, pruner = before.max_step(longest), study.pruner
-    if pruner is None or pruner.max_step is None or not was or pruner.max_step <= was:
+    was, pruner = before.max_step(None), study.pruner
+    if pruner is None or pruner.max_step is None:
+        return
+    if was is None and before.recipe != study.recipe:
+        longest = max((t.length for t in trials if t.state is TrialState.SUCCEEDED), default=0)
+        was = longest if longest + 1 < pruner.max_step else None  # It may count from 0.
+    if not was or pruner.max_step <= was:
         return
     finished = (t for t in trials if changes.trials.get(t.number, t).state is TrialState.SUCCEEDED)
-    short = [t for t in finished if (t.summary.last_step or 0) < pruner.max_step]
+    # One that its script stopped early would end there again.
+    short = [t for t in finished if was - 1 <= t.length < pruner.max_step]
     # Only `pause` says that the script can go on from its checkpoint.
     lost = {t.point for t in short if t.discarded or not pruner.pause}
     going_on = {t.number: _pending(t) for t in short if t.point not in lost}

@@ -128,6 +128,8 @@ class Ledger:
             """The points that have earned further repeats."""
             self.measured: list[int] = []
             """The first few trials that succeeded, whose lengths show how steps count."""
+            self.resumed_in_silence: set[int] = set()
+            """The trials whose last attempt succeeded without a report."""
             self.probes: set[int] = set()
             self.has_scaled = any(trial.scale for trial in self.trials.values())
             ended = (a for attempts in self.attempts.values() for a in attempts if a.end_time)

@@ -14,7 +14,13 @@ from collections.abc import Iterator, Mapping
 from hpt_orchestrator.model.collector import source_of
 from hpt_orchestrator.model.study import Objective
 
-_PLACEHOLDERS = (0, -1)
+PLACEHOLDERS = (0, -1)
+
+
+def is_placeholder(writer: str, step: int, value: float) -> bool:
+    """Return whether a collector has found what frameworks log at step 0, before they start."""
+    is_filler = step == 0 and (value in PLACEHOLDERS or not math.isfinite(value))
+    return is_filler and bool(source_of(writer))
 
 
 def opening(so_far: tuple[int, ...], step: int) -> tuple[int, ...]:
@@ -45,6 +51,9 @@ class Series(Mapping[int, float]):
         collector's, and where an attempt comes back to its first step.
         """
         steps = self.steps
+        if not step and steps and steps[-1] and is_placeholder(writer, step, value):
+            self.went_back = True
+            return False  # Lightning logs it again when it resumes, and before a test.
         takes_over = writer != self._writer and source_of(writer) != source_of(self._writer)
         resumes, goes_back = attempt != self._attempt, bool(steps) and step <= steps[-1]
         restarts = resumes or takes_over or (step in self._opening and step < steps[-1])
@@ -105,13 +114,13 @@ class Curve:
         self.best_step: int | None = None
         self._best = math.nan
         self.has_placeholder = False
-        """A collector found 0, -1 or no finite number at step 0, as frameworks log before they
-        start. That is scored only while there is nothing else."""
+        """Its first value is one, which is scored only while there is nothing else."""
 
     def add(self, attempt: int, writer: str, step: int, value: float) -> None:
         if step == 0:
-            is_filler = value in _PLACEHOLDERS or not math.isfinite(value)
-            self.has_placeholder = is_filler and bool(source_of(writer))
+            if (is_filler := is_placeholder(writer, step, value)) and self.last_step:
+                return
+            self.has_placeholder = is_filler
         changed = self._series.add(attempt, writer, step, value)
         if changed or step in (0, self.best_step) or (self.has_placeholder and not self.last_step):
             self._rescan()

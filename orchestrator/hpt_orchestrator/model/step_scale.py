@@ -91,7 +91,7 @@ def _alike(numbers: Sequence[float], within: float = _ALIKE) -> bool:
     return max(numbers) <= within * min(numbers)
 
 
-def strides_differ(one: Run, other: Run) -> bool:
+def _strides_differ(one: Run, other: Run) -> bool:
     firsts = (one.first_step, other.first_step)
     return max(firsts) >= _FIRST_BATCH_STEP and not _alike(firsts, _UNLIKE)
 
@@ -99,7 +99,7 @@ def strides_differ(one: Run, other: Run) -> bool:
 def may_differ(one: Run, other: Run) -> bool:
     """Return whether there is cause to think that two trials' steps do not compare."""
     counts_batches = min(one.first_step, other.first_step) >= _FIRST_BATCH_STEP
-    return strides_differ(one, other) or (
+    return _strides_differ(one, other) or (
         counts_batches and not _alike((one.batch, other.batch), _UNLIKE)
     )
 
@@ -109,11 +109,11 @@ def law_of(finished: Sequence[Run]) -> Law:
     votes = []
     for pair in itertools.combinations(finished, 2):
         batches_differ = not _alike([run.batch for run in pair], _UNLIKE)
-        if not batches_differ and not strides_differ(*pair):
+        if not batches_differ and not _strides_differ(*pair):
             continue
         if _alike([run.last_step for run in pair]):
             votes.append(Law.CONSTANT)
-        elif strides_differ(*pair) and _alike([r.last_step / r.first_step for r in pair], _UNLIKE):
+        elif _strides_differ(*pair) and _alike([r.last_step / r.first_step for r in pair], _UNLIKE):
             votes.append(Law.FIRST_STEP)
         # With steps of 1, 2, 3, two early stops often happen to be in the ratio of the batches.
         elif _alike([run.last_step * run.batch for run in pair]) and (

@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import math
 import os
 import re
 from collections.abc import Iterator
@@ -13,6 +14,7 @@ from hpt_orchestrator.model.records import Trial
 from hpt_orchestrator.model.study import Study
 
 _QUIET_SECONDS = 1.0
+_TOO_SHORT_TO_AIM = 0.25
 _MOST_FILES = 5000
 # These grow all through training, so the folder would never be still.
 _LOG = re.compile(r"tfevents|\.(log|out|err|csv|tsv|jsonl|wandb)$|(^|[\W_])logs?(\.\w+)?$")
@@ -58,25 +60,40 @@ class SaveWatch:
     folder: str
     _files: dict[str, tuple[float, int]] | None = None
     _changed: set[str] = field(default_factory=set)
-    _change_time: float | None = None
-    _first_reports: int = 0
+    _change_time: float = -math.inf
     _reports: int = 0
+    _report_time: float = 0.0
+    _saved_steps: int = 0
+    """How many steps in a row have had a save."""
+    _step_seconds: float = 0.0
 
     def is_saving(self, reports: int, now: float) -> bool:
         """`reports` counts the objective's."""
         files = saved_files(self.folder)
         if self._files is None:
-            self._first_reports = reports
+            self._reports, self._report_time = reports, now
             # Its save may have begun already.
             self._changed = set(sorted(files, key=files.__getitem__)[-1:])
+            self._change_time = now if files else -math.inf
         elif files != self._files:
             self._changed |= {path for path in files if files[path] != self._files.get(path)}
             self._change_time = now
         self._files = files
-        # With steps this short it is never still for long, but a new report shows that it trains.
-        if reports > max(self._first_reports + 1, self._reports):
-            self._change_time = None
-        self._reports = reports
-        if self._change_time is not None and now - self._change_time < _QUIET_SECONDS:
+        if reports > self._reports:
+            self._saved_steps = (
+                self._saved_steps + 1 if self._change_time >= self._report_time else 0
+            )
+            self._step_seconds = (now - self._report_time) / (reports - self._reports)
+            self._reports, self._report_time = reports, now
+        if not self._is_between_saves(now):
             return True
         return bool(self._changed) and not self._changed.isdisjoint(_open_for_writing())
+
+    def _is_between_saves(self, now: float) -> bool:
+        if self._saved_steps < 2:
+            return now - self._change_time >= _QUIET_SECONDS
+        # It saves at every step, and is never still for long. So aim a little way into a step.
+        still = now - max(self._change_time, self._report_time)
+        return self._step_seconds < _TOO_SHORT_TO_AIM or still >= min(
+            self._step_seconds / 4, _QUIET_SECONDS
+        )

@@ -34,19 +34,20 @@ def saved_late(save_times: Collection[float], progress: Progress) -> bool:
 
 
 def check_resumption(ledger: Ledger, live: Live, record: ReportRecord) -> None:
-    """Warn if a resumed script's first report shows training that was done before."""
+    """Warn if a resumed script's first reports show training that was done before."""
     paused, curve = live.resumed_from or 0, live.progress.curves.get(record.name)
     if curve is None or record.name != ledger.study.objectives[0].metric:
         return
     who = f"Trial {live.attempt.trial} was paused at step {paused}"
-    if record.step is None:
+    # Its first report may be only an evaluation of its checkpoint.
+    is_first = not live.progress.recent
+    if record.step is None and not is_first and not live.gave_step:
         ledger.warn(
             "resume:steps",
             f"{who} and reports no steps, so hpt counts on and cannot tell whether it resumed. "
             "Give each report its step, as in step=epoch.",
         )
-    # The paused step itself may be only an evaluation of the checkpoint.
-    elif 0 < record.step < paused or (record.step == paused and live.saved_late):
+    elif record.step and (record.step < paused or (record.step == paused and live.saved_late)):
         earliest = min(filter(None, curve.values), default=paused)
         if record.step > earliest:
             kind, fix = "late", f"It saves after it reports. {_SAVE_FIRST}."
@@ -57,4 +58,6 @@ def check_resumption(ledger: Ledger, live: Live, record: ReportRecord) -> None:
                 "either",
                 f"It found no checkpoint, or ignores it. {_SAVE_FIRST}, and {_LOAD}.",
             )
+        if record.step == paused:  # Only the time of its save suggests that it trained.
+            fix += " If it only evaluated its checkpoint there, nothing is wrong."
         ledger.warn(f"resume:{kind}", f"{who}, but has trained step {record.step} again. {fix}")

@@ -16,12 +16,13 @@ from hpt_orchestrator.model.study import Command, Study
 _FOLDER = "{{trial.checkpoint_dir}}"
 _FRESH = shell.expansion(f"{CHECKPOINT_VARIABLE}:?")
 _SUFFIX = shell.expansion(f"{CHECKPOINT_VARIABLE}##*.")
-# A trial's number in a path, or after a flag for one, names a folder of its own. A seed does not.
+# A trial's number in a name, or after a flag for a path, names its own files. A seed does not.
 _NUMBER = r"\{\{\s*trial\.(?:number|ordinal)\s*\}\}"
 _NUMBER_IN_PATH = re.compile(
-    rf"(?:/[^\s=/]*?|[^\W\d][-_]|(?i:dir|path|out|output|name)[= ][^\s=/]*?){_NUMBER}"
-    rf"|{_NUMBER}(?=[^\s=]*/)"
+    rf"(?:[^\W\d]|[/.]|[\w}}][-_]|(?i:dir|path|folder|out|output|name)[= ]['\"]?){_NUMBER}"
+    rf"|{_NUMBER}(?=[/._-]|[^\W\d])"
 )
+_FLAG = re.compile(r"-[\w.-]+")
 _AGAIN = "trial.again"
 _OF_A_PLACE = {"trial.checkpoint_dir", "study.dir", _AGAIN}
 
@@ -93,7 +94,10 @@ def command_to_reproduce(study: Study, trial: Trial, attempt: Attempt) -> str:
 
 def _command(command: Command, values: Values, launch: Launch) -> str:
     is_script = isinstance(command, str)
-    words = [_marked(word) for word in ([command] if isinstance(command, str) else command)]
+    words = [command] if isinstance(command, str) else list(command)
+    for at, word in enumerate(words):
+        flag = f"{words[at - 1]} " if at and _FLAG.fullmatch(words[at - 1]) else ""
+        words[at] = _marked(flag + word).removeprefix(flag)
     # Most commands name no folder, and a listing makes thousands of these.
     if _OF_A_PLACE.isdisjoint(names_in(words)):
         line = launch.display

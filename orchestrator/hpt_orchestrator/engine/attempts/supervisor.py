@@ -299,9 +299,10 @@ class Supervisor:
                 ledger.warn(f"lost:{job.name}", events.lost_reports(number, lost))
             if ledger.study.pruner and ledger.study.pruner.pause and status.exit_code == 0:
                 ledger.note_restart_cost(pauses.restart_cost(live, ledger.clock()))
-            if outcome.state is TrialState.SUCCEEDED:
-                strays.warn_at_success(ledger, live)
             self._settle(number, outcome)
+            if outcome.state is TrialState.SUCCEEDED:
+                scaling.learn_length(ledger, number)
+                strays.warn_at_success(ledger, live)
         del self._running[number], self._noted[number]
         self._holds.forget(number)
         self._unseen.discard(number)
@@ -333,5 +334,3 @@ class Supervisor:
         if before.state is not TrialState.PAUSED or trial.state is not TrialState.PRUNED:
             ledger.tell(events.ended(ledger.study, trial), routine)
         ledger.conclude(trial.point)
-        if trial.state is TrialState.SUCCEEDED:
-            scaling.learn_length(ledger, number)

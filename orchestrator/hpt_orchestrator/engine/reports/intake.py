@@ -215,8 +215,11 @@ class Intake:
             progress.refuse(record)
             return None
         highest = progress.highest_step(name)
-        if not highest and live.resumed_from is not None:
+        if live.resumed_from is not None and (
+            not highest or (step is None and len(progress.recent) == 1)
+        ):
             pauses.check_resumption(self._ledger, live, record)
+        if not highest and live.resumed_from is not None:
             highest = progress.latest_step(name)
         if is_objective and name == next(iter(progress.curves)):
             live.gave_step |= step is not None

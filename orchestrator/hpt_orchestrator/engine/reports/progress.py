@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from hpt._records import ReportRecord
 from hpt_orchestrator.model.collector import source_of
-from hpt_orchestrator.model.curve import Curve, opening
+from hpt_orchestrator.model.curve import Curve, is_placeholder, opening
 from hpt_orchestrator.model.records import Report, Summary
 from hpt_orchestrator.model.study import Objective
 
@@ -81,6 +81,7 @@ class Progress:
             and step in self._openings[name]
             and source_of(report.writer) == self._sources[name]
             and not report.hidden
+            and not is_placeholder(report.writer, step, report.value)
         )
 
     def has_elsewhere(self, record: ReportRecord) -> bool:
@@ -100,6 +101,10 @@ class Progress:
         _, attempt, writer, sequence, name, step, value, _, hidden = report
         if attempt != self._attempt:
             self.begin(attempt)
+        self._writers[writer].add(sequence)
+        self.counts[name] += 1
+        if not step and self.latest_step(name) and is_placeholder(writer, step, value):
+            return
         source = source_of(writer)
         highest = self._highest.get(name)
         # The script's own report replaces a collector's, whose steps may count otherwise.
@@ -111,8 +116,6 @@ class Progress:
             self._openings[name] = opening(() if highest is None else self._openings[name], step)
         if highest is None or step > highest:
             self._highest[name] = step
-        self._writers[writer].add(sequence)
-        self.counts[name] += 1
         if name == self._first:
             self._steps_run = self._highest[name]
             self.span = (self.span[0] if self.span else report, report)

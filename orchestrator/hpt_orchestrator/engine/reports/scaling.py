@@ -64,11 +64,10 @@ def set_scale(ledger: Ledger, live: Live, step: int) -> None:
         ledger.update_study(reference=Reference(number, step, run.stretch))
         reference = run
     scale = step_scale.scale_of(run, reference, law)
-    # A stated max_step says that the batch size does not change a trial's length.
-    differs = step_scale.strides_differ if pruner.max_step else step_scale.may_differ
     is_unknown = scale is None and law is Law.UNSEEN and not (run.stretch and reference.stretch)
-    may_probe = trial.is_judged and len(ledger.probes) < _MOST_PROBES
-    if probes := is_unknown and may_probe and differs(run, reference):
+    # A stated max_step suggests that all trials have one length, so less is spent on checking.
+    may_probe = trial.is_judged and len(ledger.probes) < (1 if pruner.max_step else _MOST_PROBES)
+    if probes := is_unknown and may_probe and step_scale.may_differ(run, reference):
         ledger.tell(
             f"Trial {number} is trained to the end, to learn how its steps compare with others'."
         )
@@ -84,13 +83,20 @@ def set_scale(ledger: Ledger, live: Live, step: int) -> None:
 def learn_length(ledger: Ledger, number: int) -> None:
     """Call this when a trial has succeeded."""
     trial, reference, known = ledger.trials[number], _reference(ledger), ledger.record.max_step
-    if reference is not None and number in ledger.measured:
+    if reference is not None and (number in ledger.measured or trial.scale):
         law = _law(ledger)
         if trial.probes:
             ledger.update_trial(number, scale=step_scale.scale_of(_run(trial), reference, law))
-        _warn_of_misjudged(ledger, reference, law)
+        if law is Law.CONSTANT and ledger.has_scaled:
+            # Their epochs differ, but their number of steps does not.
+            for finished in {*ledger.measured, number}:
+                ledger.update_trial(finished, scale=None)
+            ledger.update_study(max_step=max(ledger.trials[n].length for n in ledger.measured))
+        if number in ledger.measured:
+            _warn_of_misjudged(ledger, reference, law)
     length = ledger.trials[number].length
-    if length > (known or 0):  # The longest counts, since the script may stop a trial early.
+    # The longest counts, since the script may stop a trial early.
+    if length > (ledger.record.max_step or 0):
         ledger.update_study(max_step=length)
         if known is not None:
             _warn_of_longer_training(ledger, ledger.trials[number])
@@ -129,9 +135,15 @@ def _warn_of_misjudged(ledger: Ledger, reference: Run, law: Law) -> None:
 def _warn_of_longer_training(ledger: Ledger, trial: Trial) -> None:
     """Trials had one length before the study was run again, so its training has been changed."""
     opened = ledger.record.open_time
-    earlier = [ledger.trials[number] for number in ledger.measured]
-    lengths = [t.summary.last_step for t in earlier if (t.end_time or 0) < opened]
-    if len(lengths) > 1 and len(set(lengths)) == 1 and trial.scale is None:
+    measured = (ledger.trials[number] for number in ledger.measured)
+    earlier = [one for one in measured if (one.end_time or 0) < opened]
+    lengths = [one.summary.last_step for one in earlier]
+    # A parameter that they all shared, such as the epochs in a grid, may be the cause.
+    is_explained = any(
+        all(one.params.get(name) == earlier[0].params.get(name) != value for one in earlier)
+        for name, value in trial.params.items()
+    )
+    if len(lengths) > 1 and len(set(lengths)) == 1 and not (trial.scale or is_explained):
         ledger.warn(
             f"{doubts.SCORE}length:{lengths[0]}",
             f"Earlier trials ended at step {lengths[0]}, but trial {trial.number} trained to step "

@@ -3,6 +3,7 @@
 from hpt_orchestrator.engine.study_state import Ledger, Live
 from hpt_orchestrator.model import doubts
 from hpt_orchestrator.model.collector import source_of
+from hpt_orchestrator.model.curve import PLACEHOLDERS, Curve
 from hpt_orchestrator.model.records import Report
 from hpt_orchestrator.model.study import Objective
 
@@ -34,7 +35,7 @@ def warn_of_restart(ledger: Ledger, live: Live, report: Report) -> None:
 
 
 def warn_at_success(ledger: Ledger, live: Live) -> None:
-    """Warn if a trial's score may not be from the end of its training."""
+    """Warn if a trial's score may not be the one that it was meant to have."""
     objective, trial = ledger.study.objective, ledger.trials[live.attempt.trial]
     last = trial.summary.last_step
     if objective is None or last is None:
@@ -42,11 +43,19 @@ def warn_at_success(ledger: Ledger, live: Live) -> None:
     who, name = f"Trial {trial.number}", objective.metric
     if said := _stray_end(ledger, live, objective):
         ledger.warn(f"{doubts.SCORE}stray:{name}", f"{who} {said}")
-    if _ended_short(ledger, live):
+    is_resumed, is_silent = live.attempt.number > 1, live.progress.span is None
+    if is_resumed and is_silent:
+        ledger.resumed_in_silence.add(trial.number)
+    # The length of training may have become known only now.
+    silent = (ledger.trials[number] for number in sorted(ledger.resumed_in_silence))
+    short = [one for one in silent if one.length < (ledger.record.max_step or 0)]
+    if is_resumed and _is_short(ledger, live) and (is_silent or not _stops_early_by_itself(ledger)):
+        short.append(trial)
+    for one in short[:1]:
         ledger.warn(
             f"{doubts.SCORE}short",
-            f"{who} was resumed and ended at step {last}, short of step "
-            f"{ledger.own_max_step(trial)}, so its score may not be its saved model's. A script "
+            f"Trial {one.number} was resumed and ended at step {one.summary.last_step}, short of "
+            f"step {ledger.own_max_step(one)}, so its score may not be its saved model's. A script "
             "that is stopped between saving and reporting should report that step when it resumes.",
         )
 
@@ -70,6 +79,8 @@ def _stray_end(ledger: Ledger, live: Live, objective: Objective) -> str | None:
             f"last reported {name} for step {last.step}, but its score is from step {highest}, "
             "its highest. Give steps that never go back."
         )
+    if said := _stray_start(progress.curves[name], objective):
+        return said
     if live.stepless:
         return f"gave steps for {name}, but none for its last report. {_IF_A_TEST}"
     if len(steps) < 2 or last.value == before[-1].value:
@@ -86,18 +97,28 @@ def _stray_end(ledger: Ledger, live: Live, objective: Objective) -> str | None:
     return None
 
 
-def _ended_short(ledger: Ledger, live: Live) -> bool:
-    trial, pruner, progress = ledger.trials[live.attempt.trial], ledger.study.pruner, live.progress
-    last, whole = trial.summary.last_step or 0, ledger.own_max_step(trial)
-    if live.attempt.number == 1 or whole is None or last >= whole:
-        return False
+def _stray_start(curve: Curve, objective: Objective) -> str | None:
+    score, step = curve.scored()
+    if step is None or step == curve.last_step or score not in PLACEHOLDERS:
+        return None
+    if step != next(iter(curve.values)) or curve.values[curve.last_step or 0] == score:
+        return None
+    return (
+        f"is scored on its first value of {objective.metric}, which is exactly {score:g}. If that "
+        "is a placeholder from before training, leave it out, or score by the last value."
+    )
+
+
+def _is_short(ledger: Ledger, live: Live) -> bool:
+    trial = ledger.trials[live.attempt.trial]
+    last, whole = trial.summary.last_step or 0, ledger.own_max_step(trial) or 0
     # A script that counts its epochs from 0 ends one short, each time.
-    counts_from_0 = 0 in progress.curves[ledger.study.objectives[0].metric].values
-    if counts_from_0 and last == whole - 1 and (ledger.record.max_step or 0) < whole:
-        return False
-    if progress.span is None:
-        return True
-    # It trained on, so it may have stopped early by itself, as others did that were not resumed.
+    counts_from_0 = 0 in live.progress.curves[ledger.study.objectives[0].metric].values
+    return last < whole - (counts_from_0 and (ledger.record.max_step or 0) < whole)
+
+
+def _stops_early_by_itself(ledger: Ledger) -> bool:
+    """Return whether a script that trained on after resuming may have meant to end short."""
+    stated = ledger.study.max_step(None)
     unresumed = (ledger.trials[n] for n in ledger.measured if len(ledger.attempts[n]) == 1)
-    stops_early = any(t.length < (ledger.max_step or 0) for t in unresumed)
-    return bool(pruner and pruner.max_step) and not stops_early
+    return stated is None or any(trial.length < stated for trial in unresumed)

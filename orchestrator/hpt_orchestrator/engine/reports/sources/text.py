@@ -14,6 +14,7 @@ from hpt_orchestrator.collectors.lines import Lines
 from hpt_orchestrator.collectors.nearest import nearest_line
 from hpt_orchestrator.collectors.pairs import PairsCollector
 from hpt_orchestrator.collectors.regex import RegexCollector
+from hpt_orchestrator.collectors.trainer_log import TrainerLog
 from hpt_orchestrator.engine.reports.sources import notes
 from hpt_orchestrator.engine.reports.sources.fence import Fence, why_unread
 from hpt_orchestrator.engine.reports.sources.follower import Follower
@@ -75,6 +76,7 @@ class TextSource(OneWay):
     def _start(self) -> None:
         self._lines = Lines(REPLICA_PREFIX)
         self._parsers = [_parser(one, self._objective) for one in self._collectors]
+        self._trainers = [TrainerLog() for _ in self._collectors]
         # Parsers are stateful, so other replicas' lines get a separate set.
         self._scouts = [_parser(one, self._objective) for one in self._collectors]
         self._writer: Writer | None = None
@@ -116,9 +118,11 @@ class TextSource(OneWay):
                 self._other = replica
             return
         taken: set[str] = set()
-        for collector, parser in zip(self._collectors, self._parsers, strict=True):
+        readers = zip(self._collectors, self._parsers, self._trainers, strict=True)
+        for collector, parser, trainer in readers:
+            fields = trainer.apply(text, parser.collect(text))
             # Two patterns may match one number.
-            for found in [found for found in parser.collect(text) if found.name not in taken]:
+            for found in [found for found in fields if found.name not in taken]:
                 if self._is_listed(collector, found):
                     taken.add(found.name)
                     yield from self._records(collector, found, self._writer_from(text))
