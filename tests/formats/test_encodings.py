@@ -5,7 +5,7 @@ from hpt_orchestrator.model.errors import InputError
 STUDY = "command: echo {{x}}\nparameters: {x: [%s, b]}\n"
 
 
-@pytest.mark.parametrize("word", ["a", "données", "aβ→", "学習率", "a\u200b😀"])
+@pytest.mark.parametrize("word", ["a", "données", "aβ→", "学習率", "a\u200b😀", "█▓▒░" * 30])
 @pytest.mark.parametrize(
     "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 )
@@ -19,6 +19,17 @@ def test_windows_file_is_read_as_typed_with_a_note(check, end):
     study = check((STUDY % "données€").encode("cp1252") + end)
     assert study.space.parameters[0].domain.values[0] == "données€"
     assert "sweep.yaml: is not valid UTF-8, so it was read as Windows-1252" in study.notes[0]
+
+
+@pytest.mark.parametrize("end", [b"", b"\n"])
+@pytest.mark.parametrize(
+    ("comment", "encoding"),
+    [("批大小", "gbk"), ("学习率搜索", "gbk"), ("학습률", "euc_kr"), ("подбор шага", "cp1251")],
+)
+def test_comment_in_a_legacy_encoding_leaves_the_values_alone(check, comment, encoding, end):
+    study = check((f"# {comment}\n" + STUDY % "a").encode(encoding) + end)
+    assert study.space.parameters[0].domain.values == ("a", "b")
+    assert "Windows-1252" in study.notes[0]
 
 
 def test_one_stray_byte_gets_the_note_too(check):

@@ -18,7 +18,6 @@ MAX_BYTES = 1 << 20
 MAX_VALUES = 200_000
 MAX_DEPTH = 50
 
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 _TAG = "tag:yaml.org,2002:"
 _QUOTED_OR_GAP = re.compile(
     r"""'[^']{0,999}'|"(?:[^"\\]|\\.){0,999}"|((?<=[:,-])\t+|(?<!\t)\t+(?=#|\r?$))"""
@@ -29,8 +28,6 @@ _QUOTE_IT = 'YAML reads an unquoted {{ as a mapping. Quote the whole value, as i
 
 def read_text(file: File, notes: list[str] | None = None) -> str:
     """Return the file's text. If it is not Unicode, `notes` gets one that names its encoding."""
-    from charset_normalizer import from_bytes  # Only commands that read a file pay for it.
-
     try:
         with file.open("rb") as stream:
             data = stream.read(MAX_BYTES + 1)
@@ -40,19 +37,21 @@ def read_text(file: File, notes: list[str] | None = None) -> str:
         raise InputError(f"{file}: cannot be read: {error.strerror}.") from None
     if len(data) > MAX_BYTES:
         raise InputError(f"{file}: is larger than 1 MiB, the limit for a study file.")
-    readings = from_bytes(
-        data, chunk_size=MAX_BYTES, threshold=1, cp_isolation=_ENCODINGS, preemptive_behaviour=False
-    )
-    # They are ranked by how usual the text looks, but valid UTF-8 is never a coincidence.
-    reading = min(readings, key=lambda one: one.encoding != "utf_8", default=None)
-    if reading is None:
+    # YAML and JSON tell UTF-8, -16 and -32 apart by the same rule. Detectors that weigh how usual
+    # the text looks misread short files.
+    encoding = json.detect_encoding(data)
+    try:
+        return data.decode(encoding)
+    except UnicodeDecodeError:
+        text = data.decode("cp1252", errors="replace")
+    if encoding != "utf-8" or "\ufffd" in text:
         raise InputError(f"{file}: is not text in Unicode or Windows-1252. Save it as UTF-8.")
-    if reading.encoding == "cp1252" and notes is not None:
+    if notes is not None:
         notes.append(
             f"{file}: is not valid UTF-8, so it was read as Windows-1252. If a value with accents "
             "or other letters looks wrong, save the file as UTF-8."
         )
-    return str(reading)
+    return text
 
 
 def load_all(text: str, source: str) -> list[Document]:
