@@ -1,5 +1,7 @@
 """A file that is nearly another tool's is told so."""
 
+import textwrap
+
 import pytest
 
 from hpt_orchestrator.model.errors import InputError
@@ -33,6 +35,7 @@ def inside(text, key):
         (SWEEP.replace("method", "Method"), ":1: .*W&B.*Did you mean method"),
         (SWEEP.replace("method: grid\n", ""), "W&B.*Add method"),
         (WANDB + "parallel: 2", ":10: parallel: .*W&B.*--set"),
+        ("sweep:\n" + textwrap.indent(WANDB, "  "), ":1: sweep: .*W&B.*to the top level"),
         (ZENITH.replace("optimization-", "optimisation-"), "mean zenith-tune/optimization-config"),
         (ZENITH.replace("  annotations:", "  annotation:"), "its own metadata.annotations"),
         (ZENITH.replace("kind: PyTorchJob\n", ""), "Kubernetes object, but it has no kind"),
@@ -58,3 +61,15 @@ def test_nearly_known_file_is_told_what_it_lacks(check, text, message):
 def test_native_file_with_a_slip_is_still_offered_a_native_key(check, extra, message):
     with pytest.raises(InputError, match=message):
         check(NATIVE + extra)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("command: train\nsmapler: random", "Did you mean sampler"),
+        ("command: train {{x}}\nsearch: random", "search: unknown key"),
+    ],
+)
+def test_native_file_that_lists_values_is_no_sweep(check, text, message):
+    with pytest.raises(InputError, match=message):
+        check(text + "\nparameters: {x: {values: [1, 2]}}")

@@ -1,12 +1,12 @@
 """Says which tool's file a study nearly is. The native reader would only offer a key of ours."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Set
 from dataclasses import dataclass
 from typing import Any
 
 from hpt_orchestrator.formats import annotated
 from hpt_orchestrator.formats.foreign.entry import Entry, folded
-from hpt_orchestrator.formats.foreign.wandb import NATIVE_ONLY
+from hpt_orchestrator.formats.foreign.wandb import NATIVE_ONLY, recognises
 from hpt_orchestrator.formats.native.reader import study_block
 from hpt_orchestrator.model.nested_data import dig
 from hpt_orchestrator.model.wording import listing, nearest
@@ -104,7 +104,8 @@ def check_study(root: Entry) -> None:
                 raise root[mark].error(f"is empty, in what looks like {known.name}. {known.advice}")
     if {"apiversion", "kind", "metadata", "spec"} & set(map(folded, strange)) - {"metadata"}:
         check_object(root)
-    _check_sweep(root)
+    _check_nested_sweep(root, strange)
+    _check_sweep(root, strange)
 
 
 def check_object(root: Entry) -> None:
@@ -138,7 +139,14 @@ def _annotation_like(value: Any, path: tuple[str, ...]) -> Iterator[tuple[tuple[
         yield from _annotation_like(item, (*path, key))
 
 
-def _check_sweep(root: Entry) -> None:
+def _check_nested_sweep(root: Entry, strange: Set[str]) -> None:
+    for key in sorted(strange) if "parameters" not in root.value else ():
+        inner = Entry(root.document, (key,), root.value[key])
+        if isinstance(inner.value, dict) and "parameters" in inner.value and recognises(inner):
+            raise inner.error("this looks like a W&B sweep. Move its keys to the top level.")
+
+
+def _check_sweep(root: Entry, strange: Set[str]) -> None:
     """W&B's keys are close to ours, so its signs must outnumber those of a native study."""
     value: Mapping[str, Any] = {key.lower(): item for key, item in root.value.items()}
     searches = [key for key, item in root.value.items() if item in ("bayes", "grid", "random")]
@@ -149,7 +157,9 @@ def _check_sweep(root: Entry) -> None:
         not {"values", "distribution"}.isdisjoint(_keys(value.get("parameters"))),
     )
     ours = sorted(NATIVE_ONLY.intersection(root.value))
-    if sum(signs) < max(len(ours) + 1, 2):
+    slips = [key for key in strange if nearest(key, NATIVE_ONLY, cutoff=0.75)]
+    has_placeholder = "{{" in str(value.get("command"))
+    if sum(signs) < max(len(ours) + 1, 2) + len(slips) + has_placeholder:
         return
     looks = "this looks like a W&B sweep"
     if ours:
