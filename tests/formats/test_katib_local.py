@@ -60,12 +60,42 @@ def test_variables_are_filled_in_as_kubernetes_does(check, tmp_path, flags):
 
 @pytest.mark.parametrize(
     "command",
-    [[f"echo --lr {RATE}"], ["echo", f"--lr {RATE}$UNSET"], ["true", "&&", "echo", "--lr", RATE]],
+    [
+        [f"echo --lr {RATE}"],
+        ["echo", f"--lr {RATE}$UNSET"],
+        ["true", "-c", "conf", "&&", "echo", "--lr", RATE],
+        ["echo", "--lr", RATE, "|", "cat"],
+        ["sh", "-c", "echo", "--lr", RATE],
+    ],
 )
 @pytest.mark.parametrize("backend", ["local", None])
 def test_command_that_relies_on_katibs_shell_gets_one(check, command, backend):
     study = check(experiment({"command": command}), backend=backend)
     assert subprocess.check_output(argv(study, {"lr": 2})) == b"--lr 2\n"
+
+
+@pytest.mark.parametrize(
+    ("command", "collector"),
+    [
+        (["train", "--lr 1", "&&", "$HOME"], "Push"),
+        (["train", "--prompt", "costs $USD now"], None),
+        (["train", "dir=${now:%H}", "b=${a}"], None),
+        (["train", "--out=$HOME", '{"a": 1}'], None),
+        (["train", "--extra", "--fast 1", "--sep", "|", "--op", ">"], None),
+        (["bash", "-ec", "train --out $HOME"], None),
+        (["sh", "-c", 'train "$0"', "a b"], None),
+    ],
+)
+def test_arguments_that_a_shell_would_spoil_arrive_whole(check, command, collector):
+    study = check(experiment({"command": command}, collector), backend="local")
+    assert argv(study, {"lr": 2}) == command
+
+
+def test_variable_is_filled_in_if_the_pod_has_it_and_gets_a_note_if_not(check):
+    container = {"command": ["echo", f"$DATA/{RATE}"]}
+    study = check(experiment({**container, "env": [{"name": "DATA", "value": "/d"}]}))
+    assert subprocess.check_output(argv(study, {"lr": 2}), env={"DATA": "/d"}) == b"/d/2\n"
+    assert any("passed as it stands" in note for note in check(experiment(container)).notes)
 
 
 def test_typed_command_stands_for_the_images_entrypoint(check):

@@ -9,7 +9,7 @@ from typing import Any
 from hpt_orchestrator.backends.kubernetes import job_template
 from hpt_orchestrator.backends.kubernetes.kinds import KINDS
 from hpt_orchestrator.backends.kubernetes.kinds.pod_templates import PodTemplateKind
-from hpt_orchestrator.formats.foreign import katib_local, kubernetes_file
+from hpt_orchestrator.formats.foreign import katib_local, katib_shell, kubernetes_file
 from hpt_orchestrator.formats.foreign.entry import Entry
 from hpt_orchestrator.formats.foreign.translation import Translation
 from hpt_orchestrator.model.nested_data import Manifest, dig, ensure
@@ -25,7 +25,6 @@ _USUAL_CONDITION = re.compile(
     r'status\.conditions\.#\(type=="(Complete|Succeeded|Failed)"\)#\|#\(status=="True"\)#'
 )
 _COLLECTORS = ("StdOut", "File", "TensorFlowEvent", "Push", "None", "PrometheusMetric", "Custom")
-_FOR_SHELL = re.compile(r"^(&&|\|\|?|;|[12]?>>?|2>&1)$|^--?\w[\w.-]* \S|\$\{?[A-Za-z_]")
 _VOLUME = "hpt-metrics"
 
 
@@ -70,8 +69,9 @@ def put_trials(
         else:
             pods = _training_pods(kind, job, container.text() if container else None)
             _check_conditions(study, template)
-            for _, trainer in pods:
-                _through_shell(trainer)
+            if _collector_kind(root["spec"]["metricsCollectorSpec"]) in katib_shell.COLLECTORS:
+                for _, trainer in pods:
+                    katib_shell.put_shell(study, origin, trainer)
     else:
         study.put_manifests([(origin, fill(origin))])
 
@@ -85,16 +85,6 @@ def put_trials(
         job_entry = origin or template
         katib_local.put_container(study, job_entry, pods[0][1] if pods else {}, beside)
     _put_collector(study, root["spec"]["metricsCollectorSpec"], metrics, None if here else pods)
-
-
-def _through_shell(container: Manifest) -> None:
-    """Katib joins a command's words and gives them to sh, and some files rely on that."""
-    words = [*(container.get("command") or ()), *(container.get("args") or ())]
-    if not container.get("command") or "-c" in words or not all(isinstance(w, str) for w in words):
-        return
-    if " " in words[0] or any(map(_FOR_SHELL.search, words)):
-        container["command"] = ["sh", "-c", " ".join(words)]
-        container.pop("args", None)
 
 
 def _find_job(template: Entry, beside: Sequence[Entry]) -> tuple[Entry, Sequence[Entry]]:
@@ -163,6 +153,10 @@ def _check_conditions(study: Translation, template: Entry) -> None:
     study.pass_over(template["primaryPodLabels"])
 
 
+def _collector_kind(spec: Entry) -> str:
+    return spec["collector"]["kind"].word({name: name for name in _COLLECTORS}, "StdOut")
+
+
 def _put_collector(
     study: Translation,
     spec: Entry,
@@ -171,7 +165,7 @@ def _put_collector(
 ) -> None:
     """There are no `pods` if the container runs as a plain process."""
     given = spec.only("collector source")["collector"]["kind"]
-    kind, source = given.word({name: name for name in _COLLECTORS}, "StdOut"), spec["source"]
+    kind, source = _collector_kind(spec), spec["source"]
     where = source["fileSystemPath"]
     if study.overrides.collect and kind != "File":
         return
