@@ -1,5 +1,7 @@
 """What a submitted study can make a service read."""
 
+from pathlib import Path
+
 import pytest
 from tensorboard.summary import Writer
 
@@ -71,6 +73,25 @@ def test_studys_own_files_are_read(folder, path, keys, file):
     (folder / file).parent.mkdir(parents=True)
     (folder / file).write_text("score=1\n")
     assert values(read(submit(folder, path, **keys), folder)) == [("score", None, 1)]
+
+
+@pytest.mark.parametrize("state", ["project/.hpt", "state"])
+def test_submitter_cannot_open_a_path_by_submitting_from_above_it(folder, state):
+    file = folder.parent / "other/m"
+    for start, path in [("/", file), ("/", file.relative_to("/")), (folder.parent, file)]:
+        study = make_study(Path(start), collect={"pairs": True, "file": str(path)})
+        with pytest.raises(InputError, match="is outside"):
+            check_submitted(study, folder.parent / state)
+        assert values(read(study, folder)) == []
+
+
+@pytest.mark.parametrize(
+    ("start", "path"), [("other", "m"), ("other", "{{study.dir}}/m"), ("", "other/m")]
+)
+def test_study_from_another_folder_has_its_relative_path_read(folder, start, path):
+    study = make_study(folder.parent / start, collect={"pairs": True, "file": path})
+    check_submitted(study, folder / ".hpt")
+    assert values(read(study, folder)) == [("score", None, 7)]
 
 
 def test_operator_opens_a_shared_volume_but_not_the_state_folder(folder, monkeypatch):

@@ -55,7 +55,7 @@ def check_submitted(study: Study, state: Path) -> None:
         for params in _samples(study, collector.path):
             values = Values(params, 0, _ANY_CHECKPOINT_DIR, study_dir=study.dir)
             path = _path(study, values, _workdir(study, values), collector.path)
-            if resolve(path, _fence(study, values, state)) is None:
+            if resolve(path, _fence(study, values, state, collector.path)) is None:
                 shown = str(path).replace(_ANY_CHECKPOINT_DIR, "{{trial.checkpoint_dir}}")
                 raise InputError(
                     f"{collector.key}: {shown} is outside the folders that this service reads "
@@ -87,15 +87,21 @@ def _path(study: Study, values: Values, workdir: str, path: str) -> Path:
     return Path(workdir, values.in_text(path))
 
 
-def _fence(study: Study, values: Values, state: Path) -> Fence:
+def _fence(study: Study, values: Values, state: Path, path: str) -> Fence:
     own = Path(os.path.normpath(values.checkpoint_dir))
     if not study.shares_files:
         # A Pod could make any of this a link, so none is resolved. The study's folder is
         # whatever its submitter says, and means nothing on this machine.
         return Fence.around([own], state)
-    project = state.parent if state.name == ".hpt" else Path(study.dir)
-    folders = filter(None, (resolve(folder, None) for folder in (Path(study.dir), project)))
-    return Fence.around([real(own.parent) / own.name, *folders], state)
+    folders = [real(own.parent) / own.name]
+    if state.name == ".hpt":
+        folders.append(real(state.parent))
+    # The submitter chooses the study's folder, so it opens only paths that start from it, and
+    # never the whole disk.
+    start = resolve(Path(study.dir), None)
+    if start is not None and start != start.parent and not posixpath.isabs(path):
+        folders.append(start)
+    return Fence.around(folders, state)
 
 
 @dataclass(frozen=True)
@@ -125,7 +131,7 @@ class Collecting:
             if collector.path is not None:
                 reader = tensorboard if collector.kind == "tensorboard" else follower
                 found[_left_at(collector)] = reader.leftover(
-                    self._path(collector.path), self._fence()
+                    self._path(collector.path), self._fence(collector.path)
                 )
         return {key: left for key, left in found.items() if left}
 
@@ -142,7 +148,7 @@ class Collecting:
         for group in groups.values():
             first, left = group[0], notes.get(_left_at(group[0]), ())
             path = log if first.path is None else self._path(first.path)
-            fence = None if first.path is None else self._fence()
+            fence = None if first.path is None else self._fence(first.path)
             if first.kind == "tensorboard":
                 metrics = [name for collector in group for name in collector.metrics]
                 yield tensorboard.TensorBoardSource(path, objective, metrics, left, fence)
@@ -152,9 +158,9 @@ class Collecting:
     def _path(self, path: str) -> Path:
         return _path(self.study, self.values, self.launch.workdir, path)
 
-    def _fence(self) -> Fence | None:
+    def _fence(self, path: str) -> Fence | None:
         state = self.served_from
-        return None if state is None else _fence(self.study, self.values, state)
+        return None if state is None else _fence(self.study, self.values, state, path)
 
 
 def _left_at(collector: Collector) -> str:
