@@ -167,3 +167,51 @@ def test_another_metric_is_listed_but_never_suggested(metric, other):
         not_collected(study, metric, {other: 1}, {}),
     ):
         assert f'"{other}"' in reason.message and "Did you mean" not in reason.message
+
+
+@pytest.mark.parametrize(
+    ("collect", "text", "curve"),
+    [
+        ("json", "{\"loss\": 0.5}\ntest results: {'loss': 0.9}\n", [0.5]),
+        ("json", "{\"loss\": 0.5}\n{'loss': 0.9, 'epoch': 1}\n{'loss': 'mse'}\n", [0.5]),
+        ("json", "{'loss': 0, 'lr': 1}\n" * 2 + '{"loss": 0.6}\n{"loss": 0.5}\n', [0.6, 0.5]),
+        (["json", "pairs"], "{'loss': 0}\nloss=0.5\n{'loss': 0.9}\n", [0.5]),
+        ("json", "{\"lr\": 1}\n{'loss': 0.6}\n{'loss': 0.6}\n{'loss': 0.5}\n", [0.6, 0.6, 0.5]),
+    ],
+)
+def test_dicts_count_only_for_a_name_that_no_other_line_gives(read, collect, text, curve):
+    assert read(collect, "loss", text) == (curve, {})
+
+
+@pytest.mark.parametrize(
+    ("text", "curve"),
+    [("{'loss': 2, 'epoch': 1}\n", [2]), ("{'loss': 2}\n{'loss': 1}\n{'loss': 1}\n", [2, 1, 1])],
+)
+def test_curve_in_dicts_is_read_while_the_trial_runs(tmp_path, text, curve):
+    (log := tmp_path / "log").write_text(text)
+    records = drain(TextSource(log, make_study(collect="json").collectors, "loss"), ended=False)
+    assert [value for name, _, value in values(records) if name == "loss"] == curve
+
+
+def test_curve_in_dicts_that_json_continues_is_noted(read):
+    text = "{'loss': 2, 'epoch': 1}\n" + '{"loss": 1}\n' + "{'loss': 3, 'epoch': 2}\n"
+    assert read("json", "loss", text) == ([2, 1], {"also_in_dicts": ("loss",)})
+
+
+@pytest.mark.parametrize(
+    ("collect", "metric", "text", "words"),
+    [
+        (COLON, "Loss", "train Loss: 1 Acc: 1\nval Loss: 2 Acc: 2\n", ("train", "val")),
+        (COLON, "Acc", "train Loss: 1 Acc: 1\nval Loss: 2 Acc: 2\n", ("train", "val")),
+        ("pairs", "loss", "[Valid] epoch=1 loss=1\nTest set: loss=2\n", ("Valid", "Test")),
+        ("pairs", "loss", "loss=1\nphase=eval loss=2\n", ("", "eval")),
+        ("json", "a", '{"a": 1, "mode": "train"}\n{"a": 2, "mode": "val"}\n', ("train", "val")),
+        ({"regex": r"Loss: (\S+)"}, "a", "train Loss: 1\nval Loss: 2\n", ("train", "val")),
+        ({"regex": r"val L: (\S+)"}, "a", "train L: 9\nval L: 1\nval L: 2 test L: 9\n", None),
+        ("pairs", "loss", "loss=1\nTraining ends. test.py val_acc=9 val=9 loss=2\n", None),
+        ("pairs", "val_loss", "val_loss=1\nValidation: val_loss=2\n", None),
+        ("json", "a", '{"a": 1}\n{"a": 2, "test": {"b": 9}}\n', None),
+    ],
+)
+def test_objective_that_is_printed_for_two_splits_is_noted(read, collect, metric, text, words):
+    assert read(collect, metric, text) == ([1, 2], {"splits": (metric, *words)} if words else {})

@@ -181,6 +181,16 @@ def test_path_inside_a_pod_is_warned_of_and_explained():
     assert "nothing to read at /logs. A Pod's files are its own" in reason.message
 
 
+def test_curves_that_are_woven_into_one_are_named_beside_the_best(project):
+    lines = ["{'score': 1, 'epoch': 1}", "train score=2", "val score=3"]
+    (project.folder / "lines").write_text("\n".join(lines))
+    project.study(command="cat lines", collect=["json", "pairs"])
+    project.run()
+    dicts, splits = project.client.study("s").best_warnings
+    assert '"score" first in Python dicts' in dicts
+    assert '"score" on "train" and "val" lines' in splits and "regex" in splits
+
+
 def test_name_that_is_twice_on_a_line_is_warned_of_once(project):
     project.study(command="echo score=1 score=2; echo score=3 score=4", collect="pairs")
     project.run()

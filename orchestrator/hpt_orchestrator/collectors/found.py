@@ -18,6 +18,10 @@ class Found(NamedTuple):
     """The full number, if a pattern matched only its start and that changed its value."""
     rival: float | None = None
     """Another value that the same line gave for this name, and that was left out."""
+    at: int | None = None
+    """Where in its line a pattern matched the number."""
+    from_dict: bool = False
+    """Its line held a Python dict, not JSON."""
 
 
 class Unread:

@@ -10,9 +10,14 @@ from hpt_orchestrator.collectors.steps import Steps
 
 _DECODER = json.JSONDecoder(object_pairs_hook=tuple)
 _MOST_STARTS = 4
+_MOST_NAMES = 10_000
 
 
 def object_in(line: bytes) -> Fields:
+    return _json_in(line) or dict_in(line.decode(errors="replace"))
+
+
+def _json_in(line: bytes) -> Fields:
     """Return the items of the line's object, if any. A logger's prefix may stand before it."""
     text, start = line.decode(errors="replace"), 0
     for _ in range(_MOST_STARTS):
@@ -26,8 +31,8 @@ def object_in(line: bytes) -> Fields:
         except (ValueError, RecursionError):
             break
         else:
-            return found or dict_in(text)
-    return dict_in(text)
+            return found
+    return ()
 
 
 def numbers_in(
@@ -54,9 +59,24 @@ def _spelt(value: object) -> bytes:
 class JsonCollector:
     def __init__(self) -> None:
         self.unread = Unread()
-        self._steps = Steps()
+        self._steps, self._dict_steps = Steps(), Steps()
+        self._named: set[str] = set()
 
     def collect(self, line: bytes) -> Iterator[Found]:
-        found = numbers_in(object_in(line), self.unread)
-        fields = one_each(field for field in found if field.name != "timestamp")
+        if not (items := _json_in(line)):
+            return self._collect_dict(dict_in(line.decode(errors="replace")))
+        fields = _metrics(items, self.unread)
+        if len(self._named) < _MOST_NAMES:
+            self._named.update(field.name for field in fields)
         return self._steps.apply(fields)
+
+    def _collect_dict(self, items: Fields) -> Iterator[Found]:
+        unread = Unread()
+        for field in self._dict_steps.apply(_metrics(items, unread)):
+            yield field._replace(from_dict=True)
+        for name in unread.texts.keys() - self._named:
+            self.unread.add(name, unread.texts[name].encode(errors="replace"))
+
+
+def _metrics(items: Fields, unread: Unread) -> list[Found]:
+    return one_each(field for field in numbers_in(items, unread) if field.name != "timestamp")

@@ -53,6 +53,7 @@ class PairsCollector:
         for match in self._pattern.finditer(line):
             name, text = _name(match.group(1)), match.group(group) or b""
             if (value := number_in_group(text)) is not None:
-                yield Found(name, None, value, cut_from(line, *match.span(group)))
+                start, end = match.span(group)
+                yield Found(name, None, value, cut_from(line, start, end), at=start)
             else:
                 self.unread.add(name, match["other"] if self._is_built_in else text)

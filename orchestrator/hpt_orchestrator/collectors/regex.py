@@ -33,4 +33,5 @@ class RegexCollector:
                 if (value := number_in_group(text)) is None:
                     self.unread.add(name, text)
                 elif is_name(name):
-                    yield Found(name, step, value, cut_from(line, *match.span(group)))
+                    start, end = match.span(group)
+                    yield Found(name, step, value, cut_from(line, start, end), at=start)

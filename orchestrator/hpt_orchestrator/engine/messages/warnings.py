@@ -5,7 +5,7 @@ from typing import Literal
 from hpt import _records
 from hpt_orchestrator.engine.reports.sources import notes
 from hpt_orchestrator.engine.study_state import Ledger, Live
-from hpt_orchestrator.model import placeholders
+from hpt_orchestrator.model import doubts, placeholders
 from hpt_orchestrator.model.records import Attempt, Code
 from hpt_orchestrator.model.wording import nearest, nearest_metric
 
@@ -94,6 +94,23 @@ def warn_of_collector(ledger: Ledger, attempt: Attempt, note: _records.NoteRecor
                 f'Trial {attempt.trial} printed "{name}" twice on one line, as {earlier} and '
                 f"{last}, and only the last counts. To choose, give each a name of its own, or "
                 "collect with a regex that includes the text before the one that you mean.",
+            )
+            return
+        case notes.SPLITS, (name, *words):
+            kinds = " and ".join(f'"{word}"' if word else "plain" for word in words)
+            ledger.warn(
+                f"{doubts.SCORE}{note.kind}:{name}",
+                f'Trial {attempt.trial} printed "{name}" on {kinds} lines, and all count as one '
+                "curve. To choose, give each a name of its own, or collect with a regex that "
+                r"includes the word, as in {regex: 'val loss: (\S+)'}.",
+            )
+            return
+        case notes.ALSO_IN_DICTS, (name,):
+            ledger.warn(
+                f"{doubts.SCORE}{note.kind}:{name}",
+                f'Trial {attempt.trial} printed "{name}" first in Python dicts and then on other '
+                "lines, and both count as one curve. To choose, give each a name of its own, or "
+                "collect with a regex that matches only the lines that you mean.",
             )
             return
         case notes.ENDS_UNREAD, (name, text):

@@ -12,7 +12,11 @@ TWICE = "twice"
 """One line gave this name these two values."""
 ENDS_UNREAD = "ends_unread"
 """After this objective's last number, a line had this text in its place."""
-WARNED_OF = (CUT_SHORT, MISPRINTED, DAMAGED, AMBIGUOUS, TWICE, ENDS_UNREAD)
+SPLITS = "splits"
+"""This objective was on lines with each of these words, such as train and val, or with none."""
+ALSO_IN_DICTS = "also_in_dicts"
+"""Python dicts had given values of this objective when another kind of line gave one."""
+WARNED_OF = (CUT_SHORT, MISPRINTED, DAMAGED, AMBIGUOUS, TWICE, ENDS_UNREAD, SPLITS, ALSO_IN_DICTS)
 
 PASSED_OVER = "passed_over"
 """These names were found, but `metrics` does not list them."""

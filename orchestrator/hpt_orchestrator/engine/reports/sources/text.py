@@ -7,6 +7,7 @@ from pathlib import Path
 from hpt._records import MARK, NoteRecord, Record
 from hpt_orchestrator.backends.capped_log import HYPERTUNE
 from hpt_orchestrator.backends.interface import REPLICA_PREFIX
+from hpt_orchestrator.collectors.dict_values import DictValues
 from hpt_orchestrator.collectors.found import Found, LineParser
 from hpt_orchestrator.collectors.hypertune import HypertuneCollector
 from hpt_orchestrator.collectors.json_lines import JsonCollector
@@ -14,6 +15,7 @@ from hpt_orchestrator.collectors.lines import Lines
 from hpt_orchestrator.collectors.nearest import nearest_line
 from hpt_orchestrator.collectors.pairs import PairsCollector
 from hpt_orchestrator.collectors.regex import RegexCollector
+from hpt_orchestrator.collectors.splits import Splits
 from hpt_orchestrator.collectors.trainer_log import TrainerLog
 from hpt_orchestrator.engine.reports.sources import notes
 from hpt_orchestrator.engine.reports.sources.fence import Fence, why_unread
@@ -71,6 +73,8 @@ class TextSource(OneWay):
         # The package writes its file anew at each report, so these outlast a new start.
         self._hypertune = HypertuneCollector()
         self._hypertune_writer: Writer | None = None
+        # Dicts are kept apart, since they may turn out not to count.
+        self._splits = {False: Splits(), True: Splits()}
         self._start()
 
     def _start(self) -> None:
@@ -80,6 +84,8 @@ class TextSource(OneWay):
         # Parsers are stateful, so other replicas' lines get a separate set.
         self._scouts = [_parser(one, self._objective) for one in self._collectors]
         self._writer: Writer | None = None
+        self._dicts = DictValues()
+        self._dict_line = b""
 
     def read(self, ended: bool) -> list[Record] | None:
         if self._finished:
@@ -87,13 +93,15 @@ class TextSource(OneWay):
         data, anew = self._file.read(ended)
         records: list[Record] = []
         if anew:
+            records += self._waiting()
             self._start()
         if not data and not ended:
-            return None
+            return records or None
         for replica, text in self._lines.feed(data or b"\n"):
             records += self._take(replica, text.partition(MARK)[0])
         if data:
             return records
+        records += self._waiting()
         if self._other and not self._has_objective and not self._replica:
             self._replica = self._other
             self._file.rewind()
@@ -117,20 +125,49 @@ class TextSource(OneWay):
             ):
                 self._other = replica
             return
-        taken: set[str] = set()
+        yield from self._take_own(text)
+
+    def _take_own(self, text: bytes) -> Iterator[Record]:
         readers = zip(self._collectors, self._parsers, self._trainers, strict=True)
-        for collector, parser, trainer in readers:
-            fields = trainer.apply(text, parser.collect(text))
-            # Two patterns may match one number.
-            for found in [found for found in fields if found.name not in taken]:
-                if self._is_listed(collector, found):
-                    taken.add(found.name)
-                    yield from self._records(collector, found, self._writer_from(text))
-                else:
+        fields = [
+            (collector, found)
+            for collector, parser, trainer in readers
+            for found in trainer.apply(text, parser.collect(text))
+        ]
+        taken: dict[str, Collector] = {}
+        in_dict: list[Found] = []
+        for collector, found in sorted(fields, key=lambda field: field[1].from_dict):
+            if not self._is_listed(collector, found):
+                if found.name not in taken:
                     yield from self._passed_over.records(found.name)
+            elif taken.setdefault(found.name, collector) is not collector:
+                continue  # Two patterns may match one number.
+            elif found.from_dict:
+                if not self._dicts.is_elsewhere(found.name):
+                    self._dict_line = self._dict_line or text
+                    in_dict.append(self._muted(collector, found))
+                    yield from self._mixed_splits(text, found)
+            else:
+                if self._dicts.given_elsewhere(found.name) and found.name in self._objectives:
+                    yield NoteRecord(notes.ALSO_IN_DICTS, (found.name,))
+                yield from self._mixed_splits(text, found)
+                yield from self._records(self._muted(collector, found), self._writer_from(text))
+        has_epoch = any(found.name == "epoch" for _, found in fields)
+        for found in self._dicts.take(in_dict, has_epoch):
+            yield from self._records(found, self._writer_from(text))
         for parser in self._parsers:
             for name in taken:
                 parser.unread.texts.pop(name, None)
+
+    def _mixed_splits(self, text: bytes, found: Found) -> Iterator[Record]:
+        is_judged = found.name in self._objectives and not self._is_hypertune
+        splits = self._splits[found.from_dict]
+        if is_judged and (words := splits.mixed(text, found)):
+            yield NoteRecord(notes.SPLITS, (found.name, *words))
+
+    def _waiting(self) -> Iterator[Record]:
+        for found in self._dicts.rest():
+            yield from self._records(found, self._writer_from(self._dict_line))
 
     def _take_hypertune(self, text: bytes) -> Iterator[Record]:
         """In a file of JSON lines, these are reports like any other."""
@@ -141,19 +178,22 @@ class TextSource(OneWay):
             self._hypertune_writer = Writer.collecting(self._source, "hypertune", digest(text))
         for found in self._hypertune.collect(text):
             if self._is_listed(collector, found):
-                yield from self._records(collector, found, self._hypertune_writer)
+                yield from self._records(found, self._hypertune_writer)
             else:
                 yield from self._passed_over.records(found.name)
 
     def _is_listed(self, collector: Collector, found: Found) -> bool:
         return not collector.metrics or found.name in (self._objective, *collector.metrics)
 
-    def _records(self, collector: Collector, found: Found, writer: Writer) -> list[Record]:
+    def _muted(self, collector: Collector, found: Found) -> Found:
+        """A name that nobody asked for gets no warning."""
+        is_asked_for = found.name in self._objectives or collector.metrics or not self._objectives
+        return found if is_asked_for or found.rival is None else found._replace(rival=None)
+
+    def _records(self, found: Found, writer: Writer) -> list[Record]:
         self._has_objective |= self._objective in (None, found.name)
         if found.name in self._objectives:
             self._found.add(found.name)
-        elif self._objectives and not collector.metrics:
-            found = found._replace(rival=None)  # Nobody asked for this name, so it gets no warning.
         return writer.records(found)
 
     def _writer_from(self, line: bytes) -> Writer:
