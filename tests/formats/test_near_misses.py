@@ -67,6 +67,7 @@ def test_native_file_with_a_slip_is_still_offered_a_native_key(check, extra, mes
     ("text", "message"),
     [
         ("command: train\nsmapler: random", "Did you mean sampler"),
+        ("command: train {{x}}\nlauncher: slurm\ndefaults: {}", "launcher: unknown key"),
         ("command: train {{x}}\nsearch: random", "search: unknown key"),
     ],
 )

@@ -84,7 +84,8 @@ def _misspelt(entry: Entry, key: str) -> Entry | None:
 def check_study(root: Entry) -> None:
     """Raise if a file that no reader recognises is nearly another tool's."""
     strange = root.value.keys() - study_block().model_fields.keys()
-    if not strange:
+    # No other tool has our placeholders in a top-level command.
+    if not strange or "{{" in str(root.value.get("command")):
         return
     # Under our own keys, users choose the names. Only `parameters` as a list is never ours.
     theirs = {key: root.value[key] for key in strange}
@@ -158,8 +159,7 @@ def _check_sweep(root: Entry, strange: Set[str]) -> None:
     )
     ours = sorted(NATIVE_ONLY.intersection(root.value))
     slips = [key for key in strange if nearest(key, NATIVE_ONLY, cutoff=0.75)]
-    has_placeholder = "{{" in str(value.get("command"))
-    if sum(signs) < max(len(ours) + 1, 2) + len(slips) + has_placeholder:
+    if sum(signs) < max(len(ours) + 1, 2) + len(slips):
         return
     looks = "this looks like a W&B sweep"
     if ours:
