@@ -9,6 +9,8 @@ itself ended with, when it went on from that dump and those checkpoints. `pruner
 otherwise now, so its studies are held to that release's best score, not to its trials.
 
 `0001-forecast` has the same `auto` study, cut short by Ctrl-C, with the forecast's fit and bars.
+
+`0001-scaled` has a study whose steps count batches. A target ended it while trials were paused.
 """
 
 import contextlib
@@ -87,7 +89,7 @@ def resume(project, url, release, name):
     """Return the trials as they were stored, and as they end."""
     restore(release, url, project.folder)
     project.env["HPT_DB"] = url
-    for file in (HERE / "train.py", release / f"{name}.yaml"):
+    for file in (HERE / "train.py", *release.glob(f"{name}.*")):
         shutil.copy(file, project.folder)
     for path, text in json.loads((release / "checkpoints.json").read_text()).items():
         (project.folder / path).parent.mkdir(parents=True)
@@ -130,3 +132,11 @@ def test_interrupted_auto_study_of_a_release_goes_on_to_as_good_an_end(project, 
         return max(trial["values"][0] for trial in trials if trial["state"] == "succeeded")
 
     assert best(after) > 0.99 * best(RESUMED[name])
+
+
+def test_study_of_a_release_goes_on_with_its_scaled_steps_and_its_waiting_trials(project, url):
+    before, after = resume(project, url, HERE / "released/0001-scaled", "batches")
+    assert [bool(trial["checkpoint_dir"]) for trial in before] == [True] * 5
+    assert [bool(trial["checkpoint_dir"]) for trial in after] == [False] * 4 + [True]
+    assert [trial.max_step for trial in project.trials("batches")] == [None, 80, 40, 32, 240]
+    assert project.json("best")["params"] == {"size": 16}

@@ -32,7 +32,7 @@ function bestTile(study) {
   return tile(label, short(Number(bestValues[0]), 5), [
     link,
     repeats > 1 && `, mean of ${count(done, "repeat")}`,
-    study.info.inDoubt && h("strong", " (in doubt: see the warnings)"),
+    study.info.inDoubt && h("strong", " (in doubt: hpt best says why)"),
   ]);
 }
 
