@@ -12,8 +12,9 @@ from hydra.core.global_hydra import GlobalHydra
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from omegaconf import OmegaConf
 
+from hpt_orchestrator.cli import output
 from hpt_orchestrator.model.errors import InputError
-from hpt_orchestrator.multirun import folders, optuna_config, spaces, studies
+from hpt_orchestrator.multirun import folders, optuna_config, spaces, studies, sweep
 from hpt_orchestrator.multirun.settings import Settings
 
 OPTUNA = "hydra_plugins.hydra_optuna_sweeper.optuna_sweeper.OptunaSweeper"
@@ -24,9 +25,9 @@ SUBMITIT = "hydra_plugins.hydra_submitit_launcher.submitit_launcher.SlurmLaunche
 def build(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "orig_argv", ["python", "train.py", "-m"])
 
-    def built(*typed, stored=None, launcher=None, sweep=None, **sweeper):
+    def built(*typed, stored=None, launcher=None, folder=None, **sweeper):
         sweeper = {"_target_": OPTUNA, "params": {"x": "range(1,9,4)"}, **sweeper}
-        blocks = {"sweeper": sweeper, "launcher": launcher or {}, "sweep": sweep or {}}
+        blocks = {"sweeper": sweeper, "launcher": launcher or {}, "sweep": folder or {}}
         (tmp_path / "c.yaml").write_text(yaml.safe_dump({"x": 0, "y": 0, "hydra": blocks}))
         lines = ["hydra/launcher=hpt", "hydra/sweeper=hpt", *typed]
         with hydra.initialize_config_dir(str(tmp_path), version_base="1.3"):
@@ -107,6 +108,67 @@ def test_study_with_no_storage_starts_anew_under_its_name(build):
     assert json.loads(resumed.study.env["HPT_HYDRA"]).keys() == {"now"}
 
 
+@pytest.fixture
+def swept(tmp_path, monkeypatch):
+    """Return the study of a sweep. A stand-in for the store holds `stored`, and nothing runs."""
+    monkeypatch.setattr(sys, "orig_argv", ["python", "train.py", "-m"])
+    monkeypatch.chdir(tmp_path)
+
+    class BuiltError(Exception):
+        pass
+
+    def stop(study):
+        raise BuiltError(study)
+
+    def study(*typed, chosen=None, stored=(), **sweeper):
+        defaults = ["_self_", *([{"override hydra/sweeper": chosen}] if chosen else [])]
+        config = {"defaults": defaults, "x": 0, "y": 0, "hydra": {"sweeper": sweeper}}
+        (tmp_path / "c.yaml").write_text(yaml.safe_dump(config))
+        monkeypatch.setattr(sweep, "print_notes", stop)
+        monkeypatch.setattr(sweep, "connect", lambda *_: SimpleNamespace(studies=lambda: stored))
+        with hydra.initialize_config_dir(str(tmp_path), version_base="1.3"):
+            config = hydra.compose("c", ["hydra/sweeper=hpt"], return_hydra_config=True)
+            with pytest.raises(BuiltError) as built:
+                sweep.sweep(config, GlobalHydra.instance().config_loader(), typed)
+        return built.value.args[0]
+
+    yield study
+    output.rewording.clear()
+
+
+def as_older(study):
+    """An older hpt told its jobs only the time."""
+    definition = SimpleNamespace(env={"HPT_HYDRA": '{"now":{}}'})
+    return [SimpleNamespace(name=study.name, state="interrupted", definition=definition)]
+
+
+@pytest.mark.parametrize(
+    ("chosen", "stated", "last"), [("optuna", None, 3), ("optuna", False, 2), ("hpt", None, 2)]
+)
+def test_defaults_list_tells_that_a_config_is_for_optuna(swept, chosen, stated, last):
+    (x,) = swept("x=range(1,3)", chosen=chosen, optuna=stated).space.parameters
+    assert x.domain.max == last
+
+
+@pytest.mark.parametrize("name", [None, "s"])
+def test_older_study_of_such_a_config_resumes_as_it_began(swept, name, capsys):
+    begun = swept("x=range(1,3)", study_name=name)
+    resumed = swept("x=range(1,3)", chosen="optuna", study_name=name, stored=as_older(begun))
+    assert (resumed.name, resumed.space) == (begun.name, begun.space)
+    assert "leave out their ends" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("name", [None, "s"])
+def test_older_study_that_deletes_a_key_resumes_with_its_command(swept, monkeypatch, name):
+    with monkeypatch.context() as older:
+        older.setattr(spaces.Sweep, "words", lambda _: ["x={{x}}", "~y"])
+        older.setattr(spaces.Sweep, "older_words", lambda _: ["x={{x}}", "~y"])
+        begun = swept("~y", "x=1,2", study_name=name)
+    resumed = swept("~y", "x=1,2", study_name=name, stored=as_older(begun))
+    assert (resumed.name, resumed.command) == (begun.name, begun.command)
+    assert "~y=null" in swept("~y", "x=1,2", study_name=name).command
+
+
 def test_option_with_no_effect_is_named(build):
     (note,) = build(sampler={"prior_weight": 2}).notes
     assert note.startswith("hydra.sweeper.sampler.prior_weight has no effect")
@@ -136,5 +198,5 @@ def test_config_that_names_submitits_class_runs_on_slurm(build):
     [("${x}", "y"), ("${hydra.job.override_dirname}", None), ("job${hydra:job.id}", None)],
 )
 def test_keys_that_a_folders_name_lacks_are_named(build, subdir, keys):
-    shared = build(params={"x": "1,2", "y": "interval(0,1)"}, sweep={"subdir": subdir}).shared
+    shared = build(params={"x": "1,2", "y": "interval(0,1)"}, folder={"subdir": subdir}).shared
     assert f"differ only in {keys} share" in shared if keys else shared is None

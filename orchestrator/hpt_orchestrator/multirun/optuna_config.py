@@ -4,6 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from hydra.core.config_loader import ConfigLoader
+from hydra.errors import HydraException, MissingConfigException
+from hydra.types import RunMode
+from omegaconf import DictConfig, OmegaConf
+
 from hpt_orchestrator.client.views import StudyView, TrialView
 from hpt_orchestrator.model import ranking
 from hpt_orchestrator.model.errors import InputError
@@ -36,7 +41,21 @@ _DEFAULTS = {
 _DISTRIBUTION_KEYS = ("type", "choices", "low", "high", "log", "step")
 
 
-def translate(settings: Settings) -> tuple[Settings, list[str]]:
+def is_replaced(config: DictConfig, loader: ConfigLoader) -> bool:
+    """Return whether the app's defaults lists choose that sweeper, and the command line ours."""
+    typed: Any = OmegaConf.to_container(config.hydra.overrides)
+    lines = [*typed["hydra"], *typed["task"]]
+    others = [line for line in lines if not line.lstrip("+~").startswith("hydra/sweeper")]
+    try:
+        found = loader.compute_defaults_list(config.hydra.job.config_name, others, RunMode.MULTIRUN)
+    except MissingConfigException as error:  # It need not be installed.
+        return error.missing_cfg_file == "hydra/sweeper/optuna"
+    except HydraException:
+        return False  # The lists need our sweeper, as when they choose its sampler.
+    return bool(found.overrides.known_choices.get("hydra/sweeper") == "optuna")
+
+
+def translate(settings: Settings, replaces_it: bool = False) -> tuple[Settings, list[str]]:
     """Return the settings in our terms, and a note for each that means something else here."""
     given, notes = dict(settings.sweeper), list[str]()
     if given["custom_search_space"]:
@@ -48,7 +67,7 @@ def translate(settings: Settings) -> tuple[Settings, list[str]]:
     sampler = given["sampler"]
     their_sampler = isinstance(sampler, dict) and "name" not in sampler
     their_keys = their_sampler or any(given[key] is not None for key in _ONLY_OPTUNAS)
-    is_theirs = their_keys if given["optuna"] is None else given["optuna"]
+    is_theirs = (their_keys or replaces_it) if given["optuna"] is None else given["optuna"]
     if their_sampler:
         given["sampler"] = _sampler(sampler, notes)
         given["seed"] = sampler.get("seed") if given["seed"] is None else given["seed"]

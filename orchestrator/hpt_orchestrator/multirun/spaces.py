@@ -35,6 +35,7 @@ class Sweep:
     repeats: dict[str, list[Any]] = field(default_factory=dict)
     deletions: dict[str, int] = field(default_factory=dict)
     """Each ~key, and how many keys come before it. Hydra applies overrides in order."""
+    typed_deletions: dict[str, None] = field(default_factory=dict)
 
     def name(self, override: Override) -> str:
         key = override.get_key_element()
@@ -74,6 +75,10 @@ class Sweep:
         for word, place in reversed(self.deletions.items()):
             words.insert(place, word)
         return words
+
+    def older_words(self) -> list[str]:
+        """Return them as older studies have them stored: each ~key last, and with no =null."""
+        return [*(w for w in self.words() if w not in self.deletions), *self.typed_deletions]
 
     def examples(self) -> dict[str, list[Any]]:
         """Return each parameter's listed values, or the ends of its range."""
@@ -153,6 +158,7 @@ def _settings(sweep: Sweep, overrides: Sequence[Override]) -> Iterable[Override]
             # Hydra's own sweeper spells ~key as ~key=null, which shows in a folder's name.
             word = f"{override.get_key_element()}={override.get_value_element_as_str()}"
             sweep.deletions.setdefault(word, len(sweep.keys))
+            sweep.typed_deletions[str(override.input_line).removesuffix("=null")] = None
 
 
 def _distinct(values: Iterable[Any]) -> list[Any]:

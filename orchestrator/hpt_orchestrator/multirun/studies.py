@@ -5,7 +5,7 @@ import json
 import os
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from omegaconf import DictConfig, OmegaConf
@@ -31,13 +31,52 @@ def build(
     stored: Mapping[str, StudyView],
 ) -> Study:
     """`first` is Hydra's number for the first job."""
+    document = _older(config, settings, sweep, first, stored)
+    document = document or _named(config, settings, sweep, sweep.words(), first, stored)
+    name = document.data["name"]
+    told = {"first": first, "collects": bool(document.data.get("collect"))}
+    told = _told(config, settings, told, stored.get(name))
+    stated = json.dumps({key: value for key, value in told.items() if value}, separators=(",", ":"))
+    document.set(["env", SWEEP_VARIABLE], stated, "The sweep")
+    return read_native(document, os.getcwd(), may_read_files=True)
+
+
+def resumes_older(
+    config: DictConfig, settings: Settings, sweep: Sweep, stored: Mapping[str, StudyView]
+) -> bool:
+    """Return whether the sweeper, given these, would resume a study that an older hpt began."""
+    return _older(config, settings, sweep, 0, stored) is not None
+
+
+def _older(
+    config: DictConfig,
+    settings: Settings,
+    sweep: Sweep,
+    first: int,
+    stored: Mapping[str, StudyView],
+) -> Document | None:
+    """A study that an older hpt began keeps its command, on which its name may depend."""
+    document = _named(config, settings, sweep, sweep.older_words(), first, stored)
+    study = stored.get(document.data["name"])
+    told = study.definition.env.get(SWEEP_VARIABLE) if study else None
+    return document if told and "trial" not in json.loads(told) else None
+
+
+def _named(
+    config: DictConfig,
+    settings: Settings,
+    sweep: Sweep,
+    words: Sequence[str],
+    first: int,
+    stored: Mapping[str, StudyView],
+) -> Document:
     document = Document("The sweep", {})
     sweep.put(document)
     settings.put(document)
     typed: Any = OmegaConf.to_container(config.hydra.overrides)
     row = registry.BACKENDS.get(settings.backend)  # The reader refuses an unknown name.
     python = sys.executable if row and row.shares_files else None
-    command = job_command(sys.orig_argv[1:], python, typed["task"], typed["hydra"], sweep.words())
+    command = job_command(sys.orig_argv[1:], python, typed["task"], typed["hydra"], words)
     document.set(["command"], command, "The sweep")
 
     if name := settings["study_name"]:
@@ -49,12 +88,7 @@ def build(
         digest = default_name.digest(document.data, os.getcwd(), repr(app), first)
         name = free_name(f"{settings['name'] or config.hydra.job.name}-{digest}", stored)
     document.set(["name"], name, settings.flag("study_name"))
-
-    told = {"first": first, "collects": bool(document.data.get("collect"))}
-    told = _told(config, settings, told, stored.get(name))
-    stated = json.dumps({key: value for key, value in told.items() if value}, separators=(",", ":"))
-    document.set(["env", SWEEP_VARIABLE], stated, "The sweep")
-    return read_native(document, os.getcwd(), may_read_files=True)
+    return document
 
 
 def _told(

@@ -7,10 +7,11 @@ import shlex
 import signal
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from hydra.core.config_loader import ConfigLoader
 from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Override
 from hydra.core.utils import JobReturn, JobStatus
 from hydra.errors import CompactHydraException
 from omegaconf import DictConfig, OmegaConf
@@ -23,7 +24,7 @@ from hpt_orchestrator.cli.commands.run import exit_code, run_here
 from hpt_orchestrator.cli.live_view import Followed
 from hpt_orchestrator.cli.study_flags import print_notes
 from hpt_orchestrator.client.connection import connect
-from hpt_orchestrator.client.views import TrialView
+from hpt_orchestrator.client.views import StudyView, TrialView
 from hpt_orchestrator.engine.dry_run import preview
 from hpt_orchestrator.engine.home import Home
 from hpt_orchestrator.model import errors
@@ -40,6 +41,12 @@ _BACKENDS_OF_LAUNCHERS = {
 }
 
 
+class _Opened(NamedTuple):
+    background: Background | None
+    home: Home
+    stored: Mapping[str, StudyView]
+
+
 def launch(
     config: DictConfig, loader: ConfigLoader, jobs: Sequence[Sequence[str]], first: int
 ) -> list[JobReturn]:
@@ -51,7 +58,7 @@ def launch(
                 f"Equal jobs run once, which leaves out {doubled} of {len(rows)}. To run them all, "
                 "sweep a key that tells them apart, as in +run=0,1,2."
             )
-        followed = _run(config, loader, settings, found, first)
+        followed = _run(config, loader, settings, found, first, _open(settings, first))
     trials = {_key(trial.params): trial for trial in followed.trials}
     return [
         _job_return(followed.study.name, job, trials.get(_key(row)))
@@ -61,8 +68,8 @@ def launch(
 
 def sweep(config: DictConfig, loader: ConfigLoader, arguments: Sequence[str]) -> None:
     with _as_command(sweeper=True):
-        settings = Settings(_launcher_settings(config), _plain(config.hydra.sweeper))
-        settings, notes = optuna_config.translate(settings)
+        given = Settings(_launcher_settings(config), _plain(config.hydra.sweeper))
+        settings, notes = optuna_config.translate(given, optuna_config.is_replaced(config, loader))
         for note in notes:
             output.say(f"Note: {note}")
         lines = [f"{key}={value}" for key, value in (settings["params"] or {}).items()]
@@ -70,7 +77,10 @@ def sweep(config: DictConfig, loader: ConfigLoader, arguments: Sequence[str]) ->
         found = spaces.of_arguments(overrides, settings["repeats"], settings.with_ends)
         for job in spaces.example_jobs(found)[:_MOST_COMPOSED]:
             loader.load_sweep_config(config, job)
-        followed = _run(config, loader, settings, found, 0)
+        opened = _open(settings, 0)
+        if older := _as_begun(config, given, settings, overrides, opened.stored):
+            settings, found = older
+        followed = _run(config, loader, settings, found, 0, opened)
         if results := optuna_config.results(followed.study, followed.trials, found):
             _save(config, "optimization_results.yaml", results)
     tolerated = followed.study.definition.max_failed_trials is not None
@@ -94,9 +104,33 @@ def _launcher_settings(config: DictConfig) -> dict[str, Any]:
     return {"backend": _BACKENDS_OF_LAUNCHERS[kind], **settings}
 
 
-def _run(
-    config: DictConfig, loader: ConfigLoader, settings: Settings, found: spaces.Sweep, first: int
-) -> Followed:
+def _as_begun(
+    config: DictConfig,
+    given: Settings,
+    settings: Settings,
+    overrides: Sequence[Override],
+    stored: Mapping[str, StudyView],
+) -> tuple[Settings, spaces.Sweep] | None:
+    """A study that an older hpt began from a config for the Optuna sweeper goes on as it began."""
+    own, _ = optuna_config.translate(given)
+    if own == settings:
+        return None
+    try:
+        found = spaces.of_arguments(overrides, own["repeats"])
+        if not studies.resumes_older(config, own, found, stored):
+            return None
+    except errors.InputError:
+        return None  # So read, it could not have begun.
+    if found != spaces.of_arguments(overrides, own["repeats"], settings.with_ends):
+        output.say(
+            "Note: This study began with ranges that leave out their ends, and goes on so. To "
+            "include them as the Optuna sweeper does, start anew with another "
+            "hydra.sweeper.study_name."
+        )
+    return own, found
+
+
+def _open(settings: Settings, first: int) -> _Opened:
     options.require_posix("run")
     if SWEEP_VARIABLE in os.environ:
         raise errors.InputError(
@@ -107,7 +141,18 @@ def _run(
     # in the background already.
     background = Background() if settings["detach"] and not first else None
     home = Home.find(os.environ.get("HPT_DB"))
-    stored = {study.name: study for study in connect(home, None).studies()}
+    return _Opened(background, home, {study.name: study for study in connect(home, None).studies()})
+
+
+def _run(
+    config: DictConfig,
+    loader: ConfigLoader,
+    settings: Settings,
+    found: spaces.Sweep,
+    first: int,
+    opened: _Opened,
+) -> Followed:
+    background, home, stored = opened
     study = studies.build(config, settings, found, first, stored)
     hydra_keys.advise(bool(settings.sweeper), study.backend)
     print_notes(study)

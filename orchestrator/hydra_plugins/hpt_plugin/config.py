@@ -76,7 +76,7 @@ class SweeperConf(StudyConf):
     pruner: Any = None
     seed: int | None = None
     optuna: bool | None = None
-    """Whether these settings were written for hydra-optuna-sweeper. By default their keys tell."""
+    """Whether these settings were written for hydra-optuna-sweeper. By default the config tells."""
 
     # The rest are hydra-optuna-sweeper's.
     storage: Any = None
