@@ -45,7 +45,8 @@ def test_missing_objective_names_what_was_reported_and_is_warned_of_early(projec
     assert project.states() == ["running"]
     project.release()
     assert run.wait() == 1
-    assert project.states() == ["failed"] * 3
+    assert [trial.params["x"] for trial in project.trials()] == [0, 1, 2, 9]
+    assert project.states() == ["failed"] * 4
     reason = project.trials()[0].reason
     assert (reason.code, reason.message) == (
         "metric_missing",
@@ -162,7 +163,44 @@ def test_one_bad_choice_does_not_fail_a_study_but_a_broken_script_soon_does(
     for seed in range(seeds):
         assert run_to_the_limit(study, lambda _, p: p["opt"] == "e", seed) == (20, None)
         ran, why = run_to_the_limit(study, lambda *_: True, seed)
-        assert ran <= 5 and why.startswith(f"Its first {ran} trials all failed. Mend")
+        assert ran <= max(5, len(choices) + 2) and why.startswith(
+            f"Its first {ran} trials all failed. Mend"
+        )
+
+
+LR = {"min": 1e-5, "max": 1.0, "log": True}
+
+
+@pytest.mark.parametrize(
+    ("values", "crashes"),
+    [
+        (LR, lambda value: value > 1e-3),
+        (LR, lambda value: value < 0.03),
+        ([16, 32, 64, 128, 256, 512], lambda value: value > 32),
+        (list("abcde"), lambda value: value != "d"),
+    ],
+)
+def test_study_goes_on_though_most_values_crash_and_a_broken_script_soon_fails(values, crashes):
+    study = make_study(parameters={"v": values, "x": {"min": 0.0, "max": 1.0}}, trials=20)
+    for seed in range(8):
+        assert run_to_the_limit(study, lambda _, p: crashes(p["v"]), seed) == (20, None)
+        assert run_to_the_limit(study, lambda *_: True, seed)[0] <= 7
+
+
+@pytest.mark.parametrize(
+    ("crashed", "fails"),
+    [
+        ([0.3, 0.9, 0.6, 0.4, 0.8], False),
+        ([0.3, 0.9, 0.1, 0.4, 0.8], True),
+        ([0.3, 0.9, 0.6, 0.4, 0.8] * 2, True),
+    ],
+)
+def test_crashes_on_one_side_of_the_survivors_are_borne_until_ten_in_a_row(crashed, fails):
+    study = make_study(parameters={"x": {"min": 0.0, "max": 1.0}}, trials=20)
+    trials = [Trial(0, 0, {"x": 0.2}, state=TrialState.SUCCEEDED)]
+    for n, x in enumerate(crashed, 1):
+        trials.append(Trial(n, n, {"x": x}, "", TrialState.FAILED, Reason(Cause.EXIT_CODE, "")))
+    assert (too_many_failures(study, trials, 0) is not None) == fails
 
 
 def test_script_that_breaks_midway_fails_its_study_though_a_bad_choice_is_excused():

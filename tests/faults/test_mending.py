@@ -60,7 +60,7 @@ def test_retry_reaches_a_running_study_and_a_services_ended_one(project):
 def test_corrected_objective_scores_finished_trials_with_no_retraining(project):
     project.study(TWO_FAIL, parameters={"x": [1, 3, 4, 6]})
     project.run("--set", "objective.metric=scor", expect=1)
-    assert project.states() == ["failed"] * 3
+    assert project.states() == ["failed"] * 4
     project.run()
     assert project.notes() == list("1346")
     assert [(trial.state, trial.value) for trial in project.trials()] == [

@@ -41,6 +41,8 @@ def said(trials, space=SPACE):
     ("crashes", "conditions"),
     [
         (lambda p: p["opt"] == "e", {"opt=e"}),
+        (lambda p: p["opt"] in "be", {"opt in {b, e}"}),
+        (lambda p: p["opt"] != "a", {"opt in {b, c, d, e}"}),
         (lambda p: p["batch"] > 200, {"batch >= 256"}),
         (lambda p: p["batch"] == 128, {"batch=128"}),
         (lambda p: p["amp"] and p["batch"] < 100, {"amp=True", "batch <= 64"}),
@@ -72,6 +74,13 @@ def test_outage_that_hits_only_one_corner_names_nothing():
         {**p, "x": p["x"] / 9 + 0.9 if 30 <= n < 40 else p["x"]} for n, p in enumerate(drawn(50))
     ]
     assert not said(ended(points, lambda n, _: 30 <= n < 40))
+
+
+def test_nothing_is_named_while_two_parameters_fit_the_crashes_alike():
+    points = [{**p, "x": p["x"] / 2 + (p["batch"] > 200) / 2} for p in drawn(30)]
+    assert not said(ended(points, lambda _, p: p["batch"] > 200))
+    points += drawn(30, seed=1)
+    assert "have batch >= 256," in said(ended(points, lambda _, p: p["batch"] > 200))[0]
 
 
 def test_sentence_counts_the_failures_that_it_does_not_explain_and_the_successes_against_it():

@@ -4,9 +4,10 @@ import itertools
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
+from hpt_orchestrator.model.failures import untried
 from hpt_orchestrator.model.failures.endings import Ending, by_point
 from hpt_orchestrator.model.failures.shared_values import findings, regions_of
-from hpt_orchestrator.model.failures.untried import FEWEST_CRASHES, MOST_CRASHES, untried
+from hpt_orchestrator.model.failures.untried import FEWEST_CRASHES, MOST_CRASHES
 from hpt_orchestrator.model.ranking import Result
 from hpt_orchestrator.model.reasons import Cause, Reason
 from hpt_orchestrator.model.records import Trial, TrialState
@@ -84,9 +85,22 @@ def _show_a_fault(
     if not are_enough(rest):
         return False
     points = by_point(rest).values()
-    survivors = [one.params for one in endings if one.state == "succeeded"]
-    # Trials that were started together may all end before the first of another kind can.
-    is_hopeless = not survivors and len(points) >= MOST_CRASHES + (study.parallel or 1) - 1
-    if is_hopeless or not all(one.crashed for one in points):
+    return not (all(one.crashed for one in points) and _may_be_their_own(study, points, endings))
+
+
+def _may_be_their_own(study: Study, crashes: Collection[Ending], endings: Sequence[Ending]) -> bool:
+    """Return whether further trials could yet show that these crashes follow the parameters."""
+    space, crashed = study.space, [one.params for one in crashes]
+    survivors = [one for one in endings if one.state == "succeeded"]
+    survived = [one.params for one in survivors]
+    if survived and untried.keep_to_a_corner(space, crashed, survived):
         return True
-    return not untried(study.space, [one.params for one in points], survivors)
+    latest = max((one.point for one in survivors), default=-1)
+    # Trials that were started together may all end before the first of another kind can.
+    if sum(one.point > latest for one in crashes) >= MOST_CRASHES + (study.parallel or 1) - 1:
+        return False
+    if not survived:
+        return bool(untried.untried(space, crashed))
+    # A whole space is walked in order, so there any lasting fault sets its crashes apart.
+    is_sampled = space.size is None or study.planned_points < space.size
+    return is_sampled and untried.are_apart(space, crashed, survived)

@@ -79,8 +79,6 @@ class Crashes:
         """While every point crashes, return values that would show whether any point can work."""
         if not untried.FEWEST_CRASHES <= len(self._crashed) < untried.MOST_CRASHES:
             return {}
-        if not self._needs_judging and not self._kind.walks_grid:
-            return {}
         if len(self._crashed) < len(self._endings) or not all(one.crashed for one in self._seen):
             return {}
         return untried.untried(self._space, [self._params[point] for point in self._crashed])

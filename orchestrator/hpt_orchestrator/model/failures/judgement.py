@@ -42,9 +42,9 @@ def judge(dimensions: Dimensions, endings: Sequence[Ending]) -> Judgement:
     singles = candidates(dimensions, points, crashes) if crashes != everything else []
     regions: list[Region] = []
     while len(regions) < _MOST_REGIONS and (found := _best(singles, crashes, runs, left)):
-        evidence, best = found
+        evidence, lead, best = found
         conditions = tuple(condition.rounded(points) for condition in best.conditions)
-        regions.append(Region(conditions, evidence, not best.members & ~crashes))
+        regions.append(Region(conditions, evidence, not best.members & ~crashes, lead))
         left &= ~best.members
 
     def numbers(bits: int) -> frozenset[int]:
@@ -59,8 +59,8 @@ def judge(dimensions: Dimensions, endings: Sequence[Ending]) -> Judgement:
 
 def _best(
     singles: Sequence[Candidate], crashes: int, runs: Sequence[int], left: int
-) -> tuple[float, Candidate] | None:
-    """Return the region that best explains the points in `left`, with its evidence, if any does."""
+) -> tuple[float, float, Candidate] | None:
+    """Return the region that best explains the points in `left`, after its evidence and lead."""
     crashes &= left
     total, failed = left.bit_count(), crashes.bit_count()
 
@@ -92,10 +92,21 @@ def _best(
     # An outage can fill the shortlist, so a region with no survivor need not get on it.
     fatal = [one for one in found if not one.members & ~crashes & left and not one.conditions[1:]]
     best = min(fatal + heapq.nsmallest(_MOST_WEIGHED, found, roughly), key=exactly, default=None)
-    if best is None:
+    if best is None or (evidence := chance.by_chance_or_outage(runs, left) - exactly(best)) <= 0:
         return None
-    evidence = chance.by_chance_or_outage(runs, left) - exactly(best)
-    return (evidence, best) if evidence > 0 else None
+    # A sampler's survivors come to be alike in every parameter, so any may seem to be the cause.
+    names, its = _names(best), best.members & crashes
+    rivals = [
+        one
+        for one in found
+        if not names <= _names(one) and (one.members & its).bit_count() > its.bit_count() / 2
+    ]
+    second = min(map(exactly, heapq.nsmallest(_MOST_EXTENDED, rivals, roughly)), default=math.inf)
+    return evidence, second - exactly(best), best
+
+
+def _names(one: Candidate) -> set[str]:
+    return {condition.name for condition in one.conditions}
 
 
 def _inside(crashes: int, points: int) -> float:

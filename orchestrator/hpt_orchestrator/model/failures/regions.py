@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from typing import Any, Literal, NamedTuple
@@ -21,8 +21,13 @@ def key_of(value: Any) -> Any:
 @dataclass(frozen=True)
 class Condition:
     name: str
-    relation: Literal["=", ">=", "<="]
+    relation: Literal["=", "in", ">=", "<="]
     value: Any
+    """With `in`, a tuple of choices."""
+
+    @property
+    def is_bound(self) -> bool:
+        return self.relation in (">=", "<=")
 
     def holds(self, params: Params) -> bool:
         if self.name not in params:
@@ -30,13 +35,15 @@ class Condition:
         value = params[self.name]
         if self.relation == "=":
             return bool(key_of(value) == key_of(self.value))
+        if self.relation == "in":
+            return key_of(value) in map(key_of, self.value)
         return is_number(value) and bool(
             value >= self.value if self.relation == ">=" else value <= self.value
         )
 
     def rounded(self, points: Sequence[Params]) -> "Condition":
         """Return it with a shorter bound that takes in the same of these points."""
-        if self.relation == "=" or not isinstance(self.value, float):
+        if not self.is_bound or not isinstance(self.value, float):
             return self
         outwards = ROUND_FLOOR if self.relation == ">=" else ROUND_CEILING
         held = sum(map(self.holds, points))
@@ -47,6 +54,8 @@ class Condition:
         return self
 
     def __str__(self) -> str:
+        if self.relation == "in":
+            return f"{self.name} in {{{', '.join(map(str, self.value))}}}"
         gap = "" if self.relation == "=" else " "
         return f"{self.name}{gap}{self.relation}{gap}{self.value}"
 
@@ -58,6 +67,8 @@ class Region:
     """In bits: at 5, it explains the crashes 32 times as well as chance and outages do."""
     is_fatal: bool
     """No point in it was seen to survive."""
+    lead: float = math.inf
+    """In bits, how much better it explains its crashes than other parameters do."""
 
     def holds(self, params: Params) -> bool:
         return all(condition.holds(params) for condition in self.conditions)
@@ -66,7 +77,7 @@ class Region:
         """Return it with each bound at the outermost of these crashes that belongs to it."""
         conditions = list(self.conditions)
         for index, bound in enumerate(conditions):
-            if bound.relation == "=":
+            if not bound.is_bound:
                 continue
             others = replace(self, conditions=(*conditions[:index], *conditions[index + 1 :]))
             sign = 1 if bound.relation == "<=" else -1
@@ -120,6 +131,8 @@ def _along(
     if domain.size:
         for key, value in values.items():
             yield Candidate((Condition(name, "=", value),), members[key], math.log2(domain.size))
+    if isinstance(domain, Choices):
+        yield from _sets(name, domain, members, crashes)
     order = sorted((key for key in values if is_number(values[key])), key=values.__getitem__)
     if domain.size == 2 or not order:
         return
@@ -133,6 +146,23 @@ def _along(
         # Among many, an even few and the outermost are enough to find a region.
         for value, inside in edges[:: -1 - len(edges) // _MOST_BOUNDS]:
             bound = Condition(name, "<=" if relation == "<=" else ">=", value)
-            # Where values were tried in order, as in a grid, a bound fits any lasting fault.
-            is_a_time = not inside & (inside + (inside & -inside))
-            yield Candidate((bound,), inside, cost + 2 * is_a_time)
+            yield Candidate((bound,), inside, cost + _for_order(inside))
+
+
+def _sets(
+    name: str, domain: Choices, members: Mapping[Any, int], crashes: int
+) -> Iterator[Candidate]:
+    """Yield the set of the choices that always crashed, and that of those that mostly did."""
+    shares = {key: (bits & crashes).bit_count() / bits.bit_count() for key, bits in members.items()}
+    for least in (1, 0.5):
+        keys = {key for key, share in shares.items() if share >= least}
+        if 1 < len(keys) < domain.size:
+            chosen = tuple(value for value in domain.values if key_of(value) in keys)
+            inside = sum(members[key] for key in keys)
+            cost = math.log2((domain.size - 2) * math.comb(domain.size, len(keys)))
+            yield Candidate((Condition(name, "in", chosen),), inside, cost + _for_order(inside))
+
+
+def _for_order(members: int) -> int:
+    """Where values were tried in order, as in a grid, a stretch of them fits any lasting fault."""
+    return 0 if members & (members + (members & -members)) else 2

@@ -15,6 +15,8 @@ CLEAR = 6.0
 """The evidence, in bits, at which a region is named to the user."""
 _CLEAR_IF_EXACT = 1.5
 """The same for a condition that just the failed trials meet, since a small grid gives no more."""
+_CLEAR_LEAD = 4.0
+"""How far, in bits, it must be ahead of any other parameter that fits the same crashes."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,7 @@ class Finding:
 
     @property
     def key(self) -> str:
-        """The same for two findings that differ only in how far a bound has been narrowed."""
+        """The same for two findings that differ only in how far a bound or a set reaches."""
         parts = (c if c.relation == "=" else c.name + c.relation for c in self.region.conditions)
         return "failures:" + hashlib.sha256(repr(sorted(map(str, parts))).encode()).hexdigest()[:16]
 
@@ -80,7 +82,8 @@ def _is_clear(finding: Finding, failed_points: int) -> bool:
         region.is_fatal and not region.conditions[1:] and finding.failed == finding.all_failed
     )
     least = _CLEAR_IF_EXACT if is_exact and failed_points > 2 else CLEAR
-    return region.evidence >= least and finding.failed > finding.succeeded
+    is_alone = region.lead >= _CLEAR_LEAD
+    return region.evidence >= least and is_alone and finding.failed > finding.succeeded
 
 
 def _regions(searched: dimensions.Dimensions, points: Mapping[int, Ending]) -> tuple[Region, ...]:
