@@ -48,3 +48,9 @@ def test_files_that_a_study_names_get_the_note_too(check, tmp_path):
     named = "ray: {runtime_env: {pip: pip.txt}}\nkubernetes: {template: job.yaml}"
     notes = check(STUDY % "a" + named).notes
     assert [sum(name in note for note in notes) for name in ("pip.txt", "job.yaml")] == [1, 1]
+
+
+@pytest.mark.parametrize("data", [b"", b"\xef\xbb\xbf", b"\xff\xfe"])
+def test_empty_file_is_told_so(check, data):
+    with pytest.raises(InputError, match="empty"):
+        check(data)
