@@ -81,7 +81,12 @@ class Crashes:
             return {}
         if len(self._crashed) < len(self._endings) or not all(one.crashed for one in self._seen):
             return {}
-        return untried.untried(self._space, [self._params[point] for point in self._crashed])
+        # What a running point already tries comes second, so that probes side by side differ.
+        crashed = [self._params[point] for point in self._crashed]
+        return {
+            **untried.untried(self._space, crashed),
+            **untried.untried(self._space, self._params),
+        }
 
     def _cause(self, point: int) -> str:
         return self._endings[point].cause
