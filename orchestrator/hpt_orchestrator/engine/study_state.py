@@ -33,6 +33,7 @@ from hpt_orchestrator.model.records import (
     Trial,
     TrialState,
 )
+from hpt_orchestrator.model.step_scale import Law
 from hpt_orchestrator.search.scheduler import Steps
 from hpt_orchestrator.search.schedulers import build_scheduler
 from hpt_orchestrator.store.snapshot import Snapshot
@@ -128,6 +129,8 @@ class Ledger:
             """The points that have earned further repeats."""
             self.measured: list[int] = []
             """The first few trials that succeeded, whose lengths show how steps count."""
+            self.law: Law | None = None
+            """What they show, once that has been worked out."""
             self.resumed_in_silence: set[int] = set()
             """The trials whose last attempt succeeded without a report."""
             self.probes: set[int] = set()
@@ -173,6 +176,7 @@ class Ledger:
         is_measured = trial.state is TrialState.SUCCEEDED and trial.summary.first_step
         if has_room and is_measured and trial.number not in self.measured:
             self.measured.append(trial.number)
+            self.law = None
 
     def _go_live(self, attempt: Attempt, progress: Progress) -> None:
         progress.begin(attempt.number)

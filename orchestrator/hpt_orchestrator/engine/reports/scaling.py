@@ -50,7 +50,9 @@ def _stretch(live: Live, step: int) -> float | None:
 
 
 def _law(ledger: Ledger) -> Law:
-    return step_scale.law_of([_run(ledger.trials[number]) for number in ledger.measured])
+    if ledger.law is None:
+        ledger.law = step_scale.law_of([_run(ledger.trials[number]) for number in ledger.measured])
+    return ledger.law
 
 
 def set_scale(ledger: Ledger, live: Live, step: int) -> None:
