@@ -14,7 +14,7 @@ demo: $(VENV)/.demo  ## Tune a small network, offline.
 	@echo; echo "To go on from here: . $(VENV)/bin/activate"
 
 test: $(VENV)/.test tools  ## Needs no root. ARGS="-k name" narrows it.
-	pytest -n 3 --dist worksteal -m "not installs" $(ARGS)
+	pytest -n 4 --dist worksteal -m "not installs" $(ARGS)
 
 test-installs: $(VENV)/.test tools  ## Installs hpt and its SDK afresh, in each way that users do.
 	pytest -n 2 -m installs tests/project tests/sdk
