@@ -29,10 +29,6 @@ def asks_to_end(requests: Requests) -> bool:
     return requests.stop_study or requests.leave >= Leave.INTERRUPT
 
 
-def _trials_to_stop(ledger: Ledger, requests: Requests) -> frozenset[int]:
-    return frozenset(n for n in requests.stop_trials if n in ledger.open or n in ledger.paused)
-
-
 class Halts:
     """Which of a user's requests to stop have been met in this way."""
 
@@ -55,7 +51,7 @@ class Halts:
         requests = self._requests
         if asks_to_end(requests):
             return not self._study
-        asked = requests.stop_trials if ledger is None else _trials_to_stop(ledger, requests)
+        asked = requests.stop_trials if ledger is None else requests.trials_to_stop(ledger)
         return not asked <= self.trials
 
     def raise_if_no_room(self, ledger: Ledger, home: Home) -> None:
@@ -66,7 +62,7 @@ class Halts:
     def carry_out(self, ledger: Ledger, jobs: Jobs) -> Iterator[float]:
         """End the jobs, leave notes for the store, and make room. This yields how long to sleep."""
         asked = replace(self._requests)  # What is asked from now on gets a round of its own.
-        notes, trials = StopNotes(jobs.home, ledger.record), _trials_to_stop(ledger, asked)
+        notes, trials = StopNotes(jobs.home, ledger.record), asked.trials_to_stop(ledger)
         full = jobs.home.is_full()
         if asked.stop_study:
             notes.add_study()

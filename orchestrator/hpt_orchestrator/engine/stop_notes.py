@@ -11,14 +11,11 @@ from pathlib import Path
 from hpt_orchestrator.engine import reserve
 from hpt_orchestrator.engine.attempts.supervisor import Supervisor
 from hpt_orchestrator.engine.home import Home
-from hpt_orchestrator.engine.study_loop import Requests
+from hpt_orchestrator.engine.study_loop import BY_USER, INTERRUPTED, Requests
 from hpt_orchestrator.engine.study_state import Ledger
-from hpt_orchestrator.model.reasons import Cause, Reason
 from hpt_orchestrator.model.records import Attempt, StudyRecord, TrialState
 
 _STUDY = "study"
-_STOPPED = Reason(Cause.STOPPED, "Someone ran `hpt stop`.")
-_INTERRUPTED = Reason(Cause.INTERRUPTED, "The study was interrupted.")
 _DISK_WAS_FULL = "disk-was-full"
 _WARNING = (
     "The disk was full when trials were stopped, so their last checkpoints may be missing or cut "
@@ -57,9 +54,9 @@ class StopNotes:
             requests.stop_study = True
         for number in sorted(ledger.open | ledger.paused) if names else ():
             if f"trial-{number}" in names:
-                supervisor.stop(number, TrialState.STOPPED, _STOPPED)
+                supervisor.stop(number, TrialState.STOPPED, BY_USER)
             elif (live := ledger.live.get(number)) and live.attempt.job in names:
-                supervisor.stop(number, TrialState.PENDING, _INTERRUPTED)
+                supervisor.stop(number, TrialState.PENDING, INTERRUPTED)
         if _DISK_WAS_FULL in names:
             with ledger.transaction():
                 ledger.warn(_DISK_WAS_FULL, _WARNING)

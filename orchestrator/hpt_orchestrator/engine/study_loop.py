@@ -17,8 +17,8 @@ from hpt_orchestrator.model.wording import duration
 
 _KILL_SECONDS = 15.0
 _WHOLE = (Cause.COMPLETED, Cause.SPACE_EXHAUSTED)
-_BY_USER = Reason(Cause.STOPPED, "Someone ran `hpt stop`.")
-_INTERRUPTED = Reason(Cause.INTERRUPTED, "The study was interrupted.")
+BY_USER = Reason(Cause.STOPPED, "Someone ran `hpt stop`.")
+INTERRUPTED = Reason(Cause.INTERRUPTED, "The study was interrupted.")
 _OUT_OF_BUDGET = Reason(Cause.BUDGET_SPENT, "Its study spent its budget.gpu_hours.")
 
 
@@ -43,6 +43,9 @@ class Requests:
     leave: Leave = Leave.NO
     stop_study: bool = False
     stop_trials: frozenset[int] = field(default_factory=frozenset)
+
+    def trials_to_stop(self, ledger: Ledger) -> frozenset[int]:
+        return frozenset(n for n in self.stop_trials if n in ledger.open or n in ledger.paused)
 
 
 @dataclass(frozen=True)
@@ -81,11 +84,9 @@ class Control:
         self._clock_steps.discount()
         # Jobs that have already ended get their true result before anything is stopped.
         self._supervisor.tend()
-        stopping = frozenset(
-            n for n in requests.stop_trials if n in ledger.open or n in ledger.paused
-        )
+        stopping = requests.trials_to_stop(ledger)
         for number in stopping:
-            self._supervisor.stop(number, TrialState.STOPPED, _BY_USER)
+            self._supervisor.stop(number, TrialState.STOPPED, BY_USER)
         # An ending is final: stopping the last trials must not make a study look complete.
         ending = self._ending = self._ending or self._find_ending()
         if ending is not None:
@@ -139,7 +140,7 @@ class Control:
                 return _ending(StudyState.SUCCEEDED, whole)
             return _ending(self._state_if_cut_off, cut_off)
         if requests.stop_study:
-            return _ending(StudyState.STOPPED, _BY_USER)
+            return _ending(StudyState.STOPPED, BY_USER)
         limit = ledger.study.study_timeout
         if limit is not None and self._seconds_since_open() >= limit:
             reached = f"reached its study_timeout of {duration(limit)}. Run it again to go on."
@@ -150,7 +151,7 @@ class Control:
                 Reason(Cause.TIMEOUT, f"Its study {reached}"),
             )
         if requests.leave >= Leave.INTERRUPT:
-            return _Ending(StudyState.RUNNING, None, TrialState.PENDING, _INTERRUPTED)
+            return _Ending(StudyState.RUNNING, None, TrialState.PENDING, INTERRUPTED)
         return None
 
     @property

@@ -146,5 +146,8 @@ def launch_for(study: Study, values: Values, has_checkpoint: bool | None = False
         found = f'[ -n "$(ls -A {shlex.quote(values.checkpoint_dir)} 2>/dev/null)" ]'
         choose = f'if {found}; then exec {shlex.join(resumed)}; fi; exec "$@"'
         argv = resumed if has_checkpoint else ["/bin/sh", "-c", choose, "hpt", *argv]
-    workdir = posixpath.normpath(posixpath.join(study.dir, values.in_text(study.workdir)))
-    return Launch(tuple(argv), display, values.in_env(study.env), workdir)
+    return Launch(tuple(argv), display, values.in_env(study.env), workdir_for(study, values))
+
+
+def workdir_for(study: Study, values: Values) -> str:
+    return posixpath.normpath(posixpath.join(study.dir, values.in_text(study.workdir)))

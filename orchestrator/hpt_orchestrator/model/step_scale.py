@@ -64,7 +64,8 @@ class Run:
 
     @property
     def batch(self) -> int:
-        return math.prod(self.sizes[name] for name in batch_names(self.sizes))
+        sizes = self.sizes
+        return math.prod(sizes[name] for name in batch_names(sizes))
 
     @property
     def sizes(self) -> dict[str, int]:

@@ -1,7 +1,6 @@
 """`hpt list`, `hpt show`, `hpt trials`, `hpt metrics` and `hpt best`."""
 
 import shlex
-import sys
 from typing import Annotated
 
 import typer
@@ -9,7 +8,6 @@ import typer
 from hpt_orchestrator.cli import (
     documents,
     hydra_keys,
-    json_text,
     options,
     output,
     points,
@@ -44,12 +42,13 @@ def show(
     """Show a study, or one trial with its attempts."""
     client = options.connect(server, db)
     name = options.choose_study(client, study)
-    hydra_keys.advise_for(client.study(name))
+    view = client.study(name)
+    hydra_keys.advise_for(view)
     if trial is not None:
         found = client.trial(name, trial)
         output.print_json(documents.trial_in_full(found)) if as_json else summary.print_trial(found)
         return
-    view, warnings = client.study(name), [warning.message for warning in client.warnings(name)]
+    warnings = [warning.message for warning in client.warnings(name)]
     risk = client.pruning_risk(name)
     if as_json:
         output.print_json(documents.study_in_full(view, warnings, risk))
@@ -79,7 +78,7 @@ def trials(
     name = options.choose_study(client, study)
     found = client.trials(name)
     if as_json:
-        sys.stdout.writelines(json_text.pieces(map(documents.trial, found)))
+        output.print_json(map(documents.trial, found))
         return
     view = client.study(name)
     output.show(tables.trials(view, found))
@@ -101,7 +100,7 @@ def metrics(
     client = options.connect(server, db)
     found = client.metrics(options.choose_study(client, study), trial, metric)
     if as_json:
-        sys.stdout.writelines(json_text.pieces(report._asdict() for report in found))
+        output.print_json(report._asdict() for report in found)
         return
     # Not a Rich table, which would take minutes over a million rows.
     print("trial  attempt        step  value           name")

@@ -12,7 +12,7 @@ from hpt_orchestrator.engine.reports.sources.interface import ReportSource
 from hpt_orchestrator.engine.reports.sources.text import TextSource
 from hpt_orchestrator.model.collector import Collector
 from hpt_orchestrator.model.errors import InputError
-from hpt_orchestrator.model.placeholders import Values, names_in
+from hpt_orchestrator.model.placeholders import Values, names_in, workdir_for
 from hpt_orchestrator.model.records import Launch
 from hpt_orchestrator.model.space import Choices
 from hpt_orchestrator.model.study import Study
@@ -54,7 +54,7 @@ def check_submitted(study: Study, state: Path) -> None:
             continue
         for params in _samples(study, collector.path):
             values = Values(params, 0, _ANY_CHECKPOINT_DIR, study_dir=study.dir)
-            path = _path(study, values, _workdir(study, values), collector.path)
+            path = _path(study, values, workdir_for(study, values), collector.path)
             if resolve(path, _fence(study, values, state, collector.path)) is None:
                 shown = str(path).replace(_ANY_CHECKPOINT_DIR, "{{trial.checkpoint_dir}}")
                 raise InputError(
@@ -75,10 +75,6 @@ def _samples(study: Study, path: str) -> Iterator[dict[str, object]]:
     yield first
     yield from ({**first, name: value} for name in listed for value in listed[name][1:])
     yield from ({**first, **point} for point in study.space.points if names & point.keys())
-
-
-def _workdir(study: Study, values: Values) -> str:
-    return posixpath.normpath(posixpath.join(study.dir, values.in_text(study.workdir)))
 
 
 def _path(study: Study, values: Values, workdir: str, path: str) -> Path:
