@@ -15,6 +15,7 @@ class Cause(str, Enum):
     LAUNCH_REJECTED = "launch_rejected"
     LOST = "lost"
     PREEMPTED = "preempted"
+    LATE_NODE = "late_node"
     UNSCHEDULABLE = "unschedulable"
     QUOTA = "quota"
     QUEUED = "queued"
