@@ -107,7 +107,7 @@ def test_fraction_of_a_gpu_is_refused_unless_the_study_names_the_resource(dry_ru
 @pytest.mark.parametrize(
     ("template", "words"),
     [
-        ({"kind": "TFJob"}, "is 'TFJob', but a template holds one PyTorchJob, Job or RayJob"),
+        ({"kind": "TFJob"}, "is 'TFJob', but a template holds one job"),
         (pytorch_job(Chief={"template": pod([])}), "must have a Master, a Worker or both"),
         (pytorch_job(Worker={"template": pod([], name="main")}), "needs a container named pytorch"),
         (pytorch_job(Worker={"template": pod(["{{rat}}"])}), "Did you mean rate"),

@@ -372,7 +372,7 @@ OF_ONE_KIND = {
 
 
 def rows():
-    for kind in KINDS:
+    for kind in OF_ONE_KIND:
         shared = OF_TRAINING_IN_PODS if kind in TRAINING_IN_PODS else {}
         for name, row in {**OF_EVERY_KIND, **shared, **OF_ONE_KIND[kind]}.items():
             yield pytest.param(kind, *row, id=f"{kind}: {name}")

@@ -2,6 +2,7 @@
 
 from hpt_orchestrator.__main__ import main
 from hpt_orchestrator.backends.kubernetes.kinds import KINDS, interface
+from hpt_orchestrator.backends.kubernetes.kinds.outlook import Outlook
 from hpt_orchestrator.backends.kubernetes.manifests import USUAL_KEYS, Keys
 from hpt_orchestrator.model.nested_data import dig
 
@@ -41,7 +42,7 @@ class ToyJob(interface.Kind):
 
     def outlook(self, job):
         nodes = job["spec"]["trainer"].get("numNodes", 1)
-        return interface.Outlook(
+        return Outlook(
             pods=nodes,
             noticed="status" in job,
             suspended=False,

@@ -184,6 +184,7 @@ def test_katib_template_may_be_a_config_map_in_the_same_file(check):
 
 def test_kind_that_cannot_be_launched_converts_and_is_named_by_run(check):
     text = KATIB.replace("batch/v1", "kubeflow.org/v1").replace("kind: Job", "kind: TFJob")
+    text = text.replace("containers:", "steps:")
     for one in (text, native_text(check(text))):
         with pytest.raises(InputError, match="cannot launch this TFJob"):
             check(one, to_run=True)

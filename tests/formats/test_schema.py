@@ -91,7 +91,7 @@ def test_every_study_in_the_manual_passes(schema):
         "checkpoints: {keep: best}",
         "collect: stdout",
         "local: {gpus: 1}",
-        "kubernetes: {kind: TFJob}",
+        "kubernetes: {kind: [TFJob]}",
         "slurm: {time: 30}",
         "ray: {pip: [torch]}",
     ],

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from hpt._environment import TOKEN_VARIABLE, TRIAL_VARIABLE
 from hpt_orchestrator.backends.interface import Job
 from hpt_orchestrator.backends.kubernetes import injection, labels, manifest_copy, manifests
+from hpt_orchestrator.backends.kubernetes.kinds.interface import Kind
 from hpt_orchestrator.backends.kubernetes.manifests import literal, mark
 from hpt_orchestrator.backends.kubernetes.payload import Payload, Volume
 from hpt_orchestrator.backends.kubernetes.settings import KubernetesSettings
@@ -27,6 +28,7 @@ _SIMPLE_COMMAND = re.compile(
 
 @dataclass(frozen=True)
 class Objects:
+    kind: Kind
     job: Manifest
     owned: list[Manifest]
     """These are deleted with the job."""
@@ -65,7 +67,7 @@ def render(study: Study, slug: str, namespace: str, job: Job) -> Objects:
     for one in (manifest, *owned, *shared):
         one["metadata"]["namespace"] = namespace
     policy = dig(manifest, *kind.policy_path) or {}
-    return Objects(manifest, owned, shared, policy.pop(TIME_TO_LIVE, None))
+    return Objects(kind, manifest, owned, shared, policy.pop(TIME_TO_LIVE, None))
 
 
 def _config_maps(
@@ -116,6 +118,7 @@ def _payload(study: Study, job: Job, our_labels: dict[str, str]) -> Payload:
         service_account=settings.service_account,
         pull_secrets=settings.pull_secrets,
         grace=math.ceil(study.stop_grace),
+        pod=manifests.fill(settings.pod, job.values),
         sdk=sdk,
         checkpoints=_checkpoints(settings.checkpoint_claim, job.values.checkpoint_dir),
     )

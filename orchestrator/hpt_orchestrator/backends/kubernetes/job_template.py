@@ -5,7 +5,7 @@ from pathlib import Path as File
 from typing import Any
 
 from hpt_orchestrator.backends.kubernetes import manifests
-from hpt_orchestrator.backends.kubernetes.kinds import KINDS
+from hpt_orchestrator.backends.kubernetes.kinds import KINDS, other
 from hpt_orchestrator.backends.kubernetes.kinds.interface import TEMPLATE
 from hpt_orchestrator.backends.kubernetes.manifests import USUAL_KEYS, Keys
 from hpt_orchestrator.model import placeholders
@@ -25,15 +25,18 @@ def read(
     """Return the job followed by its ConfigMaps, and warnings."""
     jobs, config_maps, warnings = [], [], []
     parts = _parts(document, value, folder)
-    if len(parts) == 1 and _is_of_another_operator(parts[0][2]):
-        return (parts[0][2],), []  # It can be checked and converted, but not run.
     for source, path, given in parts:
         kind = dig(given, "kind")
-        if kind not in ("ConfigMap", *KINDS):
+        if _is_of_another_operator(given):
+            if not other.holds_pods(given):
+                jobs.append(given)  # It can be checked and converted, but not run.
+                continue
+        elif kind not in ("ConfigMap", *KINDS):
             raise source.error(
                 (*path, "kind"),
-                f"is {shown(kind)}, but a template holds one {listing(KINDS, 'or')}, and "
-                "perhaps ConfigMaps. Create anything else with kubectl.",
+                f"is {shown(kind)}, but a template holds one job, and perhaps ConfigMaps. A job is "
+                f"a {listing(KINDS, 'or')}, or of another operator's kind, with its apiVersion. "
+                "Create anything else with kubectl.",
             )
         manifest = normalised(source, path, copy.deepcopy(given))
         if kind == "ConfigMap":
@@ -73,7 +76,9 @@ def _parts(document: Document, value: Any, folder: str | None) -> list[tuple[Doc
 
 
 def _keys_of(manifest: Manifest) -> Keys:
-    return KINDS[manifest["kind"]].keys if manifest["kind"] in KINDS else USUAL_KEYS
+    if _is_of_another_operator(manifest):
+        return other.OtherKind.keys
+    return KINDS[manifest["kind"]].keys if manifest.get("kind") in KINDS else USUAL_KEYS
 
 
 def normalised(source: Document, path: Path, manifest: Manifest) -> Manifest:
@@ -108,7 +113,7 @@ def _normalised(source: Document, path: Path, value: Any, keys: Keys, key: str) 
 
 
 def _check_job(source: Document, path: Path, job: Manifest, container: str | None) -> None:
-    kind = KINDS[job["kind"]]
+    kind = KINDS.get(job["kind"]) or other.OtherKind(job)
     if job.setdefault("apiVersion", kind.api_version) != kind.api_version:
         raise source.error((*path, "apiVersion"), f"must be {kind.api_version}.")
     kind.check_template(source, path, job, container)

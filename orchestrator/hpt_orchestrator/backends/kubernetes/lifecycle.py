@@ -9,15 +9,13 @@ from hpt_orchestrator.backends.kubernetes.api import (
 )
 from hpt_orchestrator.backends.kubernetes.diagnosis import Obstacle
 from hpt_orchestrator.backends.kubernetes.job_objects import TIME_TO_LIVE, Objects
-from hpt_orchestrator.backends.kubernetes.kinds import KINDS
 from hpt_orchestrator.backends.kubernetes.resources import PODS, Resource, resource_of
 from hpt_orchestrator.model.nested_data import Manifest, dig
 from hpt_orchestrator.model.reasons import Cause, Reason
 
 
 def _path(manifest: Manifest, named: bool = True) -> str:
-    metadata, kind = manifest["metadata"], manifest["kind"]
-    resource = KINDS[kind].resource if kind in KINDS else resource_of(manifest["apiVersion"], kind)
+    metadata, resource = manifest["metadata"], resource_of(manifest["apiVersion"], manifest["kind"])
     return resource.path(metadata["namespace"], metadata["name"] if named else "")
 
 
@@ -57,7 +55,7 @@ def try_pod(api: Api, objects: Objects) -> str | None:
     An operator that cannot create a Pod writes no status, and its Event may be dropped. Without
     the right to create Pods, this raises ApiError.
     """
-    job, kind = objects.job, KINDS[objects.job["kind"]]
+    job, kind = objects.job, objects.kind
     if not kind.samples_exactly:
         return None
     template = kind.sample_pod(job)
@@ -96,7 +94,7 @@ def remove_owned(api: Api, objects: Objects) -> None:
 
 def restore_time_to_live(api: Api, objects: Objects) -> None:
     if objects.time_to_live is not None:
-        patch = KINDS[objects.job["kind"]].policy_patch({TIME_TO_LIVE: objects.time_to_live})
+        patch = objects.kind.policy_patch({TIME_TO_LIVE: objects.time_to_live})
         api.request("PATCH", _path(objects.job), patch)
 
 

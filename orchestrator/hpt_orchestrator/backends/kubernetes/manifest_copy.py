@@ -20,9 +20,9 @@ _NOT_INHERITED = (
     "kueue.x-k8s.io/multikueue-origin",
     "hpt/",
 )
-_KUEUE = "kueue.x-k8s.io/"
+KUEUE = "kueue.x-k8s.io/"
 _FROM_ADMISSION = [
-    _KUEUE + name for name in ("podset", "local-queue-name", "cluster-queue-name", "workload")
+    KUEUE + name for name in ("podset", "local-queue-name", "cluster-queue-name", "workload")
 ]
 
 
@@ -43,7 +43,7 @@ def clean(manifest: Manifest) -> Manifest:
 
 def undo_admission(policy: Manifest) -> None:
     """Remove a managedBy that names Kueue's controller. `policy` is the mapping that holds it."""
-    if str(policy.get("managedBy")).startswith(_KUEUE):
+    if str(policy.get("managedBy")).startswith(KUEUE):
         del policy["managedBy"]
 
 
@@ -53,7 +53,7 @@ def undo_pod_admission(pod: Manifest) -> None:
         for key in _FROM_ADMISSION:
             (dig(pod, "metadata", kind) or {}).pop(key, None)
     if gates := pod["spec"].get("schedulingGates"):
-        gates[:] = [gate for gate in gates if not str(dig(gate, "name")).startswith(_KUEUE)]
+        gates[:] = [gate for gate in gates if not str(dig(gate, "name")).startswith(KUEUE)]
 
 
 def rename_config_maps(value: Any, names: dict[str, str]) -> None:

@@ -42,9 +42,16 @@ class Payload:
     service_account: str | None
     pull_secrets: Sequence[str]
     grace: int
+    pod: Manifest
+    """`kubernetes.pod`, filled in."""
     sdk: Volume | None
     checkpoints: Volume
     """An emptyDir here is only for a folder that is on none of the template's own volumes."""
+
+    @property
+    def volumes(self) -> list[Volume]:
+        """What `set_command` needs mounted in the container."""
+        return [] if self.sdk is None else [self.sdk]
 
     def variables(
         self,

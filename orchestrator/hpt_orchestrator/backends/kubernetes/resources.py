@@ -1,5 +1,6 @@
 """Where the API server keeps each sort of object."""
 
+import re
 from dataclasses import dataclass
 from urllib.parse import quote
 
@@ -26,5 +27,6 @@ JOBS = Resource("batch/v1", "jobs")
 
 
 def resource_of(api_version: str, kind: str) -> Resource:
-    """For a kind whose plural is regular."""
-    return Resource(api_version, f"{kind.lower()}s")
+    """The plural follows English, as Kubernetes' own tools assume."""
+    stem = re.sub(r"(?<=[^aeiou])y$", "ie", kind.lower())
+    return Resource(api_version, stem + ("es" if stem.endswith(("s", "x", "ch", "sh")) else "s"))

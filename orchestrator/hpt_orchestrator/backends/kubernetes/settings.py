@@ -7,14 +7,15 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import AliasChoices, Field
 
-from hpt_orchestrator.backends.kubernetes import job_template
-from hpt_orchestrator.backends.kubernetes.kinds import DEFAULT, KINDS
+from hpt_orchestrator.backends.kubernetes import job_template, pod_settings
+from hpt_orchestrator.backends.kubernetes.kinds import DEFAULT, KINDS, other
 from hpt_orchestrator.backends.kubernetes.kinds.interface import TEMPLATE, Kind
+from hpt_orchestrator.backends.kubernetes.kinds.train_job import TrainJob
 from hpt_orchestrator.backends.settings import BackendBlock, Form, Reading, Settings
 from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.model.nested_data import Manifest, dig, strings_in
 from hpt_orchestrator.model.study import Command, Resources
-from hpt_orchestrator.model.wording import listing
+from hpt_orchestrator.model.wording import did_you_mean, listing
 from hpt_orchestrator.spec import templates
 from hpt_orchestrator.spec.document import Document, Path, shown
 from hpt_orchestrator.spec.fields import Count, Duration, one_of
@@ -39,6 +40,7 @@ class KubernetesBlock(BackendBlock):
         "template": {"type": ["string", "object", "array"]},
         "labels": mapping_of(SCALAR),
         "annotations": mapping_of(SCALAR),
+        "kind": {"anyOf": [{"enum": list(KINDS)}, {"type": "string"}]},
         "env_from": list_of({"type": "object"}),
     }
     called_elsewhere: ClassVar[dict[str, str]] = {
@@ -47,22 +49,45 @@ class KubernetesBlock(BackendBlock):
         "workers": "resources: {nodes: ...}",
         "elastic": "min_nodes",
         "manifest": "template",
-        "volumes": "template, with a manifest of your own",
-        "tolerations": "template, with a manifest of your own",
-        "node_selector": "template, with a manifest of your own",
+        "volumes": "pod: {volumes: ..., volumeMounts: ...}",
+        "tolerations": "pod: {tolerations: ...}",
+        "node_selector": "pod: {nodeSelector: ...}",
+        "affinity": "pod: {affinity: ...}",
+        "security_context": "pod: {securityContext: ...}",
+        "working_dir": "upload, to send a folder, or workdir",
     }
 
-    kind: Annotated[str, one_of(*KINDS)] | None = Field(
+    kind: str | None = Field(
         None,
         description="What each trial is. By default a PyTorchJob, which needs Kubeflow's operator.",
+    )
+    runtime: str | None = Field(
+        None,
+        description="A TrainJob's runtime: by default torch-distributed. For one of the "
+        "namespace's own, write TrainingRuntime/NAME.",
     )
     context: str | None = Field(None, description="By default, your kubeconfig's.")
     namespace: str | None = Field(None, description="By default, your kubeconfig's.")
     template: Any = Field(
-        None, description="Your own Job or PyTorchJob: a file, or the manifest itself."
+        None, description="Your own job, of any kind: a file, or the manifest itself."
     )
     container: str | None = Field(None, description="The template's container that trains.")
+    primary: str | None = Field(
+        None, description="The role, such as Worker, whose first Pod leads the trial."
+    )
+    succeeded: str | None = Field(
+        None, description="For a template of another kind: the condition type of a success."
+    )
+    failed: str | None = Field(
+        None, description="For a template of another kind: the condition type of a failure."
+    )
     image: str | None = Field(None, description="The training image.")
+    upload: str | None = Field(
+        None, description="A folder to send with the study. It becomes the working folder."
+    )
+    pod: dict[str, Any] | None = Field(
+        None, description="Fields for each Pod, such as tolerations, nodeSelector or volumes."
+    )
     image_pull_policy: Annotated[str, one_of("Always", "IfNotPresent", "Never")] | None = Field(
         None, description="When the image is pulled."
     )
@@ -116,14 +141,22 @@ class KubernetesBlock(BackendBlock):
             own["env_from"] = tuple(
                 _env_source(document, (*KEY, "env_from", at), s) for at, s in sources
             )
+        if self.pod is not None:
+            pod_settings.check(document, (*KEY, "pod"), self.pod)
+            own["pod"] = job_template.normalised(document, (*KEY, "pod"), self.pod)
+        if self.kind is not None:
+            own["kind"] = _kind(document, self.kind, self.template is not None)
+        elif self.runtime is not None and self.template is None:
+            own["kind"] = TrainJob.name
         if self.template is not None:
             parts, warnings = job_template.read(
                 document, self.template, self.container, reading.space, reading.folder
             )
             reading.warnings.extend(warnings)
             own["template"], kind = parts, parts[0]["kind"]
-            if own.setdefault("kind", kind) != kind:
+            if str(own.get("kind", kind)).lower() != kind.lower():
                 raise document.error((*KEY, "kind"), f"the template is a {kind}. Remove this key.")
+            own["kind"] = kind
             if namespace := dig(parts[0], "metadata", "namespace"):
                 own.setdefault("namespace", namespace)
         if not re.fullmatch(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?", str(own.get("namespace", "a"))):
@@ -153,6 +186,7 @@ class KubernetesSettings(Settings):
     checkpoint_key = "kubernetes.checkpoint_claim"
 
     kind: str = DEFAULT.name
+    runtime: str | None = None
     context: str | None = None
     namespace: str | None = None
     template: tuple[Manifest, ...] = ()
@@ -160,7 +194,12 @@ class KubernetesSettings(Settings):
     template_has_command: bool = False
     """The study has no command of its own, and shows the template's."""
     container: str | None = None
+    primary: str | None = None
+    succeeded: str | None = None
+    failed: str | None = None
     image: str | None = None
+    upload: str | None = None
+    pod: Manifest = field(default_factory=dict)
     image_pull_policy: str | None = None
     workdir: str | None = None
     master: bool = True
@@ -185,7 +224,12 @@ class KubernetesSettings(Settings):
 
     @property
     def job_kind(self) -> Kind:
-        return KINDS[self.kind]
+        return (KINDS.get(self.kind) or other.OtherKind(self.template[0])).shaped_by(self)
+
+    @property
+    def restricted(self) -> bool:
+        """Whether its Pods are made fit for Pod Security's `restricted` level."""
+        return pod_settings.is_restricted(self.pod)
 
     @property
     def leaves_command_to_image(self) -> bool:
@@ -207,21 +251,20 @@ class KubernetesSettings(Settings):
     def own_command(self) -> Command | None:
         if not self.template_has_command:
             return None
-        launchable = self.kind in KINDS
-        return self.job_kind.command_of(self.template[0], self.container) if launchable else ()
+        return self.job_kind.command_of(self.template[0], self.container)
 
     def needs(self, document: Document) -> dict[str, str]:
-        if self.kind in KINDS:
+        if self.kind in KINDS or other.holds_pods(self.template[0]):
             return {}
-        known = listing([f"a {name}" for name in sorted(KINDS)], "or")
         advice = (
-            f"hpt launches {known}, and cannot launch this {self.kind}. "
-            "Rewrite it as one of those, or pass --backend local and a command after --."
+            f"hpt cannot launch this {self.kind}, since it holds no Pod template to give a trial's "
+            f"label and variables. Rewrite it as a {listing(KINDS, 'or')}, or pass --backend local "
+            "and a command after --."
         )
         return {"kubernetes.kind": document.describe((*TEMPLATE, "kind"), advice)}
 
     def check_runnable(self, document: Document, resources: Resources) -> None:
-        if not self.template and not self.image:
+        if not (self.template or self.image or self.job_kind.has_default_image):
             raise document.error(KEY, "needs an image, or a template with your own job's manifest.")
         if resources.gpus and resources.gpus < 1 and self.gpu_resource is None:
             raise document.error(
@@ -259,6 +302,17 @@ class KubernetesSettings(Settings):
                 f"kubernetes.namespace: this service does not serve {self.namespace}. "
                 f"Use {listing(namespaces, 'or')}, or have it added."
             )
+
+
+def _kind(document: Document, stated: str, has_template: bool) -> str:
+    known = next((name for name in KINDS if name.lower() == stated.lower()), None)
+    if known is None and not has_template:
+        raise document.error(
+            (*KEY, "kind"),
+            f"{shown(stated)} is not known.{did_you_mean(stated, KINDS)} "
+            "Any other kind needs kubernetes.template.",
+        )
+    return known or stated
 
 
 def _env_source(document: Document, path: Path, source: Any) -> Manifest:

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from hpt_orchestrator.backends.interface import JobStatus, Phase
 from hpt_orchestrator.backends.kubernetes import diagnosis
 from hpt_orchestrator.backends.kubernetes.diagnosis import Obstacle
-from hpt_orchestrator.backends.kubernetes.kinds.interface import Outlook
+from hpt_orchestrator.backends.kubernetes.kinds.outlook import Outlook
 from hpt_orchestrator.backends.kubernetes.pods import DELETED, Pod, seconds
 from hpt_orchestrator.backends.kubernetes.settings import KubernetesSettings
 from hpt_orchestrator.model.nested_data import Manifest

@@ -10,7 +10,7 @@ from dataclasses import asdict, replace
 from hpt_orchestrator.backends.interface import Job, JobStatus, Phase
 from hpt_orchestrator.backends.kubernetes import status
 from hpt_orchestrator.backends.kubernetes.api import Api
-from hpt_orchestrator.backends.kubernetes.kinds.interface import Outlook
+from hpt_orchestrator.backends.kubernetes.kinds.outlook import Outlook
 from hpt_orchestrator.backends.kubernetes.pod_logs import PodLog
 from hpt_orchestrator.backends.kubernetes.pods import Pod, seconds
 from hpt_orchestrator.backends.kubernetes.resources import PODS

@@ -1,4 +1,4 @@
-"""The table of the kinds of job. Each has a module here, and nothing else knows it by name.
+"""The table of the kinds of job. Each has a module here, and `other` takes any kind not listed.
 
 Every study that is read imports these, so they import nothing heavy.
 """
@@ -7,9 +7,10 @@ from hpt_orchestrator.backends.kubernetes.kinds.interface import Kind
 from hpt_orchestrator.backends.kubernetes.kinds.job import Job
 from hpt_orchestrator.backends.kubernetes.kinds.pytorch_job import PyTorchJob
 from hpt_orchestrator.backends.kubernetes.kinds.ray_job import RayJob
+from hpt_orchestrator.backends.kubernetes.kinds.train_job import TrainJob
 
 DEFAULT = PyTorchJob()
 ANNOTATED = DEFAULT
 """The kind whose jobs may ask to be tuned, by an annotation."""
 
-KINDS: dict[str, Kind] = {kind.name: kind for kind in (DEFAULT, Job(), RayJob())}
+KINDS: dict[str, Kind] = {kind.name: kind for kind in (DEFAULT, TrainJob(), Job(), RayJob())}

@@ -1,9 +1,10 @@
 """What differs between kinds of job."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
+from hpt_orchestrator.backends.kubernetes.kinds.outlook import Outlook
 from hpt_orchestrator.backends.kubernetes.manifests import USUAL_KEYS
 from hpt_orchestrator.backends.kubernetes.payload import Payload
 from hpt_orchestrator.backends.kubernetes.resources import Resource, resource_of
@@ -16,32 +17,10 @@ if TYPE_CHECKING:
 
 PORT = 23456
 TEMPLATE = ("kubernetes", "template")
+SUCCESSES = ("Succeeded", "Complete", "Completed")
+"""What controllers call the condition of a job that has succeeded."""
 RESTARTS_BY_DEFAULT = 2
 """How often a job that restarts without limit may crash before we end it."""
-
-
-@dataclass(frozen=True)
-class Outlook:
-    """The state of a job, as read from the job object alone."""
-
-    pods: int
-    noticed: bool
-    """Its controller has written a status."""
-    suspended: bool
-    succeeded: bool
-    failure: str | None
-    """The controller's message, if it has given up on the job."""
-    deciding_role: str
-    successes_needed: int
-    crashes_allowed: int
-    submits: bool = False
-    """Its `pods` form a cluster. One more Pod, of the deciding role, submits the command to it and
-    prints the output. Only the two fields below say how the command ended.
-    """
-    exit_code: int | None = None
-    stopped: bool = False
-    spare_role: str | None = None
-    """The role of Pods that may come and go without harm, once the command has been submitted."""
 
 
 class Kind(ABC):
@@ -58,12 +37,24 @@ class Kind(ABC):
     keys = USUAL_KEYS
     own_settings: tuple[str, ...] = ()
     """The keys of the `kubernetes` block that only this kind's `build` uses."""
+    fixed_settings: Mapping[str, tuple[str, ...]] = {
+        "succeeded": SUCCESSES,
+        "failed": ("Failed",),
+        "primary": (),
+    }
+    """Keys that it does not heed, each with the values that would change nothing."""
+    has_default_image = False
+    """Whether a job that we build may leave its image to the cluster."""
     samples_exactly = False
     """Whether a cluster that refuses `sample_pod` would refuse the job's real Pods."""
 
     @property
     def resource(self) -> Resource:
         return resource_of(self.api_version, self.name)
+
+    def shaped_by(self, settings: "KubernetesSettings") -> "Kind":
+        """Return the kind as one study uses it, if its settings say how to read a job."""
+        return self
 
     def policy_patch(self, patch: Manifest) -> Manifest:
         """Turn a patch of the mapping at `policy_path` into a patch of the whole job."""
@@ -89,12 +80,18 @@ class Kind(ABC):
 
     def check_settings(self, document: Document, settings: "KubernetesSettings") -> None:
         """Raise for settings that this kind cannot run with."""
-        if settings.inject_sdk and settings.leaves_command_to_image:
-            raise document.error(
-                ("kubernetes", "inject_sdk"),
-                "wraps the command, and the template leaves that to the image. "
-                "State `command` in it.",
-            )
+        for key, usual in self.fixed_settings.items():
+            if getattr(settings, key) not in (None, *usual):
+                raise document.error(
+                    ("kubernetes", key), f"hpt knows how to read a {self.name}. Remove this key."
+                )
+        for key in ("upload", "inject_sdk"):
+            if getattr(settings, key) and settings.leaves_command_to_image:
+                raise document.error(
+                    ("kubernetes", key),
+                    "wraps the command, and the template leaves that to the image. "
+                    "State `command` in it.",
+                )
 
     # Rendering a trial's job.
 
@@ -136,11 +133,11 @@ class Kind(ABC):
 def condition(found: Manifest, kind: str) -> Manifest | None:
     """Return the condition of this type, if it holds."""
     conditions: list[Manifest] = dig(found, "status", "conditions") or []
-    return next((c for c in conditions if c["type"] == kind and c["status"] == "True"), None)
+    return next((c for c in conditions if (c.get("type"), c.get("status")) == (kind, "True")), None)
 
 
-def failure(job: Manifest) -> str | None:
-    failed = condition(job, "Failed")
+def failure(job: Manifest, kind: str = "Failed") -> str | None:
+    failed = condition(job, kind)
     return None if failed is None else failed.get("message") or failed.get("reason", "")
 
 

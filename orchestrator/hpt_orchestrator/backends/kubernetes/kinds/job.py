@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from hpt_orchestrator.backends.kubernetes import labels
 from hpt_orchestrator.backends.kubernetes.kinds import interface
-from hpt_orchestrator.backends.kubernetes.kinds.interface import Outlook
+from hpt_orchestrator.backends.kubernetes.kinds.outlook import Outlook
 from hpt_orchestrator.backends.kubernetes.kinds.pod_templates import PodTemplateKind
 from hpt_orchestrator.backends.kubernetes.manifests import USUAL_KEYS, Keys
 from hpt_orchestrator.model.nested_data import Manifest, dig, ensure
@@ -14,7 +14,7 @@ from hpt_orchestrator.spec.document import Document, Path
 if TYPE_CHECKING:
     from hpt_orchestrator.backends.kubernetes.settings import KubernetesSettings
 
-_INDEX = "batch.kubernetes.io/job-completion-index"
+INDEX = "batch.kubernetes.io/job-completion-index"
 # What the API server adds to a stored Job, and refuses in a new one.
 _STORED_LABELS = [
     f"{p}{name}" for p in ("", "batch.kubernetes.io/") for name in ("controller-uid", "job-name")
@@ -23,6 +23,12 @@ _STORED_LABELS = [
 
 def _pods(job: Manifest) -> int:
     return int(job["spec"].get("completions") or 1)
+
+
+def never_restart_unasked(spec: Manifest) -> None:
+    """Edit a Job's spec, which by default would run a crashed script seven times."""
+    restarts = ensure(spec["template"]["spec"], "restartPolicy", "Never") != "Never"
+    ensure(spec, "backoffLimit", interface.RESTARTS_BY_DEFAULT + 1 if restarts else 0)
 
 
 class Job(PodTemplateKind):
@@ -56,8 +62,7 @@ class Job(PodTemplateKind):
         for label in _STORED_LABELS:
             for labelled in (job, pod):
                 (dig(labelled, "metadata", "labels") or {}).pop(label, None)
-        restarts = ensure(pod["spec"], "restartPolicy", "Never") != "Never"
-        ensure(spec, "backoffLimit", interface.RESTARTS_BY_DEFAULT + 1 if restarts else 0)
+        never_restart_unasked(spec)
         if not built or _pods(job) == 1:
             return []
         pod["spec"]["subdomain"] = name
@@ -73,7 +78,7 @@ class Job(PodTemplateKind):
     def rank_variables(self, job: Manifest, built: bool) -> list[Manifest]:
         if job["spec"].get("completionMode") != "Indexed":
             return []
-        name, index = job["metadata"]["name"], f"metadata.annotations['{_INDEX}']"
+        name, index = job["metadata"]["name"], f"metadata.annotations['{INDEX}']"
         size = str(_pods(job))
         if built:
             return [
@@ -98,4 +103,4 @@ class Job(PodTemplateKind):
         )
 
     def replica(self, pod: Manifest) -> tuple[str, int]:
-        return "node", int(dig(pod, "metadata", "annotations", _INDEX) or 0)
+        return "node", int(dig(pod, "metadata", "annotations", INDEX) or 0)

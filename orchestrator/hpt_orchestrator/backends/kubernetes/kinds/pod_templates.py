@@ -1,9 +1,10 @@
 """The base of the kinds whose jobs hold whole Pod templates, which we may edit."""
 
+import copy
 from abc import abstractmethod
 from typing import TYPE_CHECKING
 
-from hpt_orchestrator.backends.kubernetes import manifest_copy
+from hpt_orchestrator.backends.kubernetes import manifest_copy, pod_settings
 from hpt_orchestrator.backends.kubernetes.kinds.interface import Kind
 from hpt_orchestrator.backends.kubernetes.manifests import mark
 from hpt_orchestrator.backends.kubernetes.payload import Payload, Volume
@@ -13,6 +14,9 @@ from hpt_orchestrator.spec.document import Document, Path
 
 if TYPE_CHECKING:
     from hpt_orchestrator.backends.kubernetes.settings import KubernetesSettings
+
+# The default /dev/shm is 64 MB, which DataLoader workers and NCCL outgrow.
+SHARED_MEMORY = Volume("hpt-shm", {"emptyDir": {"medium": "Memory"}}, "/dev/shm")
 
 
 class PodTemplateKind(Kind):
@@ -54,24 +58,17 @@ class PodTemplateKind(Kind):
         return all(found.get("command") for found in self._containers(job, container))
 
     def build(self, settings: "KubernetesSettings", resources: Resources) -> Manifest:
-        # The default /dev/shm is 64 MB, which DataLoader workers and NCCL outgrow.
-        container = {
-            "name": settings.container or self.built_container,
-            "volumeMounts": [{"name": "hpt-shm", "mountPath": "/dev/shm"}],
-        }
-        spec = {
-            # Then the command is not pid 1, which would ignore SIGTERM and hold its GPUs.
-            "shareProcessNamespace": True,
-            "containers": [container],
-            "volumes": [{"name": "hpt-shm", "emptyDir": {"medium": "Memory"}}],
-        }
+        container = {"name": settings.container or self.built_container}
+        # Then the command is not pid 1, which would ignore SIGTERM and hold its GPUs.
+        spec = {"shareProcessNamespace": True, "containers": [container]}
+        mount(spec, container, SHARED_MEMORY)
         return self.build_around({"spec": spec}, settings, resources)
 
     def inject(self, job: Manifest, payload: Payload) -> None:
         for pod in self.pod_templates(job).values():
             manifest_copy.undo_pod_admission(pod)
             mark(pod, payload.labels, payload.annotations)
-            self._equip(pod, job, payload)
+            self.equip(pod, job, payload)
 
     def sample_pod(self, job: Manifest) -> Manifest:
         return next(iter(self.pod_templates(job).values()))
@@ -80,9 +77,10 @@ class PodTemplateKind(Kind):
         pods = self.pod_templates(job).values()
         return [self.training_container(pod, named) or {} for pod in pods]
 
-    def _equip(self, pod: Manifest, job: Manifest, payload: Payload) -> None:
+    def equip(self, pod: Manifest, job: Manifest, payload: Payload) -> None:
         spec, container = pod["spec"], self.training_container(pod, payload.container)
         assert container is not None, "The study's reader has checked that."
+        pod_settings.apply(payload.pod, spec, container)
         spec.setdefault("terminationGracePeriodSeconds", payload.grace)
         if payload.service_account:
             spec["serviceAccountName"] = payload.service_account
@@ -92,24 +90,24 @@ class PodTemplateKind(Kind):
             ensure(container, "envFrom", []).append(source)
         container.update(payload.container_fields)
         self.set_start(container, job, payload)
-        if payload.sdk is not None:
-            _mount(spec, container, payload.sdk)
+        for volume in payload.volumes:
+            mount(spec, container, volume)
         for key, amounts in payload.resources.items():
             ensure(ensure(container, "resources", {}), key, {}).update(amounts)
         checkpoints, mounts = payload.checkpoints, container.get("volumeMounts") or ()
-        mounted = tuple(str(mount.get("mountPath")).rstrip("/") + "/" for mount in mounts)
+        mounted = tuple(str(one.get("mountPath")).rstrip("/") + "/" for one in mounts)
         if "emptyDir" not in checkpoints.source or not checkpoints.path.startswith(mounted):
-            _mount(spec, container, checkpoints)
+            mount(spec, container, checkpoints)
 
 
-def _mount(spec: Manifest, container: Manifest, volume: Volume) -> None:
+def mount(spec: Manifest, container: Manifest, volume: Volume) -> None:
     volumes = ensure(spec, "volumes", [])
     claim = dig(volume.source, "persistentVolumeClaim", "claimName")
     # A Pod that lists one claim as two volumes never starts.
     same = [v for v in volumes if claim and dig(v, "persistentVolumeClaim", "claimName") == claim]
     if not same:
-        volumes.append({"name": volume.name, **volume.source})
-    mount = {"name": same[0].get("name") if same else volume.name, "mountPath": volume.path}
+        volumes.append({"name": volume.name, **copy.deepcopy(volume.source)})
+    mounted = {"name": same[0].get("name") if same else volume.name, "mountPath": volume.path}
     if volume.sub_path is not None:
-        mount["subPath"] = volume.sub_path
-    ensure(container, "volumeMounts", []).append(mount)
+        mounted["subPath"] = volume.sub_path
+    ensure(container, "volumeMounts", []).append(mounted)

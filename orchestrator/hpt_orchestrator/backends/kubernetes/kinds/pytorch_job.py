@@ -4,7 +4,7 @@ import copy
 from typing import TYPE_CHECKING
 
 from hpt_orchestrator.backends.kubernetes.kinds import interface
-from hpt_orchestrator.backends.kubernetes.kinds.interface import Outlook
+from hpt_orchestrator.backends.kubernetes.kinds.outlook import Outlook
 from hpt_orchestrator.backends.kubernetes.kinds.pod_templates import PodTemplateKind
 from hpt_orchestrator.backends.kubernetes.manifests import USUAL_KEYS, Keys
 from hpt_orchestrator.model.nested_data import Manifest, dig, ensure

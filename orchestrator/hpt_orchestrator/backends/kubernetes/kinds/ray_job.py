@@ -10,7 +10,8 @@ import re
 from typing import TYPE_CHECKING
 
 from hpt_orchestrator.backends.kubernetes import manifest_copy
-from hpt_orchestrator.backends.kubernetes.kinds.interface import TEMPLATE, Outlook
+from hpt_orchestrator.backends.kubernetes.kinds.interface import TEMPLATE
+from hpt_orchestrator.backends.kubernetes.kinds.outlook import Outlook
 from hpt_orchestrator.backends.kubernetes.kinds.pod_templates import PodTemplateKind
 from hpt_orchestrator.backends.kubernetes.manifests import USUAL_KEYS, Keys, literal, mark
 from hpt_orchestrator.backends.kubernetes.payload import Payload

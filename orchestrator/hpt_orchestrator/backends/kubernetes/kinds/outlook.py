@@ -1,0 +1,31 @@
+"""What a kind of job tells of a job's state."""
+
+import sys
+from dataclasses import dataclass
+
+BY_CONDITION = sys.maxsize
+"""As `successes_needed`: no number of Pods decides, only the job's own condition."""
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """The state of a job, as read from the job object alone."""
+
+    pods: int
+    noticed: bool
+    """Its controller has written a status."""
+    suspended: bool
+    succeeded: bool
+    failure: str | None
+    """The controller's message, if it has given up on the job."""
+    deciding_role: str
+    successes_needed: int
+    crashes_allowed: int
+    submits: bool = False
+    """Its `pods` form a cluster. One more Pod, of the deciding role, submits the command to it and
+    prints the output. Only the two fields below say how the command ended.
+    """
+    exit_code: int | None = None
+    stopped: bool = False
+    spare_role: str | None = None
+    """The role of Pods that may come and go without harm, once the command has been submitted."""
