@@ -8,7 +8,10 @@ imagePullSecrets: []
 # Where trials may run; the first is the default. With none, the release's own namespace.
 namespaces: []
 
-# Tune annotated PyTorchJobs in those namespaces.
+# The kinds that templates may have, besides PyTorchJob, TrainJob, Job and RayJob. Each is PLURAL.GROUP.
+otherKinds: [tfjobs.kubeflow.org, mpijobs.kubeflow.org, jobsets.jobset.x-k8s.io]
+
+# Tune annotated PyTorchJobs and TrainJobs in those namespaces.
 watch:
   enabled: false
   labels: []  # Only jobs with each of these, as KEY or KEY=VALUE.

@@ -16,6 +16,18 @@ rules:
   - apiGroups: [kubeflow.org]
     resources: [pytorchjobs]
     verbs: [create, get, list, watch, patch, delete]
+  - apiGroups: [trainer.kubeflow.org]
+    resources: [trainjobs]
+    verbs: [create, get, list, watch, patch, delete]
+  - apiGroups: [trainer.kubeflow.org]
+    resources: [trainingruntimes]
+    verbs: [get, list]
+  {{- range $.Values.otherKinds }}
+  {{- $parts := splitn "." 2 . }}
+  - apiGroups: [{{ required "Each of otherKinds is PLURAL.GROUP, such as tfjobs.kubeflow.org." $parts._1 | quote }}]
+    resources: [{{ quote $parts._0 }}]
+    verbs: [create, get, list, watch, patch, delete]
+  {{- end }}
   - apiGroups: [ray.io]
     resources: [rayjobs]
     verbs: [create, get, list, watch, patch, delete]
@@ -34,11 +46,9 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [list, watch{{ if $.Values.watch.enabled }}, create{{ end }}]
-  {{- if $.Values.watch.enabled }}
   - apiGroups: [kueue.x-k8s.io]
     resources: [workloads]
-    verbs: [list, patch]
-  {{- end }}
+    verbs: [list, watch{{ if $.Values.watch.enabled }}, patch{{ end }}]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

@@ -2,9 +2,10 @@
 
 import math
 
-from hpt_orchestrator.backends.kubernetes import diagnosis
+from hpt_orchestrator.backends.kubernetes import discovery, trainer_check
 from hpt_orchestrator.backends.kubernetes.api import Api, ApiError
 from hpt_orchestrator.backends.kubernetes.job_objects import GPU
+from hpt_orchestrator.backends.kubernetes.kinds.train_job import TrainJob
 from hpt_orchestrator.backends.kubernetes.resources import EVENTS, JOBS, NODES, PODS, Resource
 from hpt_orchestrator.backends.kubernetes.settings import KubernetesSettings
 from hpt_orchestrator.model.errors import InputError, UnavailableError
@@ -18,8 +19,31 @@ _REVIEWS = Resource("authorization.k8s.io/v1", "selfsubjectaccessreviews")
 def check(api: Api, namespace: str, study: Study) -> list[str]:
     """Raise if no trial could run; return warnings."""
     api.connect()
-    kind = KubernetesSettings.of(study).job_kind
-    jobs = kind.resource
+    settings = KubernetesSettings.of(study)
+    kind = settings.job_kind
+    try:
+        lacking = [
+            f"{verb} {'/'.join(filter(None, (resource.plural, part)))}"
+            for resource, part, verb in _rights(study)
+            if not _may(api, namespace, resource, part, verb)
+        ]
+        # Nobody is given rights to a kind that the cluster lacks, so that is the better answer.
+        if not (discovery.serves(api, kind) if lacking else _lists(api, namespace, kind.resource)):
+            raise InputError(discovery.missing(api, kind, bool(settings.template)))
+    except ApiError as error:
+        raise UnavailableError(f"{error}. Check that `kubectl get pods` works.") from None
+    if lacking:
+        raise InputError(
+            f"RBAC does not let hpt {listing(lacking)} in namespace {namespace}. "
+            "Have those rights granted, or change kubernetes.namespace."
+        )
+    if isinstance(kind, TrainJob):
+        trainer_check.check(api, namespace, study)
+    return _gpu_warnings(api, study)
+
+
+def _rights(study: Study) -> list[tuple[Resource, str, str]]:
+    jobs = KubernetesSettings.of(study).job_kind.resource
     needed = [
         *((jobs, "", verb) for verb in ("create", "get", "list", "watch", "delete")),
         *((PODS, "", verb) for verb in ("list", "watch", "delete")),
@@ -28,23 +52,17 @@ def check(api: Api, namespace: str, study: Study) -> list[str]:
     ]
     if study.checkpoints_kept is not None and jobs != JOBS:
         needed.append((JOBS, "", "create"))  # A Job removes the checkpoints that are not kept.
+    return needed
+
+
+def _lists(api: Api, namespace: str, resource: Resource) -> bool:
     try:
-        lacking = [
-            f"{verb} {'/'.join(filter(None, (resource.plural, part)))}"
-            for resource, part, verb in needed
-            if not _may(api, namespace, resource, part, verb)
-        ]
-        if lacking:
-            raise InputError(
-                f"RBAC does not let hpt {listing(lacking)} in namespace {namespace}. "
-                "Have those rights granted, or change kubernetes.namespace."
-            )
-        api.request("GET", jobs.path(namespace), limit=1)
+        api.request("GET", resource.path(namespace), limit=1)
     except ApiError as error:
-        if error.status == 404 and kind.operator:
-            raise InputError(diagnosis.missing_crd(kind)) from None
-        raise UnavailableError(f"{error}. Check that `kubectl get pods` works.") from None
-    return _gpu_warnings(api, study)
+        if error.status != 404:
+            raise
+        return False
+    return True
 
 
 def _may(api: Api, namespace: str, resource: Resource, part: str, verb: str) -> bool:

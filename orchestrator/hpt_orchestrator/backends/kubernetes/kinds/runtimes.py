@@ -6,14 +6,16 @@ API_VERSION = "trainer.kubeflow.org/v1alpha1"
 MANAGER = "hpt.tuning/trial"
 NODE = "node"
 """What Trainer calls both the job of the nodes and the container that trains."""
+USUAL_GRACE = 30
+"""The seconds that a Pod has to end, unless it states otherwise."""
 _DEFAULT = "torch-distributed"
-_KINDS = ("ClusterTrainingRuntime", "TrainingRuntime")
+KINDS = ("ClusterTrainingRuntime", "TrainingRuntime")
 
 
 def reference(stated: str | None) -> Manifest | None:
     """Return the runtimeRef for `kubernetes.runtime`, or None if that is malformed."""
     word, _, name = (stated or _DEFAULT).rpartition("/")
-    kind = next((kind for kind in _KINDS if word.lower() in ("", kind.lower())), None)
+    kind = next((kind for kind in KINDS if word.lower() in ("", kind.lower())), None)
     return {"name": name, "kind": kind} if kind and name else None
 
 

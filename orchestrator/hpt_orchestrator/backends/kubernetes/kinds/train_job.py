@@ -27,7 +27,6 @@ if TYPE_CHECKING:
 
 _ROLE = "jobset.sigs.k8s.io/replicatedjob-name"
 _PORT = "29500"
-_USUAL_GRACE = 30
 _PATCHABLE = (
     "affinity",
     "containers",
@@ -172,7 +171,7 @@ class TrainJob(Kind):
         spec["containers"] = [container]
         pod_settings.apply(payload.pod, spec, container)
         # Trainer 2.2.0 lacks this field. A shorter grace needs none, as we delete the Pods with it.
-        if payload.grace > _USUAL_GRACE and "terminationGracePeriodSeconds" not in stated:
+        if payload.grace > runtimes.USUAL_GRACE and "terminationGracePeriodSeconds" not in stated:
             spec.setdefault("terminationGracePeriodSeconds", payload.grace)
         if payload.service_account:
             spec["serviceAccountName"] = payload.service_account
