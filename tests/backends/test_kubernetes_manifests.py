@@ -8,29 +8,13 @@ import sys
 from types import SimpleNamespace
 
 import pytest
-from ruamel.yaml import YAML
 
 from hpt_orchestrator.backends.kubernetes import removal
 from hpt_orchestrator.backends.kubernetes.log_cursor import LogCursor
-from hpt_orchestrator.engine.dry_run import preview
-from hpt_orchestrator.engine.home import Home
 from hpt_orchestrator.formats.annotated import read_annotated
 from hpt_orchestrator.model.errors import InputError
 from tests.support.kube import pod, pytorch_job, ray_job
 from tests.support.studies import make_study
-
-
-@pytest.fixture
-def dry_run(tmp_path, monkeypatch):
-    monkeypatch.setenv("KUBECONFIG", str(tmp_path / "absent"))
-
-    def dry_run(study=None, **keys):
-        study = study or make_study(backend="kubernetes", **keys)
-        yaml = YAML(typ="safe", pure=True)
-        yaml.version = (1, 1)  # As kubectl reads it.
-        return list(yaml.load_all(preview(study, Home(tmp_path), None)))
-
-    return dry_run
 
 
 def test_built_job_has_everything_that_the_study_asks_for(dry_run):

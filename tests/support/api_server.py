@@ -22,6 +22,8 @@ class StandInApiServer(http.server.ThreadingHTTPServer):
         """The lines of each plural's watch, and of each Pod's log."""
         self.refusals = {}
         """The Status that answers a method and a plural."""
+        self.served = {"batch/v1": ["jobs"], "kubeflow.org/v1": ["pytorchjobs"]}
+        """The plurals that discovery lists for each API version."""
         self.changed = threading.Condition()
         self.closed = False
         cluster = {"server": f"http://127.0.0.1:{self.server_port}"}
@@ -90,6 +92,10 @@ class _Handler(http.server.BaseHTTPRequestHandler):
         server, url = self.server, urlsplit(self.path)
         query = {key: value for key, (value,) in parse_qs(url.query).items()}
         body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "null")
+        if self.command == "GET" and (version := url.path.removeprefix("/apis/")) in server.served:
+            return self.answer(200, {"resources": [{"name": n} for n in server.served[version]]})
+        if self.command == "GET" and "/namespaces/" not in url.path:
+            return self.answer(404, {"reason": "NotFound", "message": "It is not there."})
         if "/namespaces/" not in url.path:
             return self.answer(201, {"status": {"allowed": True}})
         plural, name, part = [*url.path.partition("/namespaces/")[2].split("/")[1:], "", ""][:3]
@@ -101,7 +107,7 @@ class _Handler(http.server.BaseHTTPRequestHandler):
         if "watch" in query:
             return self.stream(plural, int(query["resourceVersion"]), True)
         if self.command == "POST":
-            if body["metadata"]["name"] in stored:
+            if body["metadata"].get("name") in stored:
                 return self.answer(409, {"reason": "AlreadyExists", "message": "It is there."})
             return self.answer(201, body if "dryRun" in query else server.put(plural, body))
         if not name:

@@ -12,6 +12,7 @@ from tests.support.waiting import wait_for
 
 IMAGE = os.environ.get("HPT_TEST_IMAGE")
 BARE_IMAGE = os.environ.get("HPT_TEST_BARE_IMAGE")
+STOCK_IMAGE = os.environ.get("HPT_TEST_STOCK_IMAGE")
 ON_TESTBED = "HPT_TESTBED_HOST" in os.environ
 
 only_on_testbed = pytest.mark.skipif(not ON_TESTBED, reason="It changes the node or uses its disk.")
@@ -49,6 +50,41 @@ def ray_job(head, workers=None, **spec):
         "kind": "RayJob",
         "spec": {"rayClusterSpec": cluster, **spec},
     }
+
+
+def train_job(metadata=None, spec=None, **trainer):
+    return {
+        "apiVersion": "trainer.kubeflow.org/v1alpha1",
+        "kind": "TrainJob",
+        "metadata": metadata or {},
+        "spec": {"runtimeRef": {"name": "torch-distributed"}, "trainer": trainer, **(spec or {})},
+    }
+
+
+def runtime_patch(manager, **pod_spec):
+    node = {"name": "node", "template": {"spec": {"template": {"spec": pod_spec}}}}
+    template = {"spec": {"replicatedJobs": [node]}}
+    return {"manager": manager, "trainingRuntimeSpec": {"template": template}}
+
+
+def job_set(**pods):
+    """Each role is a Pod template, or that and how many run at once."""
+    jobs = []
+    for name, given in pods.items():
+        template, count = given if isinstance(given, tuple) else (given, 1)
+        spec = {"parallelism": count, "completions": count, "template": template}
+        jobs.append({"name": name, "replicas": 1, "template": {"spec": spec}})
+    return {
+        "apiVersion": "jobset.x-k8s.io/v1alpha2",
+        "kind": "JobSet",
+        "spec": {"replicatedJobs": jobs},
+    }
+
+
+def replicated_job(kind, api_version="kubeflow.org/v1", **roles):
+    """A job of one of Kubeflow's older kinds, such as a TFJob."""
+    key = f"{kind.removesuffix('Job').lower()}ReplicaSpecs"
+    return {"apiVersion": api_version, "kind": kind, "spec": {key: roles}}
 
 
 class Namespace:
