@@ -1,5 +1,6 @@
 """A namespace of a test's own, seen through the real kubectl."""
 
+import functools
 import json
 import os
 import subprocess
@@ -21,6 +22,16 @@ only_on_testbed = pytest.mark.skipif(not ON_TESTBED, reason="It changes the node
 def kube(*arguments):
     command = [needs.ROOT / "tests/testbed/kube", *map(str, arguments)]
     return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+
+
+@functools.cache
+def _served():
+    listed = subprocess.check_output(["kubectl", "api-resources", "-o", "name"], text=True)
+    return {name.partition(".")[0] for name in listed.split()}
+
+
+def _job_kinds():
+    return ",".join(sorted(_served() & {"pytorchjobs", "trainjobs", "tfjobs", "jobsets", "jobs"}))
 
 
 def pod(command, name="pytorch", image=IMAGE, **container):
@@ -108,7 +119,8 @@ class Namespace:
         found = json.loads(self.kubectl("get", kinds, *arguments, "-o", "json"))
         return found.get("items", found)
 
-    def ours(self, kinds="pytorchjobs,jobs,pods,secrets,configmaps,services"):
+    def ours(self, kinds=None):
+        kinds = kinds or f"{_job_kinds()},pods,secrets,configmaps,services"
         return self.get(kinds, "--selector", "hpt/job")
 
     def patch(self, kind, name, patch):
@@ -148,5 +160,5 @@ class Namespace:
         )
 
     def close(self):
-        self.kubectl("delete", "pytorchjobs,jobs,deployments,pods", "--all", "--wait=false")
+        self.kubectl("delete", f"{_job_kinds()},deployments,pods", "--all", "--wait=false")
         self.kubectl("delete", "namespace", self.name, "--wait=false")

@@ -1,0 +1,44 @@
+"""Templates of kinds that hpt has no module for. On the kube, stand-ins run them."""
+
+from tests.support.kube import IMAGE, job_set, only_on_testbed, pod, replicated_job
+from tests.support.project import PRUNE_BELOW_ONE
+
+pytestmark = only_on_testbed
+
+REPORT = "import hpt, sys; print('ran'); hpt.report_metric('score', int(sys.argv[1]))"
+
+
+def role(command, replicas=1):
+    template = pod(command, "tensorflow")
+    template["spec"]["terminationGracePeriodSeconds"] = 1
+    return {"replicas": replicas, "restartPolicy": "Never", "template": template}
+
+
+def test_tf_job_ends_though_its_parameter_server_does_not(project, namespace, study):
+    worker = role(["python", "-c", REPORT, "{{x}}"], 2)
+    template = replicated_job("TFJob", PS=role(["sleep", "3600"]), Worker=worker)
+    study(None, {"template": template}, parameters={"x": 4}, stop_grace=1)
+    project.run()
+    assert (project.states(), [m.value for m in project.metrics()]) == (["succeeded"], [4])
+    assert "ran" in project.log().splitlines()
+    namespace.assert_nothing_left()
+
+
+def test_only_the_leading_pod_of_a_job_set_counts(project, namespace, study):
+    roles = {
+        "data": pod(["python", "-c", REPORT, "9"]),
+        "train": (pod(["python", "-c", REPORT, "$(HPT_REPLICA)"]), 2),
+    }
+    study(None, {"template": job_set(**roles), "primary": "train", "succeeded": "Completed"})
+    project.run()
+    assert [m.value for m in project.metrics()] == [0]
+    assert {"ran", "[data-0] ran", "[train-1] ran"} <= set(project.log().splitlines())
+    namespace.assert_nothing_left()
+
+
+def test_job_set_is_pruned(project, namespace, study):
+    script = "hpt.report_metric('score', 0); hold()"
+    study(script, {"template": job_set(train=pod(None, image=IMAGE))}, pruner=PRUNE_BELOW_ONE)
+    project.run()
+    assert project.states() == ["pruned"]
+    namespace.assert_nothing_left()
