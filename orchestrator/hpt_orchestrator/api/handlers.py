@@ -2,14 +2,14 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import grpc
 
 from hpt._proto import report_pb2
-from hpt_orchestrator.api import report_service, statuses, study_pb2
+from hpt_orchestrator.api import report_service, statuses, study_pb2, uploads
 from hpt_orchestrator.api.study_service import IDLE_SECONDS, StudyService
 from hpt_orchestrator.api.tokens import Tokens
 from hpt_orchestrator.engine.orchestrator import Orchestrator
@@ -69,6 +69,8 @@ class Handlers:
         async def handle(request: Any, context: Context) -> Any:
             async with _errors_as_statuses(context):
                 self._tokens.require_admin(_token(context))
+                if isinstance(request, AsyncIterable):
+                    request = await uploads.gather(request)
                 return await asyncio.wrap_future(self._threads.submit(call, request))
 
         return handle
@@ -90,11 +92,11 @@ class Handlers:
 
 
 def _handler(module: Any, method: Any, behaviour: Callable[..., Any]) -> Any:
-    make = (
-        grpc.unary_stream_rpc_method_handler
-        if method.server_streaming
-        else grpc.unary_unary_rpc_method_handler
-    )
+    make: Any = grpc.unary_unary_rpc_method_handler
+    if method.server_streaming:
+        make = grpc.unary_stream_rpc_method_handler
+    elif method.client_streaming:
+        make = grpc.stream_unary_rpc_method_handler
     return make(
         behaviour,
         request_deserializer=getattr(module, method.input_type.name).FromString,

@@ -59,6 +59,7 @@ def _attempt(attempt: Attempt, known_until: float) -> pb.Attempt:
         job=attempt.job,
         command=_text(attempt.launch.display),
         git_commit=attempt.code.commit,
+        upload=attempt.code.upload,
         place=attempt.place,
         create_time=_time(attempt.create_time),
         start_time=_time(attempt.start_time),

@@ -179,7 +179,7 @@ class Trial(_message.Message):
     def __init__(self, number: _Optional[int] = ..., point: _Optional[int] = ..., state: _Optional[_Union[TrialState, str]] = ..., params: _Optional[_Iterable[_Union[Parameter, _Mapping]]] = ..., values: _Optional[_Iterable[float]] = ..., metrics: _Optional[_Mapping[str, float]] = ..., last_step: _Optional[int] = ..., best_step: _Optional[int] = ..., reason: _Optional[_Union[Reason, _Mapping]] = ..., attempts: _Optional[_Iterable[_Union[Attempt, _Mapping]]] = ..., checkpoint_dir: _Optional[str] = ..., command: _Optional[str] = ..., lost_reports: _Optional[int] = ..., steps_run: _Optional[int] = ..., repeat: _Optional[int] = ..., score_step: _Optional[int] = ..., best_step_value: _Optional[float] = ..., max_step: _Optional[int] = ..., hydra_dir: _Optional[str] = ...) -> None: ...
 
 class Attempt(_message.Message):
-    __slots__ = ("number", "job", "command", "git_commit", "place", "start_time", "end_time", "exit_code", "reason", "waited_seconds", "create_time")
+    __slots__ = ("number", "job", "command", "git_commit", "place", "start_time", "end_time", "exit_code", "reason", "waited_seconds", "create_time", "upload")
     NUMBER_FIELD_NUMBER: _ClassVar[int]
     JOB_FIELD_NUMBER: _ClassVar[int]
     COMMAND_FIELD_NUMBER: _ClassVar[int]
@@ -191,6 +191,7 @@ class Attempt(_message.Message):
     REASON_FIELD_NUMBER: _ClassVar[int]
     WAITED_SECONDS_FIELD_NUMBER: _ClassVar[int]
     CREATE_TIME_FIELD_NUMBER: _ClassVar[int]
+    UPLOAD_FIELD_NUMBER: _ClassVar[int]
     number: int
     job: str
     command: str
@@ -202,7 +203,8 @@ class Attempt(_message.Message):
     reason: Reason
     waited_seconds: float
     create_time: _timestamp_pb2.Timestamp
-    def __init__(self, number: _Optional[int] = ..., job: _Optional[str] = ..., command: _Optional[str] = ..., git_commit: _Optional[str] = ..., place: _Optional[str] = ..., start_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., end_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., exit_code: _Optional[int] = ..., reason: _Optional[_Union[Reason, _Mapping]] = ..., waited_seconds: _Optional[float] = ..., create_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
+    upload: str
+    def __init__(self, number: _Optional[int] = ..., job: _Optional[str] = ..., command: _Optional[str] = ..., git_commit: _Optional[str] = ..., place: _Optional[str] = ..., start_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., end_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., exit_code: _Optional[int] = ..., reason: _Optional[_Union[Reason, _Mapping]] = ..., waited_seconds: _Optional[float] = ..., create_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., upload: _Optional[str] = ...) -> None: ...
 
 class Metric(_message.Message):
     __slots__ = ("trial", "attempt", "name", "step", "value")
@@ -255,6 +257,24 @@ class SubmitStudyRequest(_message.Message):
     def __init__(self, spec: _Optional[str] = ..., dir: _Optional[str] = ...) -> None: ...
 
 class SubmitStudyResponse(_message.Message):
+    __slots__ = ("study",)
+    STUDY_FIELD_NUMBER: _ClassVar[int]
+    study: Study
+    def __init__(self, study: _Optional[_Union[Study, _Mapping]] = ...) -> None: ...
+
+class UploadStudyRequest(_message.Message):
+    __slots__ = ("study", "piece", "git_commit", "code_digest")
+    STUDY_FIELD_NUMBER: _ClassVar[int]
+    PIECE_FIELD_NUMBER: _ClassVar[int]
+    GIT_COMMIT_FIELD_NUMBER: _ClassVar[int]
+    CODE_DIGEST_FIELD_NUMBER: _ClassVar[int]
+    study: SubmitStudyRequest
+    piece: bytes
+    git_commit: str
+    code_digest: str
+    def __init__(self, study: _Optional[_Union[SubmitStudyRequest, _Mapping]] = ..., piece: _Optional[bytes] = ..., git_commit: _Optional[str] = ..., code_digest: _Optional[str] = ...) -> None: ...
+
+class UploadStudyResponse(_message.Message):
     __slots__ = ("study",)
     STUDY_FIELD_NUMBER: _ClassVar[int]
     study: Study

@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from hpt_orchestrator.api import analyses, messages, pages
+from hpt_orchestrator.api import analyses, messages, pages, uploads
 from hpt_orchestrator.api import study_pb2 as pb
 from hpt_orchestrator.backends.interface import LOG
 from hpt_orchestrator.engine import lease, relocation
@@ -28,6 +28,7 @@ from hpt_orchestrator.model.records import (
     TrialState,
 )
 from hpt_orchestrator.model.study import Study
+from hpt_orchestrator.model.upload import Archive
 from hpt_orchestrator.store.snapshot import Snapshot
 from hpt_orchestrator.store.store import Store
 
@@ -96,6 +97,13 @@ class StudyService:
         self._orchestrator = orchestrator
 
     def SubmitStudy(self, request: pb.SubmitStudyRequest) -> pb.SubmitStudyResponse:
+        return pb.SubmitStudyResponse(study=self._submit(request, None))
+
+    def UploadStudy(self, requests: Sequence[pb.UploadStudyRequest]) -> pb.UploadStudyResponse:
+        archive = uploads.archive_of(requests)
+        return pb.UploadStudyResponse(study=self._submit(requests[0].study, archive))
+
+    def _submit(self, request: pb.SubmitStudyRequest, archive: Archive | None) -> pb.Study:
         if not self._orchestrator().serving:
             raise ConflictError("This orchestrator runs one study only. Start `hpt serve`.")
         # Imported here, since a command that only reads studies needs no collector.
@@ -103,8 +111,8 @@ class StudyService:
 
         study = study_reader.read_submitted(request.spec, request.dir)
         check_submitted(study, self._home.path)
-        self._orchestrator().submit(study)
-        return pb.SubmitStudyResponse(study=self._read_study(study.name))
+        self._orchestrator().submit(study, archive=archive)
+        return self._read_study(study.name)
 
     def GetStudy(self, request: pb.GetStudyRequest) -> pb.GetStudyResponse:
         with self._store.snapshot() as snapshot:

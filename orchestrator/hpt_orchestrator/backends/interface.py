@@ -1,6 +1,6 @@
 """The back end interface. tests/backends/contract.py tests every back end against it."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from pathlib import Path
@@ -17,6 +17,17 @@ REPLICA_PREFIX = r"\[[a-z]+-\d+\] "
 
 
 @dataclass(frozen=True)
+class JobUpload:
+    """The archive that a job runs from."""
+
+    digest: str
+    size: int
+    read: Callable[[], bytes]
+    kept: Collection[str]
+    """The digests of all the study's archives that some job may still need."""
+
+
+@dataclass(frozen=True)
 class Job:
     """An attempt, as a back end needs to know it."""
 
@@ -28,6 +39,7 @@ class Job:
     """The value of HPT_TRIAL."""
     token: str = field(repr=False)
     """Empty if the job has no address to call."""
+    upload: JobUpload | None = None
 
     @property
     def name(self) -> str:

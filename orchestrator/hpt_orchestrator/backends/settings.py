@@ -107,6 +107,10 @@ class Settings:
     def keeps_checkpoints(self) -> bool:
         return False
 
+    @property
+    def frozen_folder(self) -> str | None:
+        return None
+
     def job_workdir(self, workdir: str) -> str:
         return workdir
 

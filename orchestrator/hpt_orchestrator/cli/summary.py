@@ -10,7 +10,8 @@ from hpt_orchestrator.cli.failures import print_failures
 from hpt_orchestrator.cli.output import STATE_STYLES, say, show
 from hpt_orchestrator.client.views import PruningRiskView, StudyView, TrialView
 from hpt_orchestrator.model.study import Study
-from hpt_orchestrator.model.wording import count, duration, listing
+from hpt_orchestrator.model.upload import Archive
+from hpt_orchestrator.model.wording import count, duration, listing, size
 
 _TOP_TRIALS = 10
 
@@ -46,6 +47,13 @@ def print_plan(study: Study, parallel: int | None) -> None:
         say(f"  ends after {count(study.budget.patience, 'point')} with no progress")
     if study.space.points and not study.space.is_list:
         say(f"  {count(len(study.space.points), 'listed point')} first")
+
+
+def print_upload(study: Study, archive: Archive | None, verb: str) -> None:
+    if archive is not None:
+        say(f"  {verb} {study.upload_folder} as it is now, {size(len(archive.data))} packed")
+        for message in archive.warnings:
+            say(f"  Note: {message}", "yellow")
 
 
 def progress(study: StudyView) -> str:
@@ -231,6 +239,7 @@ def print_trial(trial: TrialView) -> None:
                 "Job": attempt.job + (f" on {attempt.place}" if attempt.place else ""),
                 "Command": attempt.command,
                 "Git commit": attempt.git_commit,
+                "Upload": attempt.upload,
                 "Time": duration(attempt.seconds) if attempt.start_time else "",
                 "Exit code": "" if attempt.exit_code is None else str(attempt.exit_code),
                 "Reason": own.message if own else "",

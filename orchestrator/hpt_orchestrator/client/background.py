@@ -96,6 +96,7 @@ def run() -> None:
     from hpt_orchestrator.api.endpoint import Listening
     from hpt_orchestrator.client.embedded import embed
     from hpt_orchestrator.engine.study_loop import Leave
+    from hpt_orchestrator.engine.uploads.packing import pack
 
     sys.stdout = sys.stderr  # The pipe is for the answer alone.
     logging.getLogger("hpt_events").addHandler(logging.NullHandler())
@@ -105,8 +106,9 @@ def run() -> None:
     home, listening = Home(Path(request["home"]), request["db"]), Listening(*request["listening"])
     with contextlib.ExitStack() as stack:
         try:
+            archive = pack(study, home)
             embedded = stack.enter_context(embed(home, listening, only_study=study.name))
-            runner = embedded.orchestrator.submit(study)
+            runner = embedded.orchestrator.submit(study, archive=archive)
         except errors.HptError as error:
             _answer(error)
             return

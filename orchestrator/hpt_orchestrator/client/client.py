@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, Protocol
 
-from hpt_orchestrator.api import pages
+from hpt_orchestrator.api import pages, uploads
 from hpt_orchestrator.api import study_pb2 as pb
 from hpt_orchestrator.client import views
 from hpt_orchestrator.client.views import (
@@ -19,6 +19,7 @@ from hpt_orchestrator.client.views import (
 from hpt_orchestrator.model.curve import Series
 from hpt_orchestrator.model.errors import UnknownCallError
 from hpt_orchestrator.model.study import Study
+from hpt_orchestrator.model.upload import Archive
 
 
 class Transport(Protocol):
@@ -46,9 +47,18 @@ class Client:
     def __init__(self, transport: Transport) -> None:
         self._transport = transport
 
-    def submit(self, study: Study) -> StudyView:
+    def submit(self, study: Study, archive: Archive | None = None) -> StudyView:
         request = pb.SubmitStudyRequest(spec=study.long_form, dir=study.dir)
-        return views.study(self._transport.call("SubmitStudy", request).study)
+        if archive is None:
+            return views.study(self._transport.call("SubmitStudy", request).study)
+        try:
+            response = self._transport.call("UploadStudy", uploads.requests_for(request, archive))
+        except UnknownCallError:
+            raise UnknownCallError(
+                f"{study.backend}.upload: this service is too old to take a folder, so nothing "
+                "was submitted. Have it upgraded, or put the code in the image."
+            ) from None
+        return views.study(response.study)
 
     def studies(self) -> list[StudyView]:
         request = pb.ListStudiesRequest()

@@ -12,6 +12,7 @@ from hpt_orchestrator.client import background, connection
 from hpt_orchestrator.client.client import Client
 from hpt_orchestrator.client.study import Study
 from hpt_orchestrator.engine.home import Home
+from hpt_orchestrator.engine.uploads.packing import pack
 from hpt_orchestrator.formats.native.reader import read_native
 from hpt_orchestrator.formats.overrides import Overrides
 from hpt_orchestrator.formats.study_reader import read_file
@@ -59,7 +60,10 @@ def create_study(
         if listen or advertise:
             raise InputError("A service has its own listen and advertise. Remove them here.")
         client = _connect(server, token, home, db)
-        client.submit(study)
+        archive = pack(study, _home(home, db))
+        for warning in archive.warnings if archive else ():
+            warnings.warn(warning, stacklevel=2)
+        client.submit(study, archive)
         return Study(client, study.name)
     if sys.platform == "win32":
         raise InputError("Running a study needs Linux or macOS. Use WSL, or pass a server.")

@@ -32,9 +32,13 @@ class RemoteTransport:
         self._metadata = (("authorization", f"Bearer {token}"),)
 
     def call(self, method: str, request: Any) -> Any:
+        """A list of requests is sent as a stream."""
         # Stopping a study takes as long as its stop_grace, so only reads have a deadline.
         timeout = _READ_SECONDS if method.startswith(("Get", "List")) else None
         with self._our_errors():
+            if isinstance(request, list):
+                send = self._channel.stream_unary(*self._describe(method))
+                return send(iter(request), timeout, self._metadata)
             call = self._channel.unary_unary(*self._describe(method))
             return call(request, timeout, self._metadata)
 

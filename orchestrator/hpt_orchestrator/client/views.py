@@ -34,6 +34,8 @@ class AttemptView:
     reason: ReasonView | None
     waited_seconds: float
     create_time: float | None
+    upload: str = ""
+    """The digest of the archive that it ran, if its study sends a folder."""
 
     @property
     def seconds(self) -> float:
@@ -221,6 +223,7 @@ def _attempt(message: pb.Attempt) -> AttemptView:
         job=message.job,
         command=message.command,
         git_commit=message.git_commit,
+        upload=message.upload,
         place=message.place,
         start_time=_time(message, "start_time"),
         end_time=_time(message, "end_time"),

@@ -1,11 +1,13 @@
 """What a study's first trial would run. Nothing is stored or started."""
 
 import time
+from dataclasses import replace
 
 from hpt_orchestrator.backends.registry import Backends
 from hpt_orchestrator.engine.attempts.job_spec import Contact, Jobs
 from hpt_orchestrator.engine.home import Home
 from hpt_orchestrator.engine.orchestrator import new_record
+from hpt_orchestrator.engine.uploads.packing import pack
 from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.model.reasons import Reason
 from hpt_orchestrator.model.records import Code, Trial
@@ -17,7 +19,8 @@ from hpt_orchestrator.search.schedulers import build_scheduler
 
 def preview(study: Study, home: Home, address: str | None) -> str:
     check_installed(study.sampler)
-    record = new_record(study)
+    archive = pack(study, home)
+    record = replace(new_record(study), uploads=(archive.upload,) if archive else ())
     backend = Backends().build(study, home.context(record))
     jobs = Jobs(
         study, record, home, Contact(address, mint=lambda *_: "<the attempt's token>"), backend
@@ -29,5 +32,6 @@ def preview(study: Study, home: Home, address: str | None) -> str:
         backend.check()
         raise InputError(placement.message)
     trial = Trial(0, 0, {**first.point.params, **study.space.repeats[0]}, backend.checkpoint_dir(0))
-    attempt = jobs.attempt(trial, 1, placement, Code(), time.time())
+    code = archive.upload.code if archive else Code()
+    attempt = jobs.attempt(trial, 1, placement, code, time.time())
     return backend.describe(jobs.job(trial, attempt))

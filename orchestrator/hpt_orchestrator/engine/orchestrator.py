@@ -18,17 +18,20 @@ from hpt_orchestrator.engine.reports.intake import Answer, Batch
 from hpt_orchestrator.engine.stop_notes import StopNotes
 from hpt_orchestrator.engine.study_loop import Leave, Requests
 from hpt_orchestrator.engine.study_runner import Background, Runner, Site
+from hpt_orchestrator.engine.uploads import freezing
 from hpt_orchestrator.formats.stored import read_stored
 from hpt_orchestrator.model.errors import (
     AlreadyRunningError,
     ConflictError,
     DiskFullError,
+    HptError,
     RunningElsewhereError,
     UnavailableError,
 )
 from hpt_orchestrator.model.reasons import Cause, Reason
 from hpt_orchestrator.model.records import Event, Lease, StoredStudy, StudyRecord, StudyState
 from hpt_orchestrator.model.study import Study
+from hpt_orchestrator.model.upload import Archive
 from hpt_orchestrator.search.samplers import check_installed
 from hpt_orchestrator.store.store import Changes
 
@@ -63,8 +66,8 @@ class Orchestrator:
         """The last that we took of each study, by its id."""
         self._leave = Leave.NO
 
-    def submit(self, study: Study, retry: bool = False) -> Runner:
-        """Start a study, or resume the stored one of that name."""
+    def submit(self, study: Study, retry: bool = False, archive: Archive | None = None) -> Runner:
+        """Start a study, or resume the stored one of that name. `archive` is its upload, if new."""
         check_installed(study.sampler)
         self.site.backends.refuse_if_not_allowed(study)
         with self._lock_of(study.name):
@@ -74,9 +77,12 @@ class Orchestrator:
                     changes = Changes(replace(new_record(study), home=str(self.site.home.path)))
                 else:
                     self._refuse_if_owned(stored)
+                    # A trial that failed under other code says nothing about its point.
+                    retry = retry or freezing.is_other_code(stored, archive)
                     changes = resume.reopen(snapshot, stored, study, retry, time.time())
                     home = self.site.home.path
                     resume.take_up(snapshot, stored, study, home, changes, time.time())
+                freezing.freeze(snapshot, stored, study, archive, changes, time.time())
             assert changes.study is not None
             backend = self._backend(study, changes.study)
             try:
@@ -92,7 +98,10 @@ class Orchestrator:
             )
             self.site.home.create()
             if stored is None:
-                lease = self._store.create(record, this_process(), self._address or "")
+                lease = self._store.create(
+                    record, this_process(), self._address or "", changes.archive
+                )
+                changes.archive = None
                 self._leases[lease.study_id] = lease
             else:
                 lease = self._take(stored)
@@ -258,6 +267,11 @@ class Orchestrator:
             self._store.release(lease)
 
     def _remove_from_backend(self, record: StudyRecord) -> None:
+        for site in record.former_sites:
+            try:
+                self._remove_from_backend(replace(record, **vars(site), former_sites=()))
+            except HptError as error:  # That cluster may be gone for good.
+                logger.warning("Objects may be left where the study ran before. %s", error)
         study = read_stored(record.spec, record.dir)
         with contextlib.closing(self._backend(study, record)) as backend:
             backend.remove_all()

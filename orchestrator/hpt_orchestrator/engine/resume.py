@@ -15,6 +15,7 @@ from hpt_orchestrator.model.reasons import Cause
 from hpt_orchestrator.model.records import (
     AttemptState,
     Event,
+    FormerSite,
     StoredStudy,
     StudyState,
     Trial,
@@ -53,6 +54,9 @@ def reopen(
     )
     changes.trials = {trial.number: _pending(trial) for trial in cut_short}
     record = replace(stored.record, spec=study.long_form, dir=study.dir, source=study.source)
+    if before.site != study.site and not before.shares_files:
+        left = FormerSite(stored.record.spec, stored.record.pinned)
+        record = replace(record, former_sites=(*record.former_sites, left))
     changed = [key for key, value in study.recipe.items() if before.recipe.get(key) != value]
     if "command" in changed or "env" in changed:
         record = replace(record, max_step=None)  # Training may have another length now.

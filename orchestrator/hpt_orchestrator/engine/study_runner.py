@@ -69,7 +69,12 @@ class Site:
         if ledger.record.served:
             context = replace(context, others=functools.partial(self.home.served_jobs, self.store))
         with contextlib.closing(self.backends.build(ledger.study, context)) as backend:
-            yield Jobs(ledger.study, ledger.record, self.home, self.contact, backend)
+            read = functools.partial(self._archive, ledger.record.name)
+            yield Jobs(ledger.study, ledger.record, self.home, self.contact, backend, read)
+
+    def _archive(self, name: str, digest: str) -> bytes:
+        with self.store.snapshot() as snapshot:
+            return snapshot.archive(snapshot.study(name).id, digest)
 
 
 class Background:

@@ -73,6 +73,36 @@ class Lease:
 
 
 @dataclass(frozen=True)
+class Code:
+    """The code that an attempt ran."""
+
+    commit: str = ""
+    digest: str = ""
+    upload: str = field(default="", compare=False)
+    """The digest of the archive that held it, if it was sent with the study."""
+
+
+@dataclass(frozen=True)
+class Upload:
+    """An archive that the store keeps beside its study."""
+
+    size: int
+    code: Code
+
+    @property
+    def digest(self) -> str:
+        return self.code.upload
+
+
+@dataclass(frozen=True)
+class FormerSite:
+    """A study as it was before it moved away from a cluster, where it may have left objects."""
+
+    spec: str
+    pinned: Mapping[str, str]
+
+
+@dataclass(frozen=True)
 class StudyRecord:
     uid: str
     name: str
@@ -104,6 +134,9 @@ class StudyRecord:
     """The seconds for which it had run by `run_time`."""
     run_time: float = 0.0
     ran_before_open: float | None = None
+    uploads: tuple[Upload, ...] = ()
+    """New attempts run the last. The others had unended attempts when that was sent."""
+    former_sites: tuple[FormerSite, ...] = ()
 
     def seconds_run(self, now: float) -> float:
         """`now` is no later than its owner's last sign of life."""
@@ -278,14 +311,6 @@ class Template:
     command: Command
     env: Mapping[str, str]
     workdir: str
-
-
-@dataclass(frozen=True)
-class Code:
-    """The code that an attempt ran."""
-
-    commit: str = ""
-    digest: str = ""
 
 
 @dataclass(frozen=True)

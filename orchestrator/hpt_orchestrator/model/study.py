@@ -78,6 +78,10 @@ class BackendSettings(Protocol):
     def keeps_checkpoints(self) -> bool:
         """Whether it gives trials a checkpoint folder that outlasts their jobs."""
 
+    @property
+    def frozen_folder(self) -> str | None:
+        """The folder that is sent with the study and kept for its trials, as stated."""
+
     def job_workdir(self, workdir: str) -> str:
         """Return the folder in which a job starts, given the study's `workdir`."""
 
@@ -144,6 +148,12 @@ class Study:
     @property
     def workdir(self) -> str:
         return os.path.expanduser(self.stated_workdir)
+
+    @property
+    def upload_folder(self) -> str | None:
+        """On the machine of whoever sent the study."""
+        stated = self.settings.frozen_folder
+        return stated and os.path.normpath(os.path.join(self.dir, os.path.expanduser(stated)))
 
     @property
     def objective(self) -> Objective | None:

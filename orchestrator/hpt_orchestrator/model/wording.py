@@ -25,6 +25,13 @@ def duration(seconds: float) -> str:
     return f"{minutes // 60}h {minutes % 60:02}m"
 
 
+def size(number: int) -> str:
+    """Return a number of bytes, as in 340 KiB or 1.5 GiB."""
+    power = min((max(number, 1).bit_length() - 1) // 10, 4)
+    amount = f"{number / 1024**power:.1f}".removesuffix(".0")
+    return f"{amount} {('bytes', 'KiB', 'MiB', 'GiB', 'TiB')[power]}"
+
+
 def _words(name: str) -> list[str]:
     return re.findall(r"[^\W_]+", name[:250].lower())
 

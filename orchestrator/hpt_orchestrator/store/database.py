@@ -10,7 +10,7 @@ import sqlite3
 import threading
 import time
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -56,10 +56,15 @@ def _parse(url: str) -> sa.URL:
     return parsed.set(drivername="sqlite")
 
 
+def file_of(url: str) -> str | None:
+    parsed = _parse(url)
+    return parsed.database if parsed.drivername == "sqlite" else None
+
+
 def is_missing(url: str) -> bool:
     """Return whether opening this database would create a file."""
-    parsed = _parse(url)
-    return parsed.drivername == "sqlite" and not os.path.exists(str(parsed.database))
+    file = file_of(url)
+    return file is not None and not os.path.exists(file)
 
 
 def _is_busy(error: sqlite3.OperationalError) -> bool:
@@ -136,7 +141,7 @@ class Database:
         self._writing = threading.Lock() if self._sqlite else contextlib.nullcontext()
         # At exit too, where the last connection to close folds SQLite's log into its file.
         weakref.finalize(self, self._engine.dispose)
-        self._migrate()
+        self._migrate(migrations.USABLE)
         if self._sqlite:  # On an overlay file system, opening it to write may change its inode.
             self._landmark = _find_or_create(self._file)
 
@@ -195,6 +200,10 @@ class Database:
                 self._engine.dispose()
             raise
 
+    def upgrade(self) -> None:
+        """Bring a usable schema up to the newest."""
+        self._migrate(migrations.REVISIONS[-1:])
+
     def reuse_log(self) -> None:
         """Fold SQLite's log into its file, so that the next write needs no more room for it."""
         if self._sqlite:
@@ -243,12 +252,12 @@ class Database:
             return DiskFullError(f"The store at {self.label} failed: its disk is full.")
         return UnavailableError(f"The store at {self.label} failed: {said}.")
 
-    def _migrate(self) -> None:
+    def _migrate(self, enough: Collection[str]) -> None:
         with self.read() as connection:
             stored = None
             if sa.inspect(connection).has_table("alembic_version"):
                 stored = connection.scalar(sa.text("SELECT version_num FROM alembic_version"))
-        if stored == migrations.REVISIONS[-1]:
+        if stored in enough:
             return
         if stored is not None and stored not in migrations.REVISIONS:
             raise ConflictError(

@@ -26,7 +26,15 @@ from hpt_orchestrator.model.records import (
 from hpt_orchestrator.model.wording import nearest
 from hpt_orchestrator.store.database import Database
 from hpt_orchestrator.store.encoding import decode
-from hpt_orchestrator.store.tables import attempts, events, points, reports, studies, trials
+from hpt_orchestrator.store.tables import (
+    attempts,
+    events,
+    points,
+    reports,
+    studies,
+    trials,
+    uploads,
+)
 
 # These are built once, since a page asks for hundreds of curves. Naming the attempts lets the
 # index serve the whole condition.
@@ -142,6 +150,11 @@ class Snapshot:
         rows = self._connection.execute(query.add_columns(server_time.label("now")))
         now = time.time()
         return [self._as_seen(_stored_study(row, inode, now - row.now)) for row in rows]
+
+    def archive(self, study: int, digest: str) -> bytes:
+        chosen = (uploads.c.study_id == study, uploads.c.digest == digest)
+        query = sa.select(uploads.c.data).where(*chosen).order_by(uploads.c.number)
+        return b"".join(self._connection.scalars(query))
 
     def points(self, study: int) -> list[Point]:
         query = sa.select(points.c.record).where(points.c.study_id == study)

@@ -21,6 +21,7 @@ from hpt_orchestrator.model.records import (
     StudyRecord,
     Trial,
 )
+from hpt_orchestrator.model.upload import Archive
 from hpt_orchestrator.store import tables
 from hpt_orchestrator.store.database import Database
 from hpt_orchestrator.store.encoding import encode
@@ -29,6 +30,7 @@ from hpt_orchestrator.store.snapshot import AsSeen, Snapshot
 
 _studies = tables.studies
 _ROWS_PER_PIECE = 500
+_BYTES_PER_ROW = 1 << 16
 # Built once, since that costs more than running it. Its parameters name the other columns to set.
 _RENEW = (
     _studies.update()
@@ -49,6 +51,8 @@ class Changes:
     attempts: dict[tuple[int, int], Attempt] = field(default_factory=dict)
     reports: list[Report] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
+    archive: Archive | None = None
+    """Comes with `study`. The archives that are not among that record's uploads are removed."""
     release: bool = False
     """Give the lease up too, so that nobody sees an ended study that still has an owner."""
 
@@ -79,7 +83,11 @@ class Store:
         with self._database.read() as connection:
             yield Snapshot(connection, self._database, self._as_seen)
 
-    def create(self, record: StudyRecord, owner: Owner, address: str) -> Lease:
+    def create(
+        self, record: StudyRecord, owner: Owner, address: str, archive: Archive | None = None
+    ) -> Lease:
+        if archive is not None:
+            self._database.upgrade()
         row = {
             "name": record.name,
             "revision": 0,
@@ -90,6 +98,8 @@ class Store:
         insert = self._database.insert(_studies).values(row).on_conflict_do_nothing()
         with self._database.write() as connection:
             study_id = connection.scalar(insert.returning(_studies.c.id))
+            if study_id is not None and archive is not None:
+                _keep(connection, study_id, record, archive)
         if study_id is None:
             raise AlreadyRunningError(f"Study {record.name} was started just now by someone else.")
         return Lease(study_id, 1)
@@ -114,12 +124,16 @@ class Store:
         if changes.release:
             columns["owner"] = None
         held = {"held_id": lease.study_id, "held_epoch": lease.epoch, "step": int(bool(changes))}
+        if changes.archive is not None:
+            self._database.upgrade()
         with self._database.write() as connection:
             revision = connection.scalar(self._renew, {**held, **columns})
             if revision is None:
                 raise LeaseLostError("Another orchestrator has taken this study over.")
             for table, names, rows in _rows(changes, revision):
                 write_rows(connection, table, lease.study_id, names, rows)
+            if changes.study is not None and changes.archive is not None:
+                _keep(connection, lease.study_id, changes.study, changes.archive)
         self.reports_committed += len(changes.reports)
 
     def renew(self, leases: Collection[Lease]) -> set[Lease]:
@@ -147,9 +161,12 @@ class Store:
     def delete_in_pieces(self, lease: Lease) -> None:
         """For a disk with little room: to delete rows at once takes as much log as they fill."""
         held = sa.select(_studies.c.id).where(_held(lease)).scalar_subquery()
-        for table in (tables.reports, tables.events, tables.attempts, tables.trials, tables.points):
+        small = (tables.reports, tables.events, tables.attempts, tables.trials, tables.points)
+        with self._database.read() as connection:
+            large = {tables.uploads: 1} if sa.inspect(connection).has_table("uploads") else {}
+        for table, rows in (large | dict.fromkeys(small, _ROWS_PER_PIECE)).items():
             key = list(table.primary_key)
-            piece = sa.select(*key).where(table.c.study_id == held).limit(_ROWS_PER_PIECE)
+            piece = sa.select(*key).where(table.c.study_id == held).limit(rows)
             delete, deleted = table.delete().where(sa.tuple_(*key).in_(piece.correlate(None))), 1
             while deleted:
                 with suppress(DiskFullError):
@@ -172,6 +189,17 @@ def _held(lease: Lease) -> sa.ColumnElement[bool]:
 
 def _study_columns(record: StudyRecord) -> dict[str, Any]:
     return {"state": record.state.value, "record": encode(record)}
+
+
+def _keep(connection: sa.Connection, study_id: int, record: StudyRecord, archive: Archive) -> None:
+    table, digest, data = tables.uploads, archive.upload.digest, archive.data
+    earlier = [upload.digest for upload in record.uploads if upload.digest != digest]
+    connection.execute(
+        table.delete().where(table.c.study_id == study_id, table.c.digest.not_in(earlier))
+    )
+    starts = enumerate(range(0, len(data), _BYTES_PER_ROW))
+    rows = [(digest, number, data[at : at + _BYTES_PER_ROW]) for number, at in starts]
+    write_rows(connection, table, study_id, ("digest", "number", "data"), rows)
 
 
 def _not_nan(value: float | None) -> float | None:

@@ -78,6 +78,16 @@ reports = sa.Table(
     sa.Index("reports_by_step", "study_id", "trial", "attempt", "name", "step"),
 )
 
+# An archive is cut into small rows, so that a full disk has room to delete them a few at a time.
+uploads = sa.Table(
+    "uploads",
+    metadata,
+    _study_id(primary_key=True),
+    sa.Column("digest", sa.Text, primary_key=True),
+    sa.Column("number", sa.Integer, primary_key=True),
+    sa.Column("data", sa.LargeBinary, nullable=False),
+)
+
 events = sa.Table(
     "events",
     metadata,

@@ -8,14 +8,20 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from hpt._environment import TOKEN_VARIABLE, TRIAL_VARIABLE
-from hpt_orchestrator.backends.interface import Job
-from hpt_orchestrator.backends.kubernetes import injection, labels, manifest_copy, manifests
+from hpt_orchestrator.backends.interface import Job, JobUpload
+from hpt_orchestrator.backends.kubernetes import (
+    config_maps,
+    injection,
+    labels,
+    manifest_copy,
+    manifests,
+    upload,
+)
 from hpt_orchestrator.backends.kubernetes.kinds.interface import Kind
 from hpt_orchestrator.backends.kubernetes.manifests import literal, mark
-from hpt_orchestrator.backends.kubernetes.payload import Payload, Volume
+from hpt_orchestrator.backends.kubernetes.payload import Payload, Unpacking, Volume
 from hpt_orchestrator.backends.kubernetes.settings import KubernetesSettings
-from hpt_orchestrator.model import placeholders
-from hpt_orchestrator.model.nested_data import Manifest, dig, strings_in
+from hpt_orchestrator.model.nested_data import Manifest, dig
 from hpt_orchestrator.model.study import Resources, Study
 
 TIME_TO_LIVE = "ttlSecondsAfterFinished"
@@ -33,9 +39,10 @@ class Objects:
     owned: list[Manifest]
     """These are deleted with the job."""
     shared: list[Manifest]
-    """The template's ConfigMaps that are the same for every trial."""
+    """The ConfigMaps that all the study's jobs use. Those of the upload lack their data."""
     time_to_live: int | None
     """The template's TTL, withheld so that the job is not deleted before its result is read."""
+    upload: JobUpload | None
 
 
 def render(study: Study, slug: str, namespace: str, job: Job) -> Objects:
@@ -50,13 +57,17 @@ def render(study: Study, slug: str, namespace: str, job: Job) -> Objects:
     manifest["metadata"]["name"] = job.name
     ours = {labels.JOB: job.name, labels.STUDY: slug, labels.TRIAL: str(job.attempt.trial)}
     payload = _payload(study, job, ours)
-    owned, shared = _config_maps(settings, job, manifest)
-    owned += kind.prepare(manifest, payload.built)
+    needed = kind.prepare(manifest, payload.built)
     kind.inject(manifest, payload)
+    # Only now, since `env_from` and `pod` may refer to them too.
+    owned, shared = config_maps.copy_for(job, manifest, settings.template[1:])
+    owned += needed
+    if job.upload is not None:
+        shared += upload.config_maps(slug, job.upload)
     if job.token:
         secret = {"metadata": {"name": job.name}, "stringData": {"token": job.token}}
         owned.append({"apiVersion": "v1", "kind": "Secret", **secret})
-    if settings.inject_sdk:
+    if payload.sdk is not None:
         owned.append(injection.config_map(f"{job.name}-sdk"))
 
     about = {labels.STUDY_NAME: study.name, labels.PARAMS: json.dumps(job.values.params)}
@@ -64,27 +75,12 @@ def render(study: Study, slug: str, namespace: str, job: Job) -> Objects:
     mark(manifest, {**payload.labels, **queue}, {**payload.annotations, **about})
     for one in owned:
         mark(one, ours, {})
+    for one in shared:
+        mark(one, {labels.STUDY: slug}, {})
     for one in (manifest, *owned, *shared):
         one["metadata"]["namespace"] = namespace
     policy = dig(manifest, *kind.policy_path) or {}
-    return Objects(kind, manifest, owned, shared, policy.pop(TIME_TO_LIVE, None))
-
-
-def _config_maps(
-    settings: KubernetesSettings, job: Job, manifest: Manifest
-) -> tuple[list[Manifest], list[Manifest]]:
-    owned, shared, renamed = [], [], {}
-    for original in settings.template[1:]:
-        filled = manifests.fill(original, job.values)
-        name, copied = filled["metadata"]["name"], manifest_copy.clean(filled)
-        if any(map(job.values.knows, placeholders.names_in(strings_in(original)))):
-            renamed[name] = copied["metadata"]["name"] = f"{job.name}-of-{name}"[:253].rstrip("-.")
-            owned.append(copied)
-        else:
-            copied["metadata"]["name"] = name
-            shared.append(copied)
-    manifest_copy.rename_config_maps(manifest, renamed)
-    return owned, shared
+    return Objects(kind, manifest, owned, shared, policy.pop(TIME_TO_LIVE, None), job.upload)
 
 
 def _payload(study: Study, job: Job, our_labels: dict[str, str]) -> Payload:
@@ -98,8 +94,12 @@ def _payload(study: Study, job: Job, our_labels: dict[str, str]) -> Payload:
         "imagePullPolicy": settings.image_pull_policy,
         "workingDir": settings.workdir,
     }
-    sdk = None
-    if settings.inject_sdk:
+    sdk = unpacking = None
+    if job.upload is not None:
+        source = upload.volume_source(our_labels[labels.STUDY], job.upload)
+        inside = job.values.in_text(fields.pop("workingDir") or "")
+        unpacking = Unpacking(Volume("hpt-archive", source, upload.PACKED), upload.workdir(inside))
+    elif settings.inject_sdk:
         sdk = Volume("hpt-sdk", injection.volume_source(f"{job.name}-sdk"), injection.FOLDER)
     threads = math.ceil(needs.cpus or 0) // max(int(needs.gpus or 0), 1)
     return Payload(
@@ -120,6 +120,7 @@ def _payload(study: Study, job: Job, our_labels: dict[str, str]) -> Payload:
         grace=math.ceil(study.stop_grace),
         pod=manifests.fill(settings.pod, job.values),
         sdk=sdk,
+        upload=unpacking,
         checkpoints=_checkpoints(settings.checkpoint_claim, job.values.checkpoint_dir),
     )
 

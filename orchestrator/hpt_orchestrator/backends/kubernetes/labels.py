@@ -4,8 +4,10 @@ JOB = "hpt/job"
 STUDY = "hpt/study-id"
 TRIAL = "hpt/trial"
 DISCARD = "hpt/discard"
+UPLOAD = "hpt/upload"
 # Annotations, since these may be any text.
 STUDY_NAME = "hpt/study-name"
 PARAMS = "hpt/params"
+HOLDS = "hpt/holds"
 
 QUEUE = "kueue.x-k8s.io/queue-name"

@@ -10,6 +10,7 @@ from hpt_orchestrator.backends.kubernetes.api import (
 from hpt_orchestrator.backends.kubernetes.diagnosis import Obstacle
 from hpt_orchestrator.backends.kubernetes.job_objects import TIME_TO_LIVE, Objects
 from hpt_orchestrator.backends.kubernetes.resources import PODS, Resource, resource_of
+from hpt_orchestrator.backends.kubernetes.study_objects import NameTakenError, StudyObjects
 from hpt_orchestrator.model.nested_data import Manifest, dig
 from hpt_orchestrator.model.reasons import Cause, Reason
 
@@ -28,20 +29,24 @@ def _create(api: Api, manifest: Manifest) -> Manifest | None:
         return None
 
 
+def provide_shared(api: Api, objects: Objects) -> None:
+    metadata = objects.job["metadata"]
+    StudyObjects(api, metadata["namespace"], metadata["labels"][labels.STUDY]).provide(objects)
+
+
 def create(api: Api, objects: Objects) -> Manifest | Obstacle:
     """Return the job as stored. What its Pods need is created first, so that they need not wait."""
-    manifest = objects.job
+    manifest = next(iter(objects.shared), objects.job)
     try:
-        for manifest in objects.shared:
-            if _create(api, manifest) is None:
-                data = {key: manifest[key] for key in ("data", "binaryData") if key in manifest}
-                api.request("PATCH", _path(manifest), data)
+        provide_shared(api, objects)
         for manifest in objects.owned:
             _create(api, manifest)
         manifest = objects.job
         stored = _create(api, manifest) or api.request("GET", _path(manifest))
     except ApiError as error:
         return diagnosis.refusal(error, manifest)
+    except NameTakenError as error:
+        return Obstacle(Reason(Cause.LAUNCH_REJECTED, str(error)), hopeless=True)
     name = manifest["metadata"]["name"]
     if dig(stored, "metadata", "labels", labels.JOB) != name:
         message = f"Another {manifest['kind']} is called {name}. Delete it, then `hpt retry`."
@@ -99,6 +104,7 @@ def restore_time_to_live(api: Api, objects: Objects) -> None:
 
 
 def remove_study(api: Api, namespace: str, resource: Resource, slug: str) -> None:
+    StudyObjects(api, namespace, slug).remove()
     try:
         listed = api.request(
             "GET", resource.path(namespace), labelSelector=f"{labels.STUDY}={slug}"

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from hpt_orchestrator.backends.kubernetes import injection
+from hpt_orchestrator.backends.kubernetes import injection, upload
 from hpt_orchestrator.backends.kubernetes.manifests import literal
 from hpt_orchestrator.model.nested_data import Manifest
 from hpt_orchestrator.model.study import Study
@@ -16,6 +16,15 @@ class Volume:
     """Such as {"emptyDir": {}}."""
     path: str
     sub_path: str | None = None
+
+
+@dataclass(frozen=True)
+class Unpacking:
+    """How a container gets the study's upload."""
+
+    packed: Volume
+    workdir: str
+    unpacked = Volume("hpt-upload", {"emptyDir": {}}, upload.UNPACKED)
 
 
 @dataclass(frozen=True)
@@ -47,10 +56,14 @@ class Payload:
     sdk: Volume | None
     checkpoints: Volume
     """An emptyDir here is only for a folder that is on none of the template's own volumes."""
+    upload: Unpacking | None = None
+    """It holds the SDK too."""
 
     @property
     def volumes(self) -> list[Volume]:
         """What `set_command` needs mounted in the container."""
+        if self.upload is not None:
+            return [self.upload.packed, self.upload.unpacked]
         return [] if self.sdk is None else [self.sdk]
 
     def variables(
@@ -76,5 +89,7 @@ class Payload:
         if not self.keeps_command:
             container["command"] = [literal(word) for word in self.argv]
             container.pop("args", None)
-        if self.sdk is not None:
+        if self.upload is not None:
+            container["command"] = upload.wrap(container["command"], self.upload.workdir)
+        elif self.sdk is not None:
             container["command"] = injection.wrap(container["command"])

@@ -1,13 +1,14 @@
 """The `kubernetes` block."""
 
+import posixpath
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, ClassVar
 
-from pydantic import AliasChoices, Field
+from pydantic import AliasChoices, Field, field_validator
 
-from hpt_orchestrator.backends.kubernetes import job_template, pod_settings
+from hpt_orchestrator.backends.kubernetes import job_template, pod_settings, upload
 from hpt_orchestrator.backends.kubernetes.kinds import DEFAULT, KINDS, other
 from hpt_orchestrator.backends.kubernetes.kinds.interface import TEMPLATE, Kind
 from hpt_orchestrator.backends.kubernetes.kinds.train_job import TrainJob
@@ -129,6 +130,13 @@ class KubernetesBlock(BackendBlock):
         None, description="How long a trial may wait to be placed."
     )
 
+    @field_validator("upload", mode="before")
+    @classmethod
+    def _folder(cls, value: Any) -> Any:
+        if value is True:  # The ray block takes that.
+            raise ValueError("must name a folder. Try upload: . for the study file's.")
+        return None if value is False else value
+
     def long_form(self, reading: Reading) -> Form:
         document, own = reading.document, self.own_keys()
         for key in ("labels", "annotations"):
@@ -141,6 +149,8 @@ class KubernetesBlock(BackendBlock):
             own["env_from"] = tuple(
                 _env_source(document, (*KEY, "env_from", at), s) for at, s in sources
             )
+        if self.upload is not None:
+            _check_upload(document, self.upload, self.workdir)
         if self.pod is not None:
             pod_settings.check(document, (*KEY, "pod"), self.pod)
             own["pod"] = job_template.normalised(document, (*KEY, "pod"), self.pod)
@@ -246,7 +256,11 @@ class KubernetesSettings(Settings):
         return self.checkpoint_claim is not None
 
     def job_workdir(self, workdir: str) -> str:
-        return self.workdir or "/"
+        return upload.workdir(self.workdir) if self.upload else self.workdir or "/"
+
+    @property
+    def frozen_folder(self) -> str | None:
+        return self.upload
 
     def own_command(self) -> Command | None:
         if not self.template_has_command:
@@ -302,6 +316,16 @@ class KubernetesSettings(Settings):
                 f"kubernetes.namespace: this service does not serve {self.namespace}. "
                 f"Use {listing(namespaces, 'or')}, or have it added."
             )
+
+
+def _check_upload(document: Document, folder: str, workdir: str | None) -> None:
+    if not folder or "{{" in folder or "\0" in folder:
+        raise document.error((*KEY, "upload"), "takes a plain path, such as . or src.")
+    if posixpath.normpath(workdir or ".").partition("/")[0] in ("", ".."):
+        raise document.error(
+            (*KEY, "workdir"),
+            "the upload is the working folder. Remove this key, or name a folder inside it.",
+        )
 
 
 def _kind(document: Document, stated: str, has_template: bool) -> str:

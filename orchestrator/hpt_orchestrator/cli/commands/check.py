@@ -1,6 +1,7 @@
 """`hpt check` and `hpt convert`."""
 
 import json
+import os
 import sys
 
 from hpt_orchestrator.cli import options, output, summary
@@ -12,10 +13,17 @@ from hpt_orchestrator.model.wording import listing
 def check(flags: StudyFlags, as_json: options.Json = False) -> None:
     """Check a study file, and show how it is understood."""
     study = flags.read(to_run=False)
+    archive = None
+    if study.upload_folder is not None:
+        from hpt_orchestrator.engine.home import Home
+        from hpt_orchestrator.engine.uploads.packing import pack
+
+        archive = pack(study, Home.find(os.environ.get("HPT_DB") or None))
     if as_json:
         output.print_json(json.loads(study.long_form))
     else:
         summary.print_plan(study, study.parallel)
+        summary.print_upload(study, archive, "would send")
         missing = study.needs and f" `hpt run` will need: {listing(study.needs)}."
         output.say(
             f"{flags.file_and_command()[0] or 'The study'} is valid.{missing or ''}", "green"

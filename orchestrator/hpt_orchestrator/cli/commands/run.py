@@ -73,6 +73,7 @@ def retry(
     """Run a study's failed trials again, and whatever else it has left."""
     from hpt_orchestrator.client import connection
     from hpt_orchestrator.engine.home import Home
+    from hpt_orchestrator.engine.uploads.freezing import FROZEN
 
     home = Home.find(db)
     client = connection.connect(home, server)
@@ -83,12 +84,17 @@ def retry(
         if not (server or view.address):
             client = connection.connect_to_service(home, None)
         output.say(f"These trials will run again: {listing(client.retry(view.name))}.")
+        if view.definition.upload_folder is not None:
+            output.say(FROZEN)
     else:
         from hpt_orchestrator.client.embedded import stored_study
 
         options.require_posix("retry")
         listening = Listening(listen, advertise, Tls.from_files(tls_cert, tls_key, tls_ca))
-        followed = run_here(stored_study(home, view.name), home, listening, retry=True)
+        mended = stored_study(home, view.name)
+        # Its file may name another folder by now, which has never been sent.
+        frozen = mended.settings.frozen_folder == view.definition.settings.frozen_folder
+        followed = run_here(mended, home, listening, retry=True, frozen=frozen)
         raise typer.Exit(exit_code(followed))
 
 
@@ -102,17 +108,23 @@ def run_here(
     listening: Listening,
     retry: bool = False,
     background: Background | None = None,
+    frozen: bool = False,
 ) -> "Followed | None":
-    """Run a study and print how it goes. Return how it ended, or None if it was deleted."""
+    """Run a study and print how it goes. Return how it ended, or None if it was deleted.
+
+    With `frozen`, its upload is not sent anew.
+    """
     from hpt_orchestrator.cli import live_view, summary
     from hpt_orchestrator.client.embedded import embed
+    from hpt_orchestrator.engine.uploads.packing import pack
     from hpt_orchestrator.service.signals import Signals
 
     output.never_fail()
     started = time.time()
+    archive = None if frozen else pack(study, home)
     with embed(home, listening, only_study=study.name) as embedded:
         Signals(embedded.orchestrator)
-        runner = embedded.orchestrator.submit(study, retry)
+        runner = embedded.orchestrator.submit(study, retry, archive)
         summary.print_plan(study, runner.record.parallel)
         try:
             if background is not None:

@@ -1,5 +1,6 @@
 """`hpt submit`."""
 
+import os
 import shlex
 
 from hpt_orchestrator.cli import options, output
@@ -12,8 +13,11 @@ def submit(flags: StudyFlags, server: options.Server = None) -> None:
     from hpt_orchestrator.cli import summary
     from hpt_orchestrator.client.connection import connect_to_service
     from hpt_orchestrator.engine.home import Home
+    from hpt_orchestrator.engine.uploads.packing import pack
 
     study = flags.read()
-    view = connect_to_service(Home.find(), server).submit(study)
-    summary.print_plan(study, view.parallel)
+    home = Home.find(os.environ.get("HPT_DB") or None)
+    client, archive = connect_to_service(home, server), pack(study, home)
+    summary.print_plan(study, client.submit(study, archive).parallel)
+    summary.print_upload(study, archive, "sent")
     output.say(f"Submitted. `hpt show {shlex.quote(study.name)}` tells how it goes.")

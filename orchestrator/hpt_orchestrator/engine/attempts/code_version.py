@@ -3,13 +3,13 @@
 import contextlib
 import hashlib
 import re
-import subprocess
 import time
 from pathlib import Path
 from stat import S_ISREG
 
+from hpt_orchestrator.backends.ignore_rules import git
 from hpt_orchestrator.model.placeholders import Values, launch_for, names_in
-from hpt_orchestrator.model.records import Code
+from hpt_orchestrator.model.records import Code, StudyRecord
 from hpt_orchestrator.model.study import Study
 
 _SUFFIXES = (".py", ".sh", ".R", ".jl", ".js", ".c", ".cc", ".cpp", ".cu", ".h", ".rs", ".go")
@@ -18,20 +18,12 @@ _LARGEST_FILE = 1 << 22
 _LISTING_SECONDS = 5.0
 
 
-def _git(folder: Path, *arguments: str) -> str:
-    # Neither command reads file contents, and fsmonitor is the one hook that they could run.
-    command = ["git", "-c", "core.fsmonitor=false", "-C", str(folder), *arguments]
-    try:
-        done = subprocess.run(command, capture_output=True, timeout=20, check=True)
-    except (OSError, subprocess.SubprocessError):
-        return ""
-    return done.stdout.decode(errors="surrogateescape")
-
-
 class CodeWatch:
     """Watches the source files that git tracks where a study runs, and those its command names."""
 
-    def __init__(self, study: Study) -> None:
+    def __init__(self, study: Study, record: StudyRecord) -> None:
+        # Trials do not see what happens to a folder after it was sent.
+        self._frozen = record.uploads[-1].code if study.upload_folder else None
         # With no values filled in, every trial names the same files.
         launch = launch_for(study, Values({}, study_dir=study.dir, declared=study.space.names))
         per_trial = set(names_in([study.workdir])) - {"study.dir"}
@@ -44,14 +36,16 @@ class CodeWatch:
         self._digests: dict[Path, tuple[tuple[int, int], bytes]] = {}
 
     def look(self) -> Code:
+        if self._frozen is not None:
+            return self._frozen
         due = time.monotonic() >= self._listing_time
         # A folder that is not in git is not asked about for every trial.
-        commit = _git(self._folder, "rev-parse", "HEAD").strip() if self._commit or due else ""
+        commit = git(self._folder, "rev-parse", "HEAD").strip() if self._commit or due else ""
         if due or commit != self._commit:
             self._listing_time = time.monotonic() + _LISTING_SECONDS
             if commit:
                 self._commit = commit
-                names = _git(self._folder, "ls-files", "-z", "--", *(f"*{s}" for s in _SUFFIXES))
+                names = git(self._folder, "ls-files", "-z", "--", *(f"*{s}" for s in _SUFFIXES))
                 tracked = (self._folder / name for name in names.split("\0")[:_MOST_FILES] if name)
                 self._watched = sorted({*tracked, *self._named})
         digest = hashlib.sha256()

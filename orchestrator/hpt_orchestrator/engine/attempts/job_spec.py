@@ -1,11 +1,12 @@
 """Turns a trial into an attempt, and an attempt into the job that a back end is given."""
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hpt._environment import TrialEnvironment
-from hpt_orchestrator.backends.interface import LOG, Backend, Job
+from hpt_orchestrator.backends.interface import LOG, Backend, Job, JobUpload
 from hpt_orchestrator.engine.attempts import wandb
 from hpt_orchestrator.engine.attempts.checkpoints import has_checkpoint
 from hpt_orchestrator.engine.home import Home
@@ -37,6 +38,7 @@ class Jobs:
     home: Home
     contact: Contact
     backend: Backend
+    read_archive: Callable[[str], bytes] = lambda digest: b""
 
     def name(self, trial: int, attempt: int) -> str:
         # It comes from the attempt, so a repeated launch finds the job instead of doubling it.
@@ -88,7 +90,7 @@ class Jobs:
             **Collecting(study, values, attempt.launch).variables(),
         }
         attempt = replace(attempt, launch=replace(attempt.launch, env=variables))
-        return Job(attempt, folder, values, environment.encode(), token)
+        return Job(attempt, folder, values, environment.encode(), token, self._upload(attempt))
 
     def reader(self, trial: Trial, attempt: Attempt) -> Reader:
         folder = self.home.attempt_folder(self.record, attempt)
@@ -103,6 +105,13 @@ class Jobs:
         sources += collecting.sources(folder / LOG, attempt.notes)
         has_paths = any(collector.path is not None for collector in self.study.collectors)
         return Reader(sources, folder / LOG, spool, has_paths)
+
+    def _upload(self, attempt: Attempt) -> JobUpload | None:
+        sizes = {upload.digest: upload.size for upload in self.record.uploads}
+        digest = attempt.code.upload
+        if digest not in sizes:
+            return None
+        return JobUpload(digest, sizes[digest], functools.partial(self.read_archive, digest), sizes)
 
     def _served_from(self) -> Path | None:
         return self.home.path if self.record.served else None

@@ -46,7 +46,7 @@ class Supervisor:
         self._wake = wake
         self._jobs = jobs
         self._backend = jobs.backend
-        self._code = CodeWatch(ledger.study)
+        self._code = CodeWatch(ledger.study, ledger.record)
         earlier = [attempt for attempts in ledger.attempts.values() for attempt in attempts]
         self._last_code = max(earlier, key=lambda a: a.create_time).code if earlier else None
         self._holds = SaveHolds(ledger)

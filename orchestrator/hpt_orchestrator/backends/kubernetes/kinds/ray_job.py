@@ -9,7 +9,7 @@ import json
 import re
 from typing import TYPE_CHECKING
 
-from hpt_orchestrator.backends.kubernetes import manifest_copy
+from hpt_orchestrator.backends.kubernetes import manifest_copy, upload
 from hpt_orchestrator.backends.kubernetes.kinds.interface import TEMPLATE
 from hpt_orchestrator.backends.kubernetes.kinds.outlook import Outlook
 from hpt_orchestrator.backends.kubernetes.kinds.pod_templates import PodTemplateKind
@@ -111,6 +111,14 @@ class RayJob(PodTemplateKind):
     def check_settings(self, document: Document, settings: "KubernetesSettings") -> None:
         if settings.leaves_command_to_image:
             raise document.error(TEMPLATE, "has no entrypoint. Add one, or state `command`.")
+        runtime_env = (
+            dig(settings.template[0], "spec", "runtimeEnvYAML") if settings.template else None
+        )
+        if settings.upload and "working_dir" in json.loads(runtime_env or "{}"):
+            raise document.error(
+                ("kubernetes", "upload"),
+                "the template's runtime env has a working_dir. Remove one of the two.",
+            )
 
     def build_around(
         self, pod: Manifest, settings: "KubernetesSettings", resources: Resources
@@ -143,12 +151,21 @@ class RayJob(PodTemplateKind):
     def set_start(self, container: Manifest, job: Manifest, payload: Payload) -> None:
         study, stated = payload.study, container.get("env")
         forced = {COMMAND_VARIABLE: literal(submission.shell_line(study, payload.argv))}
-        if payload.sdk is not None:  # Ray starts its workers, so there is no command to wrap.
+        # Ray starts its workers, so there is no command to wrap.
+        if sdk := upload.SDK_FOLDER if payload.upload else payload.sdk and payload.sdk.path:
             values = {one.get("name"): one.get("value") for one in payload.variables(stated)}
-            paths = filter(None, (values.get("PYTHONPATH"), payload.sdk.path))
+            paths = filter(None, (values.get("PYTHONPATH"), sdk))
             forced["PYTHONPATH"] = ":".join(paths)
         defaults = _as_variables(submission.ray_variables(study))
         container["env"] = payload.variables(stated, defaults, _as_variables(forced))
+
+    def equip(self, pod: Manifest, job: Manifest, payload: Payload) -> None:
+        super().equip(pod, job, payload)
+        ray = pod["spec"]["containers"][0]
+        if payload.upload is not None:
+            # Ray's driver and workers inherit the folder that their node was started in.
+            ray["workingDir"] = payload.upload.workdir
+            ensure(pod["spec"], "initContainers", []).insert(0, _unpacker(ray, payload))
 
     def inject(self, job: Manifest, payload: Payload) -> None:
         super().inject(job, payload)
@@ -192,6 +209,17 @@ class RayJob(PodTemplateKind):
 
 def _as_variables(values: dict[str, str]) -> list[Manifest]:
     return [{"name": name, "value": value} for name, value in values.items()]
+
+
+def _unpacker(ray: Manifest, payload: Payload) -> Manifest:
+    # It has the Ray container's resources, which satisfy any quota and add nothing to the Pod's.
+    taken = ("image", "imagePullPolicy", "securityContext", "resources")
+    return {
+        "name": "hpt-unpack",
+        **{key: copy.deepcopy(ray[key]) for key in taken if key in ray},
+        "command": upload.unpack_command(),
+        "volumeMounts": [{"name": one.name, "mountPath": one.path} for one in payload.volumes],
+    }
 
 
 def _submitter(head: Manifest) -> Manifest:
