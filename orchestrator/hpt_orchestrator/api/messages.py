@@ -75,10 +75,21 @@ def _hydra_dir(attempts: Sequence[Attempt]) -> str:
     return _records.from_pieces(next(filter(None, noted), ()))
 
 
+def _folder_is_gone(spec: Study, record: Trial, attempts: Sequence[Attempt]) -> bool:
+    """Return whether its checkpoint folder goes with its job, so that nobody could open it."""
+    if record.folder_lasts is not None:
+        return not record.folder_lasts
+    is_as_launched = bool(attempts) and attempts[-1].backend == spec.backend
+    return is_as_launched and not spec.folder_lasts(record.checkpoint_dir)
+
+
 def trial(
     stored: StoredStudy, spec: Study, record: Trial, attempts: Sequence[Attempt], known_until: float
 ) -> pb.Trial:
     summary, max_step = record.summary, stored.record.max_step or spec.max_step(None)
+    is_gone, hydra_dir = _folder_is_gone(spec, record, attempts), _hydra_dir(attempts)
+    if is_gone and f"{hydra_dir}/".startswith(f"{record.checkpoint_dir}/"):
+        hydra_dir = ""
     return pb.Trial(
         number=record.number,
         point=record.point,
@@ -95,9 +106,9 @@ def trial(
         steps_run=summary.steps_run,
         reason=_reason(record.reason),
         attempts=[_attempt(attempt, known_until) for attempt in attempts],
-        checkpoint_dir="" if record.discarded else _text(record.checkpoint_dir),
+        checkpoint_dir="" if record.discarded or is_gone else _text(record.checkpoint_dir),
         command=_text(command_to_reproduce(spec, record, attempts[-1])) if attempts else "",
-        hydra_dir=_hydra_dir(attempts),
+        hydra_dir=hydra_dir,
         lost_reports=sum(attempt.lost_reports for attempt in attempts),
     )
 

@@ -111,6 +111,13 @@ class Settings:
     def frozen_folder(self) -> str | None:
         return None
 
+    @property
+    def workdir_in_upload(self) -> str:
+        return "."
+
+    def folder_lasts(self, folder: str, checkpoints_dir: str | None) -> bool:
+        return True
+
     def job_workdir(self, workdir: str) -> str:
         return workdir
 

@@ -239,6 +239,8 @@ class Trial:
     scale: Scale | None = None
     probes: bool = False
     """It is trained to the end, to learn how its steps compare with the reference trial's."""
+    folder_lasts: bool | None = None
+    """Whether its last attempt's checkpoint folder outlasts the job. Earlier releases left None."""
 
     def common_step(self, step: int) -> int:
         return self.scale.to_common(step) if self.scale else step

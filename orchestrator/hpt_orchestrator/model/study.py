@@ -82,6 +82,13 @@ class BackendSettings(Protocol):
     def frozen_folder(self) -> str | None:
         """The folder that is sent with the study and kept for its trials, as stated."""
 
+    @property
+    def workdir_in_upload(self) -> str:
+        """Where the command runs, from `frozen_folder`."""
+
+    def folder_lasts(self, folder: str, checkpoints_dir: str | None) -> bool:
+        """Return False for a trial's checkpoint folder that is known to go with its job."""
+
     def job_workdir(self, workdir: str) -> str:
         """Return the folder in which a job starts, given the study's `workdir`."""
 
@@ -182,6 +189,9 @@ class Study:
     def has_lasting_checkpoints(self) -> bool:
         kept = self.shares_files or self.settings.keeps_checkpoints
         return kept or self.checkpoints_dir is not None
+
+    def folder_lasts(self, folder: str) -> bool:
+        return self.settings.folder_lasts(folder, self.checkpoints_dir)
 
     def max_step(self, observed: int | None) -> int | None:
         """Return the step at which training is complete: as stated, or else as first seen."""

@@ -1,14 +1,32 @@
 """RayJobs. On the testbed their operator is a stand-in, which runs no Ray."""
 
+import re
+import subprocess
+import venv
+
 import pytest
 
-from tests.support.kube import BARE_IMAGE, ON_TESTBED, pod, ray_job
+from tests.support.kube import BARE_IMAGE, ON_TESTBED, kube, pod, ray_job
 from tests.support.project import PRUNE_BELOW_ONE
 from tests.support.waiting import wait_for
 
 pytestmark = pytest.mark.skipif(not ON_TESTBED, reason="Its image has no Ray.")
 
 AWKWARD = "a b $(HOME) $$ ${HOME} `id` '\" ; >x"
+
+
+@pytest.fixture(scope="module")
+def image(tmp_path_factory, worker_id):
+    """Like a slim image: Python and bash, but no wget, and no SDK."""
+    folder, name = tmp_path_factory.mktemp("image"), f"slim:{worker_id}"
+    venv.create(folder / "venv", symlinks=True)
+    (folder / "root/bin").mkdir(parents=True)
+    (folder / "root/bin/wget").symlink_to("absent")
+    libraries = re.findall(r"=> (/\S+)", subprocess.check_output(["ldd", "/bin/bash"], text=True))
+    adds = [f"{path}:{path}" for path in ("/bin/bash", *libraries)]
+    flags = [word for add in adds for word in ("--add", add)]
+    kube("image", name, folder / "root", "--python", folder / "venv", *flags)
+    return name
 
 
 def assert_no_cluster(namespace):
@@ -25,7 +43,7 @@ def assert_nothing_left(namespace):
 
 
 @pytest.mark.timeout(300)
-def test_no_cluster_is_left_however_a_trial_ends(project, study, namespace):
+def test_no_cluster_is_left_however_a_trial_ends(project, study, namespace, image):
     script = """
         how = hpt.params()["how"]
         if how == "failed":
@@ -40,7 +58,7 @@ def test_no_cluster_is_left_however_a_trial_ends(project, study, namespace):
     ends["evicted"] = "succeeded"
     study(
         script,
-        {"kind": "RayJob", "image": BARE_IMAGE, "inject_sdk": True},
+        {"kind": "RayJob", "image": image, "inject_sdk": True},
         parameters={"how": list(ends), "word": AWKWARD},
         env={"WORD": "{{word}}"},
         pruner=PRUNE_BELOW_ONE,
@@ -68,10 +86,10 @@ def test_no_cluster_is_left_however_a_trial_ends(project, study, namespace):
 
 @pytest.mark.timeout(300)
 def test_template_outlives_a_worker_and_a_kept_job_keeps_no_cluster(
-    project, study, namespace, tmp_path
+    project, study, namespace, tmp_path, image
 ):
     namespace.claim("runs", tmp_path / "runs")
-    node = pod(None, name="ray", image=BARE_IMAGE)
+    node = pod(None, name="ray", image=image)
     template = ray_job(
         node,
         {"replicas": "{{workers}}", "template": node},
@@ -104,3 +122,27 @@ def test_template_outlives_a_worker_and_a_kept_job_keeps_no_cluster(
     assert len(namespace.get("rayjobs")) == 1
     project.hpt("delete", "--yes", "s")
     assert_nothing_left(namespace)
+
+
+def test_upload_is_the_working_folder_of_every_node(project, study, namespace, image):
+    project.script("""
+        hpt.report_metric("score", 4)
+        time.sleep(600)
+    """)
+    settings = {"kind": "RayJob", "image": image, "upload": "."}
+    study(None, settings, command="python train.py", resources={"nodes": 2}, stop_grace=1)
+    running = project.start()
+    wait_for(lambda: [t for t in project.trials() if t.value == 4], seconds=150, pause=0.5)
+    nodes = namespace.get("pods", "--selector", "ray.io/node-type")
+    for name in (node["metadata"]["name"] for node in nodes):
+        namespace.kubectl("exec", name, "--", "python", "-c", "import hpt; open('train.py')")
+    assert len(nodes) == 2
+    project.hpt("delete", "--yes", "s")
+    running.wait()
+    assert_nothing_left(namespace)
+
+
+def test_image_without_bash_is_named(project, study):
+    study("pass", {"kind": "RayJob", "image": BARE_IMAGE}, resources={"nodes": 2}, stop_grace=1)
+    project.run(expect=1)
+    assert re.search("/bin/bash.* Check that the image has it", project.trials()[0].reason.message)

@@ -8,7 +8,12 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import AliasChoices, Field, field_validator
 
-from hpt_orchestrator.backends.kubernetes import job_template, pod_settings, upload
+from hpt_orchestrator.backends.kubernetes import (
+    checkpoint_volume,
+    job_template,
+    pod_settings,
+    upload,
+)
 from hpt_orchestrator.backends.kubernetes.kinds import DEFAULT, KINDS, other
 from hpt_orchestrator.backends.kubernetes.kinds.interface import TEMPLATE, Kind
 from hpt_orchestrator.backends.kubernetes.kinds.train_job import TrainJob
@@ -254,6 +259,13 @@ class KubernetesSettings(Settings):
     @property
     def keeps_checkpoints(self) -> bool:
         return self.checkpoint_claim is not None
+
+    @property
+    def workdir_in_upload(self) -> str:
+        return self.workdir or "."
+
+    def folder_lasts(self, folder: str, checkpoints_dir: str | None) -> bool:
+        return checkpoint_volume.lasts(self, folder, posixpath.isabs(checkpoints_dir or ""))
 
     def job_workdir(self, workdir: str) -> str:
         return upload.workdir(self.workdir) if self.upload else self.workdir or "/"

@@ -78,7 +78,8 @@ def command_to_reproduce(study: Study, trial: Trial, attempt: Attempt) -> str:
         settings.insert(0, "env")
     line = " ".join([*settings, _command(template.command, values, attempt.launch)])
     workdir = values.in_text(template.workdir)
-    if any(name.startswith("trial.") for name in names_in([template.workdir])):
+    is_per_trial = any(name.startswith("trial.") for name in names_in([template.workdir]))
+    if is_per_trial and not attempt.code.upload:
         own = values.in_text(_marked(template.workdir))
         own = shell.word(own if CHECKPOINT_VARIABLE in own else _FRESH)
         made = "" if workdir == _FRESH else f"mkdir -p {own} && "
@@ -88,6 +89,10 @@ def command_to_reproduce(study: Study, trial: Trial, attempt: Attempt) -> str:
         line = f"{fresh} sh -c {shlex.quote(line)}" if is_named else f"{fresh} {line}"
     if registry.row(attempt.backend).shares_files:
         workdir = posixpath.normpath(posixpath.join(study.dir, workdir))
+        line = f"cd {shlex.quote(workdir)} && {line}"
+    elif attempt.code.upload and study.upload_folder is not None:
+        inside = values.in_text(study.settings.workdir_in_upload)
+        workdir = posixpath.normpath(posixpath.join(study.upload_folder, inside))
         line = f"cd {shlex.quote(workdir)} && {line}"
     return line
 

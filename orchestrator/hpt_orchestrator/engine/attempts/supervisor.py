@@ -77,6 +77,7 @@ class Supervisor:
             )
         elif trial.borrowed:
             trial = relocation.own_copy(trial, self._backend.checkpoint_dir(number), ledger.study)
+        trial = replace(trial, folder_lasts=ledger.study.folder_lasts(trial.checkpoint_dir))
         code, progress = self._code.look(), ledger.stored_progress(trial)
         attempt = self._jobs.attempt(trial, len(earlier) + 1, placement, code, ledger.clock())
         saved_late = None

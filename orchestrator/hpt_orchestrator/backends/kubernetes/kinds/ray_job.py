@@ -10,6 +10,7 @@ import re
 from typing import TYPE_CHECKING
 
 from hpt_orchestrator.backends.kubernetes import manifest_copy, upload
+from hpt_orchestrator.backends.kubernetes.kinds import ray_probes
 from hpt_orchestrator.backends.kubernetes.kinds.interface import TEMPLATE
 from hpt_orchestrator.backends.kubernetes.kinds.outlook import Outlook
 from hpt_orchestrator.backends.kubernetes.kinds.pod_templates import PodTemplateKind
@@ -146,6 +147,7 @@ class RayJob(PodTemplateKind):
         # A second submitter would print every report again.
         spec["submitterConfig"] = {"backoffLimit": 0}
         spec["entrypoint"] = ENTRYPOINT
+        ray_probes.add(spec["rayClusterSpec"])
         return []
 
     def set_start(self, container: Manifest, job: Manifest, payload: Payload) -> None:
@@ -212,12 +214,18 @@ def _as_variables(values: dict[str, str]) -> list[Manifest]:
 
 
 def _unpacker(ray: Manifest, payload: Payload) -> Manifest:
-    # It has the Ray container's resources, which satisfy any quota and add nothing to the Pod's.
-    taken = ("image", "imagePullPolicy", "securityContext", "resources")
+    taken = ("image", "imagePullPolicy", "securityContext")
+    # A quota refuses a container that states none. These add nothing to what the Pod asks for.
+    resources = {
+        key: {name: amounts[name] for name in ("cpu", "memory") if name in amounts}
+        for key in ("requests", "limits")
+        if (amounts := dig(ray, "resources", key))
+    }
     return {
         "name": "hpt-unpack",
         **{key: copy.deepcopy(ray[key]) for key in taken if key in ray},
         "command": upload.unpack_command(),
+        "resources": resources,
         "volumeMounts": [{"name": one.name, "mountPath": one.path} for one in payload.volumes],
     }
 

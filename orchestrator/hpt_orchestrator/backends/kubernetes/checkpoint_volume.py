@@ -1,0 +1,40 @@
+"""Tells whether a trial's checkpoint folder outlasts its Pod."""
+
+import copy
+from typing import TYPE_CHECKING
+
+from hpt_orchestrator.backends.kubernetes import pod_settings
+from hpt_orchestrator.backends.kubernetes.kinds.pod_templates import PodTemplateKind
+from hpt_orchestrator.model.nested_data import Manifest
+from hpt_orchestrator.model.placeholders import Values
+
+if TYPE_CHECKING:
+    from hpt_orchestrator.backends.kubernetes.settings import KubernetesSettings
+
+_OF_THE_POD = {"emptyDir", "ephemeral"}
+
+
+def lasts(settings: "KubernetesSettings", folder: str, is_stated: bool) -> bool:
+    """`is_stated` says that the folder is below the study's `checkpoints.dir`."""
+    if settings.checkpoint_claim is not None:
+        return True
+    kind = settings.job_kind
+    sees_all_volumes = isinstance(kind, PodTemplateKind)
+    if not (is_stated or sees_all_volumes):
+        return False  # It is given an emptyDir.
+    pod: Manifest = {"spec": {"containers": [{}]}}
+    if settings.template:
+        pod = copy.deepcopy(kind.sample_pod(settings.template[0]))
+    container = kind.training_container(pod, settings.container) or pod["spec"]["containers"][0]
+    pod_settings.apply(settings.pod, pod["spec"], container)
+    values = Values({}, checkpoint_dir=folder, declared=())
+    names = {
+        values.in_text(str(mount.get("mountPath"))).rstrip("/") + "/": mount.get("name")
+        for mount in container.get("volumeMounts") or ()
+    }
+    holder = max((path for path in names if f"{folder}/".startswith(path)), key=len, default=None)
+    for volume in pod["spec"].get("volumes") or ():
+        if holder is not None and volume.get("name") == names[holder]:
+            # A volume with no source is an emptyDir too.
+            return bool(volume.keys() - {"name"}) and _OF_THE_POD.isdisjoint(volume)
+    return not sees_all_volumes  # A TrainJob's runtime may mount the folder that the study states.
