@@ -40,6 +40,8 @@ class Job:
     token: str = field(repr=False)
     """Empty if the job has no address to call."""
     upload: JobUpload | None = None
+    earlier: Sequence[Attempt] = ()
+    """The trial's attempts before this one, oldest first."""
 
     @property
     def name(self) -> str:

@@ -1,7 +1,7 @@
 """Turns a trial into an attempt, and an attempt into the job that a back end is given."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -62,7 +62,7 @@ class Jobs:
             template=Template(self.study.command, self.study.env, self.study.workdir),
         )
 
-    def job(self, trial: Trial, attempt: Attempt) -> Job:
+    def job(self, trial: Trial, attempt: Attempt, attempts: Sequence[Attempt] = ()) -> Job:
         study, address = self.study, self.contact.address
         folder = self.home.attempt_folder(self.record, attempt)
         spool = self.backend.spool_dir(folder)
@@ -90,7 +90,9 @@ class Jobs:
             **Collecting(study, values, attempt.launch).variables(),
         }
         attempt = replace(attempt, launch=replace(attempt.launch, env=variables))
-        return Job(attempt, folder, values, environment.encode(), token, self._upload(attempt))
+        upload = self._upload(attempt)
+        earlier = tuple(one for one in attempts if one.number < attempt.number)
+        return Job(attempt, folder, values, environment.encode(), token, upload, earlier)
 
     def reader(self, trial: Trial, attempt: Attempt) -> Reader:
         folder = self.home.attempt_folder(self.record, attempt)

@@ -82,7 +82,7 @@ def trial_outcome(
             return Outcome(TrialState.SUCCEEDED)
     if reason is not None and reason.code is Cause.STOPPED:
         return Outcome(TrialState.STOPPED, reason)
-    if reason is not None and reason.code is Cause.PREEMPTED:
+    if reason is not None and reason.code in (Cause.PREEMPTED, Cause.LATE_NODE):
         return Outcome(TrialState.PENDING, reason)
     if reason is not None and reason.code is Cause.LOST:
         earlier = attempts[-MOST_LOSSES:-1]

@@ -54,7 +54,7 @@ class Supervisor:
         self._draining: dict[int, tuple[JobStatus, Future[int]]] = {}
         self._noted: dict[int, JobStatus | None] = {}
         self._running = {
-            number: jobs.job(ledger.trials[number], live.attempt)
+            number: jobs.job(ledger.trials[number], live.attempt, ledger.attempts[number])
             for number, live in ledger.live.items()
         }
         self._unseen = set(self._running)
@@ -90,7 +90,7 @@ class Supervisor:
             ledger.live[number].saved_late = saved_late
             warnings.warn_of_changed_code(ledger, attempt, self._last_code)
         self._last_code = code
-        self._running[number] = self._jobs.job(trial, attempt)
+        self._running[number] = self._jobs.job(trial, attempt, earlier)
         self._backend.launch(self._running[number])
 
     def stop(self, number: int, outcome: TrialState, reason: Reason) -> None:
