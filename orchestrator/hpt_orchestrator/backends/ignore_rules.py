@@ -84,9 +84,9 @@ class IgnoreRules:
                 return cls()  # The user has named this folder, so it is wanted all the same.
         return rules
 
-    def inside(self, folder: Path, files: Iterable[str] = (".gitignore",)) -> "IgnoreRules":
+    def inside(self, folder: Path) -> "IgnoreRules":
         """Return the rules for the entries of a folder for which these rules hold."""
-        lines = [line for name in files for line in _lines(folder / name)]
+        lines = _lines(folder / ".gitignore")
         if os.path.exists(folder / ".git"):  # A repository heeds no rules of the one around it.
             return IgnoreRules(tuple(_rules(folder, [*_of_repository(folder), *lines])))
         return IgnoreRules((*self._rules, *_rules(folder, lines)))

@@ -59,6 +59,10 @@ def render(study: Study, slug: str, namespace: str, job: Job) -> Objects:
     payload = _payload(study, job, ours)
     needed = kind.prepare(manifest, payload.built)
     kind.inject(manifest, payload)
+    about = {labels.STUDY_NAME: study.name, labels.PARAMS: json.dumps(job.values.params)}
+    queue = {labels.QUEUE: settings.queue} if settings.queue else {}
+    mark(manifest, {**payload.labels, **queue}, {**payload.annotations, **about})
+
     # Only now, since `env_from` and `pod` may refer to them too.
     owned, shared = config_maps.copy_for(job, manifest, settings.template[1:])
     owned += needed
@@ -69,10 +73,6 @@ def render(study: Study, slug: str, namespace: str, job: Job) -> Objects:
         owned.append({"apiVersion": "v1", "kind": "Secret", **secret})
     if payload.sdk is not None:
         owned.append(injection.config_map(f"{job.name}-sdk"))
-
-    about = {labels.STUDY_NAME: study.name, labels.PARAMS: json.dumps(job.values.params)}
-    queue = {labels.QUEUE: settings.queue} if settings.queue else {}
-    mark(manifest, {**payload.labels, **queue}, {**payload.annotations, **about})
     for one in owned:
         mark(one, ours, {})
     for one in shared:

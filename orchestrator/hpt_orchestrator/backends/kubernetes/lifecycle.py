@@ -1,5 +1,7 @@
 """Creates and removes a job's objects. Each step is safe to repeat, as after a lost reply."""
 
+import contextlib
+
 from hpt_orchestrator.backends.kubernetes import diagnosis, labels
 from hpt_orchestrator.backends.kubernetes.api import (
     AlreadyExistsError,
@@ -52,6 +54,14 @@ def create(api: Api, objects: Objects) -> Manifest | Obstacle:
         message = f"Another {manifest['kind']} is called {name}. Delete it, then `hpt retry`."
         return Obstacle(Reason(Cause.LAUNCH_REJECTED, message), hopeless=True)
     return stored
+
+
+def restore_shared(api: Api, objects: Objects, waits_for: Reason | None) -> None:
+    """Make the upload's ConfigMaps again, if a Pod waits because somebody has deleted one."""
+    said = waits_for.message if waits_for else ""
+    if any(f'"{one["metadata"]["name"]}" not found' in said for one in objects.shared):
+        with contextlib.suppress(NameTakenError):  # Then the Pod has what it waits for.
+            provide_shared(api, objects)
 
 
 def try_pod(api: Api, objects: Objects) -> str | None:

@@ -91,7 +91,7 @@ class StudyObjects:
             raise NameTakenError(
                 f"The namespace has another ConfigMap called {name}, and hpt will not overwrite "
                 "it. Mount the template's in the job, so that each trial gets its own copy; or "
-                "rename one of the two."
+                "rename the template's, or delete the other."
             )
 
     def _is_ours(self, found: Manifest | None) -> bool:

@@ -13,14 +13,13 @@ from pathlib import Path
 from pathspec import GitIgnoreSpec
 
 import hpt
+from hpt_orchestrator.backends.ignore_rules import ENVIRONMENT_MARKS, NEVER
 from hpt_orchestrator.backends.ray.api import Api
 from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.model.wording import listing
 
 LIMIT = 500 << 20
 """A little under the largest message that Ray's head takes."""
-_NEVER = (".git", ".hpt", "__pycache__")
-_ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
 _IGNORE_FILES = (".gitignore", ".rayignore")
 _WAYS_OUT = "List it in ray.runtime_env.excludes or .rayignore"
 
@@ -94,7 +93,7 @@ class Package:
         self, folder: Path, start: str, rules: _Rules, above: tuple[str, ...]
     ) -> Iterator[tuple[str, Path, os.stat_result]]:
         real, names = os.path.realpath(folder), sorted(os.listdir(folder))
-        if above and (real in above or real in self._skipped or {*names} & {*_ENVIRONMENT_MARKS}):
+        if above and (real in above or real in self._skipped or {*names} & {*ENVIRONMENT_MARKS}):
             return
         for file in (folder / name for name in _IGNORE_FILES if (folder / name).is_file()):
             lines = file.read_text(errors="replace").splitlines()
@@ -102,7 +101,7 @@ class Package:
         for name in names:
             path, inside = folder / name, start + name
             is_folder = os.path.isdir(path)
-            if name in _NEVER or _is_ignored(inside + "/" * is_folder, rules):
+            if name in NEVER or _is_ignored(inside + "/" * is_folder, rules):
                 continue
             if is_folder:
                 yield from self._walk(path, f"{inside}/", rules, (*above, real))
