@@ -1,22 +1,23 @@
 """Calls to the API server, as plain dicts.
 
-The `kubernetes` client finds the server and keeps the credentials fresh. Its generated methods
-differ between releases, set no timeouts and garble logs, so we use its connection pool directly.
+The `kubernetes` client's generated methods differ between releases, set no timeouts and garble
+logs, so we use its connection pool directly.
 """
 
 import contextlib
 import json
 import os
 import re
-import threading
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
 
 import urllib3
-from kubernetes import client, config
+from kubernetes import config
 
+from hpt_orchestrator.backends.kubernetes.credentials import Login
+from hpt_orchestrator.backends.kubernetes.exec_plugin import LOG_IN, LoginError
 from hpt_orchestrator.model.errors import InputError, UnavailableError
 from hpt_orchestrator.model.nested_data import Manifest, dig
 
@@ -26,6 +27,7 @@ _LONGEST_LINE = 1 << 23
 _POD_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
 # A quota, a webhook and RBAC all answer Forbidden, and differ only in their message.
 _RBAC = re.compile(r'cannot \w+ resource "')
+_ANONYMOUS = 'User "system:anonymous" cannot'
 _NETWORK_ERRORS = (urllib3.exceptions.HTTPError, OSError)
 
 
@@ -85,19 +87,18 @@ class Api:
     def __init__(self, context: str | None) -> None:
         """This only reads the kubeconfig, if there is one, so a dry run needs no cluster."""
         self.context, self.namespace = context, "default"
-        self._kubeconfig = os.environ.get("KUBECONFIG") or None
-        self._client: Any = None
-        self._lock = threading.Lock()
+        kubeconfig = os.environ.get("KUBECONFIG") or None
         try:
-            known, current = config.list_kube_config_contexts(self._kubeconfig)
+            known, current = config.list_kube_config_contexts(kubeconfig)
         except Exception:  # If the kubeconfig is needed, loading it later reports the error.
             with contextlib.suppress(OSError):
                 self.namespace = _POD_NAMESPACE.read_text().strip()
-            return
-        self.context = context or current["name"]
-        for entry in known:
-            if entry["name"] == self.context:
-                self.namespace = entry["context"].get("namespace") or "default"
+        else:
+            self.context = context or current["name"]
+            for entry in known:
+                if entry["name"] == self.context:
+                    self.namespace = entry["context"].get("namespace") or "default"
+        self._login = Login(kubeconfig, self.context)
 
     def request(self, method: str, path: str, body: Any = None, **query: Any) -> Manifest:
         response = self._open(method, path, body, query, _READ_SECONDS, stream=False)
@@ -124,28 +125,9 @@ class Api:
             if error.status not in (404, 409):
                 raise
 
-    def connect(self, again: bool = False) -> Any:
-        with self._lock:
-            if self._client is None or again:
-                self._client = self._load()
-            return self._client
-
-    def _load(self) -> Any:
-        settings = client.Configuration()
-        settings.connection_pool_maxsize = 64
-        try:
-            if self.context is None and "KUBERNETES_SERVICE_HOST" in os.environ:
-                config.load_incluster_config(settings)
-            else:
-                config.load_kube_config(
-                    self._kubeconfig, self.context, settings, persist_config=False
-                )
-        except Exception as error:  # The loader raises arbitrary exceptions for a bad file.
-            raise InputError(
-                f"No cluster to use: {str(error).rstrip('.')}. "
-                "Set KUBECONFIG or kubernetes.context, so that `kubectl get pods` works."
-            ) from None
-        return client.ApiClient(settings)
+    def connect(self) -> None:
+        """Raise if there is no cluster to use, or no credentials for it. Nothing is sent."""
+        self._login.client()
 
     def _open(
         self, method: str, path: str, body: Any, query: Mapping[str, Any], read: float, stream: bool
@@ -153,27 +135,29 @@ class Api:
         stated = {key: value for key, value in query.items() if value is not None}
         target = f"{path}?{urlencode(stated)}" if stated else path
         kind = "application/merge-patch+json" if method == "PATCH" else "application/json"
-        for reloaded in (False, True):
+        for _ in range(2):  # The second time, with new credentials.
             try:
-                # A token that was copied into the kubeconfig is renewed only by reading it again.
-                api = self.connect(again=reloaded)
-                keys = api.configuration.auth_settings().values()
+                api = self._login.client()
                 response = api.rest_client.pool_manager.request(
                     method,
                     api.configuration.host + target,
                     body=None if body is None else json.dumps(body).encode(),
-                    headers={"Content-Type": kind, **{key["key"]: key["value"] for key in keys}},
+                    headers={"Content-Type": kind, **self._login.headers(api)},
                     timeout=urllib3.Timeout(connect=_CONNECT_SECONDS, read=read),
                     retries=False,
                     preload_content=not stream,
                 )
                 if response.status < 300:
+                    self._login.note_accepted()
                     return response
                 refusal = _refusal(response)
-            except (*_NETWORK_ERRORS, InputError, config.ConfigException) as error:
+            except (LoginError, InputError) as error:
+                raise ApiError(401, str(error).rstrip(".")) from error
+            except _NETWORK_ERRORS as error:
                 raise ApiError(0, f"The cluster does not answer: {error}") from error
             if refusal.status != 401:
                 break
+            self._login.note_refused(api)
         raise refusal
 
 
@@ -182,6 +166,9 @@ def _refusal(response: Any) -> ApiError:
     with contextlib.suppress(ValueError):  # A proxy's answer need not be a Status.
         status = json.loads(text)
     message, error = str(dig(status, "message") or text), ApiError
+    if response.status == 401 or (response.status == 403 and _ANONYMOUS in message):
+        said = message[:500].rstrip(".")
+        return ApiError(401, f"The cluster does not know who you are: {said}. {LOG_IN}")
     if dig(status, "reason") == "AlreadyExists":
         error = AlreadyExistsError
     elif response.status == 404 and dig(status, "details", "kind") == "namespaces":
