@@ -15,8 +15,13 @@ from hpt_orchestrator.spec.document import OPEN
 
 _OWN_FOLDER = "{{trial.checkpoint_dir}}"
 _REFERENCE = re.compile(r"\$\$|\$\(([^()]*)\)")
-# The training operator sets these, and MASTER_PORT, which every back end does.
-_ONE_REPLICA = {"MASTER_ADDR": "127.0.0.1", "RANK": "0", "WORLD_SIZE": "1"}
+# Operators set these, and the master's port, which every back end does.
+_RANKS = {"MASTER_ADDR": "127.0.0.1", "RANK": "0", "WORLD_SIZE": "1"}
+_ONE_REPLICA = {
+    "PyTorchJob": _RANKS,
+    "XGBoostJob": _RANKS,
+    "TrainJob": {"PET_NNODES": "1", "PET_NODE_RANK": "0", "PET_MASTER_ADDR": "127.0.0.1"},
+}
 
 
 def put_container(
@@ -29,8 +34,10 @@ def put_container(
             unknown.append(name)
         else:
             env[name] = value
-    if job and job["kind"].value == "PyTorchJob":
-        env = _ONE_REPLICA | env
+    kind = str(job["kind"].value)
+    env = _ONE_REPLICA.get(kind, {}) | env
+    if processes := container.get("numProcPerNode"):  # A TrainJob's `trainer` is its container.
+        env["PET_NPROC_PER_NODE"] = str(processes)
     for name, value in env.items():
         study.native.set(["env", name], value, job.place)
     known = study.native.data["env"]

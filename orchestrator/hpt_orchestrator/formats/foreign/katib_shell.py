@@ -19,7 +19,10 @@ _OPERATOR = re.compile(r"\||;|[12]?>>?")
 _FLAG_AND_VALUE = re.compile(r"--?\w[\w.-]* \S")
 _VARIABLE = re.compile(r"\$([A-Za-z_]\w*)|\$\{([A-Za-z_]\w*)\}")
 _PLAIN = re.compile(r"(?:[\w@%+=:,./-]|\{\{[^{}]*\}\})+")
-_ALWAYS_SET = "HOME PWD HOSTNAME KATIB_TRIAL_NAME RANK WORLD_SIZE MASTER_ADDR MASTER_PORT"
+_ALWAYS_SET = (
+    "HOME PWD HOSTNAME KATIB_TRIAL_NAME RANK WORLD_SIZE MASTER_ADDR MASTER_PORT "
+    "PET_NNODES PET_NPROC_PER_NODE PET_NODE_RANK PET_MASTER_ADDR PET_MASTER_PORT"
+)
 
 
 def put_shell(study: Translation, job: Entry, container: Manifest) -> None:

@@ -1,18 +1,26 @@
 """What a Katib trial runs, and where its metrics are: trialTemplate and metricsCollectorSpec."""
 
-import posixpath
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from hpt_orchestrator.backends.kubernetes import job_template
-from hpt_orchestrator.backends.kubernetes.kinds import KINDS
+from hpt_orchestrator.backends.kubernetes.kinds import KINDS, other
+from hpt_orchestrator.backends.kubernetes.kinds.interface import Kind
 from hpt_orchestrator.backends.kubernetes.kinds.pod_templates import PodTemplateKind
-from hpt_orchestrator.formats.foreign import katib_local, katib_shell, kubernetes_file
+from hpt_orchestrator.backends.kubernetes.kinds.train_job import TrainJob
+from hpt_orchestrator.formats.foreign import (
+    katib_jobs,
+    katib_local,
+    katib_log_link,
+    katib_shell,
+    kubernetes_file,
+)
 from hpt_orchestrator.formats.foreign.entry import Entry
 from hpt_orchestrator.formats.foreign.translation import Translation
-from hpt_orchestrator.model.nested_data import Manifest, dig, ensure
+from hpt_orchestrator.model.nested_data import Manifest
 from hpt_orchestrator.model.wording import did_you_mean
 from hpt_orchestrator.spec.document import OPEN
 
@@ -21,11 +29,14 @@ _TEMPLATE = (
     "successCondition failureCondition"
 )
 _PLACEHOLDER = re.compile(r"\$\{trialParameters\.([^{}]+)\}")
-_USUAL_CONDITION = re.compile(
-    r'status\.conditions\.#\(type=="(Complete|Succeeded|Failed)"\)#\|#\(status=="True"\)#'
-)
 _COLLECTORS = ("StdOut", "File", "TensorFlowEvent", "Push", "None", "PrometheusMetric", "Custom")
-_VOLUME = "hpt-metrics"
+
+
+@dataclass(frozen=True)
+class _Trainer:
+    container: Manifest
+    send_to_log: Callable[[str], bool]
+    """Makes a file that it writes a link to its log, if that can be done."""
 
 
 def put_trials(
@@ -54,37 +65,51 @@ def put_trials(
     container = template["primaryContainerName"]
     if container:
         study.put("kubernetes.container", container.text(), container)
-    pods: list[tuple[Manifest, Manifest]] = []
-    if not origin:
-        study.put("backend", "kubernetes")
-        study.put("kubernetes.template", OPEN, template["configMap"])
-        study.note(template["configMap"], "is in the cluster. Add it to this file, after a ---.")
-    elif origin["kind"].text() in KINDS:
-        job = job_template.normalised(origin.document, origin.path, fill(origin))
-        kubernetes_file.put_template(study, origin, job, beside)
-        kind = KINDS[job["kind"]]
-        if not (isinstance(kind, PodTemplateKind) and kind.command_is_in_container):
-            said = f"hpt goes by the {kind.name}'s own status, and reads the job's log."
-            study.note(template, said)
-        else:
-            pods = _training_pods(kind, job, container.text() if container else None)
-            _check_conditions(study, template)
-            if _collector_kind(root["spec"]["metricsCollectorSpec"]) in katib_shell.COLLECTORS:
-                for _, trainer in pods:
-                    katib_shell.put_shell(study, origin, trainer)
-    else:
-        study.put_manifests([(origin, fill(origin))])
-
     if (typed := study.overrides.typed_command) is not None:
         command = fill(Entry(root.document, (), typed))
         study.overrides = replace(
             study.overrides, command=[command] if isinstance(command, str) else command
         )
     here = study.overrides.chosen_backend not in (None, "kubernetes")
+    collector = root["spec"]["metricsCollectorSpec"]
+    trainers: list[_Trainer] = []
+    if not origin:
+        study.put("backend", "kubernetes")
+        study.put("kubernetes.template", OPEN, template["configMap"])
+        study.note(template["configMap"], "is in the cluster. Add it to this file, after a ---.")
+    elif kind := _kind_of(origin):
+        job = job_template.normalised(origin.document, origin.path, fill(origin))
+        kubernetes_file.put_template(study, origin, job, beside)
+        if isinstance(kind, PodTemplateKind) and not kind.command_is_in_container:
+            said = f"hpt goes by the {kind.name}'s own status, and reads the job's log."
+            study.note(template, said)
+        else:
+            named = container.text() if container else None
+            kind.check_template(origin.document, origin.path, job, named)
+            labels = template["primaryPodLabels"]
+            if not here:
+                katib_jobs.put_conditions(study, template, kind)
+                katib_jobs.put_primary(study, labels, kind, job)
+            leader = katib_jobs.leading_role(labels, kind, job)
+            trainers = _trainers(study, kind, job, named, leader)
+            if _collector_kind(collector) in katib_shell.COLLECTORS:
+                for trainer in trainers:
+                    katib_shell.put_shell(study, origin, trainer.container)
+    else:
+        study.put_manifests([(origin, fill(origin))])
+
     if here:
-        job_entry = origin or template
-        katib_local.put_container(study, job_entry, pods[0][1] if pods else {}, beside)
-    _put_collector(study, root["spec"]["metricsCollectorSpec"], metrics, None if here else pods)
+        leading = trainers[0].container if trainers else {}
+        katib_local.put_container(study, origin or template, leading, beside)
+    _put_collector(study, collector, metrics, None if here else trainers)
+
+
+def _kind_of(job: Entry) -> Kind | None:
+    """Return None for a job that hpt cannot launch."""
+    if (name := job["kind"].text()) in KINDS:
+        return KINDS[name]
+    launchable = kubernetes_file.is_object(job) and other.holds_pods(job.value)
+    return other.OtherKind(job.value) if launchable else None
 
 
 def _find_job(template: Entry, beside: Sequence[Entry]) -> tuple[Entry, Sequence[Entry]]:
@@ -92,11 +117,11 @@ def _find_job(template: Entry, beside: Sequence[Entry]) -> tuple[Entry, Sequence
     source = template["configMap"]
     if template["trialSpec"] or not source:
         return template["trialSpec"].needed("Give the job that a trial runs."), beside
-    for other in beside:
-        named = other["metadata"]["name"].value == source["configMapName"].text()
-        if named and other["kind"].value == "ConfigMap":
-            document = kubernetes_file.embedded(other["data"][source["templatePath"].text()])
-            rest = [entry for entry in beside if entry is not other]
+    for part in beside:
+        named = part["metadata"]["name"].value == source["configMapName"].text()
+        if named and part["kind"].value == "ConfigMap":
+            document = kubernetes_file.embedded(part["data"][source["templatePath"].text()])
+            rest = [entry for entry in beside if entry is not part]
             return Entry(document, (), document.data), rest
     return template["trialSpec"], beside
 
@@ -138,19 +163,20 @@ def _substituted(entry: Entry, value_of: Callable[[str, Entry], str]) -> Any:
     return entry.value
 
 
-def _training_pods(
-    kind: PodTemplateKind, job: Manifest, name: str | None
-) -> list[tuple[Manifest, Manifest]]:
-    pods = kind.pod_templates(job).values()
-    found = ((pod, kind.training_container(pod, name)) for pod in pods)
-    return [(pod["spec"], container) for pod, container in found if container]
-
-
-def _check_conditions(study: Translation, template: Entry) -> None:
-    for condition in (template["successCondition"], template["failureCondition"]):
-        if condition.value and not _USUAL_CONDITION.fullmatch(condition.text().strip()):
-            raise condition.error("hpt goes by the job's own success or failure. Remove this key.")
-    study.pass_over(template["primaryPodLabels"])
+def _trainers(
+    study: Translation, kind: Kind, job: Manifest, name: str | None, leader: str
+) -> list[_Trainer]:
+    """Return them with the leading one first."""
+    if isinstance(kind, TrainJob):
+        send = partial(katib_log_link.by_command, study, job, leader)
+        return [_Trainer(job["spec"]["trainer"], send)]
+    assert isinstance(kind, PodTemplateKind)
+    pods = kind.pod_templates(job)
+    return [
+        _Trainer(found, partial(katib_log_link.by_init_container, pods[role]["spec"], found))
+        for role in sorted(pods, key=lambda role: role != leader)
+        if (found := kind.training_container(pods[role], name))
+    ]
 
 
 def _collector_kind(spec: Entry) -> str:
@@ -161,9 +187,9 @@ def _put_collector(
     study: Translation,
     spec: Entry,
     metrics: list[str],
-    pods: list[tuple[Manifest, Manifest]] | None,
+    trainers: list[_Trainer] | None,
 ) -> None:
-    """There are no `pods` if the container runs as a plain process."""
+    """There are no `trainers` if the container runs as a plain process."""
     given = spec.only("collector source")["collector"]["kind"]
     kind, source = _collector_kind(spec), spec["source"]
     where = source["fileSystemPath"]
@@ -178,7 +204,7 @@ def _put_collector(
         study.note(given, "call hpt.report_metrics in place of katib.report_metrics.")
     elif kind == "TensorFlowEvent":
         folder = where["path"].text() if where["path"] else "/var/log/katib/tfevent/"
-        if pods is None:
+        if trainers is None:
             folder = katib_local.own_path(study, folder, True, given)
         else:
             said = f"hpt must see {folder} too, and each trial needs a folder of its own."
@@ -188,11 +214,11 @@ def _put_collector(
         common: dict[str, Any] = {"metrics": metrics}
         if kind == "File":
             path = where["path"].text() if where["path"] else "/var/log/katib/metrics.log"
-            if pods is None and study.overrides.collect:
+            if trainers is None and study.overrides.collect:
                 katib_local.redirect(study, path, "/dev/stdout")  # --collect reads the log.
-            elif pods is None:
+            elif trainers is None:
                 common["file"] = katib_local.own_path(study, path, False, given)
-            elif not sum(_send_to_log(*pod, path) for pod in pods):
+            elif not sum(trainer.send_to_log(path) for trainer in trainers):
                 common["file"] = path
         filters = source["filter"]["metricsFormat"]
         if where["format"].word({"TEXT": False, "JSON": True}, False):
@@ -202,19 +228,3 @@ def _put_collector(
         else:
             patterns: Sequence[str | bool] = filters.texts() or (True,)
             study.put("collect", [{"pairs": one, **common} for one in patterns], filters)
-
-
-def _send_to_log(pod: Manifest, container: Manifest, path: str) -> bool:
-    """Make the metrics file a link to the log, in the empty folder that Katib would mount."""
-    folder = posixpath.dirname(path)
-    mounts = container.get("volumeMounts") or []
-    if folder in ("", "/") or any(dig(mount, "mountPath") == folder for mount in mounts):
-        return False
-    mount = {"name": _VOLUME, "mountPath": folder}
-    container["volumeMounts"] = [*mounts, mount]
-    ensure(pod, "volumes", []).append({"name": _VOLUME, "emptyDir": {}})
-    kept = ("image", "imagePullPolicy", "securityContext")
-    link = {key: container[key] for key in kept if key in container}
-    link |= {"command": ["ln", "-sf", "/dev/stdout", path], "volumeMounts": [dict(mount)]}
-    ensure(pod, "initContainers", []).append({"name": _VOLUME, **link})
-    return True

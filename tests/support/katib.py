@@ -1,0 +1,58 @@
+"""Katib Experiments around each kind of job."""
+
+import json
+
+RATE = "${trialParameters.rate}"
+
+
+def experiment(job, file=None, **template):
+    spec = {
+        "objective": {"type": "maximize", "objectiveMetricName": "acc"},
+        "algorithm": {"algorithmName": "grid"},
+        "parameters": [
+            {"name": "lr", "parameterType": "discrete", "feasibleSpace": {"list": ["1", "2"]}}
+        ],
+        "trialTemplate": {
+            "trialParameters": [{"name": "rate", "reference": "lr"}],
+            "trialSpec": job,
+            **template,
+        },
+    }
+    if file:
+        source = {"fileSystemPath": {"path": file}}
+        spec["metricsCollectorSpec"] = {"collector": {"kind": "File"}, "source": source}
+    start = {"apiVersion": "kubeflow.org/v1beta1", "kind": "Experiment", "metadata": {"name": "e"}}
+    return json.dumps({**start, "spec": spec}, indent=1)
+
+
+def _role(name, container, command, image="train:1"):
+    spec = {"containers": [{"name": container, "image": image, "command": command}]}
+    return {"template": {"metadata": {"labels": {"part": name}}, "spec": spec}}
+
+
+def train_job(trainer):
+    spec = {"runtimeRef": {"name": "torch-distributed"}, "trainer": trainer}
+    return {"apiVersion": "trainer.kubeflow.org/v1alpha1", "kind": "TrainJob", "spec": spec}
+
+
+def tf_job(image="train:1", **commands):
+    roles = {name: _role(name, "tensorflow", words, image) for name, words in commands.items()}
+    return {"apiVersion": "kubeflow.org/v1", "kind": "TFJob", "spec": {"tfReplicaSpecs": roles}}
+
+
+def mpi_job(command):
+    roles = {
+        "Worker": _role("Worker", "mpi-worker", ["/usr/sbin/sshd", "-De"]),
+        "Launcher": _role("Launcher", "mpi-launcher", command),
+    }
+    spec = {"mpiReplicaSpecs": roles}
+    return {"apiVersion": "kubeflow.org/v2beta1", "kind": "MPIJob", "spec": spec}
+
+
+def job_set(**commands):
+    jobs = [
+        {"name": name, "template": {"spec": _role(name, "main", words)}}
+        for name, words in commands.items()
+    ]
+    spec = {"replicatedJobs": jobs}
+    return {"apiVersion": "jobset.x-k8s.io/v1alpha2", "kind": "JobSet", "spec": spec}
