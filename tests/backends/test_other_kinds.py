@@ -1,7 +1,10 @@
 """Templates of kinds that hpt has no module for, without a cluster."""
 
+import re
+
 import pytest
 
+from hpt_orchestrator.backends.interface import REPLICA_PREFIX
 from hpt_orchestrator.backends.kubernetes.resources import resource_of
 from hpt_orchestrator.model.errors import InputError
 from tests.support.kube import job_set, pod, replicated_job
@@ -59,6 +62,21 @@ def test_jobs_of_a_job_set_do_not_run_a_crashed_script_again_unasked(dry_run):
     (job,) = dry_run(kubernetes={"template": job_set(workers=(pod(["a"], image="a"), 2))})
     spec = job["spec"]["replicatedJobs"][0]["template"]["spec"]
     assert (spec["backoffLimit"], spec["template"]["spec"]["restartPolicy"]) == (0, "Never")
+
+
+def test_every_pod_has_a_name_of_its_own_that_marks_its_lines_in_the_log(dry_run):
+    template = job_set(**{"gpu-1": (pod(["a"]), 2), "gpu-2": (pod(["a"]), 2)})
+    (job,) = dry_run(command=None, kubernetes={"template": template, "primary": "gpu-2"})
+    kind, names = kind_of(template, primary="gpu-2"), []
+    for one in job["spec"]["replicatedJobs"]:
+        metadata = one["template"]["spec"]["template"]["metadata"]
+        for job_index, index in ("00", "01", "10"):
+            metadata["labels"]["jobset.sigs.k8s.io/job-index"] = job_index
+            metadata["annotations"]["batch.kubernetes.io/job-completion-index"] = index
+            names.append("{}-{}".format(*kind.replica({"metadata": metadata})))
+    assert len(set(names)) == 6
+    assert all(re.fullmatch(REPLICA_PREFIX, f"[{name}] ") for name in names)
+    assert names[3] == f"{kind.outlook(job).deciding_role}-0"
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """What differs between kinds of job."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
@@ -128,6 +129,11 @@ class Kind(ABC):
         name = named or self.container
         containers: list[Manifest] = dig(pod, "spec", "containers") or []
         return next((found for found in containers if name in (None, found.get("name"))), None)
+
+
+def role_word(name: str) -> str:
+    """Return a role as letters alone, or a log line would not be seen to be another replica's."""
+    return re.sub("[^a-z]", "", name.lower())[:40] or "pod"
 
 
 def condition(found: Manifest, kind: str) -> Manifest | None:

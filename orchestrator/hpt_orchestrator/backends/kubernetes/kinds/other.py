@@ -3,7 +3,6 @@
 Its Pod templates are found by their shape, and the job is judged by its conditions alone.
 """
 
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
@@ -23,6 +22,7 @@ if TYPE_CHECKING:
     from hpt_orchestrator.backends.kubernetes.settings import KubernetesSettings
 
 _ROLE = "hpt/role"
+_WIDTH = "hpt/pods-per-job"
 _LAUNCHER = "launcher"
 _LEADING_ROLES = ("chief", "master", _LAUNCHER, "leader", "driver", "worker", "workers")
 # The names that Kubeflow's operators require of the container that trains.
@@ -40,6 +40,8 @@ class _Role:
     count: int
     is_job: bool
     """Whether `holder` is the spec of a batch Job."""
+    word: str = ""
+    """What its Pods are called in logs and reasons."""
 
 
 def _find(value: Any, name: str, count: int, holder: Manifest, depth: int) -> Iterator[_Role]:
@@ -49,8 +51,7 @@ def _find(value: Any, name: str, count: int, holder: Manifest, depth: int) -> It
             own = dig(item, "name") or dig(item, "groupName") or name
             yield from _find(item, str(own), count, holder, depth)
     elif isinstance(containers := dig(value, "spec", "containers"), list) and containers:
-        label = re.sub(r"[^a-z0-9]+", "-", name.lower())[:50].strip("-")
-        yield _Role(label or "pod", value, holder, count, is_job=depth > 1)
+        yield _Role(name.lower(), value, holder, count, is_job=depth > 1)
     elif isinstance(value, dict):
         for key in ("replicas", "parallelism"):
             count *= value[key] if isinstance(value.get(key), int) else 1
@@ -61,9 +62,13 @@ def _find(value: Any, name: str, count: int, holder: Manifest, depth: int) -> It
 
 def _roles(job: Manifest) -> dict[str, _Role]:
     roles: dict[str, _Role] = {}
-    for role in _find(job.get("spec"), "pod", 1, job, 0):
+    # In order of name, since the API server does not keep the order of keys.
+    for role in sorted(_find(job.get("spec"), "pod", 1, job, 0), key=lambda role: role.name):
         name = f"{role.name}{len(roles)}" if role.name in roles else role.name
-        roles[name] = replace(role, name=name)
+        word = interface.role_word(name)
+        while word in (other.word for other in roles.values()):
+            word += "x"
+        roles[name] = replace(role, name=name, word=word)
     return roles
 
 
@@ -163,7 +168,7 @@ class OtherKind(PodTemplateKind):
         if policy.get("cleanPodPolicy") == "All":  # That would delete the logs.
             policy["cleanPodPolicy"] = "Running"
         for role in self._ranked(job):
-            mark(role.pod, {_ROLE: role.name}, {})
+            mark(role.pod, {_ROLE: role.word}, {_WIDTH: str(role.holder.get("parallelism") or 1)})
             if role.is_job:
                 never_restart_unasked(role.holder)
         return []
@@ -199,7 +204,7 @@ class OtherKind(PodTemplateKind):
             suspended=bool(dig(job, "spec", "suspend") or dig(job, "spec", "runPolicy", "suspend")),
             succeeded=any(interface.condition(job, name) for name in successes),
             failure=interface.failure(job, self._failure),
-            deciding_role=roles[0].name,
+            deciding_role=roles[0].word,
             successes_needed=BY_CONDITION,
             crashes_allowed=max(stated, default=interface.RESTARTS_BY_DEFAULT)
             + int(dig(job, "spec", "failurePolicy", "maxRestarts") or 0),
@@ -207,12 +212,12 @@ class OtherKind(PodTemplateKind):
 
     def replica(self, pod: Manifest) -> tuple[str, int]:
         marks = {**(dig(pod, "metadata", "annotations") or {}), **pod["metadata"]["labels"]}
-        role, job = marks.get(_ROLE, "pod"), marks.get(_JOB_INDEX, "0")
+        before = int(marks.get(_JOB_INDEX, 0)) * int(marks.get(_WIDTH, 1))
         index = marks.get(INDEX) or marks.get(_REPLICA_INDEX)
         index = index or pod["metadata"]["name"].rpartition("-")[2]
         # Kubernetes ends a generated name with five characters, which may all be digits.
         number = int(index) if index.isdecimal() and len(index) < 5 else 0
-        return role if job == "0" else f"{role}-{job}", number
+        return marks.get(_ROLE, "pod"), before + number
 
 
 def _ranks(role: _Role, roles: list[_Role]) -> list[Manifest]:

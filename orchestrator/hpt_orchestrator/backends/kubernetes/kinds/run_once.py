@@ -22,7 +22,7 @@ if [ -e {VOLUME.path}/code ]; then
 fi
 echo 137 >{VOLUME.path}/code
 "$@" & child=$!
-while wait $child; code=$?; kill -0 $child 2>/dev/null; do :; done
+while wait $child 2>/dev/null; code=$?; kill -0 $child 2>/dev/null; do :; done
 echo $code >{VOLUME.path}/code; exit $code
 """
 

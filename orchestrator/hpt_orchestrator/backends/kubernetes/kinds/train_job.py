@@ -221,11 +221,11 @@ class TrainJob(Kind):
             suspended=bool(job["spec"].get("suspend")),
             succeeded=interface.condition(job, "Complete") is not None,
             failure=interface.failure(job),
-            deciding_role=self._primary,
+            deciding_role=interface.role_word(self._primary),
             successes_needed=(nodes or BY_CONDITION) if self._primary == NODE else 1,
             crashes_allowed=0 if run_once.holds(trainer) else interface.RESTARTS_BY_DEFAULT,
         )
 
     def replica(self, pod: Manifest) -> tuple[str, int]:
         index = dig(pod, "metadata", "annotations", INDEX) or dig(pod, "metadata", "labels", INDEX)
-        return pod["metadata"]["labels"].get(_ROLE, NODE), int(index or 0)
+        return interface.role_word(pod["metadata"]["labels"].get(_ROLE, NODE)), int(index or 0)
