@@ -11,18 +11,23 @@ otherwise now, so its studies are held to that release's best score, not to its 
 `0001-forecast` has the same `auto` study, cut short by Ctrl-C, with the forecast's fit and bars.
 
 `0001-scaled` has a study whose steps count batches. A target ended it while trials were paused.
+
+`0002` has a study that ran on Kubernetes from an upload, with no claim.
 """
 
 import contextlib
+import io
 import json
 import shutil
 import sqlite3
+import tarfile
 from pathlib import Path
 
 import pytest
 import sqlalchemy as sa
 
 from hpt_orchestrator.store.database import migrate
+from hpt_orchestrator.store.store import Store
 
 HERE = Path(__file__).parent
 RELEASES = sorted((HERE / "released").iterdir())
@@ -83,6 +88,15 @@ def test_finished_study_of_a_release_takes_more_trials(project, url):
     after = project.trials("old")
     assert [(t.params, t.state) for t in after[:-2]] == [(t.params, t.state) for t in before]
     assert len({json.dumps(trial.params) for trial in after}) == len(before) + 2
+
+
+def test_upload_of_a_release_is_still_there_whole(url, tmp_path):
+    restore(HERE / "released/0002", url, tmp_path)
+    with contextlib.closing(Store(url)) as store, store.snapshot() as snapshot:
+        stored = snapshot.study("sent")
+        data = snapshot.archive(stored.id, stored.record.uploads[-1].digest)
+    with tarfile.open(fileobj=io.BytesIO(data)) as tar:
+        assert b"hpt.report_metric" in tar.extractfile("work/train.py").read()
 
 
 def resume(project, url, release, name):
