@@ -46,6 +46,8 @@ def test_list_command_quotes_only_for_a_shell_that_it_names(value):
     fill = Values({"x": value}).in_arguments
     assert run(*fill(["printf", "<%s>", "{{x}}"])) == f"<{value}>"
     assert run(*fill(["bash", "-c", SHOW + " {{x}}"])) == f"<{value}>"
+    wrapped = ["sh", "-c", 'exec "$@"', "name", "printf", "%s<%s>", "-c", "{{x}}"]
+    assert run(*fill(wrapped)) == f"-c<{value}>"
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ The command so far is scanned as sh would read it, to learn the quoting in force
 value is then escaped for that quoting, and again for each `sh -c` that it is nested in.
 """
 
+import itertools
 import re
 import shlex
 from collections.abc import Sequence
@@ -21,7 +22,13 @@ _OPAQUE = (("$((", "))", "$((...))"), ("${", "}", "${...}"), ("`", "`", "backtic
 def runs_script(words: Sequence[str]) -> bool:
     """Return whether the word after these is the script of a shell, as after `bash -c`."""
     shells = [index for index, word in enumerate(words) if _SHELL.fullmatch(word)]
-    return bool(shells) and bool(_RUNS_STRING.fullmatch(words[-1]))
+    if not shells or not _RUNS_STRING.fullmatch(words[-1]):
+        return False
+    # Once the shell has its script, a later -c is the option of a program that the script runs.
+    return not any(
+        _RUNS_STRING.fullmatch(flag) and not after.startswith("-")
+        for flag, after in itertools.pairwise(words[shells[-1] + 1 :])
+    )
 
 
 def insert(before: str, values: Sequence[str], spread: bool = False) -> str:

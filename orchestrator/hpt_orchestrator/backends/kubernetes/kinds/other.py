@@ -80,7 +80,8 @@ class OtherKind(PodTemplateKind):
     operator = "its operator"
     fixed_settings: Mapping[str, tuple[str, ...]] = {}
     keys = USUAL_KEYS + Keys(
-        mappings=("runPolicy",), whole_numbers=("parallelism", "completions", "slotsPerWorker")
+        mappings=("runPolicy",),
+        whole_numbers=("parallelism", "completions", "slotsPerWorker", "maxRestarts"),
     )
 
     def __init__(self, template: Manifest, settings: "KubernetesSettings | None" = None) -> None:
@@ -196,7 +197,10 @@ class OtherKind(PodTemplateKind):
             dig(job, *self.policy_path, "backoffLimit"),
             *(role.holder.get("backoffLimit") for role in roles),
         ]
-        stated = [limit for limit in limits if isinstance(limit, int)]
+        stated, restarts = (
+            _whole(limits),
+            _whole([dig(job, "spec", "failurePolicy", "maxRestarts")]),
+        )
         successes = self._successes or interface.SUCCESSES
         return Outlook(
             pods=1 if in_stages else max(sum(role.count for role in roles), 1),
@@ -207,7 +211,7 @@ class OtherKind(PodTemplateKind):
             deciding_role=roles[0].word,
             successes_needed=BY_CONDITION,
             crashes_allowed=max(stated, default=interface.RESTARTS_BY_DEFAULT)
-            + int(dig(job, "spec", "failurePolicy", "maxRestarts") or 0),
+            + max(restarts, default=0),
         )
 
     def replica(self, pod: Manifest) -> tuple[str, int]:
@@ -218,6 +222,11 @@ class OtherKind(PodTemplateKind):
         # Kubernetes ends a generated name with five characters, which may all be digits.
         number = int(index) if index.isdecimal() and len(index) < 5 else 0
         return marks.get(_ROLE, "pod"), before + number
+
+
+def _whole(values: list[Any]) -> list[int]:
+    """Anything else is left for the API server to refuse."""
+    return [value for value in values if isinstance(value, int)]
 
 
 def _ranks(role: _Role, roles: list[_Role]) -> list[Manifest]:
