@@ -1,12 +1,16 @@
 """The Kubernetes back end's threads wake the engine, and keep a fault to the study that has it."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
 from hpt_orchestrator.backends.interface import Phase
 from hpt_orchestrator.backends.kubernetes import labels
+from hpt_orchestrator.backends.kubernetes.history import History
 from hpt_orchestrator.backends.kubernetes.log_cursor import LogCursor
+from hpt_orchestrator.model.errors import InputError
+from hpt_orchestrator.model.reasons import Cause, Reason
 from tests.support.pods import RUNNING, event, exited, stored_pod, unschedulable, waiting
 from tests.support.waiting import wait_for
 
@@ -40,10 +44,10 @@ def test_fault_over_one_studys_pod_is_raised_to_it_and_freezes_no_other(api_serv
     faulty, other = launch(), launch()
     run(api_server, faulty)
     run(api_server, other)
-    api_server.put("pods", pod_of(faulty, RUNNING, conditions=[{"of": "no type"}]))
+    api_server.put("pods", pod_of(faulty, containerStatuses=[{"of": "no name"}]))
     api_server.put("pods", pod_of(other, exited(0)))
     assert other.look_until_phase(Phase.ENDED).exit_code == 0
-    with pytest.raises(KeyError, match="type"):
+    with pytest.raises(KeyError, match="name"):
         faulty.look_until_phase(Phase.ENDED)
 
 
@@ -140,3 +144,57 @@ def test_second_launch_finds_the_job_of_the_first(api_server, launch):
     bench.launch()
     run(api_server, bench)
     assert len(api_server.streams["jobs"]) == 1
+
+
+def test_queue_that_nothing_heeds_is_refused_by_the_check(api_server, woken_bench):
+    bench = woken_bench(
+        backend="kubernetes", kubernetes={"kind": "Job", "image": "train:1", "queue": "team"}
+    )
+    with pytest.raises(InputError, match="Nothing would hold its Jobs to the queue team"):
+        bench.backend.check()
+    assert not api_server.objects["jobs"]
+
+
+def test_queue_that_is_ignored_only_later_fails_the_trial(api_server, launch, monkeypatch):
+    put = api_server.put
+
+    def put_with_generation(plural, manifest, *change):
+        manifest["metadata"]["generation"] = 1
+        return put(plural, manifest, *change)
+
+    monkeypatch.setattr(api_server, "put", put_with_generation)
+    assert "Nothing would hold" in launch(queue="team").look_until_phase(Phase.ENDED).reason.message
+    assert not api_server.objects["jobs"]
+
+
+@pytest.mark.parametrize("stopped", [False, True])
+def test_on_a_full_disk_a_job_stays_until_its_result_is_saved_or_it_is_stopped(
+    api_server, launch, stopped
+):
+    bench = launch()
+    draft = bench.job.folder / "result.json.new"
+    draft.symlink_to("/dev/full")
+    api_server.put("pods", pod_of(bench, exited(3)))
+    assert "No space left" in bench.look_until(lambda status: status.reason).reason.message
+    assert api_server.objects["jobs"]
+    bench.backend.stop(bench.job, 0) if stopped else draft.unlink()
+    assert bench.look_until_phase(Phase.ENDED).exit_code == 3
+
+
+@pytest.mark.parametrize(
+    ("earlier", "resumes", "late_runs"),
+    [
+        ([("preempted", 1)], True, 0),
+        ([("preempted", None)], False, 0),
+        ([("paused", 1), ("late_node", None), ("late_node", None)], True, 2),
+        ([("preempted", 1), ("late_node", None), ("exit_code", 1)], False, 0),
+    ],
+)
+def test_history_goes_back_to_the_trials_last_failure(launch, earlier, resumes, late_runs):
+    job = launch().job
+    attempts = [
+        replace(job.attempt, reason=Reason(Cause(code), ""), start_time=start)
+        for code, start in earlier
+    ]
+    history = History.of(replace(job, earlier=attempts))
+    assert (history.resumes, history.late_runs) == (resumes, late_runs)

@@ -19,6 +19,7 @@ class Cause(str, Enum):
     UNSCHEDULABLE = "unschedulable"
     QUOTA = "quota"
     QUEUED = "queued"
+    HELD = "held"
     IMAGE_PULL = "image_pull"
     CRASH_LOOP = "crash_loop"
     TIMEOUT = "timeout"

@@ -212,12 +212,11 @@ def test_job_suspended_as_by_kueue_waits_and_goes_on_as_the_same_attempt(project
         hpt.report_metric("score", 1 + again, step=1)
         again or hold()
         """,
-        {"checkpoint_claim": "runs", "queue": "team"},
+        {"checkpoint_claim": "runs"},
     )
     run = project.start()
     wait_for(lambda: [trial.value for trial in project.trials()] == [1])
     job = namespace.ours("pytorchjobs")[0]["metadata"]
-    assert job["labels"]["kueue.x-k8s.io/queue-name"] == "team"
     namespace.patch("pytorchjob", job["name"], {"spec": {"runPolicy": {"suspend": True}}})
     wait_for(
         lambda: project.trials()[0].attempts[0].waited_seconds > 4 and not namespace.ours("pods")

@@ -11,7 +11,15 @@ from pathlib import Path
 
 from hpt_orchestrator.backends import checkpoint_removal
 from hpt_orchestrator.backends.interface import Context, Job, JobStatus, Phase
-from hpt_orchestrator.backends.kubernetes import job_objects, labels, lifecycle, preflight, removal
+from hpt_orchestrator.backends.kubernetes import (
+    job_objects,
+    kueue,
+    labels,
+    lifecycle,
+    preflight,
+    removal,
+    sample_job,
+)
 from hpt_orchestrator.backends.kubernetes.alarm import Alarm
 from hpt_orchestrator.backends.kubernetes.api import ApiError
 from hpt_orchestrator.backends.kubernetes.cluster import Clusters
@@ -34,6 +42,8 @@ logger = logging.getLogger(__name__)
 _CHECKPOINTS = "/hpt/checkpoints"
 _RETRY_SECONDS = 2.0
 _PROBE_SECONDS = 15.0
+# Workloads that cannot be read are asked for again this often, as the right may be granted.
+_WORKLOADS_SECONDS = 60.0
 
 
 @dataclass
@@ -64,9 +74,16 @@ class KubernetesBackend:
         self._next_probe_time = 0.0
         self._entries: dict[str, _Entry] = {}
         self._sample: Job | None = None
+        self._workloads: Informer | None = None
+        self._workload_listener = Listener(self._saw_workload, context.wake)
+        self._next_workloads_time = 0.0
 
     def check(self) -> list[str]:
-        return preflight.check(self._api, self._namespace, self._study)
+        warnings = preflight.check(self._api, self._namespace, self._study)
+        slug = self._context.slug
+        sample = sample_job.make(self._study, self._context, self.checkpoint_dir(0))
+        objects = job_objects.render(self._study, slug, self._namespace, sample)
+        return warnings + kueue.check(self._api, objects)
 
     def pin(self) -> dict[str, str]:
         # Someone may switch kubectl's context while the study is interrupted.
@@ -121,6 +138,8 @@ class KubernetesBackend:
         if not isinstance(created, Obstacle):
             entry.tracker.created(created)
             entry.obstacle = None
+            if ignored := kueue.why_ignored(self._api, entry.objects, created):
+                entry.tracker.reject(Reason(Cause.LAUNCH_REJECTED, ignored))
         elif created.hopeless:
             entry.tracker.reject(created.reason)
         else:
@@ -137,6 +156,8 @@ class KubernetesBackend:
                     Cause.QUEUED, f"{informer.error}. hpt keeps trying."
                 )
                 return JobStatus(Phase.UNKNOWN, fault or None)
+        if self._workload_listener.fault is not None:
+            raise self._workload_listener.fault
         if time.monotonic() < entry.retry_time:
             self._alarm.set(entry.retry_time)
             return JobStatus(Phase.UNKNOWN, entry.obstacle)
@@ -147,6 +168,7 @@ class KubernetesBackend:
                 )
                 entry.handed_over = True
             self._probe(entry)
+            self._watch_workloads(entry)
             status = entry.tracker.advance()
         except (ApiError, OSError) as error:
             reason = Reason(Cause.QUEUED, f"{error}. hpt keeps trying.")
@@ -202,6 +224,8 @@ class KubernetesBackend:
         if "_watches" in vars(self):
             for informer, listener in self._watches:
                 informer.ignore(listener)
+        if self._workloads is not None:
+            self._workloads.ignore(self._workload_listener)
         for entry in self._entries.values():
             entry.tracker.close()
 
@@ -223,6 +247,18 @@ class KubernetesBackend:
                 entry.probe_time = now + _PROBE_SECONDS if error.passing else math.inf
         if entry.tracker.unnoticed:
             self._alarm.set(max(entry.probe_time, self._next_probe_time))
+
+    def _watch_workloads(self, entry: _Entry) -> None:
+        """They only explain a wait, so a job's status never depends on their watch."""
+        job = entry.tracker.manifest
+        if self._workloads is not None or job is None or not kueue.is_suspended(job):
+            return
+        if time.monotonic() < self._next_workloads_time:
+            return
+        self._next_workloads_time = time.monotonic() + _WORKLOADS_SECONDS
+        if resource := kueue.readable_workloads(self._api, self._namespace):
+            self._workloads = self._cluster.informer(resource, self._namespace)
+            self._workloads.listen(self._workload_listener)
 
     def _render(self, job: Job) -> job_objects.Objects:
         self._sample = job
@@ -266,6 +302,12 @@ class KubernetesBackend:
         if entry := self._entries.get(dig(manifest, "metadata", "labels", labels.JOB)):
             entry.tracker.saw_pod(manifest, deleted)
             self._context.wake()
+
+    def _saw_workload(self, workload: Manifest, deleted: bool) -> None:
+        for owner in workload["metadata"].get("ownerReferences") or ():
+            if entry := self._entries.get(owner["name"]):
+                entry.tracker.saw_workload(workload, deleted)
+                self._context.wake()
 
     def _saw_event(self, event: Manifest, deleted: bool) -> None:
         # An event names a job, or a Pod whose name is the job's and a few more words.

@@ -1,7 +1,7 @@
 """Says what keeps a job's Pods from running, in words that tell the user what to do."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from hpt_orchestrator.backends.kubernetes.api import ApiError, MissingNamespaceError, RightsError
@@ -17,6 +17,8 @@ _HOPELESS_PULL = re.compile(
     r"not found|unauthorized|denied|manifest unknown|InvalidImageName|NeverPull"
 )
 _QUOTA = re.compile(r"exceeded quota: .*used: (.*), limited: ")
+# The Events of the Job controller and the Training Operator, of KubeRay, and of Trainer and JobSet.
+_CREATION_FAULT = re.compile(r"^FailedCreate|^FailedToCreate|CreationFailed$")
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,11 @@ class Obstacle:
     hopeless: bool = False
 
 
-def _sentence(text: object) -> str:
+def worst(obstacles: Iterable[Obstacle | None]) -> Obstacle | None:
+    return min(filter(None, obstacles), key=lambda o: (not o.hopeless, o.clears), default=None)
+
+
+def sentence(text: object) -> str:
     return str(text).strip().rstrip(".")
 
 
@@ -47,14 +53,14 @@ def quota(message: str) -> Obstacle | None:
     advice = "Ask for less, or have the quota raised." if alone else "It starts when others end."
     reason = Reason(
         Cause.QUOTA,
-        f"The namespace's quota is too small: {_sentence(found.string[found.start() :])}. {advice}",
+        f"The namespace's quota is too small: {sentence(found.string[found.start() :])}. {advice}",
     )
     return Obstacle(reason, clears=not alone, hopeless=alone)
 
 
 def refusal(error: ApiError, manifest: Manifest) -> Obstacle:
     """Explain why the API server did not create an object."""
-    said, kind = _sentence(error), manifest["kind"]
+    said, kind = sentence(error), manifest["kind"]
     if error.passing:
         return Obstacle(Reason(Cause.QUEUED, f"{said}. hpt keeps trying."), clears=True)
     if obstacle := quota(said):
@@ -72,17 +78,43 @@ def refusal(error: ApiError, manifest: Manifest) -> Obstacle:
     return Obstacle(Reason(Cause.LAUNCH_REJECTED, message), hopeless=True)
 
 
+def refused_pods(events: Sequence[Manifest]) -> Obstacle | None:
+    """Explain the latest refusal of a Pod, or of an object between the job and its Pods."""
+    for event in reversed(events):
+        if _CREATION_FAULT.search(str(event.get("reason"))):
+            said = sentence(event.get("message"))
+            what = "its Pods" if event["reason"].startswith("Failed") else "what its Pods come from"
+            message = (
+                f"The cluster refuses {what}: {said}. `hpt run --dry-run` prints the manifest."
+            )
+            refused = Obstacle(Reason(Cause.LAUNCH_REJECTED, message))
+            return quota(said) or _pod_security(said) or refused
+    return None
+
+
+def _pod_security(said: str) -> Obstacle | None:
+    if (start := said.find("violates PodSecurity")) < 0:
+        return None
+    if re.search(r'\(container "init-pytorch" must set securityContext.allowPriv', said):
+        advice = (
+            "The operator adds init-pytorch to the Workers of a job that has a Master. "
+            "Make the Master one more Worker."
+        )
+    elif '"restricted:' in said and re.search(r"allowPrivilegeEsc|runAs|seccompProfile", said):
+        advice = (
+            "Set kubernetes.pod: {securityContext: {runAsUser: 1000}}, and hpt adds the rest to "
+            "the container that trains."
+        )
+    else:
+        advice = "Remove what it names from its Pods, or use another namespace."
+    message = f"The namespace refuses its Pods. {advice} A Pod {said[start:]}."
+    return Obstacle(Reason(Cause.LAUNCH_REJECTED, message), hopeless=True)
+
+
 def missing_pods(kind: str, noticed: bool, events: Sequence[Manifest]) -> Obstacle | None:
     """Explain why a job has fewer Pods than it should."""
-    for event in reversed(events):
-        if str(event.get("reason")).startswith(("FailedCreate", "FailedToCreate")):
-            said = _sentence(event.get("message"))
-            message = (
-                f"The cluster refuses its Pods: {said}. `hpt run --dry-run` prints the manifest."
-            )
-            return quota(said) or Obstacle(Reason(Cause.LAUNCH_REJECTED, message))
-    if noticed:
-        return None
+    if (refused := refused_pods(events)) or noticed:
+        return refused
     message = (
         f"Nothing has acted on its {kind}. Either no operator runs for this namespace, or the "
         "operator cannot create Pods and its log says why, such as a quota. "
@@ -91,13 +123,18 @@ def missing_pods(kind: str, noticed: bool, events: Sequence[Manifest]) -> Obstac
     return Obstacle(Reason(Cause.LAUNCH_REJECTED, message))
 
 
-def stuck_pod(pod: Pod, events: Sequence[Manifest]) -> Obstacle | None:
+def stuck_pod(pod: Pod, events: Sequence[Manifest], waiter: str | None = None) -> Obstacle | None:
+    """The init container `waiter` fails whenever another Pod is stuck, so it explains nothing."""
     for found in dig(pod.manifest, "status", "conditions") or ():
         if found["type"] == "PodScheduled" and found.get("reason") == "Unschedulable":
-            return _unschedulable(_sentence(found.get("message")))
+            return _unschedulable(sentence(found.get("message")))
+        if found["type"] == "PodScheduled" and found.get("reason") == "SchedulingGated":
+            gates = ", ".join(g["name"] for g in pod.manifest["spec"].get("schedulingGates", ()))
+            message = f"Its {pod.replica} waits to be admitted, at the scheduling gate {gates}."
+            return Obstacle(Reason(Cause.QUEUED, message), clears=True)
     for status in pod.statuses:
         waiting = dig(status, "state", "waiting") or {}
-        fault, said = waiting.get("reason"), _sentence(waiting.get("message", ""))
+        fault, said = waiting.get("reason"), sentence(waiting.get("message", ""))
         if fault in _PULL_FAULTS:
             message = (
                 f"The image {status['image']} cannot be pulled. Check its name and tag, and "
@@ -117,6 +154,7 @@ def stuck_pod(pod: Pod, events: Sequence[Manifest]) -> Obstacle | None:
         is_init = status in (dig(pod.manifest, "status", "initContainerStatuses") or ())
         if (
             is_init
+            and status["name"] != waiter
             and crash.get("exitCode")
             and dig(status, "state", "terminated", "exitCode") != 0
         ):
@@ -138,7 +176,7 @@ def stuck_pod(pod: Pod, events: Sequence[Manifest]) -> Obstacle | None:
             and not dig(pod.manifest, "status", "podIP")
             and not condition(pod.manifest, "PodReadyToStartContainers")
         ):
-            said = _sentence(event.get("message"))
+            said = sentence(event.get("message"))
             return Obstacle(
                 Reason(Cause.LAUNCH_REJECTED, f"A volume cannot be mounted: {said}."),
                 clears="not found" not in said,
@@ -147,7 +185,7 @@ def stuck_pod(pod: Pod, events: Sequence[Manifest]) -> Obstacle | None:
 
 
 def _unschedulable(said: str) -> Obstacle:
-    said = _sentence(re.split(r"\.? (no new claims to deallocate|preemption:)", said)[0])
+    said = sentence(re.split(r"\.? (no new claims to deallocate|preemption:)", said)[0])
     if re.search(r'persistentvolumeclaim ".*" not found', said):
         message = f"No node can take it: {said}. Create the claim, or correct its name."
         return Obstacle(Reason(Cause.UNSCHEDULABLE, message))
@@ -178,7 +216,7 @@ def crash(pod: Pod, crashes: int) -> Reason | None:
             "Raise resources.memory, or lower the batch size or the number of DataLoader workers.",
         )
     if ending.get("reason") in ("StartError", "ContainerCannotRun"):
-        said = _sentence(ending.get("message", "")).rpartition("process: ")[2]
+        said = sentence(ending.get("message", "")).rpartition("process: ")[2]
         return Reason(
             Cause.LAUNCH_REJECTED,
             f"Its command could not be started: {said}. Check that the image has it.",

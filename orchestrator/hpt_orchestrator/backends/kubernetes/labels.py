@@ -11,3 +11,5 @@ PARAMS = "hpt/params"
 HOLDS = "hpt/holds"
 
 QUEUE = "kueue.x-k8s.io/queue-name"
+JOB_UID = "kueue.x-k8s.io/job-uid"
+"""On a Workload."""

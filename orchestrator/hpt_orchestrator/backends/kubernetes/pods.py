@@ -26,6 +26,8 @@ class Pod:
     seen_ending: float = math.inf
     seen_going: float = math.inf
     """When we first saw its training container end, and first saw the Pod disrupted."""
+    before: Manifest | None = None
+    """The Pod as last seen before it was disrupted."""
 
     def updated(self, manifest: Manifest, gone: bool, now: float) -> "Pod":
         pod = replace(self, manifest=manifest, gone=gone)
@@ -33,12 +35,23 @@ class Pod:
             pod,
             seen_ending=min(self.seen_ending, now) if pod.ending else math.inf,
             seen_going=min(self.seen_going, now) if pod.disruption else math.inf,
+            before=self.before if pod.disruption else manifest,
         )
+
+    @property
+    def intact(self) -> "Pod":
+        """A deletion overwrites what its containers waited for, and how they had ended."""
+        return replace(self, manifest=self.before or self.manifest, gone=False)
 
     @property
     def ended_by_itself(self) -> bool:
         """A script may catch an eviction's SIGTERM and exit 0. That is no success."""
         return self.seen_ending < self.seen_going
+
+    @property
+    def taken(self) -> bool:
+        """Whether it was disrupted before its training container had ended."""
+        return self.disruption is not None and not self.ended_by_itself
 
     @property
     def name(self) -> str:
@@ -87,9 +100,23 @@ class Pod:
         return ending
 
     @property
+    def exited_with_0(self) -> bool:
+        return self.ending is not None and self.ending["exitCode"] == 0
+
+    @property
     def last_ending(self) -> Manifest | None:
         ending: Manifest | None = self.ending or dig(self.training, "lastState", "terminated")
         return ending
+
+    @property
+    def failed_init(self) -> tuple[str, Manifest] | None:
+        """The name and the ending of an init container that has failed, and not succeeded since."""
+        inits = dig(self.manifest, "status", "initContainerStatuses") or ()
+        for status in inits if self.start_time is None else ():
+            ending = dig(status, "state", "terminated") or dig(status, "lastState", "terminated")
+            if ending and ending.get("exitCode"):
+                return status["name"], ending
+        return None
 
     @property
     def crashes(self) -> int:

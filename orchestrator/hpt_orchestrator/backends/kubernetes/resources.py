@@ -24,6 +24,7 @@ PODS = Resource("v1", "pods")
 EVENTS = Resource("v1", "events")
 NODES = Resource("v1", "nodes")
 JOBS = Resource("batch/v1", "jobs")
+WORKLOADS = [Resource(f"kueue.x-k8s.io/{v}", "workloads") for v in ("v1beta2", "v1beta1")]
 
 
 def resource_of(api_version: str, kind: str) -> Resource:

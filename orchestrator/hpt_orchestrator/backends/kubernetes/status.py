@@ -9,10 +9,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from hpt_orchestrator.backends.interface import JobStatus, Phase
-from hpt_orchestrator.backends.kubernetes import diagnosis
+from hpt_orchestrator.backends.kubernetes import diagnosis, disruptions, late_nodes, workloads
 from hpt_orchestrator.backends.kubernetes.diagnosis import Obstacle
+from hpt_orchestrator.backends.kubernetes.history import History
 from hpt_orchestrator.backends.kubernetes.kinds.outlook import Outlook
-from hpt_orchestrator.backends.kubernetes.pods import DELETED, Pod, seconds
+from hpt_orchestrator.backends.kubernetes.pods import Pod, seconds
 from hpt_orchestrator.backends.kubernetes.settings import KubernetesSettings
 from hpt_orchestrator.model.nested_data import Manifest
 from hpt_orchestrator.model.reasons import Cause, Reason
@@ -29,6 +30,8 @@ _QUEUED = Reason(Cause.QUEUED, "Its job is suspended, waiting in a queue for adm
 _REQUEUED = Reason(
     Cause.PREEMPTED, "Its job was suspended, and starts again when it is readmitted."
 )
+# Not any "deadline": "context deadline exceeded" is how a controller says that a call timed out.
+_PAST_DEADLINE = re.compile(r"(?i:(specified|active) ?deadline)|^DeadlineExceeded$")
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,8 @@ def assess(
     deleted: bool,
     pods: Sequence[Pod],
     events: Sequence[Manifest],
+    history: History,
+    workload: Manifest | None = None,
 ) -> Assessment:
     place = ", ".join(sorted({pod.node for pod in pods if pod.node}))
     training = pods
@@ -55,21 +60,24 @@ def assess(
         training = [pod for pod in pods if pod.role == outlook.deciding_role]
         pods = [p for p in pods if p.role != outlook.spare_role or not (training or p.disruption)]
         outlook = replace(outlook, pods=2) if training else outlook
+    if spared := disruptions.spared(outlook, pods):
+        training = pods = [pod for pod in pods if pod not in spared]
     starts = [pod.start_time for pod in training if pod.start_time]
-    # A trial trains only when all its replicas do.
-    started = len(starts) >= (1 if outlook.submits else outlook.pods)
+    # A trial trains only when all the replicas that it needs do.
+    begun = [pod.replica for pod in training if pod.start_time]
+    started = bool(begun) if outlook.submits else outlook.has_enough(begun)
     start_time = max(starts) if started else None
     now = JobStatus(Phase.RUNNING if started else Phase.WAITING, start_time=start_time, place=place)
 
     def ended(reason: Reason | None, exit_code: int | None = None, after: float = 0) -> Assessment:
         endings = [seconds(pod.ending.get("finishedAt")) for pod in pods if pod.ending]
         end_time = max(filter(None, endings), default=None) if exit_code is not None else None
-        begun = max(starts, default=None) if exit_code is not None else start_time
+        since = max(starts, default=None) if exit_code is not None else start_time
         return Assessment(
-            now, JobStatus(Phase.ENDED, reason, exit_code, begun, end_time, place), after
+            now, JobStatus(Phase.ENDED, reason, exit_code, since, end_time, place), after
         )
 
-    done = [p for p in pods if p.ended_by_itself and p.ending and p.ending["exitCode"] == 0]
+    done = [pod for pod in pods if pod.ended_by_itself and pod.exited_with_0]
     deciding = sum(pod.role == outlook.deciding_role for pod in done)
     if deciding >= outlook.successes_needed and not outlook.submits:
         return ended(None, 0)
@@ -78,26 +86,34 @@ def assess(
     if deleted:
         return ended(_DELETED)
     if outlook.suspended:
-        return Assessment(
-            JobStatus(Phase.WAITING, _REQUEUED if starts else _QUEUED), *_timeout(settings, _QUEUED)
-        )
-
-    taken = [pod for pod in pods if pod.disruption and not pod.ended_by_itself]
-    crashed = sorted((pod for pod in pods if pod.crashes and pod not in taken), key=_blame)
-    crashes = sum(pod.crashes for pod in crashed)
-    if outlook.failure and "deadline" in outlook.failure.lower():
+        ran = history.started or bool(starts) or workloads.was_preempted(workload)
+        return _suspended(settings, replace(history, started=ran), workload)
+    if outlook.failure and _PAST_DEADLINE.search(outlook.failure):
         return ended(
             Reason(Cause.TIMEOUT, f"{outlook.failure.rstrip('.')}. Raise activeDeadlineSeconds.")
         )
-    if evicted := [pod for pod in taken if not _was_cleaned_up(pod, crashed, outlook)]:
-        return ended(_eviction(evicted[0]), after=SETTLE_SECONDS)
+    if taken_away := disruptions.reason(outlook, pods, history):
+        return ended(taken_away, after=SETTLE_SECONDS)
+
+    taken = [pod for pod in pods if pod.taken]
+    crashed = sorted((pod for pod in pods if pod.crashes and not pod.taken), key=_blame)
+    crashes = sum(pod.crashes for pod in crashed)
     looping = [pod for pod in taken if pod.restarts] if outlook.failure else []
     if (crashed or looping) and (crashes > outlook.crashes_allowed or outlook.failure):
         first = (crashed or looping)[0]
+        if spared:  # An elastic job that could not get over the loss.
+            return ended(disruptions.eviction(spared[-1]), after=SETTLE_SECONDS)
+        if late := late_nodes.reason(outlook, first, pods, events, history):
+            return _late(late, place)
         # Replicas that each crash once have not looped.
         times = crashes if outlook.pods == 1 and crashed else first.crashes
-        exit_code = (first.last_ending or {}).get("exitCode", 1)
+        # The signal that removed a Pod is not how its script had been ending.
+        first = first.intact if first.intact.last_ending else first
+        exit_code = (first.last_ending or {}).get("exitCode") or 1
         return ended(diagnosis.crash(first, times), exit_code, SETTLE_SECONDS * (outlook.pods > 1))
+    early = late_nodes.failed_to_start(outlook, pods)
+    if early and (late := late_nodes.reason(outlook, early, pods, events, history)):
+        return _late(late, place)
 
     obstacle = _obstacle(settings, outlook, [pod for pod in pods if not pod.gone], events)
     if outlook.succeeded:
@@ -105,22 +121,47 @@ def assess(
     if outlook.failure is not None:
         said = Reason(Cause.LAUNCH_REJECTED, f"Its controller gave up: {outlook.failure}")
         return ended(obstacle.reason if obstacle else said, after=SETTLE_SECONDS)
-    if obstacle is None:
+    if obstacle is None or (started and outlook.least_pods):
         return Assessment(now)
-    waiting = JobStatus(Phase.WAITING, obstacle.reason, place=place)
-    failed = JobStatus(Phase.ENDED, obstacle.reason, place=place)
+    return _waiting(settings, history, obstacle, place)
+
+
+def _late(reason: Reason, place: str) -> Assessment:
+    """It has no start time, since it never trained."""
+    waiting = JobStatus(Phase.WAITING, place=place)
+    return Assessment(waiting, JobStatus(Phase.ENDED, reason, place=place), SETTLE_SECONDS)
+
+
+def _suspended(
+    settings: KubernetesSettings, history: History, workload: Manifest | None
+) -> Assessment:
+    obstacle = workloads.obstacle(workload)
+    if obstacle is None:
+        reason, said = _REQUEUED if history.started else _QUEUED, workloads.says(workload)
+        message = f"{reason.message} Kueue says: {said}." if said else reason.message
+        obstacle = Obstacle(Reason(reason.code, message), clears=True)
+    elif history.started or history.resumes:
+        # It was admitted once, so the queue has been changed since, and may be changed back.
+        obstacle = replace(obstacle, clears=True)
+    return replace(_waiting(settings, history, obstacle, ""), quiet=0.0)
+
+
+def _waiting(
+    settings: KubernetesSettings, history: History, obstacle: Obstacle, place: str
+) -> Assessment:
+    reason = obstacle.reason
+    waiting = JobStatus(Phase.WAITING, reason, place=place)
+    failed = JobStatus(Phase.ENDED, reason, place=place)
     if obstacle.hopeless:
         return Assessment(waiting, failed, SETTLE_SECONDS)
-    if obstacle.clears:
-        return Assessment(waiting, *_timeout(settings, obstacle.reason))
-    return Assessment(waiting, failed, settings.patience, quiet=QUIET_SECONDS)
-
-
-def _timeout(settings: KubernetesSettings, reason: Reason) -> tuple[JobStatus | None, float]:
-    if settings.queue_timeout is None:
-        return None, 0.0
+    if not obstacle.clears:
+        return Assessment(waiting, failed, settings.patience, quiet=QUIET_SECONDS)
+    # Preemption is no failure, however long the wait after it.
+    if settings.queue_timeout is None or history.started or history.resumes:
+        return Assessment(waiting)
     message = f"It did not start within kubernetes.queue_timeout. {reason.message}"
-    return JobStatus(Phase.ENDED, Reason(reason.code, message)), settings.queue_timeout
+    left = max(settings.queue_timeout - history.late_seconds, 0)
+    return Assessment(waiting, JobStatus(Phase.ENDED, Reason(reason.code, message)), left)
 
 
 def _end_time(pod: Pod) -> float:
@@ -132,34 +173,10 @@ def _blame(pod: Pod) -> tuple[bool, float]:
     return (pod.last_ending or {}).get("reason") != "OOMKilled", _end_time(pod)
 
 
-def _was_cleaned_up(pod: Pod, crashed: Sequence[Pod], outlook: Outlook) -> bool:
-    """Tell a controller's clean-up after the job ended from a disruption of the Pod.
-
-    Either way one Pod is deleted and another crashes. What counts is which came first.
-    """
-    if pod.disruption != DELETED:
-        return False
-    if outlook.succeeded or (outlook.failure is not None and (pod.restarts or outlook.submits)):
-        return True
-    if outlook.failure is not None and pod.start_time is None:
-        return True
-    return any(other.seen_ending < pod.seen_going for other in crashed)
-
-
-def _eviction(pod: Pod) -> Reason:
-    said = str(pod.disruption).rstrip(". ")
-    if re.search(r"exceed(s|ed) (the |its )?(local ephemeral|total limit|limit)", said):
-        # A retry would exceed the same limit.
-        return Reason(
-            Cause.LAUNCH_REJECTED, f"Its {pod.replica} was evicted: {said}. Raise that limit."
-        )
-    return Reason(Cause.PREEMPTED, f"Its {pod.replica} was taken away: {said}.")
-
-
 def _obstacle(
     settings: KubernetesSettings, outlook: Outlook, pods: Sequence[Pod], events: Sequence[Manifest]
 ) -> Obstacle | None:
-    stuck = [diagnosis.stuck_pod(pod, events) for pod in pods if pod.start_time is None]
+    stuck = [diagnosis.stuck_pod(p, events, outlook.waiter) for p in pods if p.start_time is None]
     if len(pods) < outlook.pods:
         stuck.append(diagnosis.missing_pods(settings.kind, outlook.noticed or bool(pods), events))
-    return min(filter(None, stuck), key=lambda one: (not one.hopeless, one.clears), default=None)
+    return diagnosis.worst(stuck)

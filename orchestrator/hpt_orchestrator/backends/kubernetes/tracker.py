@@ -1,15 +1,16 @@
 """Follows one job from its launch until nothing of it runs and its logs are saved."""
 
-import json
+import logging
 import math
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 from hpt_orchestrator.backends.interface import Job, JobStatus, Phase
-from hpt_orchestrator.backends.kubernetes import status
+from hpt_orchestrator.backends.kubernetes import result_file, status
 from hpt_orchestrator.backends.kubernetes.api import Api
+from hpt_orchestrator.backends.kubernetes.history import History
 from hpt_orchestrator.backends.kubernetes.kinds.outlook import Outlook
 from hpt_orchestrator.backends.kubernetes.pod_logs import PodLog
 from hpt_orchestrator.backends.kubernetes.pods import Pod, seconds
@@ -19,14 +20,16 @@ from hpt_orchestrator.model.nested_data import Manifest, dig
 from hpt_orchestrator.model.reasons import Cause, Reason
 from hpt_orchestrator.model.study import Study
 
+logger = logging.getLogger(__name__)
+
 _VANISHED = Reason(Cause.LOST, "Its job left the cluster while hpt was not watching.")
-_RESULT = "result.json"
 # After a success, the other replicas and the controller get this long to finish by themselves.
 _LINGER_SECONDS = 5.0
 # A Pod on a node that is gone stays Terminating for good.
 _LOST_NODE_SECONDS = 120.0
 # Cleaning up a job has several short time limits, which are checked this often.
 _CLEARING_SECONDS = 0.25
+_SAVING_SECONDS = 1.0
 
 
 class Tracker:
@@ -48,9 +51,13 @@ class Tracker:
         self._pods: dict[str, Pod] = {}
         self._dismissed: set[str] = set()
         self._events: dict[str, Manifest] = {}
+        self._workload: Manifest | None = None
+        self._history = History.of(job)
         self._logs: dict[str, PodLog] = {}
         self._holding: tuple[object, float] = (None, 0.0)
-        self._result = self._read_result()
+        self._result = result_file.read(job.folder)
+        self._result_is_saved = self._result is not None
+        self._unsaved: Reason | None = None
         self._result_time = time.monotonic()
         self._grace: float | None = None
         self._graces_given: dict[str, int] = {}
@@ -86,7 +93,8 @@ class Tracker:
         if self.ending or self.manifest is None:
             return self.ending
         with self._lock:
-            return sum(bool(pod.node) for pod in self._pods.values()) >= self._outlook().pods
+            placed = [pod.replica for pod in self._pods.values() if pod.node]
+            return self._outlook().has_enough(placed)
 
     def saw_job(self, manifest: Manifest, deleted: bool) -> None:
         with self._lock:
@@ -117,6 +125,13 @@ class Tracker:
             self._events.pop(event["metadata"]["uid"], None)  # The latest goes last.
             self._events[event["metadata"]["uid"]] = event
 
+    def saw_workload(self, workload: Manifest, deleted: bool) -> None:
+        with self._lock:
+            if not deleted:
+                self._workload = workload
+            elif dig(self._workload, "metadata", "uid") == workload["metadata"]["uid"]:
+                self._workload = None
+
     def stop(self, grace: float) -> None:
         self._grace = grace
 
@@ -133,6 +148,11 @@ class Tracker:
         if seen is None and not self.ending:
             return None
         now = JobStatus(Phase.WAITING) if seen is None else self._once_it_holds(seen)
+        if unsaved := self._save_result():
+            if unsaved != self._unsaved:
+                logger.warning("Job %s: %s", self._job.name, unsaved.message)
+            self._unsaved, self.due_time = unsaved, time.monotonic() + _SAVING_SECONDS
+            return JobStatus(Phase.UNKNOWN, unsaved)
         if self.ending and self._clear_away(pods):
             reason = status.STOPPED if self.manifest is not None else _VANISHED
             now = self._result or JobStatus(
@@ -156,7 +176,13 @@ class Tracker:
         # Pods from before a suspension say nothing about the run that follows it.
         current = [pod for pod in pods if outlook.suspended or pod.uid not in self._dismissed]
         events = list(self._events.values())
-        return status.assess(self._settings, outlook, self._deleted, current, events)
+        history = replace(self._history, dismissed=[pod for pod in pods if pod not in current])
+        seen = status.assess(
+            self._settings, outlook, self._deleted, current, events, history, self._workload
+        )
+        if seen.now.phase is Phase.RUNNING:
+            self._history = replace(self._history, started=True)
+        return seen
 
     def _once_it_holds(self, seen: status.Assessment) -> JobStatus:
         if self.ending:
@@ -191,21 +217,24 @@ class Tracker:
                 )
 
     def _decide(self, result: JobStatus) -> None:
-        # On disk before the job is deleted, or a restart in between would train the trial again.
-        draft = self._job.folder / f"{_RESULT}.new"
-        draft.write_text(json.dumps({**asdict(result), "phase": None}))
-        draft.replace(self._job.folder / _RESULT)
         self._result, self._result_time = result, time.monotonic()
 
-    def _read_result(self) -> JobStatus | None:
-        try:
-            saved = json.loads((self._job.folder / _RESULT).read_text())
-        except (OSError, ValueError):
+    def _save_result(self) -> Reason | None:
+        """Return why the job must stay for now.
+
+        Its result goes to disk before it is deleted, or a restart in between would train the
+        trial again. A job that is to be stopped goes even on a full disk.
+        """
+        if self._result is None or self._result_is_saved:
             return None
-        reason = saved["reason"] and Reason(
-            Cause(saved["reason"]["code"]), saved["reason"]["message"]
-        )
-        return JobStatus(**{**saved, "phase": Phase.ENDED, "reason": reason})
+        try:
+            result_file.write(self._job.folder, self._result)
+            self._result_is_saved = True
+        except OSError as error:
+            if self.kept and self._grace is None:
+                message = f"Its job has ended, but its result cannot be saved: {error.strerror}."
+                return Reason(Cause.UNSCHEDULABLE, f"{message} hpt keeps trying.")
+        return None
 
     def _clear_away(self, pods: list[Pod]) -> bool:
         """Return whether clean-up is done. Logs are saved before their Pods are deleted."""

@@ -1,6 +1,7 @@
 """What a kind of job tells of a job's state."""
 
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 BY_CONDITION = sys.maxsize
@@ -29,3 +30,13 @@ class Outlook:
     stopped: bool = False
     spare_role: str | None = None
     """The role of Pods that may come and go without harm, once the command has been submitted."""
+    least_pods: int | None = None
+    """An elastic job trains with this many, and the others may come and go."""
+    host: str | None = None
+    """The replica, such as worker-0, at which an elastic job's nodes meet."""
+    waiter: str | None = None
+    """An init container that the operator adds, to wait for the leading Pod."""
+
+    def has_enough(self, replicas: Sequence[str]) -> bool:
+        """Return whether the job can train on these replicas."""
+        return len(replicas) >= (self.least_pods or self.pods) and self.host in (None, *replicas)

@@ -4,9 +4,11 @@ import copy
 from typing import TYPE_CHECKING
 
 from hpt_orchestrator.backends.kubernetes.kinds import interface
+from hpt_orchestrator.backends.kubernetes.kinds.interface import TEMPLATE
 from hpt_orchestrator.backends.kubernetes.kinds.outlook import Outlook
 from hpt_orchestrator.backends.kubernetes.kinds.pod_templates import PodTemplateKind
-from hpt_orchestrator.backends.kubernetes.manifests import USUAL_KEYS, Keys
+from hpt_orchestrator.backends.kubernetes.manifests import USUAL_KEYS, Keys, mark
+from hpt_orchestrator.backends.kubernetes.payload import Payload
 from hpt_orchestrator.model.nested_data import Manifest, dig, ensure
 from hpt_orchestrator.model.study import Resources
 from hpt_orchestrator.spec.document import Document, Path
@@ -16,11 +18,30 @@ if TYPE_CHECKING:
 
 _ROLE = "training.kubeflow.org/replica-type"
 _INDEX = "training.kubeflow.org/replica-index"
+_ISTIO = "sidecar.istio.io/inject"
+_NO_RESTARTS = "hpt/no-restarts"
+"""Marks a job that has OnFailure only so that the operator replaces a lost Pod."""
+# torchrun starts the script again on the nodes that are left, and by default may never do that.
+_ELASTIC_RESTARTS = 3
 
 
 def _replicas(job: Manifest) -> dict[str, int]:
     roles = job["spec"]["pytorchReplicaSpecs"]
     return {role: spec.get("replicas", 1) for role, spec in roles.items()}
+
+
+def _least_pods(job: Manifest) -> int | None:
+    """Return an elastic job's minimum, if it has more Pods than that."""
+    least, replicas = dig(job, "spec", "elasticPolicy", "minReplicas"), _replicas(job)
+    if isinstance(least, int) and all(isinstance(count, int) for count in replicas.values()):
+        return least if 0 < least < sum(replicas.values()) else None
+    return None
+
+
+def _host(job: Manifest) -> str | None:
+    if "Master" in _replicas(job):
+        return "master-0"
+    return None if dig(job, "spec", "elasticPolicy", "rdzvHost") else "worker-0"
 
 
 class PyTorchJob(PodTemplateKind):
@@ -49,11 +70,48 @@ class PyTorchJob(PodTemplateKind):
         for role, pod in pods.items():
             self.check_pod(source, (*at, role, "template"), pod, container)
 
+    def check_settings(self, document: Document, settings: "KubernetesSettings") -> None:
+        """Refuse what the operator's webhook would, which the CRD alone lets by."""
+        super().check_settings(document, settings)
+        if not settings.template:
+            if settings.container not in (None, self.container):
+                raise document.error(
+                    ("kubernetes", "container"),
+                    f"the operator requires the name {self.container}. Remove this key.",
+                )
+            return
+        job = settings.template[0]
+        if dig(job, "spec", "elasticPolicy", "nProcPerNode") and job["spec"].get("nprocPerNode"):
+            raise document.error(
+                (*TEMPLATE, "spec", "elasticPolicy", "nProcPerNode"),
+                "the operator refuses this beside nprocPerNode. Remove one of them.",
+            )
+        at = (*TEMPLATE, "spec", "pytorchReplicaSpecs")
+        masters = _replicas(job).get("Master")
+        if isinstance(masters, int) and masters != 1:
+            raise document.error((*at, "Master", "replicas"), "must be 1. Make the rest Workers.")
+        for role, pod in self.pod_templates(job).items():
+            path, training = (
+                (*at, role, "template"),
+                self.training_container(pod, settings.container),
+            )
+            if self.training_container(pod, None) is None:
+                raise document.error(
+                    path,
+                    f"the operator requires a container named {self.container}. "
+                    f"Rename {settings.container}, and remove kubernetes.container.",
+                )
+            for one in pod["spec"]["containers"]:
+                if not (one.get("image") or (one is training and settings.image)):
+                    raise document.error(path, f"container {one.get('name')} needs an image.")
+
     def build_around(
         self, pod: Manifest, settings: "KubernetesSettings", resources: Resources
     ) -> Manifest:
         nodes, processes = resources.nodes or 1, interface.processes_per_node(resources)
-        masters = int(settings.master and not settings.min_nodes)
+        # Beside a Master, Workers get an init container that Pod Security's `restricted` refuses.
+        refused = settings.restricted and nodes > 1
+        masters = int(settings.master and not settings.min_nodes and not refused)
         counts = {"Master": masters, "Worker": nodes - masters}
         roles = {
             role: {"replicas": n, "template": copy.deepcopy(pod)} for role, n in counts.items() if n
@@ -66,6 +124,8 @@ class PyTorchJob(PodTemplateKind):
             "maxReplicas": nodes,
             "nProcPerNode": processes,
         }
+        if settings.min_nodes < nodes:
+            elastic["maxRestarts"] = _ELASTIC_RESTARTS
         return {"elasticPolicy": elastic, "pytorchReplicaSpecs": roles}
 
     def prepare(self, job: Manifest, built: bool) -> list[Manifest]:
@@ -77,12 +137,25 @@ class PyTorchJob(PodTemplateKind):
             del policy["backoffLimit"]  # With 0 the operator deletes the Pods, logs and all.
             for role in job["spec"]["pytorchReplicaSpecs"].values():
                 role["restartPolicy"] = "Never"
-        for role in job["spec"]["pytorchReplicaSpecs"].values():
+        roles = job["spec"]["pytorchReplicaSpecs"].values()
+        for role in roles:
             ensure(role, "replicas", 1)
-            ensure(role, "restartPolicy", "Never")  # The operator's default restarts for ever.
+        # With Never, the operator fails the job when it loses any Pod.
+        spares = _least_pods(job) is not None
+        if spares and not any(role.get("restartPolicy") for role in roles):
+            mark(job, {}, {_NO_RESTARTS: "true"})
+        for role in roles:
+            ensure(role, "restartPolicy", "OnFailure" if spares else "Never")
         if dig(job, "spec", "elasticPolicy", "rdzvId"):
             job["spec"]["elasticPolicy"]["rdzvId"] = job["metadata"]["name"]
         return []
+
+    def inject(self, job: Manifest, payload: Payload) -> None:
+        super().inject(job, payload)
+        # Istio's proxy never exits, and breaks the connections between nodes.
+        for pod in self.pod_templates(job).values() if payload.built else ():
+            if _ISTIO not in {**payload.labels, **payload.annotations}:
+                mark(pod, {_ISTIO: "false"}, {_ISTIO: "false"})
 
     def rank_variables(self, job: Manifest, built: bool) -> list[Manifest]:
         replicas = _replicas(job)
@@ -106,6 +179,8 @@ class PyTorchJob(PodTemplateKind):
         policies = {r.get("restartPolicy") for r in job["spec"]["pytorchReplicaSpecs"].values()}
         limit = dig(job, "spec", "runPolicy", "backoffLimit")
         restarts = interface.RESTARTS_BY_DEFAULT if limit is None else limit
+        once = policies == {"Never"} or dig(job, "metadata", "annotations", _NO_RESTARTS)
+        least = _least_pods(job)
         return Outlook(
             pods=sum(replicas.values()),
             noticed=bool(dig(job, "status", "conditions")),
@@ -114,7 +189,10 @@ class PyTorchJob(PodTemplateKind):
             failure=interface.failure(job),
             deciding_role=deciding.lower(),
             successes_needed=1 if elastic else replicas[deciding],
-            crashes_allowed=0 if policies == {"Never"} else restarts,
+            crashes_allowed=0 if once else restarts,
+            least_pods=least,
+            host=_host(job) if least else None,
+            waiter="init-pytorch",
         )
 
     def replica(self, pod: Manifest) -> tuple[str, int]:

@@ -1,0 +1,25 @@
+"""A job like a study's first, for asking the cluster about before the study has any trial."""
+
+from hpt_orchestrator.backends.interface import Context, Job
+from hpt_orchestrator.backends.kubernetes.kinds.interface import PORT
+from hpt_orchestrator.model.placeholders import Values, launch_for
+from hpt_orchestrator.model.records import Attempt, Code, Placement
+from hpt_orchestrator.model.study import Study
+
+
+def make(study: Study, context: Context, checkpoint_dir: str) -> Job:
+    """Its values need not make a point of the space, since it is never run."""
+    space = study.space
+    params = {one.name: one.domain.value_at(0) for one in space.parameters}
+    params |= next(iter(space.points), {})
+    params = {**dict.fromkeys(space.names, 1), **(space.complete(params) or params)}
+    values = Values(
+        {**params, **space.repeats[0]},
+        checkpoint_dir=checkpoint_dir,
+        port=PORT + 1,
+        declared=space.names,
+        arg_shapes=space.arg_shapes,
+    )
+    name, launch = f"{context.slug}-0-0", launch_for(study, values)
+    attempt = Attempt(0, 0, name, study.backend, launch, Placement(values.port), Code(), 0.0)
+    return Job(attempt, context.folder, values, "", "")
