@@ -175,7 +175,8 @@ def test_on_a_full_disk_a_job_stays_until_its_result_is_saved_or_it_is_stopped(
     draft = bench.job.folder / "result.json.new"
     draft.symlink_to("/dev/full")
     api_server.put("pods", pod_of(bench, exited(3)))
-    assert "No space left" in bench.look_until(lambda status: status.reason).reason.message
+    reason = bench.look_until(lambda status: status.reason).reason
+    assert (reason.code, "No space left" in reason.message) == ("queued", True)
     assert api_server.objects["jobs"]
     bench.backend.stop(bench.job, 0) if stopped else draft.unlink()
     assert bench.look_until_phase(Phase.ENDED).exit_code == 3

@@ -233,7 +233,8 @@ class Tracker:
         except OSError as error:
             if self.kept and self._grace is None:
                 message = f"Its job has ended, but its result cannot be saved: {error.strerror}."
-                return Reason(Cause.UNSCHEDULABLE, f"{message} hpt keeps trying.")
+                # Not `unschedulable`, by which a stop would take it that none of its Pods runs.
+                return Reason(Cause.QUEUED, f"{message} hpt keeps trying.")
         return None
 
     def _clear_away(self, pods: list[Pod]) -> bool:
