@@ -6,6 +6,7 @@ import pytest
 
 from hpt_orchestrator.api import messages
 from hpt_orchestrator.cli import summary
+from hpt_orchestrator.model.errors import InputError
 from tests.support.kube import pod
 from tests.support.pods import RUNNING, exited, stored_pod
 from tests.support.studies import make_study
@@ -53,6 +54,14 @@ def test_folder_lasts_only_on_a_volume_that_does(settings, root, lasts):
     keys = {"kubernetes": {"image": "a", **settings}, "checkpoints": {"dir": root}}
     study = make_study(backend="kubernetes", **keys)
     assert study.folder_lasts(f"{root or '/hpt/checkpoints'}/s-1/trial-0") is lasts
+
+
+@pytest.mark.parametrize("root", ["runs", "/data/runs"])
+def test_pausing_is_refused_where_the_stated_folder_goes_with_its_pod(root):
+    keys = {"pruner": {"name": "asha", "pause": True, "max_step": 9}, "backend": "kubernetes"}
+    with pytest.raises(InputError, match="needs a checkpoint folder that outlasts"):
+        make_study(kubernetes={"image": "a"}, checkpoints={"dir": root}, **keys)
+    assert make_study(kubernetes=template(data=CLAIM), checkpoints={"dir": "/data"}, **keys)
 
 
 def test_no_view_shows_a_folder_that_went_with_its_pod_even_once_there_is_a_claim(

@@ -11,6 +11,8 @@ from hpt_orchestrator.model.placeholders import Values
 if TYPE_CHECKING:
     from hpt_orchestrator.backends.kubernetes.settings import KubernetesSettings
 
+USUAL_ROOT = "/hpt/checkpoints"
+"""Where trials' folders are, unless `checkpoints.dir` is absolute."""
 _OF_THE_POD = {"emptyDir", "ephemeral"}
 
 

@@ -265,6 +265,7 @@ class KubernetesSettings(Settings):
         return self.workdir or "."
 
     def folder_lasts(self, folder: str, checkpoints_dir: str | None) -> bool:
+        folder = posixpath.join(checkpoint_volume.USUAL_ROOT, folder)
         return checkpoint_volume.lasts(self, folder, posixpath.isabs(checkpoints_dir or ""))
 
     def job_workdir(self, workdir: str) -> str:

@@ -1,5 +1,6 @@
 """`checkpoints`, and the keys that depend on a trial's folder outlasting its job."""
 
+import posixpath
 from typing import Any
 
 from pydantic import Field
@@ -43,7 +44,11 @@ def read_checkpoints(document: Document, value: Any, has_objective: bool) -> dic
 
 
 def check_lasting(document: Document, study: Study) -> None:
-    if study.pruner and study.pruner.pause and not study.has_lasting_checkpoints:
+    if not (study.pruner and study.pruner.pause) or (study.needs and study.has_lasting_checkpoints):
+        return
+    # A folder that is stated but on no volume would start each paused trial from nothing.
+    folder = posixpath.join(study.checkpoints_dir or "", "study", "trial-0")
+    if not (study.has_lasting_checkpoints and study.folder_lasts(folder)):
         key = registry.row(study.backend).settings_type.checkpoint_key
         claim = f"{key}, or " if key else ""
         raise document.error(
