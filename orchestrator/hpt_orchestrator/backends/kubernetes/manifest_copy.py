@@ -1,7 +1,5 @@
 """Strips from a user's manifest what a copy of it must not inherit."""
 
-from typing import Any
-
 from hpt_orchestrator.model.nested_data import Manifest, dig
 
 # A copy with these would be tuned in turn, pruned by a deployment tool, or tied to another
@@ -54,19 +52,3 @@ def undo_pod_admission(pod: Manifest) -> None:
             (dig(pod, "metadata", kind) or {}).pop(key, None)
     if gates := pod["spec"].get("schedulingGates"):
         gates[:] = [gate for gate in gates if not str(dig(gate, "name")).startswith(KUEUE)]
-
-
-def rename_config_maps(value: Any, names: dict[str, str]) -> None:
-    """Point every reference to one of these ConfigMaps at its new name."""
-    if isinstance(value, list):
-        for item in value:
-            rename_config_maps(item, names)
-    elif isinstance(value, dict):
-        for key, item in value.items():
-            if (
-                key in ("configMap", "configMapRef", "configMapKeyRef")
-                and dig(item, "name") in names
-            ):
-                item["name"] = names[item["name"]]
-            else:
-                rename_config_maps(item, names)

@@ -52,6 +52,9 @@ def _rights(study: Study) -> list[tuple[Resource, str, str]]:
     ]
     if study.checkpoints_kept is not None and jobs != JOBS:
         needed.append((JOBS, "", "create"))  # A Job removes the checkpoints that are not kept.
+    if study.upload_folder is not None:
+        config_maps = Resource("v1", "configmaps")
+        needed += [(config_maps, "", verb) for verb in ("create", "patch", "delete")]
     return needed
 
 
