@@ -1,4 +1,4 @@
-"""Tunes PyTorchJobs that carry a study in an annotation."""
+"""Tunes PyTorchJobs and TrainJobs that carry a study in an annotation."""
 
 from hpt_orchestrator.watcher.selection import Watch
 

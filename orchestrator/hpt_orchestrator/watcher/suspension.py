@@ -2,9 +2,10 @@
 
 import copy
 
-from hpt_orchestrator.backends.kubernetes import labels
+from hpt_orchestrator.backends.kubernetes import kueue, labels
 from hpt_orchestrator.backends.kubernetes.api import Api, ApiError
-from hpt_orchestrator.backends.kubernetes.kinds import ANNOTATED
+from hpt_orchestrator.backends.kubernetes.kinds import KINDS
+from hpt_orchestrator.backends.kubernetes.kinds.pod_templates import PodTemplateKind
 from hpt_orchestrator.backends.kubernetes.resources import Resource
 from hpt_orchestrator.model.nested_data import Manifest, dig
 
@@ -13,36 +14,38 @@ _SET_BY_ADMISSION = ("nodeSelector", "tolerations")
 
 
 def job_path(job: Manifest) -> str:
-    return ANNOTATED.resource.path(job["metadata"]["namespace"], job["metadata"]["name"])
+    return KINDS[job["kind"]].resource.path(job["metadata"]["namespace"], job["metadata"]["name"])
 
 
 def hold(api: Api, job: Manifest) -> Manifest | None:
     """Return the job as its user wrote it, or None if Kueue has yet to make its Workload."""
-    found = (
-        _find_workloads(api, job)
-        if labels.QUEUE in (dig(job, "metadata", "labels") or ())
-        else None
-    )
-    if found is None:
-        if not dig(job, *ANNOTATED.policy_path, "suspend"):
-            # With the uid, this cannot touch a later job of the same name.
-            patch = {
-                "metadata": {"uid": job["metadata"]["uid"]},
-                **ANNOTATED.policy_patch({"suspend": True}),
-            }
-            api.request("PATCH", job_path(job), patch)
-        return job
+    queued = labels.QUEUE in (dig(job, "metadata", "labels") or ())
+    resource, workloads = _find_workloads(api, job) if queued else (None, [])
+    if resource is None or not workloads:
+        _suspend(api, job)
+        # Kueue makes no Workload for a kind whose integration is off.
+        return None if resource is not None and kueue.manages(api, job) else job
     # Kueue owns `suspend`, and would clear it again.
-    resource, workloads = found
     for workload in workloads:
         if dig(workload, "spec", "active") is not False:
             path = resource.path(job["metadata"]["namespace"], workload["metadata"]["name"])
             api.request("PATCH", path, {"spec": {"active": False}})
-    return _before_admission(job, workloads[0]) if workloads else None
+    return _before_admission(job, workloads[0])
 
 
-def _find_workloads(api: Api, job: Manifest) -> tuple[Resource, list[Manifest]] | None:
-    """Return None if Kueue is not installed."""
+def _suspend(api: Api, job: Manifest) -> None:
+    kind = KINDS[job["kind"]]
+    if not dig(job, *kind.policy_path, "suspend"):
+        # With the uid, this cannot touch a later job of the same name.
+        patch = {
+            "metadata": {"uid": job["metadata"]["uid"]},
+            **kind.policy_patch({"suspend": True}),
+        }
+        api.request("PATCH", job_path(job), patch)
+
+
+def _find_workloads(api: Api, job: Manifest) -> tuple[Resource | None, list[Manifest]]:
+    """The resource is None if Kueue is not installed."""
     selector = f"kueue.x-k8s.io/job-uid={job['metadata']['uid']}"
     for resource in _WORKLOADS:
         try:
@@ -53,17 +56,19 @@ def _find_workloads(api: Api, job: Manifest) -> tuple[Resource, list[Manifest]] 
         except ApiError as error:
             if error.status != 404:
                 raise
-    return None
+    return None, []
 
 
 def _before_admission(job: Manifest, workload: Manifest) -> Manifest:
     """Admission pins a job to one flavour of node. Its Workload has what the user asked for."""
-    job = copy.deepcopy(job)
+    kind, job = KINDS[job["kind"]], copy.deepcopy(job)
+    if not isinstance(kind, PodTemplateKind):
+        return job  # Kueue keeps to a patch of its own, which a trial's copy drops.
     originals = {
         pods.get("name"): dig(pods, "template", "spec")
         for pods in dig(workload, "spec", "podSets") or ()
     }
-    for role, pod in ANNOTATED.pod_templates(job).items():
+    for role, pod in kind.pod_templates(job).items():
         if (original := originals.get(role.lower())) is not None:
             for key in _SET_BY_ADMISSION:
                 pod["spec"].pop(key, None)

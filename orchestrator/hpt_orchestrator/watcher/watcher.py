@@ -11,7 +11,6 @@ from concurrent.futures import ThreadPoolExecutor
 from hpt_orchestrator.backends.kubernetes import labels
 from hpt_orchestrator.backends.kubernetes.api import ApiError
 from hpt_orchestrator.backends.kubernetes.cluster import Cluster
-from hpt_orchestrator.backends.kubernetes.kinds import ANNOTATED
 from hpt_orchestrator.backends.kubernetes.settings import KubernetesSettings
 from hpt_orchestrator.client.client import Client
 from hpt_orchestrator.client.views import StudyView, TrialView
@@ -20,6 +19,7 @@ from hpt_orchestrator.model.errors import HptError, InputError
 from hpt_orchestrator.model.nested_data import Manifest
 from hpt_orchestrator.watcher import job_updates, suspension
 from hpt_orchestrator.watcher.job_updates import MESSAGE, STATE, STUDY_NAME, Marks
+from hpt_orchestrator.watcher.job_watches import JobWatches
 from hpt_orchestrator.watcher.selection import Watch
 
 logger = logging.getLogger(__name__)
@@ -44,7 +44,7 @@ class Watcher:
         self._api = cluster.api
         self._api.connect()
         self._writer = job_updates.Writer(cluster.api)
-        self._informers = {ns: cluster.informer(ANNOTATED.resource, ns) for ns in watch.namespaces}
+        self._watches = JobWatches(cluster, watch.namespaces)
         self._written: dict[str, Marks] = {}
         self._held: dict[str, tuple[object, Manifest]] = {}
         self._complaints: dict[str, str] = {}
@@ -74,22 +74,19 @@ class Watcher:
 
     def _pass(self) -> None:
         studies = {study.name: study for study in self._client.studies()}
-        current = {ns: informer for ns, informer in self._informers.items() if informer.current}
+        current = self._watches.current()
         jobs = {
-            annotated.origin(job): {
-                "apiVersion": ANNOTATED.api_version,
-                "kind": ANNOTATED.name,
-                **job,
-            }
-            for informer in current.values()
-            for job in informer.objects()
+            annotated.origin(job): job
+            for some in current.values()
+            for job in some
             if "deletionTimestamp" not in job["metadata"]
         }
         running = 0
         for study in studies.values():
             if study.state in _UNFINISHED and (origin := _origin(study)):
                 running += 1
-                if origin.partition("/")[0] in current and origin not in jobs:
+                kind = KubernetesSettings.of(study.definition).kind
+                if (kind, origin.partition("/")[0]) in current and origin not in jobs:
                     self._begin_stop(study.name)
         for memory in (self._written, self._held):
             for origin in memory.keys() - jobs.keys():

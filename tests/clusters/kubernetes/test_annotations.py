@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from tests.support import needs
-from tests.support.kube import BARE_IMAGE, only_on_testbed, pod, pytorch_job
+from tests.support.kube import BARE_IMAGE, IMAGE, only_on_testbed, pod, pytorch_job, train_job
 from tests.support.project import Background
 from tests.support.waiting import wait_for
 
@@ -22,13 +22,13 @@ def annotated(namespace, name, script=QUICK, study=STUDY, labels=None, **pod_spe
     return namespace.create(pytorch_job(metadata, Master={"template": template}))
 
 
-def marks(namespace, name):
-    return namespace.get("pytorchjob", name)["metadata"]["annotations"]
+def marks(namespace, name, kind="pytorchjob"):
+    return namespace.get(kind, name)["metadata"]["annotations"]
 
 
-def wait_for_state(namespace, name, state):
-    wait_for(lambda: marks(namespace, name).get("hpt/state") == state, 150, pause=1)
-    return marks(namespace, name)
+def wait_for_state(namespace, name, state, kind="pytorchjob"):
+    wait_for(lambda: marks(namespace, name, kind).get("hpt/state") == state, 150, pause=1)
+    return marks(namespace, name, kind)
 
 
 @pytest.mark.timeout(300)
@@ -64,6 +64,17 @@ def test_zenith_job_gets_five_trials_and_its_best_values_once_across_restarts(pr
     wait_for_state(namespace, "later", "invalid")
     assert project.json("list", env={"HPT_HOME": "other"}) == []
     assert len(namespace.ours("pytorchjobs")) == 5
+
+
+def test_annotated_train_job_is_suspended_and_tuned(project, namespace):
+    project.serve("--watch", namespace.name)
+    metadata = {"name": "job", "annotations": {"hpt/study": STUDY + "parallel: 2"}}
+    namespace.create(train_job(metadata, image=IMAGE, command=["python", "-c", QUICK], numNodes=1))
+    assert (
+        wait_for_state(namespace, "job", "succeeded", "trainjob")["hpt/best-params"] == '{"x": 2}'
+    )
+    assert namespace.get("trainjob", "job")["spec"]["suspend"] is True
+    assert len(namespace.ours("trainjobs")) == 2
 
 
 def test_config_error_is_written_on_the_job_and_mending_it_starts_the_study(project, namespace):

@@ -12,7 +12,7 @@ _SELECTORS = {
     EVENTS: {"fieldSelector": "type=Warning"},
     **{resource: {"labelSelector": labels.JOB_UID} for resource in WORKLOADS},
     # All of them, because users' annotated jobs are found through the same watch.
-    ANNOTATED.resource: {},
+    **{kind.resource: {} for kind in ANNOTATED},
 }
 
 

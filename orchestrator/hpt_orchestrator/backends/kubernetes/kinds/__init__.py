@@ -10,7 +10,6 @@ from hpt_orchestrator.backends.kubernetes.kinds.ray_job import RayJob
 from hpt_orchestrator.backends.kubernetes.kinds.train_job import TrainJob
 
 DEFAULT = PyTorchJob()
-ANNOTATED = DEFAULT
-"""The kind whose jobs may ask to be tuned, by an annotation."""
-
 KINDS: dict[str, Kind] = {kind.name: kind for kind in (DEFAULT, TrainJob(), Job(), RayJob())}
+ANNOTATED = (DEFAULT, KINDS[TrainJob.name])
+"""The kinds whose jobs may ask to be tuned, by an annotation."""
