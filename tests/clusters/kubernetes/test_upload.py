@@ -76,6 +76,19 @@ def test_container_that_restarts_in_place_has_the_frozen_files_again(project, st
     assert [trial.value for trial in project.trials()] == [7]
 
 
+def test_upload_that_is_deleted_while_its_pod_waits_comes_back(project, study, namespace):
+    project.script("hpt.report_metric('score', 3)")
+    gated = {"schedulingGates": [{"name": "test"}]}
+    settings = {"kind": "Job", "image": BARE_IMAGE, "upload": ".", "pod": gated}
+    study(None, settings, command="python train.py")
+    running = project.start()
+    (waiting,) = wait_for(lambda: namespace.ours("pods"), pause=0.5)
+    namespace.kubectl("delete", "configmaps", "--selector", "hpt/study-id")
+    namespace.patch("pod", waiting["metadata"]["name"], {"spec": {"schedulingGates": None}})
+    assert running.wait() == 0, running.output
+    assert [trial.value for trial in project.trials()] == [3]
+
+
 def test_studies_whose_config_maps_have_one_name_each_read_their_own(project, study, namespace):
     namespace.kubectl("create", "configmap", "script", "--from-literal", "run=echo the users")
     template = pod(

@@ -52,6 +52,7 @@ class _Entry:
     objects: job_objects.Objects
     handed_over: bool = False
     retry_time: float = 0.0
+    restore_time: float = 0.0
     probe_time: float | None = None
     obstacle: Reason | None = None
 
@@ -170,6 +171,9 @@ class KubernetesBackend:
             self._probe(entry)
             self._watch_workloads(entry)
             status = entry.tracker.advance()
+            if status and status.phase is Phase.WAITING and time.monotonic() >= entry.restore_time:
+                lifecycle.restore_shared(self._api, entry.objects, status.reason)
+                entry.restore_time = time.monotonic() + _RETRY_SECONDS
         except (ApiError, OSError) as error:
             reason = Reason(Cause.QUEUED, f"{error}. hpt keeps trying.")
             if reason != entry.obstacle:

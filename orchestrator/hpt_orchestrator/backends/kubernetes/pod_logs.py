@@ -109,6 +109,9 @@ class PodLog:
                 self._copy(follow="true" if follow else None)
             except Exception as error:  # The cursor makes it safe to read again.
                 self._note_fault(error)
+                if finishing is not None and isinstance(error, ApiError) and error.status == 401:
+                    # The log, with its reports, is still there once the user has logged in again.
+                    finishing = self._finish_time = time.monotonic()
                 if finishing is None or time.monotonic() - finishing < _GIVE_UP_SECONDS:
                     self._changed.wait(0.5)
                     continue
