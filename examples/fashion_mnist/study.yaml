@@ -17,8 +17,9 @@ parallel: 2
 seed: 1
 pruner: {name: auto, max_step: 9}
 
-# With --backend kubernetes, each trial is a Master and a Worker with a GPU each. The Dockerfile
-# beside this file builds the image.
+# With --backend kubernetes, each trial is a TrainJob of two nodes with a GPU each. It runs this
+# folder in the stock PyTorch image of Kubeflow Trainer's runtime, so there is nothing to build.
 kubernetes:
-  image: "fashion:1"
+  kind: TrainJob
+  upload: .
   resources: {gpus: 1, nodes: 2}

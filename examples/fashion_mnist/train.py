@@ -63,6 +63,8 @@ def restore(path, parts):
 def main():
     args = parse_arguments()
     device, rank, ranks = join_ranks()
+    if ranks > 1:
+        print(f"rank {rank} of {ranks} on {device}")
     (images, labels), validation, test = load_splits(args.data, device)
 
     torch.manual_seed(0)

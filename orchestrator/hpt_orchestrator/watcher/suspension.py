@@ -6,10 +6,9 @@ from hpt_orchestrator.backends.kubernetes import kueue, labels
 from hpt_orchestrator.backends.kubernetes.api import Api, ApiError
 from hpt_orchestrator.backends.kubernetes.kinds import KINDS
 from hpt_orchestrator.backends.kubernetes.kinds.pod_templates import PodTemplateKind
-from hpt_orchestrator.backends.kubernetes.resources import Resource
+from hpt_orchestrator.backends.kubernetes.resources import WORKLOADS, Resource
 from hpt_orchestrator.model.nested_data import Manifest, dig
 
-_WORKLOADS = [Resource(f"kueue.x-k8s.io/{v}", "workloads") for v in ("v1beta2", "v1beta1")]
 _SET_BY_ADMISSION = ("nodeSelector", "tolerations")
 
 
@@ -19,7 +18,7 @@ def job_path(job: Manifest) -> str:
 
 def hold(api: Api, job: Manifest) -> Manifest | None:
     """Return the job as its user wrote it, or None if Kueue has yet to make its Workload."""
-    queued = labels.QUEUE in (dig(job, "metadata", "labels") or ())
+    queued = kueue.queue_of(job) is not None
     resource, workloads = _find_workloads(api, job) if queued else (None, [])
     if resource is None or not workloads:
         _suspend(api, job)
@@ -46,8 +45,8 @@ def _suspend(api: Api, job: Manifest) -> None:
 
 def _find_workloads(api: Api, job: Manifest) -> tuple[Resource | None, list[Manifest]]:
     """The resource is None if Kueue is not installed."""
-    selector = f"kueue.x-k8s.io/job-uid={job['metadata']['uid']}"
-    for resource in _WORKLOADS:
+    selector = f"{labels.JOB_UID}={job['metadata']['uid']}"
+    for resource in WORKLOADS:
         try:
             listed = api.request(
                 "GET", resource.path(job["metadata"]["namespace"]), labelSelector=selector

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from tests.support import needs
-from tests.support.kube import BARE_IMAGE, IMAGE, only_on_testbed, pod, pytorch_job, train_job
+from tests.support.kube import BARE_IMAGE, IMAGE, pod, pytorch_job, train_job
 from tests.support.project import Background
 from tests.support.waiting import wait_for
 
@@ -106,30 +106,6 @@ def test_filter_and_limit_hold_and_deleting_a_job_stops_its_study(project, names
     assert len(namespace.ours("pytorchjobs")) == 2
     assert "hpt/state" not in marks(namespace, "other")
     assert "runPolicy" not in namespace.get("pytorchjob", "other")["spec"]
-
-
-@only_on_testbed
-def test_under_kueue_the_workload_is_deactivated_and_trials_are_not_pinned(project, namespace):
-    """There is no Kueue here. The test writes the Workload and the admission's marks itself."""
-    project.serve("--watch", namespace.name)
-    queue = {"kueue.x-k8s.io/queue-name": "team"}
-    job = annotated(namespace, "job", labels=queue, nodeSelector={"flavor": "absent"})
-    assert "Workload" in wait_for_state(namespace, "job", "waiting")["hpt/message"]
-    namespace.create(
-        {
-            "apiVersion": "kueue.x-k8s.io/v1beta1",
-            "kind": "Workload",
-            "metadata": {
-                "name": "job",
-                "labels": {"kueue.x-k8s.io/job-uid": job["metadata"]["uid"]},
-            },
-            "spec": {"podSets": [{"name": "master", "template": {"spec": {}}}]},
-        }
-    )
-    wait_for_state(namespace, "job", "succeeded")
-    assert namespace.get("workload", "job")["spec"]["active"] is False
-    assert "runPolicy" not in namespace.get("pytorchjob", "job")["spec"]
-    assert queue.items() <= namespace.ours("pytorchjobs")[0]["metadata"]["labels"].items()
 
 
 def test_watcher_runs_from_python_with_a_filter_of_its_own(project, namespace):

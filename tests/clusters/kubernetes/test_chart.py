@@ -117,6 +117,7 @@ def test_fashion_mnist_is_tuned_with_ddp_through_the_loss_of_the_orchestrators_p
         "parameters.batch_size": [256, 512],
         "pruner.max_step": 3,
         "trials": 8,
+        "kubernetes.kind": "PyTorchJob",
         "kubernetes.image": IMAGE,
         "kubernetes.checkpoint_claim": "runs",
         "kubernetes.keep_jobs": True,
@@ -193,7 +194,7 @@ def test_service_with_tls_and_postgresql_serves_one_namespace_and_an_upgrade_har
         except hpt.TrialPruned:
             print("told over TLS")
         """,
-        {"kind": "Job"},
+        {"kind": "TrainJob"},
         pruner={"name": "threshold", "lower": 1},
         stop_grace="60s",
     )
@@ -205,6 +206,10 @@ def test_service_with_tls_and_postgresql_serves_one_namespace_and_an_upgrade_har
             "submit", "study.yaml", "--set", "kubernetes.namespace=default", env=remote, expect=2
         )
         assert "does not serve default" in elsewhere.stderr
+        # The service may not read the cluster's runtimes, so Trainer's webhook tells it.
+        flags = ("--set", "kubernetes.runtime=absent", "--set", "name=other")
+        absent = project.hpt("submit", "study.yaml", *flags, env=remote, expect=2)
+        assert "no ClusterTrainingRuntime called absent" in absent.stderr
         project.hpt("submit", "study.yaml", env=remote)
         wait_for(lambda: [t["value"] for t in project.json("trials", "s", env=remote)] == [5])
 

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from tests.support import needs
-from tests.support.kube import ON_TESTBED
+from tests.support.kube import IMAGE, ON_TESTBED, pod, pytorch_job, train_job
 from tests.support.waiting import wait_for
 
 pytestmark = pytest.mark.timeout(300)
@@ -253,3 +253,40 @@ def test_ignored_kind_may_run_if_kueue_queues_its_pods(project, study, real_queu
     waits("queued", f"scheduling gate {GROUP}/admission")
     real_queue.stop("None")
     assert (run.wait(), project.states()) == (0, ["succeeded"])
+
+
+def annotated(name):
+    study = "parameters: {x: [1, 2]}\nobjective: {metric: score, goal: maximize}\n"
+    labels = {f"{GROUP}/queue-name": "team"}
+    return {"name": name, "labels": labels, "annotations": {"hpt/study": study}}
+
+
+def marks_once(namespace, kind, state):
+    def marks():
+        return namespace.get(kind, "job")["metadata"]["annotations"]
+
+    wait_for(lambda: marks().get("hpt/state") == state, 150, pause=1)
+    return marks()
+
+
+def test_annotated_job_that_kueue_ignores_is_suspended_and_told_why(project, namespace, queue):
+    project.serve("--watch", namespace.name)
+    template = pod(["sleep", "3600"])
+    template["spec"]["terminationGracePeriodSeconds"] = 1
+    namespace.create(pytorch_job(annotated("job"), Master={"template": template}))
+    assert "Kueue ignores them" in marks_once(namespace, "pytorchjob", "invalid")["hpt/message"]
+    assert namespace.get("pytorchjob", "job")["spec"]["runPolicy"]["suspend"] is True
+    wait_for(lambda: not namespace.get("pods"), pause=0.5)
+
+
+def test_annotated_job_gives_its_place_in_the_queue_to_its_trials(project, namespace, queue):
+    command = ["python", "-c", "import hpt; hpt.report_metric('score', {{x}})"]
+    needed = {"resourcesPerNode": {"requests": TRIAL}, "numNodes": 1}
+    queue.stop("Hold")
+    job = namespace.create(train_job(annotated("job"), image=IMAGE, command=command, **needed))
+    project.serve("--watch", namespace.name)
+    marks_once(namespace, "trainjob", "running")
+    queue.stop("None")
+    assert marks_once(namespace, "trainjob", "succeeded")["hpt/best-params"] == '{"x": 2}'
+    (own,) = namespace.get("workloads", "--selector", f"{GROUP}/job-uid={job['metadata']['uid']}")
+    assert own["spec"]["active"] is False

@@ -1,6 +1,6 @@
 """Templates of kinds that hpt has no module for. On the kube, stand-ins run them."""
 
-from tests.support.kube import IMAGE, job_set, only_on_testbed, pod, replicated_job
+from tests.support.kube import BARE_IMAGE, IMAGE, job_set, only_on_testbed, pod, replicated_job
 from tests.support.project import PRUNE_BELOW_ONE
 
 pytestmark = only_on_testbed
@@ -42,3 +42,24 @@ def test_job_set_is_pruned(project, namespace, study):
     project.run()
     assert project.states() == ["pruned"]
     namespace.assert_nothing_left()
+
+
+def test_misspelt_condition_is_named_and_does_not_run_the_job_again(project, namespace, study):
+    worker = role(["python", "-c", REPORT, "1"])
+    template = replicated_job("TFJob", PS=role(["sleep", "3600"]), Worker=worker)
+    template["spec"]["runPolicy"] = {"cleanPodPolicy": "Running"}
+    study(None, {"template": template, "succeeded": "Success", "patience": "3s"}, stop_grace=1)
+    project.run(expect=1)
+    (trial,) = project.trials()
+    assert len(trial.attempts) == 1
+    assert "waits for the condition Success or Failed, and it has" in trial.reason.message
+    assert "Succeeded. Correct kubernetes.succeeded" in trial.reason.message
+
+
+def test_job_set_runs_uploaded_code(project, study):
+    (project.folder / "code").mkdir()
+    (project.folder / "code/train.py").write_text("import hpt; hpt.report_metric('score', 3)")
+    template = job_set(train=pod(["python"], image=BARE_IMAGE, args=["train.py"]))
+    study(None, {"template": template, "upload": "code"})
+    project.run()
+    assert project.trials()[0].value == 3

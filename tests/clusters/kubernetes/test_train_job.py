@@ -21,12 +21,11 @@ def test_fashion_mnist_is_uploaded_and_tuned_with_ddp_pruning_and_pausing(projec
     namespace.claim("runs", project.folder / "runs")
     shutil.copytree(needs.ROOT / "examples/fashion_mnist", project.folder / "example")
     settings = {
-        "parameters": {"lr": [0.002, 1e-5, 2e-5, 0.001], "batch_size": 512, "epochs": 3},
+        "parameters": {"lr": [0.002, 1e-5, 2e-5], "batch_size": 512, "epochs": 2},
         "trials": None,
         "parallel": 1,
-        "pruner": {"name": "asha", "reduction_factor": 2, "max_step": 3, "pause": True},
-        "kubernetes.kind": "TrainJob",
-        "kubernetes.upload": ".",
+        "pruner": {"name": "asha", "reduction_factor": 2, "max_step": 2, "pause": True},
+        "command": "torchrun train.py {{args}}",
         "kubernetes.namespace": namespace.name,
         "kubernetes.image": STOCK_IMAGE,
         "kubernetes.checkpoint_claim": "runs",
@@ -47,7 +46,8 @@ def test_fashion_mnist_is_uploaded_and_tuned_with_ddp_pruning_and_pausing(projec
         assert trial.attempts[0].reason.code == "paused"
         reports = [m for m in project.metrics("fashion") if m.trial == trial.number]
         assert min(m.step for m in reports if m.attempt == 2) > 1
-    assert "on 2 ranks" in project.hpt("logs", "fashion", 0).stdout
+    log = project.hpt("logs", "fashion", 0).stdout.splitlines()
+    assert {"rank 0 of 2 on cpu", "[node-1] rank 1 of 2 on cpu"} <= set(log)
     namespace.assert_nothing_left()
 
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from hpt_orchestrator.backends import checkpoint_removal
 from hpt_orchestrator.backends.interface import Context, Job, JobStatus, Phase
 from hpt_orchestrator.backends.kubernetes import (
+    checkpoint_volume,
     job_objects,
     kueue,
     labels,
@@ -39,7 +40,6 @@ from hpt_orchestrator.model.study import Study
 
 logger = logging.getLogger(__name__)
 
-_CHECKPOINTS = "/hpt/checkpoints"
 _RETRY_SECONDS = 2.0
 _PROBE_SECONDS = 15.0
 # Workloads that cannot be read are asked for again this often, as the right may be granted.
@@ -82,7 +82,7 @@ class KubernetesBackend:
     def check(self) -> list[str]:
         warnings = preflight.check(self._api, self._namespace, self._study)
         slug = self._context.slug
-        sample = sample_job.make(self._study, self._context, self.checkpoint_dir(0))
+        sample = sample_job.make(self._study, slug, self.checkpoint_dir(0))
         objects = job_objects.render(self._study, slug, self._namespace, sample)
         return warnings + kueue.check(self._api, objects)
 
@@ -96,7 +96,7 @@ class KubernetesBackend:
 
     def checkpoint_dir(self, trial: int) -> str:
         stated = self._study.checkpoints_dir or ""
-        root = stated if posixpath.isabs(stated) else _CHECKPOINTS
+        root = stated if posixpath.isabs(stated) else checkpoint_volume.USUAL_ROOT
         return posixpath.join(root, self._context.slug, f"trial-{trial}")
 
     def spool_dir(self, folder: Path) -> None:

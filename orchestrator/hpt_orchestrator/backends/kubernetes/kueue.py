@@ -11,18 +11,18 @@ import uuid
 from hpt_orchestrator.backends.kubernetes import labels
 from hpt_orchestrator.backends.kubernetes.api import Api, ApiError
 from hpt_orchestrator.backends.kubernetes.job_objects import Objects
+from hpt_orchestrator.backends.kubernetes.manifest_copy import KUEUE
 from hpt_orchestrator.backends.kubernetes.resources import PODS, WORKLOADS, Resource, resource_of
 from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.model.nested_data import Manifest, dig
 
-_PREFIX = "kueue.x-k8s.io/"
 _SILENCE_SECONDS = 10.0
-_GATE = {"name": f"{_PREFIX}admission"}
+_GATE = {"name": f"{KUEUE}admission"}
 # Where the kinds that Kueue knows keep `suspend`.
 _POLICIES = (("spec",), ("spec", "runPolicy"))
 
 
-def manages(api: Api, job: Manifest, resource: Resource | None = None) -> bool:
+def manages(api: Api, job: Manifest) -> bool:
     """Return whether Kueue would queue a job like this one, which may be stored or not.
 
     Nothing is created. If the cluster would refuse the job, as at a quota, this raises ApiError.
@@ -38,8 +38,8 @@ def manages(api: Api, job: Manifest, resource: Resource | None = None) -> bool:
     for path in _POLICIES:
         (dig(probe, *path) or {}).pop("suspend", None)
     if patches := spec.get("runtimePatches"):  # Kueue adds its own to a TrainJob, even twice.
-        patches[:] = [one for one in patches if not str(one.get("manager")).startswith(_PREFIX)]
-    resource = resource or resource_of(job["apiVersion"], job["kind"])
+        patches[:] = [one for one in patches if not str(one.get("manager")).startswith(KUEUE)]
+    resource = resource_of(job["apiVersion"], job["kind"])
     return is_suspended(
         api.request("POST", resource.path(metadata["namespace"]), probe, dryRun="All")
     )
@@ -58,7 +58,7 @@ def check(api: Api, objects: Objects) -> list[str]:
     if queue_of(objects.job) is None:
         return []
     try:
-        if manages(api, objects.job, objects.kind.resource):
+        if manages(api, objects.job):
             return []
     except ApiError:
         return []  # Its launch will explain this refusal, or else `why_ignored` is asked then.

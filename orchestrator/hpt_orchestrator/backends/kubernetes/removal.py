@@ -3,17 +3,14 @@
 import posixpath
 import uuid
 from collections.abc import Sequence
-from pathlib import Path
 
 from hpt_orchestrator.backends.interface import Job
-from hpt_orchestrator.backends.kubernetes import job_objects, labels
+from hpt_orchestrator.backends.kubernetes import job_objects, labels, sample_job
 from hpt_orchestrator.backends.kubernetes.api import Api
 from hpt_orchestrator.backends.kubernetes.manifests import literal
 from hpt_orchestrator.backends.kubernetes.resources import JOBS
 from hpt_orchestrator.backends.kubernetes.settings import KubernetesSettings
 from hpt_orchestrator.model.nested_data import Manifest, dig
-from hpt_orchestrator.model.placeholders import Values, launch_for
-from hpt_orchestrator.model.records import Attempt, Code, Placement
 from hpt_orchestrator.model.study import Study
 
 # Copied from a trial's Pod: these decide file ownership, and which nodes can mount the volume.
@@ -55,12 +52,7 @@ def start(
     api: Api, namespace: str, study: Study, slug: str, sample: Job | None, folders: Sequence[str]
 ) -> None:
     """`sample` is any job of the study, for an image or a volume that holds a placeholder."""
-    if sample is None:
-        values = Values({}, checkpoint_dir=folders[0], declared=study.space.names)
-        attempt = Attempt(
-            0, 1, slug, study.backend, launch_for(study, values), Placement(0), Code(), 0
-        )
-        sample = Job(attempt, Path(), values, "", "")
+    sample = sample or sample_job.make(study, slug, folders[0])
     settings = KubernetesSettings.of(study)
     trial = job_objects.render(study, slug, namespace, sample).job
     pod = settings.job_kind.sample_pod(trial)

@@ -1,13 +1,15 @@
-"""A job like a study's first, for asking the cluster about before the study has any trial."""
+"""A job like a study's first, for when hpt needs a manifest and has no trial at hand."""
 
-from hpt_orchestrator.backends.interface import Context, Job
+from pathlib import Path
+
+from hpt_orchestrator.backends.interface import Job
 from hpt_orchestrator.backends.kubernetes.kinds.interface import PORT
 from hpt_orchestrator.model.placeholders import Values, launch_for
 from hpt_orchestrator.model.records import Attempt, Code, Placement
 from hpt_orchestrator.model.study import Study
 
 
-def make(study: Study, context: Context, checkpoint_dir: str) -> Job:
+def make(study: Study, slug: str, checkpoint_dir: str) -> Job:
     """Its values need not make a point of the space, since it is never run."""
     space = study.space
     params = {one.name: one.domain.value_at(0) for one in space.parameters}
@@ -20,6 +22,6 @@ def make(study: Study, context: Context, checkpoint_dir: str) -> Job:
         declared=space.names,
         arg_shapes=space.arg_shapes,
     )
-    name, launch = f"{context.slug}-0-0", launch_for(study, values)
+    name, launch = f"{slug}-0-0", launch_for(study, values)
     attempt = Attempt(0, 0, name, study.backend, launch, Placement(values.port), Code(), 0.0)
-    return Job(attempt, context.folder, values, "", "")
+    return Job(attempt, Path(), values, "", "")

@@ -92,6 +92,8 @@ def assess(
         return ended(
             Reason(Cause.TIMEOUT, f"{outlook.failure.rstrip('.')}. Raise activeDeadlineSeconds.")
         )
+    if unconcluded := _unconcluded(settings, outlook, len(done) >= max(len(pods), outlook.pods)):
+        return ended(unconcluded, after=settings.patience)
     if taken_away := disruptions.reason(outlook, pods, history):
         return ended(taken_away, after=SETTLE_SECONDS)
 
@@ -124,6 +126,18 @@ def assess(
     if obstacle is None or (started and outlook.least_pods):
         return Assessment(now)
     return _waiting(settings, history, obstacle, place)
+
+
+def _unconcluded(settings: KubernetesSettings, outlook: Outlook, all_done: bool) -> Reason | None:
+    """A misspelt condition would keep a job running for ever, or have it run again and again."""
+    concluded = outlook.succeeded or outlook.failure is not None
+    if concluded or outlook.awaited is None or not (all_done or outlook.seems_ended):
+        return None
+    return Reason(
+        Cause.LAUNCH_REJECTED,
+        f"Its {settings.kind} seems to have ended, but {outlook.awaited}. "
+        "Correct kubernetes.succeeded or kubernetes.failed.",
+    )
 
 
 def _late(reason: Reason, place: str) -> Assessment:

@@ -15,7 +15,7 @@ from hpt_orchestrator.backends.kubernetes.manifests import USUAL_KEYS, Keys, mar
 from hpt_orchestrator.backends.kubernetes.payload import Payload
 from hpt_orchestrator.model.nested_data import Manifest, dig
 from hpt_orchestrator.model.study import Resources
-from hpt_orchestrator.model.wording import did_you_mean
+from hpt_orchestrator.model.wording import did_you_mean, listing
 from hpt_orchestrator.spec.document import Document, Path
 
 if TYPE_CHECKING:
@@ -202,7 +202,15 @@ class OtherKind(PodTemplateKind):
             _whole([dig(job, "spec", "failurePolicy", "maxRestarts")]),
         )
         successes = self._successes or interface.SUCCESSES
+        held = [
+            str(one.get("type"))
+            for one in dig(job, "status", "conditions") or ()
+            if one.get("status") == "True"
+        ]
         return Outlook(
+            awaited=f"hpt waits for the condition {listing((*successes, self._failure), 'or')}, "
+            f"and it has {listing(held) or 'none'}",
+            seems_ended=bool({*interface.SUCCESSES, "Failed"} & set(held)),
             pods=1 if in_stages else max(sum(role.count for role in roles), 1),
             noticed=bool(job.get("status")),
             suspended=bool(dig(job, "spec", "suspend") or dig(job, "spec", "runPolicy", "suspend")),

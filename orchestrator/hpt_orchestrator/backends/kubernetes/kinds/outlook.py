@@ -36,6 +36,10 @@ class Outlook:
     """The replica, such as worker-0, at which an elastic job's nodes meet."""
     waiter: str | None = None
     """An init container that the operator adds, to wait for the leading Pod."""
+    awaited: str | None = None
+    """For a kind that we do not know: which conditions we wait for, and which it has."""
+    seems_ended: bool = False
+    """It has a condition that usually ends a job, though not one that we wait for."""
 
     def has_enough(self, replicas: Sequence[str]) -> bool:
         """Return whether the job can train on these replicas."""
