@@ -122,6 +122,7 @@ def test_job_ends_by_the_conditions_that_the_study_names(settings, holding, expe
     ("settings", "words"),
     [
         ({"kind": "TFJob", "image": "a"}, "Any other kind needs kubernetes.template"),
+        ({"template": {**tf_job(), "kind": "PytorchJob"}}, "Did you mean PyTorchJob"),
         ({"template": tf_job(), "primary": "Wroker"}, "no role Wroker. Did you mean worker"),
         ({"template": tf_job(), "container": "tensorflo"}, "Did you mean tensorflow"),
         ({"template": tf_job(), "succeeded": "Failed"}, "also the condition of a success"),

@@ -38,7 +38,7 @@ def test_fields_reach_the_pods_of_every_kind(leading_pod, kind):
 
 
 def test_user_other_than_root_brings_the_rest_of_the_restricted_level(leading_pod):
-    context = {"runAsUser": 1000, "capabilities": {"add": ["NET_BIND_SERVICE"]}}
+    context = {"runAsUser": "1000", "capabilities": {"add": ["NET_BIND_SERVICE"]}}
     spec = leading_pod({"securityContext": context}, image="a")
     assert spec["securityContext"] == {
         "runAsUser": 1000,

@@ -85,9 +85,10 @@ def best(study: StudyView) -> dict[str, Any] | None:
     """With repeats, `params` and `value` are the best point's, and the rest its first trial's."""
     if study.best is None:
         return None
-    keys = ("number", "params", "value", "best_step", "checkpoint_dir", "command")
+    keys = ("number", "params", "value", "best_step", "command")
     return {
         **{key: getattr(study.best, key) for key in keys},
+        "checkpoint_dir": study.best.checkpoint_dir or None,
         "params": study.point_params(study.best),
         "value": study.best_value,
         "step": summary.score_step(study, study.best),

@@ -6,13 +6,13 @@ from typing import Any
 
 from hpt_orchestrator.backends.kubernetes import manifests
 from hpt_orchestrator.backends.kubernetes.kinds import KINDS, other
-from hpt_orchestrator.backends.kubernetes.kinds.interface import TEMPLATE
+from hpt_orchestrator.backends.kubernetes.kinds.interface import TEMPLATE, Kind
 from hpt_orchestrator.backends.kubernetes.manifests import USUAL_KEYS, Keys
 from hpt_orchestrator.model import placeholders
 from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.model.nested_data import Manifest, dig, strings_in
 from hpt_orchestrator.model.space import Space
-from hpt_orchestrator.model.wording import listing, nearest
+from hpt_orchestrator.model.wording import is_near_miss, listing, nearest
 from hpt_orchestrator.spec import templates, yaml_loader
 from hpt_orchestrator.spec.document import Document, Path, shown
 
@@ -27,6 +27,8 @@ def read(
     parts = _parts(document, value, folder)
     for source, path, given in parts:
         kind = dig(given, "kind")
+        if known := next((one for one in KINDS.values() if _is_misspelling(given, one)), None):
+            raise source.error((*path, "kind"), f"is {shown(kind)}. Did you mean {known.name}?")
         if _is_of_another_operator(given):
             if not other.holds_pods(given):
                 jobs.append(given)  # It can be checked and converted, but not run.
@@ -50,6 +52,12 @@ def read(
     if len(jobs) != 1:
         raise document.error(TEMPLATE, f"must hold one job, but it holds {len(jobs)}.")
     return (*jobs, *config_maps), warnings
+
+
+def _is_misspelling(manifest: Any, known: Kind) -> bool:
+    kind = str(dig(manifest, "kind"))
+    same_group = dig(manifest, "apiVersion") == known.api_version
+    return same_group and kind != known.name and is_near_miss(kind, known.name)
 
 
 def _is_of_another_operator(manifest: Any) -> bool:
@@ -82,7 +90,7 @@ def _keys_of(manifest: Manifest) -> Keys:
 
 
 def normalised(source: Document, path: Path, manifest: Manifest) -> Manifest:
-    """Check shapes, and turn numbers into text where the API server takes only text."""
+    """Check shapes, and turn numbers into text or back where the API server takes only one."""
     found: Manifest = _normalised(source, path, manifest, _keys_of(manifest), "")
     return found
 
@@ -100,6 +108,8 @@ def _normalised(source: Document, path: Path, value: Any, keys: Keys, key: str) 
         return {name: source.text((*path, name), item) for name, item in value.items()}
     if key == "name" and isinstance(value, dict | list):
         raise source.error(path, "must be text.")
+    if key in keys.whole_numbers and isinstance(value, str) and value.isdecimal():
+        return int(value)
     if key in keys.texts or (key == "value" and path[-3:-2] == ("env",)):
         return source.text(path, value)
     if isinstance(value, dict):

@@ -57,6 +57,11 @@ USUAL_KEYS = Keys(
         "containerPort",
         "activeDeadlineSeconds",
         "backoffLimit",
+        "terminationGracePeriodSeconds",
+        "tolerationSeconds",
+        "runAsUser",
+        "runAsGroup",
+        "fsGroup",
     ),
 )
 
