@@ -136,6 +136,23 @@ def test_run_sends_the_folder_and_tries_failed_trials_on_new_code_but_retry_does
         cluster.end(0, attempt, code=1)
         running.wait()
         assert said in " ".join(running.output.split())
+        assert "After editing the code, use `hpt run`" in " ".join(running.output.split())
+
+
+def test_job_that_fails_under_an_earlier_upload_runs_again_with_the_new_one(
+    cluster, project, write
+):
+    project.study(backend="kubernetes", kubernetes=SETTINGS, objective=None)
+    project.env["KUBECONFIG"] = os.environ["KUBECONFIG"]
+    running = project.start()
+    assert cluster.script_of(0) == "first"
+    running.signal(9)
+    cluster.end(0, code=1)
+    write("second")
+    running = project.start()
+    assert cluster.script_of(0, 2) == "second"
+    cluster.end(0, 2)
+    assert (running.wait(), project.states()) == (0, ["succeeded"])
 
 
 def test_python_client_sends_the_folder_to_a_service(cluster, project, write, monkeypatch):

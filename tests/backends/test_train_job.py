@@ -1,5 +1,6 @@
 """TrainJob trials, without a cluster. tests/clusters has the rest."""
 
+import contextlib
 import signal
 import subprocess
 import sys
@@ -12,7 +13,7 @@ from hpt_orchestrator.backends.kubernetes.api import Api
 from hpt_orchestrator.backends.kubernetes.kinds import KINDS, run_once
 from hpt_orchestrator.backends.kubernetes.kinds.outlook import BY_CONDITION
 from hpt_orchestrator.model.errors import InputError
-from tests.support.kube import runtime_patch, train_job
+from tests.support.kube import job_set, pod, runtime_patch, train_job
 from tests.support.studies import make_study
 
 BUILT = {"kind": "TrainJob", "image": "train:1"}
@@ -23,9 +24,9 @@ def pods_of(job):
     return {one["name"]: one["template"]["spec"]["template"] for one in ours["replicatedJobs"]}
 
 
-def mounts_of(pod):
-    sources = {volume["name"]: volume for volume in pod["spec"]["volumes"]}
-    mounts = pod["spec"]["containers"][0]["volumeMounts"]
+def mounts_of(node):
+    sources = {volume["name"]: volume for volume in node["spec"]["volumes"]}
+    mounts = node["spec"]["containers"][0]["volumeMounts"]
     return {mount["mountPath"]: sources[mount["name"]] for mount in mounts}
 
 
@@ -171,6 +172,35 @@ def test_trainer_that_cannot_run_the_study_is_named(api_server, refusal, words):
     api_server.refusals["POST", "trainjobs"] = {"code": 400, "message": refusal}
     with pytest.raises(InputError, match=words):
         preflight.check(Api(None), "ml", make_study(backend="kubernetes", kubernetes=BUILT))
+
+
+@pytest.mark.parametrize(
+    ("folder", "words"),
+    [("/runs/a", None), ("/scratch", "mounts no volume"), ("/other", "mounts no")],
+)
+def test_stated_checkpoint_folder_must_be_on_a_lasting_volume_of_the_runtime(
+    api_server, folder, words
+):
+    mounts = [{"name": name, "mountPath": f"/{name}"} for name in ("runs", "scratch")]
+    template = pod(None, "node", volumeMounts=mounts)
+    template["spec"]["volumes"] = [{"name": "runs", "nfs": {}}, {"name": "scratch", "emptyDir": {}}]
+    spec = job_set(node=template)["spec"]
+    step = {"trainer.kubeflow.org/trainjob-ancestor-step": "trainer"}
+    spec["replicatedJobs"][0]["template"]["metadata"] = {"labels": step}
+    runtime = {"metadata": {"name": "mine"}, "spec": {"template": {"spec": spec}}}
+    api_server.put("trainingruntimes", runtime)
+    settings = {"runtime": "TrainingRuntime/mine"}
+    study = make_study(backend="kubernetes", kubernetes=settings, checkpoints={"dir": folder})
+    with pytest.raises(InputError, match=words) if words else contextlib.nullcontext():
+        assert preflight.check(Api(None), "ml", study) == []
+
+
+def test_config_map_that_varies_is_refused_if_only_a_runtime_could_read_it(api_server):
+    varying = {"kind": "ConfigMap", "metadata": {"name": "script"}, "data": {"run": "{{x}}"}}
+    settings = {"template": [train_job(command=["a"]), varying]}
+    study = make_study(backend="kubernetes", parameters={"x": [1, 2]}, kubernetes=settings)
+    with pytest.raises(InputError, match="ConfigMap script holds a placeholder"):
+        preflight.check(Api(None), "ml", study)
 
 
 def test_cluster_without_pytorch_jobs_says_what_it_has(api_server):

@@ -60,6 +60,7 @@ FILES = [
         {"app": "data/*\n!data/a.py\nlogs/**\n!logs/keep.log\n"},
         {"app": "*\n!*/\n!*.py\n"},
         {"app": "*.log\nlogs\n", "app/src": "!logs/\n!keep.log\n/a.py\n"},
+        {"app": "[[:alpha:]].py\n*.[[:digit:]]\n[![:lower:]]c\n"},
         {"app": "src/**/\n**/data/b.log\n"},
         {"app": "\ufeff*.log\r\n!\r\n[\r\n/\r\nsrc/data/  \r\nbroken\\"},
         {".": "/app/data\n*.log\n/src\n", "app/logs": "!b.log\n"},
@@ -143,6 +144,23 @@ def test_code_is_the_same_until_a_file_other_than_the_study_or_a_log_changes(tmp
     second = code_after({"study.yaml": f"{study} # Edited.", "nohup.out": "Trial 0"})
     assert (second, second.upload == first.upload) == (first, False)
     assert code_after({"config.yaml": "depth: 2"}) != first
+
+
+def test_program_is_code_whatever_its_name_and_so_is_its_mode(tmp_path):
+    write(tmp_path, {"a.out": "1", "run.sh": ""})
+    (tmp_path / "a.out").chmod(0o755)
+    codes = [pack(tmp_path).upload.code]
+    write(tmp_path, {"a.out": "2"})
+    codes.append(pack(tmp_path).upload.code)
+    (tmp_path / "run.sh").chmod(0o755)
+    codes.append(pack(tmp_path).upload.code)
+    assert len({code.digest for code in codes}) == 3
+
+
+def test_pattern_for_folders_leaves_a_link_to_one_in_as_git_does(tmp_path):
+    write(tmp_path, {".gitignore": "lib/", "shared/a.py": ""})
+    (tmp_path / "lib").symlink_to("shared")
+    assert members(pack(tmp_path))["lib"].linkname == "shared"
 
 
 def test_folder_of_gigabytes_is_refused_unread_with_its_largest_files(tmp_path, monkeypatch):

@@ -6,6 +6,7 @@ Only patterns count, so a file that git tracks in spite of one is left out too.
 import contextlib
 import itertools
 import os
+import re
 import subprocess
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -15,6 +16,16 @@ from pathspec import GitIgnoreSpec, RegexPattern
 
 NEVER = (".git", ".hpt", "__pycache__")
 ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
+_CLASSES = {
+    "alnum": "0-9A-Za-z",
+    "alpha": "A-Za-z",
+    "blank": " \t",
+    "digit": "0-9",
+    "lower": "a-z",
+    "space": " \t",
+    "upper": "A-Z",
+    "xdigit": "0-9A-Fa-f",
+}
 
 
 @dataclass(frozen=True)
@@ -33,11 +44,16 @@ class _Rule:
         return found is not None and not any(found.match.groupdict().values())
 
 
+def spelled_out(line: str) -> str:
+    """Rewrite classes such as [[:digit:]], which git reads and pathspec does not."""
+    return re.sub(r"\[:(\w+):\]", lambda found: _CLASSES.get(found[1], found[1]), line)
+
+
 def _rules(folder: Path, lines: Iterable[str]) -> Iterable[_Rule]:
     for line in lines:
         bare = line if line.endswith("\\ ") else line.rstrip(" ")
         with contextlib.suppress(ValueError):  # To git, a broken pattern matches nothing.
-            for pattern in GitIgnoreSpec.from_lines([bare.removesuffix("/")]).patterns:
+            for pattern in GitIgnoreSpec.from_lines([spelled_out(bare).removesuffix("/")]).patterns:
                 if isinstance(pattern, RegexPattern) and pattern.include is not None:
                     yield _Rule(folder, pattern, bare.endswith("/"))
 

@@ -67,6 +67,8 @@ class JobStatus:
     start_time: float | None = None
     end_time: float | None = None
     place: str = ""
+    restarts: int = 0
+    """How often its script has crashed and been started again within the job."""
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from hpt_orchestrator.cli.output import say
 from hpt_orchestrator.client import failures
 from hpt_orchestrator.client.views import StudyView, TrialView
 from hpt_orchestrator.model.failures.groups import Group
+from hpt_orchestrator.model.upload import AFTER_AN_EDIT
 from hpt_orchestrator.model.wording import listing
 
 _MOST_FAILURE_GROUPS = 5
@@ -25,6 +26,8 @@ def print_failures(study: StudyView, trials: Sequence[TrialView]) -> None:
         say("\n" + "\n".join(shared), "yellow")
     if groups and study.state != "failed":
         say(f"\n`hpt retry {shlex.quote(study.name)}` runs the failed trials again.")
+        if study.definition.upload_folder:
+            say(AFTER_AN_EDIT)
 
 
 def _print_group(study: StudyView, group: Group, first: TrialView) -> None:

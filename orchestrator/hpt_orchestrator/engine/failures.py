@@ -12,6 +12,7 @@ from hpt_orchestrator.model.ranking import Result
 from hpt_orchestrator.model.reasons import Cause, Reason
 from hpt_orchestrator.model.records import Trial, TrialState
 from hpt_orchestrator.model.study import Study
+from hpt_orchestrator.model.upload import AFTER_AN_EDIT
 from hpt_orchestrator.model.wording import count
 
 _WORKING = (TrialState.SUCCEEDED, TrialState.PRUNED, TrialState.PAUSED)
@@ -46,6 +47,8 @@ def too_many_failures(study: Study, trials: Collection[Trial], since: float) -> 
         return None
     shared = findings(study.space, [*map(Ending.of, trials)])
     ways_on = "Mend the cause, then `hpt retry` runs the failed trials again and goes on."
+    if study.upload_folder:
+        ways_on += f" {AFTER_AN_EDIT}"
     return Reason(Cause.TOO_MANY_FAILURES, " ".join([why, *map(str, shared), ways_on]))
 
 

@@ -75,6 +75,8 @@ class Live:
     """When its notes on the parameters that it reads will have arrived, by whatever road."""
     first_epoch: float | None = None
     """The epoch at its first step, where a collector has found that."""
+    began_again: bool = False
+    """Its scheduler has started its script again, or is about to."""
     gave_step: bool = False
     stepless: int = 0
     """How many reports of the first objective have had no step, since one had."""

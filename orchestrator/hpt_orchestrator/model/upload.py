@@ -10,6 +10,7 @@ LIMIT = 10 << 20
 """The most bytes of an archive. A cluster keeps it in etcd, which is not made for much more."""
 WORK, SDK = "work", "sdk"
 """The archive's two folders: the user's, and the one that holds the package `hpt`."""
+AFTER_AN_EDIT = "After editing the code, use `hpt run` or `hpt submit` instead, to send it anew."
 
 
 @dataclass(frozen=True)

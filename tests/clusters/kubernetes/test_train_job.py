@@ -111,7 +111,7 @@ def test_crash_has_its_reason_and_is_not_trained_again(
 def test_restarts_in_place_of_a_templates_own_command_are_counted(project, namespace, study):
     template = train_job(image=BARE_IMAGE, command=["python", "-c", "raise KeyError('again')"])
     study(None, {"template": template})
-    project.run(expect=1)
+    assert "crashed, and its job has started it again" in project.run(expect=1).output
     reason = project.trials()[0].reason
     assert reason.code == "crash_loop"
     assert "crashed 3 times" in reason.message

@@ -16,17 +16,25 @@ USUAL_ROOT = "/hpt/checkpoints"
 _OF_THE_POD = {"emptyDir", "ephemeral"}
 
 
-def lasts(settings: "KubernetesSettings", folder: str, is_stated: bool) -> bool:
-    """`is_stated` says that the folder is below the study's `checkpoints.dir`."""
+def lasts(
+    settings: "KubernetesSettings", folder: str, is_stated: bool, runtime: Manifest | None = None
+) -> bool:
+    """`is_stated` says that the folder is below the study's `checkpoints.dir`.
+
+    `runtime` is the Pod template that a TrainJob's runtime has, where that is known.
+    """
     if settings.checkpoint_claim is not None:
         return True
     kind = settings.job_kind
-    sees_all_volumes = isinstance(kind, PodTemplateKind)
+    sees_all_volumes = isinstance(kind, PodTemplateKind) or runtime is not None
     if not (is_stated or sees_all_volumes):
         return False  # It is given an emptyDir.
     pod: Manifest = {"spec": {"containers": [{}]}}
     if settings.template:
         pod = copy.deepcopy(kind.sample_pod(settings.template[0]))
+    if runtime is not None:
+        pod, patch = copy.deepcopy(runtime), pod
+        pod_settings.merge(pod, patch if settings.template else {})
     container = kind.training_container(pod, settings.container) or pod["spec"]["containers"][0]
     pod_settings.apply(settings.pod, pod["spec"], container)
     values = Values({}, checkpoint_dir=folder, declared=())

@@ -30,11 +30,21 @@ def copy_for(
             continue
         done.add(name)
         new = _name_of_copy(job.name, name)
-        varies = any(map(job.values.knows, placeholders.names_in(strings_in(original))))
-        is_own = _rename(manifest, name, new) or varies
+        is_own = _rename(manifest, name, new) or _varies(original, job.values)
         copied["metadata"]["name"] = new if is_own else name
         (own if is_own else named).append(copied)
     return own[::-1], named[::-1]
+
+
+def unreachable(originals: Sequence[Manifest], referrers: Any, names: Sequence[str]) -> list[str]:
+    """Return those that differ between trials, but to whose copies nothing could be pointed."""
+    values = placeholders.Values({}, declared=names)
+    named = ((one["metadata"]["name"], one) for one in originals)
+    return [n for n, one in named if _varies(one, values) and not _rename(referrers, n, n)]
+
+
+def _varies(original: Manifest, values: placeholders.Values) -> bool:
+    return any(map(values.knows, placeholders.names_in(strings_in(original))))
 
 
 def _name_of_copy(job: str, name: str) -> str:

@@ -124,7 +124,7 @@ def assess(
         said = Reason(Cause.LAUNCH_REJECTED, f"Its controller gave up: {outlook.failure}")
         return ended(obstacle.reason if obstacle else said, after=SETTLE_SECONDS)
     if obstacle is None or (started and outlook.least_pods):
-        return Assessment(now)
+        return Assessment(replace(now, restarts=max((pod.restarts for pod in crashed), default=0)))
     return _waiting(settings, history, obstacle, place)
 
 

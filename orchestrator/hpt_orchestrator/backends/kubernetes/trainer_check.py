@@ -2,6 +2,7 @@
 
 import re
 
+from hpt_orchestrator.backends.kubernetes import checkpoint_volume, config_maps
 from hpt_orchestrator.backends.kubernetes.api import Api, ApiError
 from hpt_orchestrator.backends.kubernetes.kinds import runtimes
 from hpt_orchestrator.backends.kubernetes.kinds.runtimes import NODE
@@ -29,6 +30,13 @@ def check(api: Api, namespace: str, study: Study) -> None:
             "checkpoints.keep removes folders with the training image. State kubernetes.image, "
             "even if it is the runtime's."
         )
+    referrers = [job, settings.pod]
+    for name in config_maps.unreachable(settings.template[1:], referrers, study.space.names):
+        raise InputError(
+            f"The ConfigMap {name} holds a placeholder, so each trial needs a copy of its own, but "
+            "a runtime would read the one of that name. Mount it in kubernetes.pod or in the "
+            "template's runtimePatches."
+        )
     refusal = _try_job(api, namespace, study, reference)
     if 'unknown field "spec.runtimePatches"' in refusal:
         raise InputError(
@@ -46,7 +54,7 @@ def check(api: Api, namespace: str, study: Study) -> None:
     if runtime == {} or (runtime is None and _MISSING_RUNTIME.search(refusal)):
         raise InputError(_missing(api, namespace, reference))
     if runtime is not None:
-        _check_primary(runtime, settings.primary or NODE)
+        _check_folder(study, runtime, _training_pod(runtime, settings.primary or NODE))
     # The probe has few of a trial's fields, so any other refusal is left for a trial to show.
 
 
@@ -100,7 +108,7 @@ def _missing(api: Api, namespace: str, reference: Manifest) -> str:
     )
 
 
-def _check_primary(runtime: Manifest, primary: str) -> None:
+def _training_pod(runtime: Manifest, primary: str) -> Manifest:
     jobs = dig(runtime, "spec", "template", "spec", "replicatedJobs") or ()
     training = [
         j["name"] for j in jobs if dig(j, "template", "metadata", "labels", _STEP) == "trainer"
@@ -115,4 +123,17 @@ def _check_primary(runtime: Manifest, primary: str) -> None:
         raise InputError(
             f"The runtime {name} runs the command in its job {training[0]}. "
             f"Set kubernetes.primary: {training[0]}."
+        )
+    return next(dict(j["template"]["spec"]["template"]) for j in jobs if j["name"] == primary)
+
+
+def _check_folder(study: Study, runtime: Manifest, pod: Manifest) -> None:
+    """Everywhere else, a folder that the study states is taken to be on the runtime's volume."""
+    folder = study.checkpoints_dir or ""
+    settings = KubernetesSettings.of(study)
+    if folder.startswith("/") and not checkpoint_volume.lasts(settings, folder, True, pod):
+        raise InputError(
+            f"checkpoints.dir is {folder}, but the runtime {runtime['metadata']['name']} mounts no "
+            "volume there that outlasts a Pod. Set kubernetes.checkpoint_claim, or mount one in "
+            "kubernetes.pod."
         )

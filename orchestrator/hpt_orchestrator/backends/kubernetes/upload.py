@@ -24,7 +24,7 @@ _UNPACK = (
     "{ echo 'Error: hpt cannot unpack the upload. The image needs tar and gzip, or python3.' >&2; "
     "exit 1; }"
 )
-# The SDK comes last, so that an image that has one uses its own.
+# The SDK comes after the image's own PYTHONPATH, but before its installed packages.
 _ENTER = (
     f'cd "$1" || exit; shift; export PYTHONPATH="${{PYTHONPATH:+$PYTHONPATH:}}{SDK_FOLDER}"; '
     'exec "$@"'

@@ -13,7 +13,7 @@ from pathlib import Path
 from pathspec import GitIgnoreSpec
 
 import hpt
-from hpt_orchestrator.backends.ignore_rules import ENVIRONMENT_MARKS, NEVER
+from hpt_orchestrator.backends.ignore_rules import ENVIRONMENT_MARKS, NEVER, spelled_out
 from hpt_orchestrator.backends.ray.api import Api
 from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.model.wording import listing
@@ -30,7 +30,7 @@ Files = dict[str, tuple[Path, os.stat_result]]
 
 def _patterns(lines: Sequence[str], place: object) -> GitIgnoreSpec:
     try:
-        return GitIgnoreSpec.from_lines(lines)
+        return GitIgnoreSpec.from_lines(map(spelled_out, lines))
     except ValueError as error:
         raise InputError(f"{place}: {error}. Mend that pattern.") from None
 

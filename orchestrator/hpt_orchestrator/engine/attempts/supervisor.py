@@ -228,6 +228,10 @@ class Supervisor:
         if status.phase is not Phase.ENDED:
             self._unseen.discard(trial.number)
         requeued = status.phase is Phase.WAITING and attempt.start_time is not None
+        before = self._noted.get(trial.number)
+        if status.restarts > (before.restarts if before else 0):
+            ledger.tell(f"Trial {trial.number} crashed, and its job has started it again.")
+        live.began_again |= requeued or status.restarts > 0
         ledger.update_attempt(
             live,
             state=AttemptState.LAUNCHED,
@@ -281,6 +285,10 @@ class Supervisor:
             self._reached_end(live),
             strays.has_only_placeholder(ledger, live),
         )
+        sent = live.attempt.code if live.attempt.code.upload else None
+        if outcome.state is TrialState.FAILED and sent and sent.digest != self._code.look().digest:
+            # It ran an earlier upload, and a failure under other code says nothing about its point.
+            outcome = replace(outcome, state=TrialState.PENDING)
         end_time = status.end_time or self._last_sign_of_life(live, job)
         log_is_full = logs.size(job.folder / LOG) >= ledger.study.max_log_size
         with ledger.transaction():

@@ -225,6 +225,8 @@ class Intake:
             live.gave_step |= step is not None
             live.stepless = live.stepless + live.gave_step if step is None else 0
         if step is None:
+            if is_objective and highest and live.began_again:
+                strays.warn_of_counting_on(self._ledger, live, name)
             step = (highest or 0) + 1
         # What a script trains while its pause is on the way is in its checkpoint, so it counts.
         judged_at = attempt.stop.step if attempt.stop and attempt.paused_at is None else None

@@ -34,6 +34,16 @@ def warn_of_restart(ledger: Ledger, live: Live, report: Report) -> None:
         )
 
 
+def warn_of_counting_on(ledger: Ledger, live: Live, name: str) -> None:
+    if ledger.study.pruner is not None:
+        ledger.warn(
+            f"{doubts.SCORE}counted_on:{name}",
+            f"Trial {live.attempt.trial} was started again within its job, and gives no steps for "
+            f"{name}, so hpt counts on. If it trained from the beginning, the pruner took its "
+            "early values for late ones. Give each report its step.",
+        )
+
+
 def warn_at_success(ledger: Ledger, live: Live) -> None:
     """Warn if a trial's score may not be the one that it was meant to have."""
     objective, trial = ledger.study.objective, ledger.trials[live.attempt.trial]

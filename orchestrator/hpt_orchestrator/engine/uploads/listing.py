@@ -28,9 +28,9 @@ def entries(root: Path, skipped: Collection[Path]) -> Iterator[Entry]:
         rules = rules.inside(folder)
         for path in (folder / name for name in sorted(os.listdir(folder), key=os.fsencode)):
             is_folder, name = os.path.isdir(path), path.relative_to(root).as_posix()
-            if rules.ignore(path, is_folder):
-                continue
             is_link = path.is_symlink()
+            if rules.ignore(path, is_folder and not is_link):  # To git, a link is never a folder.
+                continue
             real = Path(os.path.realpath(path)) if is_link else above[-1] / path.name
             if str(real) in left_out or (is_folder and _is_environment(path)):
                 continue

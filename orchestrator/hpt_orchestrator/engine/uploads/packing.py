@@ -30,7 +30,6 @@ _MOST_ENTRIES = 50_000
 _NAMED = 5
 # Any fixed date would do, but tar warns of 1970, and a zip file takes none before 1980.
 _DATE = 946_684_800
-# `hpt run > run.log` must not look like an edit of the code.
 _LOGS = (".log", ".out", ".err")
 _WAY_OUT = "List what trials do not need in .gitignore, and keep data on a volume or in the image."
 
@@ -42,10 +41,9 @@ def pack(study: Study, home: Home) -> Archive | None:
     root, key = Path(os.path.realpath(study.upload_folder)), f"{study.backend}.upload"
     if not os.path.isdir(root):
         raise InputError(f"{key}: there is no folder {root}. Paths start from the study file.")
-    study_file = os.path.realpath(study.source.file) if study.source else None
     try:
         found = _listed(root, _own_files(study, home))
-        data, digest = _packed(root, found, study_file)
+        data, digest = _packed(root, found, study)
     except OSError as error:
         raise InputError(
             f"{key}: cannot read {error.filename or root}: {error.strerror}. "
@@ -91,9 +89,10 @@ def _largest(found: Sequence[Entry]) -> str:
     return f"Its largest files: {named or 'all are empty'}."
 
 
-def _packed(root: Path, found: Sequence[Entry], study_file: str | None) -> tuple[bytes, str]:
+def _packed(root: Path, found: Sequence[Entry], study: Study) -> tuple[bytes, str]:
     """Return the archive, and a digest of the files that may bear on a trial's result."""
     buffer, code = io.BytesIO(), hashlib.sha256()
+    study_file = os.path.realpath(study.source.file) if study.source else None
     package = Path(hpt.__file__).parent
     with (
         gzip.GzipFile("", "wb", 6, buffer, mtime=0) as packed,
@@ -107,14 +106,20 @@ def _packed(root: Path, found: Sequence[Entry], study_file: str | None) -> tuple
             if buffer.tell() > LIMIT:
                 break
             # The study's own keys are compared one by one, and more `trials` is no other code.
-            is_code = str(entry.path) != study_file and not entry.name.endswith(_LOGS)
-            if is_code and not entry.is_folder:
-                code.update(f"{(entry.name, entry.link, len(content))!a}".encode() + content)
+            if not entry.is_folder and str(entry.path) != study_file and not _is_log(entry, study):
+                about = (entry.name, entry.link, entry.is_executable, len(content))
+                code.update(f"{about!a}".encode() + content)
     if buffer.tell() > LIMIT:
         raise InputError(
             f"{root} packs to more than the limit of {size(LIMIT)}. {_largest(found)} {_WAY_OUT}"
         )
     return buffer.getvalue(), code.hexdigest()[:16]
+
+
+def _is_log(entry: Entry, study: Study) -> bool:
+    """`hpt run > run.log` must not look like an edit of the code. But a.out is code."""
+    is_used = entry.is_executable or entry.path.name in str(study.command)
+    return entry.name.endswith(_LOGS) and not is_used
 
 
 def _add(tar: tarfile.TarFile, folder: str, entry: Entry) -> bytes:

@@ -13,7 +13,8 @@ from hpt_orchestrator.model.nested_data import Manifest
 VOLUME = Volume("hpt-run", {"emptyDir": {}}, "/hpt/run")
 _NAME = "hpt-once"
 # The first restart waits, since a second would take the crash's log and cause with it. Later ones
-# do not, so a job that nobody watches reaches its limit of restarts and frees its GPUs.
+# do not, so a job that nobody watches reaches its limit of restarts and frees its GPUs. A
+# shell starts a background command with SIGINT ignored, which GNU env can undo.
 _ONCE = f"""\
 trap 'kill $child 2>/dev/null' TERM
 if [ -e {VOLUME.path}/code ]; then
@@ -21,6 +22,7 @@ if [ -e {VOLUME.path}/code ]; then
   read code <{VOLUME.path}/code; exit $code
 fi
 echo 137 >{VOLUME.path}/code
+env --default-signal=INT true 2>/dev/null && set -- env --default-signal=INT,QUIT "$@"
 "$@" & child=$!
 while wait $child 2>/dev/null; code=$?; kill -0 $child 2>/dev/null; do :; done
 echo $code >{VOLUME.path}/code; exit $code
@@ -29,12 +31,13 @@ echo $code >{VOLUME.path}/code; exit $code
 
 def wrap(trainer: Manifest, workdir: str | None, once: bool) -> None:
     """The command moves to `args`, which also replaces any `args` of the runtime."""
-    words = [*trainer["command"], *(trainer.get("args") or ())]
-    if workdir:
-        words = ["/bin/sh", "-c", literal(f'cd {shlex.quote(workdir)} && exec "$@"'), "hpt", *words]
-    trainer["command"], trainer["args"] = (
-        (["/bin/sh", "-c", literal(_ONCE), _NAME], words) if once else (words[:4], words[4:])
-    )
+    for wanted, script, name in (
+        (workdir, f'cd {shlex.quote(workdir or "")} && exec "$@"', "hpt"),
+        (once, _ONCE, _NAME),
+    ):
+        if wanted:
+            trainer["args"] = [*trainer["command"], *(trainer.get("args") or ())]
+            trainer["command"] = ["/bin/sh", "-c", literal(script), name]
 
 
 def holds(trainer: Manifest) -> bool:

@@ -138,10 +138,8 @@ class TrainJob(Kind):
         for key, amounts in payload.resources.items():
             ensure(ensure(trainer, "resourcesPerNode", {}), key, {}).update(amounts)
         payload.set_command(trainer)
-        workdir = payload.container_fields.get("workingDir")
         once = not payload.keeps_command
-        if once or workdir:
-            run_once.wrap(trainer, workdir, once)
+        run_once.wrap(trainer, payload.container_fields.get("workingDir"), once)
         pods = {
             role: self._patch(self._patched_pod(job, role)["spec"], payload, once)
             for role in dict.fromkeys((self._primary, NODE))
