@@ -24,6 +24,10 @@ VARIABLES = (*(name for pair in _LAUNCHERS for name in pair), *_PARTIAL_RANKS)
 
 def _number(variable: str) -> int:
     text = os.environ.get(variable, "")
+    if variable == "HPT_REPLICA" and "-" in text:
+        # A Pod's name ends with its number, or with five random characters.
+        text = text.rpartition("-")[2]
+        return int(text) if text.isdecimal() and len(text) < 5 else 0
     return int(text) if text.isdecimal() else 0
 
 

@@ -181,10 +181,13 @@ OF_EVERY_KIND = {
     "container is being created": (Case([pod(CREATING)]), waits()),
     "only some replicas run": (Case([pod(RUNNING), pod(CREATING)], nodes=2), waits()),
     "deleted": (Case([pod(RUNNING)], deleted=True), ends("stopped", "was deleted")),
-    "queued": (Case(policy={"suspend": True}), waits("queued", "waiting in a queue")),
+    "queued": (
+        Case(policy={"suspend": True}),
+        {**waits("queued", "waiting in a queue"), "quiet": QUIET_SECONDS},
+    ),
     "queued too long": (
         Case(policy={"suspend": True}, settings=TIMED),
-        ends("queued", "queue_timeout", after=QUEUE_TIMEOUT),
+        {**ends("queued", "queue_timeout", after=QUEUE_TIMEOUT), "quiet": QUIET_SECONDS},
     ),
     "deadline": (
         Case([pod(RUNNING)], status=failed("Job was active longer than specified deadline")),
@@ -509,7 +512,52 @@ OF_THE_OPERATOR = {
 }
 
 BY_CONDITIONS = {"outlook": {"successes_needed": BY_CONDITION}}
+UNKNOWN_KIND = {
+    "outlook": {
+        "successes_needed": BY_CONDITION,
+        "awaited": "it has Finished",
+        "crashes_allowed": 2,
+    }
+}
+EXITED_ON_SIGTERM = pod(exited(0), gone=True, was=pod(RUNNING))
 OF_OTHER_KINDS = {
+    "its leader was deleted and exited 0": (
+        Case([EXITED_ON_SIGTERM], status=SUCCEEDED, **BY_CONDITIONS),
+        gives_up("preempted", "it was deleted"),
+    ),
+    "its leader was cleared away after its success": (
+        Case(
+            [EXITED_ON_SIGTERM],
+            status=SUCCEEDED,
+            history=History(seen_success=-0.5),
+            **BY_CONDITIONS,
+        ),
+        ends(exit_code=0, after=SETTLE_SECONDS),
+    ),
+    "a deleted Pod used up its restarts": (
+        Case(
+            [pod(RUNNING, gone=True)],
+            status=failed("reaching max number of restarts"),
+            **BY_CONDITIONS,
+        ),
+        gives_up("preempted", "it was deleted"),
+    ),
+    "it ended under a condition that we do not wait for": (
+        two(pod(exited(0), phase="Succeeded"), pod(RUNNING, gone=True), **UNKNOWN_KIND),
+        ends("launch_rejected", "it has Finished. Correct", after=PATIENCE),
+    ),
+    "it crashed under a condition that we do not wait for": (
+        Case([pod(exited(3), phase="Failed")], **UNKNOWN_KIND),
+        ends(exit_code=3, after=PATIENCE),
+    ),
+    "its next stage waits for quota": (
+        Case(
+            [pod(exited(0), phase="Succeeded")],
+            events=[event("FailedCreate", quota(2), "job")],
+            **UNKNOWN_KIND,
+        ),
+        waits("quota", "when others end"),
+    ),
     "its operator gave up and cleared away": (
         two(*[pod(RUNNING, gone=True)] * 2, status=failed("bad spec"), **BY_CONDITIONS),
         gives_up("launch_rejected", "bad spec"),

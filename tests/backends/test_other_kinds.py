@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from hpt._ranks import Ranks
 from hpt_orchestrator.backends.interface import REPLICA_PREFIX
 from hpt_orchestrator.backends.kubernetes.resources import resource_of
 from hpt_orchestrator.model.errors import InputError
@@ -56,6 +57,39 @@ def test_command_is_the_launchers_and_resources_are_the_workers(dry_run):
     launcher, worker = (roles[name]["template"]["spec"]["containers"][0] for name in roles)
     assert (launcher["command"][-2:], launcher.get("resources")) == (["mpirun", "train"], None)
     assert (worker["command"], worker["resources"]["limits"]) == (None, {"nvidia.com/gpu": "1"})
+
+
+def test_command_image_and_resources_leave_an_earlier_stage_alone(dry_run):
+    template = job_set(download=pod(["fetch"], image="a"), node=pod(["old"], image="a"))
+    template["spec"]["replicatedJobs"][1]["dependsOn"] = [
+        {"name": "download", "status": "Complete"}
+    ]
+    settings = {"template": template, "image": "b"}
+    (job,) = dry_run(command=["train"], resources={"gpus": 1}, kubernetes=settings)
+    pods = [one["template"]["spec"]["template"] for one in job["spec"]["replicatedJobs"]]
+    containers = [one["spec"]["containers"][0] for one in pods]
+    assert [(c["command"], c["image"], "resources" in c) for c in containers] == [
+        (["fetch"], "a", False),
+        (["train"], "b", True),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "index"), [("s-0-1", 0), ("s-0-1-0", 0), ("s-0-1-worker-2", 2), ("s-0-1-24567", 0)]
+)
+def test_pods_of_an_unknown_operator_are_told_apart_by_their_names(
+    dry_run, monkeypatch, name, index
+):
+    template = {"apiVersion": "a.example/v1", "kind": "Fit", "spec": role(3)}
+    (job,) = dry_run(command=None, parameters={"x": 1}, kubernetes={"template": template})
+    rank = variables(job["spec"]["template"]["spec"]["containers"][0])["HPT_REPLICA"]
+    assert rank == {"fieldRef": {"fieldPath": "metadata.name"}}
+    kind = kind_of(template)
+    assert kind.replica({"metadata": {"name": name, "labels": {"hpt/job": "s-0-1"}}})[1] == index
+    assert "only by RANK" in kind.cautions()[0]
+    if name != "s-0-1":  # That is a job's only Pod, which is given the number 0.
+        monkeypatch.setenv("HPT_REPLICA", name)
+        assert Ranks().first is (index == 0)
 
 
 def test_jobs_of_a_job_set_do_not_run_a_crashed_script_again_unasked(dry_run):
@@ -125,6 +159,8 @@ def test_job_ends_by_the_conditions_that_the_study_names(settings, holding, expe
         ({"template": {**tf_job(), "kind": "PytorchJob"}}, "Did you mean PyTorchJob"),
         ({"template": tf_job(), "primary": "Wroker"}, "no role Wroker. Did you mean worker"),
         ({"template": tf_job(), "container": "tensorflo"}, "Did you mean tensorflow"),
+        ({"template": job_set(a=pod(["a"]), b=pod(["b"]))}, "must say whose reports count"),
+        ({"template": tf_job(), "succeeded": "Running"}, "a condition that ends the job"),
         ({"template": tf_job(), "succeeded": "Failed"}, "also the condition of a success"),
         ({"template": {"apiVersion": "a.example/v1", "kind": "Flow"}}, "holds no Pod template"),
         ({"template": {**tf_job(), "apiVersion": "apps/v1"}}, "a template holds one job"),

@@ -2,6 +2,7 @@
 
 from tests.support.kube import BARE_IMAGE, IMAGE, job_set, only_on_testbed, pod, replicated_job
 from tests.support.project import PRUNE_BELOW_ONE
+from tests.support.waiting import wait_for
 
 pytestmark = only_on_testbed
 
@@ -63,3 +64,19 @@ def test_job_set_runs_uploaded_code(project, study):
     study(None, {"template": template, "upload": "code"})
     project.run()
     assert project.trials()[0].value == 3
+
+
+def test_deleted_pod_that_exits_0_is_no_success(project, namespace, study):
+    script = """
+        import signal
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+        hpt.report_metric("score", hpt.trial().attempt, step=1)
+        hpt.trial().attempt > 1 or hold()
+        """
+    study(script, {"template": job_set(train=pod(None))})
+    run = project.start()
+    wait_for(lambda: [trial.value for trial in project.trials()] == [1])
+    namespace.kubectl("delete", "pods", "--all", "--wait=false")
+    assert run.wait() == 0
+    (trial,) = project.trials()
+    assert (trial.value, trial.attempts[0].reason.code) == (2, "preempted")

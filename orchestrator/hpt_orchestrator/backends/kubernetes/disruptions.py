@@ -3,6 +3,7 @@
 Controllers do not make that distinction: to them such a Pod has failed, or even succeeded.
 """
 
+import math
 import re
 from collections.abc import Sequence
 
@@ -13,7 +14,10 @@ from hpt_orchestrator.model.reasons import Cause, Reason
 
 # How Kubeflow's operators say that a Pod has failed. They then leave that Pod in place.
 _FAILED_REPLICA = "replica(s) failed"
-_BLAMES_PODS = re.compile(r"replica\(s\) failed|backoff ?limit|job failures", re.IGNORECASE)
+_BLAMES_PODS = re.compile(
+    r"replica\(s\) failed|backoff ?limit|job failures|failed job|number of restarts|has failed",
+    re.I,
+)
 _READMITTED = Reason(
     Cause.PREEMPTED, "Its job was readmitted before its old Pods had gone, and ended with them."
 )
@@ -59,15 +63,23 @@ def eviction(pod: Pod) -> Reason:
 
 def _false_success(outlook: Outlook, pods: Sequence[Pod], history: History) -> Reason | None:
     """A script may catch SIGTERM and exit 0, and the controller then calls its job a success."""
-    if outlook.successes_needed == BY_CONDITION:
-        # Any of its Pods may decide, and its operator may then delete the others.
-        if any(pod.ended_by_itself and pod.exited_with_0 for pod in pods):
-            return None
-        pods = ()
-    for pod in (*pods, *history.dismissed):
-        if pod.taken and pod.exited_with_0 and pod.role == outlook.deciding_role:
+    leader_end = _leader_end(outlook, pods)
+    unfinished = leader_end == math.inf or outlook.successes_needed != BY_CONDITION
+    for pod in (*pods, *(history.dismissed if unfinished else ())):
+        if not (pod.taken and pod.exited_with_0 and pod.role == outlook.deciding_role):
+            continue
+        # Where the controller decides, it may be done before this Pod, and then remove it.
+        done_before = leader_end < pod.seen_going or history.seen_success < pod.seen_ending
+        if not (outlook.successes_needed == BY_CONDITION and done_before):
             return eviction(pod) if pod in pods else _READMITTED
     return None
+
+
+def _leader_end(outlook: Outlook, pods: Sequence[Pod]) -> float:
+    """Return when the leading Pod was seen to succeed by itself."""
+    leaders = (pod for pod in pods if (pod.role, pod.index) == (outlook.deciding_role, 0))
+    ends = (pod.seen_ending for pod in leaders if pod.ended_by_itself and pod.exited_with_0)
+    return min(ends, default=math.inf)
 
 
 def _was_cleaned_up(pod: Pod, pods: Sequence[Pod], outlook: Outlook) -> bool:
@@ -88,9 +100,7 @@ def _was_cleaned_up(pod: Pod, pods: Sequence[Pod], outlook: Outlook) -> bool:
             return True
         if by_condition and not _BLAMES_PODS.search(outlook.failure):
             return True
-    return any(
-        other.seen_ending < pod.seen_going
-        for other in others
-        # Its operator may delete the rest first, and write that it has succeeded later.
-        if other.crashes or (by_condition and other.role == outlook.deciding_role != pod.role)
-    )
+    # Its operator may delete the rest first, and write that it has succeeded later.
+    elif by_condition and _leader_end(outlook, pods) < pod.seen_going:
+        return True
+    return any(other.crashes and other.seen_ending < pod.seen_going for other in others)

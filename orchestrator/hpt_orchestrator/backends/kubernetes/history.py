@@ -1,6 +1,7 @@
 """What has happened to a trial that its job and its present Pods do not show."""
 
 import itertools
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -21,6 +22,8 @@ class History:
     late_runs: int = 0
     """How many attempts in a row, just before this one, ended for a late node."""
     late_seconds: float = 0.0
+    seen_success: float = math.inf
+    """When we first saw the job's own condition of a success, on the clock of `Pod.seen_ending`."""
     dismissed: Sequence[Pod] = ()
     """The job's Pods from before it was last suspended."""
 

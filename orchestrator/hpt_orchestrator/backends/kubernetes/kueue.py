@@ -133,7 +133,9 @@ def _answers(api: Api, path: str, **query: object) -> bool:
 def _gates_pods(api: Api, objects: Objects) -> bool:
     """Kueue can also queue the Pods of any kind one by one, if they have the label themselves."""
     template = objects.kind.sample_pod(objects.job)
-    if queue_of(template) is None or not objects.kind.samples_exactly:
+    # Kueue gives that label to every Pod of a namespace that has a queue called default.
+    queue = queue_of(template) or (queue_of(objects.job) == "default")
+    if not (queue and objects.kind.samples_exactly):
         return False
     pod = {"metadata": {**template["metadata"], "name": _probe_name()}, "spec": template["spec"]}
     path = PODS.path(objects.job["metadata"]["namespace"])

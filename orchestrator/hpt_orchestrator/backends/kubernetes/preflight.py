@@ -39,7 +39,7 @@ def check(api: Api, namespace: str, study: Study) -> list[str]:
         )
     if isinstance(kind, TrainJob):
         trainer_check.check(api, namespace, study)
-    return _gpu_warnings(api, study)
+    return [*kind.cautions(), *_gpu_warnings(api, study)]
 
 
 def _rights(study: Study) -> list[tuple[Resource, str, str]]:

@@ -92,8 +92,6 @@ def assess(
         return ended(
             Reason(Cause.TIMEOUT, f"{outlook.failure.rstrip('.')}. Raise activeDeadlineSeconds.")
         )
-    if unconcluded := _unconcluded(settings, outlook, len(done) >= max(len(pods), outlook.pods)):
-        return ended(unconcluded, after=settings.patience)
     if taken_away := disruptions.reason(outlook, pods, history):
         return ended(taken_away, after=SETTLE_SECONDS)
 
@@ -123,21 +121,25 @@ def assess(
     if outlook.failure is not None:
         said = Reason(Cause.LAUNCH_REJECTED, f"Its controller gave up: {outlook.failure}")
         return ended(obstacle.reason if obstacle else said, after=SETTLE_SECONDS)
+    if obstacle is None and _is_unconcluded(outlook, pods):
+        if crashed:
+            exit_code = (crashed[0].last_ending or {}).get("exitCode") or 1
+            return ended(diagnosis.crash(crashed[0], 1), exit_code, settings.patience)
+        message = (
+            f"Its {settings.kind} seems to have ended, but {outlook.awaited}. "
+            "Correct kubernetes.succeeded or kubernetes.failed."
+        )
+        return ended(Reason(Cause.LAUNCH_REJECTED, message), after=settings.patience)
     if obstacle is None or (started and outlook.least_pods):
         return Assessment(replace(now, restarts=max((pod.restarts for pod in crashed), default=0)))
     return _waiting(settings, history, obstacle, place)
 
 
-def _unconcluded(settings: KubernetesSettings, outlook: Outlook, all_done: bool) -> Reason | None:
-    """A misspelt condition would keep a job running for ever, or have it run again and again."""
-    concluded = outlook.succeeded or outlook.failure is not None
-    if concluded or outlook.awaited is None or not (all_done or outlook.seems_ended):
-        return None
-    return Reason(
-        Cause.LAUNCH_REJECTED,
-        f"Its {settings.kind} seems to have ended, but {outlook.awaited}. "
-        "Correct kubernetes.succeeded or kubernetes.failed.",
-    )
+def _is_unconcluded(outlook: Outlook, pods: Sequence[Pod]) -> bool:
+    """With a misspelt condition, a job whose work is over would be waited for without end."""
+    leaders = [pod for pod in pods if (pod.role, pod.index) == (outlook.deciding_role, 0)]
+    is_idle = bool(leaders) and not any(pod.active and not pod.taken for pod in pods)
+    return outlook.awaited is not None and (is_idle or outlook.seems_ended)
 
 
 def _late(reason: Reason, place: str) -> Assessment:
@@ -149,7 +151,7 @@ def _late(reason: Reason, place: str) -> Assessment:
 def _suspended(
     settings: KubernetesSettings, history: History, workload: Manifest | None
 ) -> Assessment:
-    obstacle = workloads.obstacle(workload)
+    obstacle = explained = workloads.obstacle(workload)
     if obstacle is None:
         reason, said = _REQUEUED if history.started else _QUEUED, workloads.says(workload)
         message = f"{reason.message} Kueue says: {said}." if said else reason.message
@@ -157,7 +159,9 @@ def _suspended(
     elif history.started or history.resumes:
         # It was admitted once, so the queue has been changed since, and may be changed back.
         obstacle = replace(obstacle, clears=True)
-    return replace(_waiting(settings, history, obstacle, ""), quiet=0.0)
+    # A wait is told once, so Kueue gets a moment to say what it is for.
+    is_unexplained = not (history.started or workloads.says(workload) or explained)
+    return replace(_waiting(settings, history, obstacle, ""), quiet=QUIET_SECONDS * is_unexplained)
 
 
 def _waiting(
@@ -191,6 +195,8 @@ def _obstacle(
     settings: KubernetesSettings, outlook: Outlook, pods: Sequence[Pod], events: Sequence[Manifest]
 ) -> Obstacle | None:
     stuck = [diagnosis.stuck_pod(p, events, outlook.waiter) for p in pods if p.start_time is None]
-    if len(pods) < outlook.pods:
+    if outlook.awaited and pods and not any(pod.active for pod in pods):
+        stuck.append(diagnosis.refused_pods(events))  # Those of its next stage.
+    elif len(pods) < outlook.pods:
         stuck.append(diagnosis.missing_pods(settings.kind, outlook.noticed or bool(pods), events))
     return diagnosis.worst(stuck)

@@ -53,6 +53,7 @@ class Tracker:
         self._events: dict[str, Manifest] = {}
         self._workload: Manifest | None = None
         self._history = History.of(job)
+        self._seen_success = math.inf
         self._logs: dict[str, PodLog] = {}
         self._holding: tuple[object, float] = (None, 0.0)
         self._result = result_file.read(job.folder)
@@ -102,6 +103,8 @@ class Tracker:
             self._deleted = deleted or "deletionTimestamp" in manifest["metadata"]
             if self._outlook().suspended:
                 self._dismissed |= self._pods.keys()
+            if self._outlook().succeeded:
+                self._seen_success = min(self._seen_success, time.monotonic())
 
     def created(self, manifest: Manifest) -> None:
         with self._lock:
@@ -176,7 +179,8 @@ class Tracker:
         # Pods from before a suspension say nothing about the run that follows it.
         current = [pod for pod in pods if outlook.suspended or pod.uid not in self._dismissed]
         events = list(self._events.values())
-        history = replace(self._history, dismissed=[pod for pod in pods if pod not in current])
+        dismissed = [pod for pod in pods if pod not in current]
+        history = replace(self._history, dismissed=dismissed, seen_success=self._seen_success)
         seen = status.assess(
             self._settings, outlook, self._deleted, current, events, history, self._workload
         )
@@ -246,6 +250,8 @@ class Tracker:
         if self._result is not None and self._result.exit_code is not None and self._grace is None:
             succeeded = self._result.exit_code == 0
             cluster = outlook is not None and outlook.submits  # A cluster never ends by itself.
+            # Nothing of it can run again, however long its controllers take to say so.
+            final |= succeeded and not (active or cluster)
             finishing = succeeded and not cluster and any(pod.ending is None for pod in active)
             waiting = outlook is not None and (finishing or (keep and not final))
             if waiting and time.monotonic() - self._result_time < _LINGER_SECONDS:

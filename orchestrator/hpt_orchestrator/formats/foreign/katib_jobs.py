@@ -56,7 +56,7 @@ def put_primary(study: Translation, labels: Entry, kind: Kind, job: Manifest) ->
         )
         study.refuse(labels, advice, unless_set="kubernetes.primary")
     else:
-        if named != usual:
+        if named != usual or (labels.value and not kind.knows_its_leader):
             study.put("kubernetes.primary", named, labels)
         if labels.value and not _names_one_pod(labels):
             said = f"hpt reads the first {named} Pod alone; Katib reads each one with these labels."

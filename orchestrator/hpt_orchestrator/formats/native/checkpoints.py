@@ -51,8 +51,11 @@ def check_lasting(document: Document, study: Study) -> None:
     if not (study.has_lasting_checkpoints and study.folder_lasts(folder)):
         key = registry.row(study.backend).settings_type.checkpoint_key
         claim = f"{key}, or " if key else ""
+        where = "a folder that every node mounts"
+        if study.checkpoints_dir:
+            where = f"a volume that the job mounts, as {study.checkpoints_dir} is on none"
         raise document.error(
             ("pruner", "pause"),
             f"needs a checkpoint folder that outlasts a {study.backend} job. Set {claim}"
-            "checkpoints.dir to a folder that every node mounts; or remove pause.",
+            f"checkpoints.dir to {where}; or remove pause.",
         )

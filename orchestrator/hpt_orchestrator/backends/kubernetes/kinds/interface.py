@@ -53,6 +53,11 @@ class Kind(ABC):
     def resource(self) -> Resource:
         return resource_of(self.api_version, self.name)
 
+    @property
+    def knows_its_leader(self) -> bool:
+        """Whether the leading role is plain without `kubernetes.primary`."""
+        return True
+
     def shaped_by(self, settings: "KubernetesSettings") -> "Kind":
         """Return the kind as one study uses it, if its settings say how to read a job."""
         return self
@@ -93,6 +98,10 @@ class Kind(ABC):
                     "wraps the command, and the template leaves that to the image. "
                     "State `command` in it.",
                 )
+
+    def cautions(self) -> list[str]:
+        """Return what to warn of as a study starts."""
+        return []
 
     # Rendering a trial's job.
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
+from hpt_orchestrator.backends.kubernetes import labels
 from hpt_orchestrator.backends.kubernetes.kinds import interface
 from hpt_orchestrator.backends.kubernetes.kinds.job import INDEX, never_restart_unasked
 from hpt_orchestrator.backends.kubernetes.kinds.outlook import BY_CONDITION, Outlook
@@ -24,7 +25,11 @@ if TYPE_CHECKING:
 _ROLE = "hpt/role"
 _WIDTH = "hpt/pods-per-job"
 _LAUNCHER = "launcher"
-_LEADING_ROLES = ("chief", "master", _LAUNCHER, "leader", "driver", "worker", "workers")
+_LEADING_ROLES = (
+    *("chief", "master", _LAUNCHER, "leader", "driver"),
+    *("trainer", "train", "node", "worker", "workers"),
+)
+_NOT_FINAL = ("Created", "Running", "Restarting", "Suspended")
 # The names that Kubeflow's operators require of the container that trains.
 _CONTAINERS = ("tensorflow", "xgboost", "paddle", "jax", "mxnet")
 _REPLICA_INDEX = "training.kubeflow.org/replica-index"
@@ -68,7 +73,8 @@ def _roles(job: Manifest) -> dict[str, _Role]:
         word = interface.role_word(name)
         while word in (other.word for other in roles.values()):
             word += "x"
-        roles[name] = replace(role, name=name, word=word)
+        is_job = role.is_job and dig(job, "spec", "replicatedJobs") is not None
+        roles[name] = replace(role, name=name, word=word, is_job=is_job)
     return roles
 
 
@@ -89,6 +95,7 @@ class OtherKind(PodTemplateKind):
         if dig(template, "spec", "runPolicy") is not None:
             self.policy_path = ("spec", "runPolicy")
         self._template = template
+        self._is_kubeflows = self.resource.group == "kubeflow.org"
         self._primary = settings.primary if settings else None
         self._successes = (settings.succeeded,) if settings and settings.succeeded else None
         self._failure = (settings and settings.failed) or "Failed"
@@ -108,10 +115,19 @@ class OtherKind(PodTemplateKind):
             ),
         )
 
+    @property
+    def knows_its_leader(self) -> bool:
+        leader, *others = self._ranked(self._template)
+        return not others or leader.name in _LEADING_ROLES
+
     def _launches_others(self, job: Manifest) -> bool:
         """An MPI launcher runs the command on Pods that only wait for it."""
         roles = self._ranked(job)
         return len(roles) > 1 and roles[0].name == _LAUNCHER
+
+    def _has_one_trainer(self, job: Manifest) -> bool:
+        """Whether the other roles do other work, and so keep their commands."""
+        return self._launches_others(job) or "Complete" in _awaited_states(job)
 
     def pod_templates(self, job: Manifest) -> dict[str, Manifest]:
         return {role.name: role.pod for role in self._ranked(job)}
@@ -135,7 +151,7 @@ class OtherKind(PodTemplateKind):
         return super().command_of(job, container) if holds_pods(job) else ()
 
     def states_command(self, job: Manifest, container: str | None) -> bool:
-        if self._launches_others(job):
+        if self._has_one_trainer(job):
             return bool(dig(self.training_container(self.sample_pod(job), container), "command"))
         return super().states_command(job, container)
 
@@ -147,6 +163,14 @@ class OtherKind(PodTemplateKind):
                 ("kubernetes", "primary"),
                 f"the template has no role {self._primary}.{did_you_mean(self._primary, roles)}",
             )
+        if self._primary is None and not self.knows_its_leader:
+            raise document.error(
+                ("kubernetes", "primary"),
+                f"must say whose reports count: those of {listing(roles, 'or')}.",
+            )
+        for key in ("succeeded", "failed"):
+            if getattr(settings, key) in _NOT_FINAL:
+                raise document.error(("kubernetes", key), "must be a condition that ends the job.")
         if self._failure in (self._successes or interface.SUCCESSES):
             raise document.error(("kubernetes", "failed"), "is also the condition of a success.")
         if settings.upload and self._launches_others(job):
@@ -175,24 +199,54 @@ class OtherKind(PodTemplateKind):
         return []
 
     def equip(self, pod: Manifest, job: Manifest, payload: Payload) -> None:
+        leads = pod is self.sample_pod(job)
         if self._launches_others(job):
-            if pod is self.sample_pod(job):
-                payload = replace(payload, resources={})
-            else:
-                payload = replace(payload, keeps_command=True)
+            payload = (
+                replace(payload, resources={}) if leads else replace(payload, keeps_command=True)
+            )
+        elif self._has_one_trainer(job) and not leads:
+            payload = replace(payload, keeps_command=True, resources={}, container_fields={})
         super().equip(pod, job, payload)
 
     def set_start(self, container: Manifest, job: Manifest, payload: Payload) -> None:
         roles = self._ranked(job)
         role = next(r for r in roles if any(c is container for c in r.pod["spec"]["containers"]))
-        container["env"] = payload.variables(container.get("env"), _ranks(role, roles))
+        container["env"] = payload.variables(container.get("env"), self._ranks(role, roles))
         if container.get("command") or not payload.keeps_command:
             payload.set_command(container)
+
+    def _ranks(self, role: _Role, roles: list[_Role]) -> list[Manifest]:
+        """Return variables by which the SDK counts the reports of the leading Pod alone."""
+        total = sum(one.count for one in roles)
+        if total < 2:
+            return []
+        size = {"name": "HPT_REPLICAS", "value": str(total)}
+        if role is not roles[0] or role.count == 1:
+            return [{"name": "HPT_REPLICA", "value": str(int(role is not roles[0]))}, size]
+        if not role.is_job:
+            path = f"labels['{_REPLICA_INDEX}']" if self._is_kubeflows else "name"
+            return [interface.from_field("HPT_REPLICA", f"metadata.{path}"), size]
+        # Only whether it is 0 matters, so the two indexes can be written side by side.
+        return [
+            interface.from_field("HPT_JOB_INDEX", f"metadata.labels['{_JOB_INDEX}']"),
+            interface.from_field("HPT_POD_INDEX", f"metadata.annotations['{INDEX}']"),
+            {"name": "HPT_REPLICA", "value": "$(HPT_JOB_INDEX)$(HPT_POD_INDEX)"},
+            size,
+        ]
+
+    def cautions(self) -> list[str]:
+        leader = self._ranked(self._template)[0]
+        if leader.count < 2 or leader.is_job or self._is_kubeflows:
+            return []
+        return [
+            f"hpt tells a {self.name}'s Pods apart only by RANK, or by the number that ends their "
+            "names. If they have neither, every one's reports count, so report from one alone."
+        ]
 
     def outlook(self, job: Manifest) -> Outlook:
         roles = self._ranked(job)
         # Where one role waits for another to end, they never all run at once.
-        in_stages = any(dig(one, "dependsOn") for one in dig(job, "spec", "replicatedJobs") or ())
+        in_stages = "Complete" in _awaited_states(job)
         limits = [
             dig(job, *self.policy_path, "backoffLimit"),
             *(role.holder.get("backoffLimit") for role in roles),
@@ -226,7 +280,8 @@ class OtherKind(PodTemplateKind):
         marks = {**(dig(pod, "metadata", "annotations") or {}), **pod["metadata"]["labels"]}
         before = int(marks.get(_JOB_INDEX, 0)) * int(marks.get(_WIDTH, 1))
         index = marks.get(INDEX) or marks.get(_REPLICA_INDEX)
-        index = index or pod["metadata"]["name"].rpartition("-")[2]
+        own_part = pod["metadata"].get("name", "").removeprefix(marks.get(labels.JOB, ""))
+        index = index or own_part.rpartition("-")[2]
         # Kubernetes ends a generated name with five characters, which may all be digits.
         number = int(index) if index.isdecimal() and len(index) < 5 else 0
         return marks.get(_ROLE, "pod"), before + number
@@ -237,20 +292,7 @@ def _whole(values: list[Any]) -> list[int]:
     return [value for value in values if isinstance(value, int)]
 
 
-def _ranks(role: _Role, roles: list[_Role]) -> list[Manifest]:
-    """Return variables by which the SDK counts the reports of the leading Pod alone."""
-    total = sum(one.count for one in roles)
-    if total < 2:
-        return []
-    size = {"name": "HPT_REPLICAS", "value": str(total)}
-    if role is not roles[0]:
-        return [{"name": "HPT_REPLICA", "value": "1"}, size]
-    if not role.is_job:
-        return [interface.from_field("HPT_REPLICA", f"metadata.labels['{_REPLICA_INDEX}']"), size]
-    # Only whether it is 0 matters, so the two indexes can be written side by side.
-    return [
-        interface.from_field("HPT_JOB_INDEX", f"metadata.labels['{_JOB_INDEX}']"),
-        interface.from_field("HPT_POD_INDEX", f"metadata.annotations['{INDEX}']"),
-        {"name": "HPT_REPLICA", "value": "$(HPT_JOB_INDEX)$(HPT_POD_INDEX)"},
-        size,
-    ]
+def _awaited_states(job: Manifest) -> list[Any]:
+    """A JobSet's job may wait for another to be Ready, or Complete."""
+    jobs = dig(job, "spec", "replicatedJobs") or ()
+    return [dig(need, "status") for one in jobs for need in dig(one, "dependsOn") or ()]
