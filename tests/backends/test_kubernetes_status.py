@@ -750,6 +750,13 @@ def test_suspended_job_has_the_cause_that_its_workload_gives(found, code, words,
     assert (seen.end and seen.after) == after
 
 
+def test_gated_pod_has_the_cause_that_its_own_workload_gives():
+    gated = pod()
+    gated["manifest"]["spec"]["schedulingGates"] = [{"name": "kueue.x-k8s.io/admission"}]
+    seen = Case([gated], workload=MISSPELT).assess("PyTorchJob")
+    assert (seen.end.reason.code, seen.after) == ("launch_rejected", PATIENCE)
+
+
 def test_job_that_has_trained_waits_for_a_queue_that_has_since_been_changed():
     case = Case(policy={"suspend": True}, workload=MISSPELT, history=History(started=True))
     assert case.assess("Job").end is None

@@ -250,7 +250,7 @@ def test_ignored_kind_may_run_if_kueue_queues_its_pods(project, study, real_queu
     real_queue.stop("Hold")
     study(REPORT, {"labels": {f"{GROUP}/queue-name": "team"}}, resources=TRIAL)
     run = project.start()
-    waits("queued", f"scheduling gate {GROUP}/admission")
+    waits("held", "LocalQueue team is inactive")
     real_queue.stop("None")
     assert (run.wait(), project.states()) == (0, ["succeeded"])
 

@@ -254,8 +254,7 @@ class KubernetesBackend:
 
     def _watch_workloads(self, entry: _Entry) -> None:
         """They only explain a wait, so a job's status never depends on their watch."""
-        job = entry.tracker.manifest
-        if self._workloads is not None or job is None or not kueue.is_suspended(job):
+        if self._workloads is not None or not entry.tracker.queued:
             return
         if time.monotonic() < self._next_workloads_time:
             return
@@ -309,15 +308,17 @@ class KubernetesBackend:
 
     def _saw_workload(self, workload: Manifest, deleted: bool) -> None:
         for owner in workload["metadata"].get("ownerReferences") or ():
-            if entry := self._entries.get(owner["name"]):
+            if entry := self._entry_of(owner["name"]):
                 entry.tracker.saw_workload(workload, deleted)
                 self._context.wake()
 
     def _saw_event(self, event: Manifest, deleted: bool) -> None:
-        # An event names a job, or a Pod whose name is the job's and a few more words.
-        words = str(dig(event, "involvedObject", "name")).split("-")
-        for length in range(len(words), max(len(words) - 8, 0), -1):
-            if not deleted and (entry := self._entries.get("-".join(words[:length]))):
-                entry.tracker.saw_event(event)
-                self._context.wake()
-                return
+        if not deleted and (entry := self._entry_of(str(dig(event, "involvedObject", "name")))):
+            entry.tracker.saw_event(event)
+            self._context.wake()
+
+    def _entry_of(self, name: str) -> _Entry | None:
+        """`name` is a job's, or a Pod's, which is the job's and a few more words."""
+        words = name.split("-")
+        names = ("-".join(words[:n]) for n in range(len(words), max(len(words) - 8, 0), -1))
+        return next(filter(None, map(self._entries.get, names)), None)

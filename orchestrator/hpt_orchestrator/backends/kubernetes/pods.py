@@ -70,6 +70,10 @@ class Pod:
         return str(self.manifest["spec"].get("nodeName", ""))
 
     @property
+    def gated(self) -> bool:
+        return not self.gone and bool(self.manifest["spec"].get("schedulingGates"))
+
+    @property
     def active(self) -> bool:
         """Whether it holds its GPUs, or may yet take some."""
         return not self.gone and dig(self.manifest, "status", "phase") not in (

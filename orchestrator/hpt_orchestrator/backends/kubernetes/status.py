@@ -116,6 +116,8 @@ def assess(
         return _late(late, place)
 
     obstacle = _obstacle(settings, outlook, [pod for pod in pods if not pod.gone], events)
+    if any(pod.gated for pod in pods):  # Kueue queues its Pods, and not the job.
+        obstacle = workloads.obstacle(workload) or obstacle
     if outlook.succeeded:
         return ended(None, 0, SETTLE_SECONDS)
     if outlook.failure is not None:

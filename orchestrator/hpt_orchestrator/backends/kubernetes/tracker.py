@@ -83,6 +83,13 @@ class Tracker:
                 return False
             return not (self._outlook().noticed or self._outlook().suspended)
 
+    @property
+    def queued(self) -> bool:
+        """Whether a queue holds the job back, or its Pods one by one."""
+        with self._lock:
+            gated = any(pod.gated for pod in self._pods.values())
+            return gated or (self.manifest is not None and self._outlook().suspended)
+
     def saw_refusal(self, message: str | None) -> None:
         """Record the cluster's refusal of a dry-run Pod, as if it were the operator's Event."""
         with self._lock:
