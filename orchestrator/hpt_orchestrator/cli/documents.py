@@ -85,7 +85,7 @@ def best(study: StudyView) -> dict[str, Any] | None:
     """With repeats, `params` and `value` are the best point's, and the rest its first trial's."""
     if study.best is None:
         return None
-    keys = ("number", "params", "value", "best_step", "command")
+    keys = ("number", "params", "value", "best_step", "checkpoint_dir", "command")
     return {
         **{key: getattr(study.best, key) for key in keys},
         "checkpoint_dir": study.best.checkpoint_dir or None,

@@ -95,7 +95,7 @@ class OtherKind(PodTemplateKind):
         if dig(template, "spec", "runPolicy") is not None:
             self.policy_path = ("spec", "runPolicy")
         self._template = template
-        self._is_kubeflows = self.resource.group == "kubeflow.org"
+        self._is_kubeflows = str(self.api_version).startswith("kubeflow.org/")
         self._primary = settings.primary if settings else None
         self._successes = (settings.succeeded,) if settings and settings.succeeded else None
         self._failure = (settings and settings.failed) or "Failed"
