@@ -25,7 +25,9 @@ from pathlib import Path
 
 import pytest
 import sqlalchemy as sa
+from typer.testing import CliRunner
 
+from hpt_orchestrator.cli.app import app
 from hpt_orchestrator.store.database import migrate
 from hpt_orchestrator.store.store import Store
 
@@ -71,12 +73,13 @@ def holds(actual, expected):
 
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
-def test_released_store_reads_the_same(project, url, release):
+def test_released_store_reads_the_same(project, url, release, monkeypatch):
     restore(release, url, project.folder)
-    project.env["HPT_DB"] = url
+    monkeypatch.setenv("HPT_DB", url)
+    monkeypatch.chdir(project.folder)
     for command, expected in json.loads((release / "printed.json").read_text()).items():
-        printed = json.dumps(project.json(*command.split()))
-        printed = printed.replace(str(project.folder), WRITTEN_IN)
+        done = CliRunner().invoke(app, [*command.split(), "--json"], catch_exceptions=False)
+        printed = done.stdout.replace(str(project.folder), WRITTEN_IN)
         assert holds(json.loads(printed), expected), command
 
 
