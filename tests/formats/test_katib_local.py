@@ -1,6 +1,5 @@
 """A Katib Experiment means the same here as in a cluster."""
 
-import json
 import subprocess
 
 import hypertune
@@ -8,30 +7,18 @@ import pytest
 
 from hpt_orchestrator.engine.reports.collection import check_paths
 from hpt_orchestrator.engine.reports.sources.text import TextSource
+from tests.support import katib
+from tests.support.katib import RATE
 from tests.support.sources import drain, values
 from tests.support.studies import argv
-
-RATE = "${trialParameters.rate}"
 
 
 def experiment(container, collector=None, path=None, **file):
     pod = {"spec": {"containers": [{"name": "main", "image": "train:1", **container}]}}
-    spec = {
-        "objective": {"type": "maximize", "objectiveMetricName": "acc"},
-        "algorithm": {"algorithmName": "grid"},
-        "parameters": [
-            {"name": "lr", "parameterType": "discrete", "feasibleSpace": {"list": ["1", "2"]}}
-        ],
-        "trialTemplate": {
-            "trialParameters": [{"name": "rate", "reference": "lr"}],
-            "trialSpec": {"apiVersion": "batch/v1", "kind": "Job", "spec": {"template": pod}},
-        },
-    }
-    if collector:
-        source = {"fileSystemPath": {"path": path, **file}}
-        spec["metricsCollectorSpec"] = {"collector": {"kind": collector}, "source": source}
-    start = {"apiVersion": "kubeflow.org/v1beta1", "kind": "Experiment", "metadata": {"name": "e"}}
-    return json.dumps({**start, "spec": spec})
+    job = {"apiVersion": "batch/v1", "kind": "Job", "spec": {"template": pod}}
+    return katib.experiment(
+        job, collector=collector and katib.collector_spec(collector, path, **file)
+    )
 
 
 @pytest.mark.parametrize("flags", [{"backend": "local"}, {"settings": ["backend=local"]}])

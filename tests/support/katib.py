@@ -5,7 +5,11 @@ import json
 RATE = "${trialParameters.rate}"
 
 
-def experiment(job, file=None, **template):
+def collector_spec(kind, path, **file):
+    return {"collector": {"kind": kind}, "source": {"fileSystemPath": {"path": path, **file}}}
+
+
+def experiment(job, file=None, collector=None, **template):
     spec = {
         "objective": {"type": "maximize", "objectiveMetricName": "acc"},
         "algorithm": {"algorithmName": "grid"},
@@ -18,9 +22,8 @@ def experiment(job, file=None, **template):
             **template,
         },
     }
-    if file:
-        source = {"fileSystemPath": {"path": file}}
-        spec["metricsCollectorSpec"] = {"collector": {"kind": "File"}, "source": source}
+    if file or collector:
+        spec["metricsCollectorSpec"] = collector or collector_spec("File", file)
     start = {"apiVersion": "kubeflow.org/v1beta1", "kind": "Experiment", "metadata": {"name": "e"}}
     return json.dumps({**start, "spec": spec}, indent=1)
 

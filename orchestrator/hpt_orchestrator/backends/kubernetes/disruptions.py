@@ -77,7 +77,7 @@ def _false_success(outlook: Outlook, pods: Sequence[Pod], history: History) -> R
 
 def _leader_end(outlook: Outlook, pods: Sequence[Pod]) -> float:
     """Return when the leading Pod was seen to succeed by itself."""
-    leaders = (pod for pod in pods if (pod.role, pod.index) == (outlook.deciding_role, 0))
+    leaders = (pod for pod in pods if pod.replica == outlook.leader)
     ends = (pod.seen_ending for pod in leaders if pod.ended_by_itself and pod.exited_with_0)
     return min(ends, default=math.inf)
 

@@ -15,9 +15,9 @@ import tempfile
 import time
 import weakref
 from dataclasses import dataclass
-from datetime import datetime
 from typing import IO
 
+from hpt_orchestrator.backends.kubernetes.pods import seconds
 from hpt_orchestrator.model.errors import UnavailableError
 from hpt_orchestrator.model.nested_data import Manifest, dig
 
@@ -101,8 +101,7 @@ def _has_terminal() -> bool:
 def _credential(output: bytes) -> Credential | None:
     try:
         status = json.loads(output)["status"]
-        stamp = dig(status, "expirationTimestamp")
-        expiry = datetime.fromisoformat(stamp.replace("Z", "+00:00")).timestamp() if stamp else 0
+        expiry = seconds(dig(status, "expirationTimestamp")) or 0
     except (ValueError, LookupError, TypeError, AttributeError):
         return None
     texts = (dig(status, key) for key in ("token", "clientCertificateData", "clientKeyData"))

@@ -8,11 +8,11 @@ import contextlib
 import copy
 import uuid
 
-from hpt_orchestrator.backends.kubernetes import labels
+from hpt_orchestrator.backends.kubernetes import labels, lifecycle
 from hpt_orchestrator.backends.kubernetes.api import Api, ApiError
 from hpt_orchestrator.backends.kubernetes.job_objects import Objects
 from hpt_orchestrator.backends.kubernetes.manifest_copy import KUEUE
-from hpt_orchestrator.backends.kubernetes.resources import PODS, WORKLOADS, Resource, resource_of
+from hpt_orchestrator.backends.kubernetes.resources import WORKLOADS, Resource, resource_of
 from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.model.nested_data import Manifest, dig
 
@@ -137,9 +137,7 @@ def _gates_pods(api: Api, objects: Objects) -> bool:
     queue = queue_of(template) or (queue_of(objects.job) == "default")
     if not (queue and objects.kind.samples_exactly):
         return False
-    pod = {"metadata": {**template["metadata"], "name": _probe_name()}, "spec": template["spec"]}
-    path = PODS.path(objects.job["metadata"]["namespace"])
-    stored = api.request("POST", path, pod, dryRun="All")
+    stored = lifecycle.dry_run_pod(api, objects, _probe_name())
     return _GATE in (stored["spec"].get("schedulingGates") or ())
 
 

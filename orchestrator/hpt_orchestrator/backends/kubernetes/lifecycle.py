@@ -64,20 +64,23 @@ def restore_shared(api: Api, objects: Objects, waits_for: Reason | None) -> None
             provide_shared(api, objects)
 
 
+def dry_run_pod(api: Api, objects: Objects, name: str) -> Manifest:
+    """Return the job's leading Pod as the cluster would store it."""
+    template = objects.kind.sample_pod(objects.job)
+    pod = {"metadata": {**template["metadata"], "name": name}, "spec": template["spec"]}
+    return api.request("POST", PODS.path(objects.job["metadata"]["namespace"]), pod, dryRun="All")
+
+
 def try_pod(api: Api, objects: Objects) -> str | None:
     """Return why the cluster would refuse one of the job's Pods, creating nothing.
 
     An operator that cannot create a Pod writes no status, and its Event may be dropped. Without
     the right to create Pods, this raises ApiError.
     """
-    job, kind = objects.job, objects.kind
-    if not kind.samples_exactly:
+    if not objects.kind.samples_exactly:
         return None
-    template = kind.sample_pod(job)
-    metadata = {**template["metadata"], "name": f"{job['metadata']['name']}-probe"}
-    pod = {"metadata": metadata, "spec": template["spec"]}
     try:
-        api.request("POST", PODS.path(job["metadata"]["namespace"]), pod, dryRun="All")
+        dry_run_pod(api, objects, f"{objects.job['metadata']['name']}-probe")
     except ApiError as error:
         if error.passing or isinstance(error, RightsError):
             raise

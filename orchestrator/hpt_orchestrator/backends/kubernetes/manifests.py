@@ -1,5 +1,6 @@
 """What kind of value each manifest key holds, for validation and for filling placeholders."""
 
+import copy
 import re
 from dataclasses import dataclass, fields, replace
 from typing import Any
@@ -71,6 +72,12 @@ def mark(manifest: Manifest, labels: dict[str, str], annotations: dict[str, str]
     for key, marks in (("labels", labels), ("annotations", annotations)):
         if marks:
             ensure(metadata, key, {}).update(marks)
+
+
+def image_and_user(container: Manifest) -> Manifest:
+    """Return what another container needs in order to run this one's image, as the same user."""
+    keys = ("image", "imagePullPolicy", "securityContext")
+    return {key: copy.deepcopy(container[key]) for key in keys if key in container}
 
 
 def literal(text: str) -> str:

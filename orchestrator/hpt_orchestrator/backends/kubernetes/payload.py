@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from hpt_orchestrator.backends.kubernetes import injection, upload
 from hpt_orchestrator.backends.kubernetes.manifests import literal
-from hpt_orchestrator.model.nested_data import Manifest
+from hpt_orchestrator.model.nested_data import Manifest, ensure
 from hpt_orchestrator.model.study import Study
 
 
@@ -83,6 +83,13 @@ class Payload:
             threads = {"name": "OMP_NUM_THREADS", "value": str(self.threads)}
             found.setdefault(threads["name"], threads)
         return list(found.values())
+
+    def set_account(self, spec: Manifest) -> None:
+        """Give a Pod's spec its service account and its secrets for pulling."""
+        if self.service_account:
+            spec["serviceAccountName"] = self.service_account
+        for name in self.pull_secrets:
+            ensure(spec, "imagePullSecrets", []).append({"name": name})
 
     def set_command(self, container: Manifest) -> None:
         """For anything with a container's `command` and `args`."""

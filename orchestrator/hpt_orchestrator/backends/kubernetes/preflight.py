@@ -6,7 +6,14 @@ from hpt_orchestrator.backends.kubernetes import discovery, trainer_check
 from hpt_orchestrator.backends.kubernetes.api import Api, ApiError
 from hpt_orchestrator.backends.kubernetes.job_objects import GPU
 from hpt_orchestrator.backends.kubernetes.kinds.train_job import TrainJob
-from hpt_orchestrator.backends.kubernetes.resources import EVENTS, JOBS, NODES, PODS, Resource
+from hpt_orchestrator.backends.kubernetes.resources import (
+    CONFIG_MAPS,
+    EVENTS,
+    JOBS,
+    NODES,
+    PODS,
+    Resource,
+)
 from hpt_orchestrator.backends.kubernetes.settings import KubernetesSettings
 from hpt_orchestrator.model.errors import InputError, UnavailableError
 from hpt_orchestrator.model.nested_data import dig
@@ -53,8 +60,7 @@ def _rights(study: Study) -> list[tuple[Resource, str, str]]:
     if study.checkpoints_kept is not None and jobs != JOBS:
         needed.append((JOBS, "", "create"))  # A Job removes the checkpoints that are not kept.
     if study.upload_folder is not None:
-        config_maps = Resource("v1", "configmaps")
-        needed += [(config_maps, "", verb) for verb in ("create", "patch", "delete")]
+        needed += [(CONFIG_MAPS, "", verb) for verb in ("create", "patch", "delete")]
     return needed
 
 

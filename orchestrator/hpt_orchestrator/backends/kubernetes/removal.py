@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from hpt_orchestrator.backends.interface import Job
 from hpt_orchestrator.backends.kubernetes import job_objects, labels, sample_job
 from hpt_orchestrator.backends.kubernetes.api import Api
-from hpt_orchestrator.backends.kubernetes.manifests import literal
+from hpt_orchestrator.backends.kubernetes.manifests import image_and_user, literal
 from hpt_orchestrator.backends.kubernetes.resources import JOBS
 from hpt_orchestrator.backends.kubernetes.settings import KubernetesSettings
 from hpt_orchestrator.model.nested_data import Manifest, dig
@@ -22,7 +22,6 @@ _FROM_POD = (
     "nodeName",
     "tolerations",
 )
-_FROM_CONTAINER = ("image", "imagePullPolicy", "securityContext")
 # A quota refuses a Pod that states none.
 _SMALL = {"cpu": "100m", "memory": "128Mi"}
 _DEADLINE_SECONDS = 3600
@@ -70,7 +69,7 @@ def _job(
         return None
     remover = {
         "name": "discard",
-        **{key: container[key] for key in _FROM_CONTAINER if key in container},
+        **image_and_user(container),
         "command": ["rm", "-rf", "--", *map(literal, folders)],
         "volumeMounts": [found[1]],
         "resources": {"requests": _SMALL, "limits": _SMALL},

@@ -23,6 +23,7 @@ class Resource:
 PODS = Resource("v1", "pods")
 EVENTS = Resource("v1", "events")
 NODES = Resource("v1", "nodes")
+CONFIG_MAPS = Resource("v1", "configmaps")
 JOBS = Resource("batch/v1", "jobs")
 WORKLOADS = [Resource(f"kueue.x-k8s.io/{v}", "workloads") for v in ("v1beta2", "v1beta1")]
 

@@ -77,6 +77,10 @@ def assess(
             now, JobStatus(Phase.ENDED, reason, exit_code, since, end_time, place), after
         )
 
+    def after_crash(pod: Pod, times: int, after: float) -> Assessment:
+        exit_code = (pod.last_ending or {}).get("exitCode") or 1
+        return ended(diagnosis.crash(pod, times), exit_code, after)
+
     done = [pod for pod in pods if pod.ended_by_itself and pod.exited_with_0]
     deciding = sum(pod.role == outlook.deciding_role for pod in done)
     if deciding >= outlook.successes_needed and not outlook.submits:
@@ -109,8 +113,7 @@ def assess(
         times = crashes if outlook.pods == 1 and crashed else first.crashes
         # The signal that removed a Pod is not how its script had been ending.
         first = first.intact if first.intact.last_ending else first
-        exit_code = (first.last_ending or {}).get("exitCode") or 1
-        return ended(diagnosis.crash(first, times), exit_code, SETTLE_SECONDS * (outlook.pods > 1))
+        return after_crash(first, times, SETTLE_SECONDS * (outlook.pods > 1))
     early = late_nodes.failed_to_start(outlook, pods)
     if early and (late := late_nodes.reason(outlook, early, pods, events, history)):
         return _late(late, place)
@@ -125,8 +128,7 @@ def assess(
         return ended(obstacle.reason if obstacle else said, after=SETTLE_SECONDS)
     if obstacle is None and _is_unconcluded(outlook, pods):
         if crashed:
-            exit_code = (crashed[0].last_ending or {}).get("exitCode") or 1
-            return ended(diagnosis.crash(crashed[0], 1), exit_code, settings.patience)
+            return after_crash(crashed[0], 1, settings.patience)
         message = (
             f"Its {settings.kind} seems to have ended, but {outlook.awaited}. "
             "Correct kubernetes.succeeded or kubernetes.failed."
@@ -139,7 +141,7 @@ def assess(
 
 def _is_unconcluded(outlook: Outlook, pods: Sequence[Pod]) -> bool:
     """With a misspelt condition, a job whose work is over would be waited for without end."""
-    leaders = [pod for pod in pods if (pod.role, pod.index) == (outlook.deciding_role, 0)]
+    leaders = [pod for pod in pods if pod.replica == outlook.leader]
     is_idle = bool(leaders) and not any(pod.active and not pod.taken for pod in pods)
     return outlook.awaited is not None and (is_idle or outlook.seems_ended)
 
@@ -153,17 +155,17 @@ def _late(reason: Reason, place: str) -> Assessment:
 def _suspended(
     settings: KubernetesSettings, history: History, workload: Manifest | None
 ) -> Assessment:
-    obstacle = explained = workloads.obstacle(workload)
+    obstacle, said = workloads.obstacle(workload), workloads.says(workload)
+    # A wait is told once, so Kueue gets a moment to say what it is for.
+    quiet = 0.0 if history.started or said or obstacle else QUIET_SECONDS
     if obstacle is None:
-        reason, said = _REQUEUED if history.started else _QUEUED, workloads.says(workload)
+        reason = _REQUEUED if history.started else _QUEUED
         message = f"{reason.message} Kueue says: {said}." if said else reason.message
         obstacle = Obstacle(Reason(reason.code, message), clears=True)
     elif history.started or history.resumes:
         # It was admitted once, so the queue has been changed since, and may be changed back.
         obstacle = replace(obstacle, clears=True)
-    # A wait is told once, so Kueue gets a moment to say what it is for.
-    is_unexplained = not (history.started or workloads.says(workload) or explained)
-    return replace(_waiting(settings, history, obstacle, ""), quiet=QUIET_SECONDS * is_unexplained)
+    return replace(_waiting(settings, history, obstacle, ""), quiet=quiet)
 
 
 def _waiting(

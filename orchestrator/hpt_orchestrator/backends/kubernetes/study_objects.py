@@ -11,10 +11,9 @@ from collections.abc import Collection
 from hpt_orchestrator.backends.kubernetes import labels, upload
 from hpt_orchestrator.backends.kubernetes.api import AlreadyExistsError, Api, ApiError, RightsError
 from hpt_orchestrator.backends.kubernetes.job_objects import Objects
-from hpt_orchestrator.backends.kubernetes.resources import Resource
+from hpt_orchestrator.backends.kubernetes.resources import CONFIG_MAPS
 from hpt_orchestrator.model.nested_data import Manifest, dig
 
-_CONFIG_MAPS = Resource("v1", "configmaps")
 _CONTENTS = ("data", "binaryData")
 
 
@@ -109,7 +108,7 @@ class StudyObjects:
 
     def _create(self, manifest: Manifest, **query: str) -> bool:
         """Return False if one of its name exists."""
-        path = _CONFIG_MAPS.path(self._namespace)
+        path = CONFIG_MAPS.path(self._namespace)
         with contextlib.suppress(AlreadyExistsError):
             self._api.request("POST", path, manifest, fieldValidation="Strict", **query)
             return True
@@ -117,11 +116,11 @@ class StudyObjects:
 
     def _patch(self, name: str, patch: Manifest) -> Manifest | None:
         try:
-            return self._api.request("PATCH", _CONFIG_MAPS.path(self._namespace, name), patch)
+            return self._api.request("PATCH", CONFIG_MAPS.path(self._namespace, name), patch)
         except ApiError as error:
             if error.status != 404:
                 raise
             return None
 
     def _delete(self, name: str) -> None:
-        self._api.delete(_CONFIG_MAPS.path(self._namespace, name))
+        self._api.delete(CONFIG_MAPS.path(self._namespace, name))

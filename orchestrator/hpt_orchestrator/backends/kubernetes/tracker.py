@@ -108,9 +108,10 @@ class Tracker:
         with self._lock:
             self.manifest = manifest
             self._deleted = deleted or "deletionTimestamp" in manifest["metadata"]
-            if self._outlook().suspended:
+            outlook = self._outlook()
+            if outlook.suspended:
                 self._dismissed |= self._pods.keys()
-            if self._outlook().succeeded:
+            if outlook.succeeded:
                 self._seen_success = min(self._seen_success, time.monotonic())
 
     def created(self, manifest: Manifest) -> None:
@@ -213,7 +214,7 @@ class Tracker:
         for pod in pods:
             if pod.uid not in self._logs and pod.start_time and self.manifest is not None:
                 outlook = self._outlook()
-                leading = (pod.role, pod.index) == (outlook.deciding_role, 0)
+                leading = pod.replica == outlook.leader
                 # The log of a cluster's Pod, unlike its submitter's, matters only after a crash.
                 if outlook.submits and not leading and (pod.disruption or not pod.crashes):
                     continue

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from hpt_orchestrator.backends.kubernetes.kinds import runtimes
 from hpt_orchestrator.backends.kubernetes.kinds.train_job import TrainJob
+from hpt_orchestrator.backends.kubernetes.manifests import image_and_user
 from hpt_orchestrator.formats.foreign.translation import Translation
 from hpt_orchestrator.model.nested_data import Manifest, dig, ensure
 
@@ -19,8 +20,7 @@ def by_init_container(pod: Manifest, container: Manifest, path: str) -> bool:
     if not _may_mount(container, path):
         return False
     mount = _mount(pod, container, path)
-    kept = ("image", "imagePullPolicy", "securityContext")
-    link = {key: container[key] for key in kept if key in container}
+    link = image_and_user(container)
     link |= {"command": ["ln", "-sf", "/dev/stdout", path], "volumeMounts": [dict(mount)]}
     ensure(pod, "initContainers", []).append({"name": _VOLUME, **link})
     return True

@@ -97,7 +97,9 @@ class OtherKind(PodTemplateKind):
         self._template = template
         self._is_kubeflows = str(self.api_version).startswith("kubeflow.org/")
         self._primary = settings.primary if settings else None
-        self._successes = (settings.succeeded,) if settings and settings.succeeded else None
+        self._successes = (
+            (settings.succeeded,) if settings and settings.succeeded else interface.SUCCESSES
+        )
         self._failure = (settings and settings.failed) or "Failed"
 
     def shaped_by(self, settings: "KubernetesSettings") -> "OtherKind":
@@ -171,7 +173,7 @@ class OtherKind(PodTemplateKind):
         for key in ("succeeded", "failed"):
             if getattr(settings, key) in _NOT_FINAL:
                 raise document.error(("kubernetes", key), "must be a condition that ends the job.")
-        if self._failure in (self._successes or interface.SUCCESSES):
+        if self._failure in self._successes:
             raise document.error(("kubernetes", "failed"), "is also the condition of a success.")
         if settings.upload and self._launches_others(job):
             for role in self._ranked(job)[1:]:
@@ -255,20 +257,19 @@ class OtherKind(PodTemplateKind):
             _whole(limits),
             _whole([dig(job, "spec", "failurePolicy", "maxRestarts")]),
         )
-        successes = self._successes or interface.SUCCESSES
         held = [
             str(one.get("type"))
             for one in dig(job, "status", "conditions") or ()
             if one.get("status") == "True"
         ]
+        endings = listing((*self._successes, self._failure), "or")
         return Outlook(
-            awaited=f"hpt waits for the condition {listing((*successes, self._failure), 'or')}, "
-            f"and it has {listing(held) or 'none'}",
+            awaited=f"hpt waits for the condition {endings}, and it has {listing(held) or 'none'}",
             seems_ended=bool({*interface.SUCCESSES, "Failed"} & set(held)),
             pods=1 if in_stages else max(sum(role.count for role in roles), 1),
             noticed=bool(job.get("status")),
             suspended=bool(dig(job, "spec", "suspend") or dig(job, "spec", "runPolicy", "suspend")),
-            succeeded=any(interface.condition(job, name) for name in successes),
+            succeeded=any(interface.condition(job, name) for name in self._successes),
             failure=interface.failure(job, self._failure),
             deciding_role=roles[0].word,
             successes_needed=BY_CONDITION,

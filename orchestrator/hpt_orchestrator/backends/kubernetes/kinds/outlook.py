@@ -41,6 +41,11 @@ class Outlook:
     seems_ended: bool = False
     """It has a condition that usually ends a job, though not one that we wait for."""
 
+    @property
+    def leader(self) -> str:
+        """The replica whose log is the trial's own."""
+        return f"{self.deciding_role}-0"
+
     def has_enough(self, replicas: Sequence[str]) -> bool:
         """Return whether the job can train on these replicas."""
         return len(replicas) >= (self.least_pods or self.pods) and self.host in (None, *replicas)

@@ -82,10 +82,7 @@ class PodTemplateKind(Kind):
         assert container is not None, "The study's reader has checked that."
         pod_settings.apply(payload.pod, spec, container)
         spec.setdefault("terminationGracePeriodSeconds", payload.grace)
-        if payload.service_account:
-            spec["serviceAccountName"] = payload.service_account
-        for name in payload.pull_secrets:
-            ensure(spec, "imagePullSecrets", []).append({"name": name})
+        payload.set_account(spec)
         for source in payload.env_from:
             ensure(container, "envFrom", []).append(source)
         container.update(payload.container_fields)

@@ -14,7 +14,13 @@ from hpt_orchestrator.backends.kubernetes.kinds import ray_probes
 from hpt_orchestrator.backends.kubernetes.kinds.interface import TEMPLATE
 from hpt_orchestrator.backends.kubernetes.kinds.outlook import Outlook
 from hpt_orchestrator.backends.kubernetes.kinds.pod_templates import PodTemplateKind
-from hpt_orchestrator.backends.kubernetes.manifests import USUAL_KEYS, Keys, literal, mark
+from hpt_orchestrator.backends.kubernetes.manifests import (
+    USUAL_KEYS,
+    Keys,
+    image_and_user,
+    literal,
+    mark,
+)
 from hpt_orchestrator.backends.kubernetes.payload import Payload
 from hpt_orchestrator.backends.ray import submission
 from hpt_orchestrator.model import placeholders
@@ -214,7 +220,6 @@ def _as_variables(values: dict[str, str]) -> list[Manifest]:
 
 
 def _unpacker(ray: Manifest, payload: Payload) -> Manifest:
-    taken = ("image", "imagePullPolicy", "securityContext")
     # A quota refuses a container that states none. These add nothing to what the Pod asks for.
     resources = {
         key: {name: amounts[name] for name in ("cpu", "memory") if name in amounts}
@@ -223,7 +228,7 @@ def _unpacker(ray: Manifest, payload: Payload) -> Manifest:
     }
     return {
         "name": "hpt-unpack",
-        **{key: copy.deepcopy(ray[key]) for key in taken if key in ray},
+        **image_and_user(ray),
         "command": upload.unpack_command(),
         "resources": resources,
         "volumeMounts": [{"name": one.name, "mountPath": one.path} for one in payload.volumes],
@@ -235,7 +240,7 @@ def _submitter(head: Manifest) -> Manifest:
     ray = head["containers"][0]
     container = {
         "name": "ray-job-submitter",
-        **{key: ray[key] for key in ("image", "imagePullPolicy", "securityContext") if key in ray},
+        **image_and_user(ray),
         "resources": {
             "requests": {"cpu": "100m", "memory": "200Mi"},
             "limits": {"cpu": "1", "memory": "1Gi"},

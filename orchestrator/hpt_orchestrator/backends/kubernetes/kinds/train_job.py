@@ -171,10 +171,7 @@ class TrainJob(Kind):
         # Trainer 2.2.0 lacks this field. A shorter grace needs none, as we delete the Pods with it.
         if payload.grace > runtimes.USUAL_GRACE and "terminationGracePeriodSeconds" not in stated:
             spec.setdefault("terminationGracePeriodSeconds", payload.grace)
-        if payload.service_account:
-            spec["serviceAccountName"] = payload.service_account
-        for name in payload.pull_secrets:
-            ensure(spec, "imagePullSecrets", []).append({"name": name})
+        payload.set_account(spec)
         volumes = [*payload.volumes, *([run_once.VOLUME] if once else [])]
         containers = (container, stated["containers"][0])
         paths = [
