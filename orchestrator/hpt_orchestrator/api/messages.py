@@ -7,6 +7,7 @@ from typing import Any
 
 from hpt import _records
 from hpt_orchestrator.api import study_pb2 as pb
+from hpt_orchestrator.api.study_files import file_of
 from hpt_orchestrator.engine import lease
 from hpt_orchestrator.engine.attempts.reproduction import command_to_reproduce
 from hpt_orchestrator.model.reasons import Reason
@@ -109,6 +110,8 @@ def trial(
         checkpoint_dir="" if record.discarded or is_gone else _text(record.checkpoint_dir),
         command=_text(command_to_reproduce(spec, record, attempts[-1])) if attempts else "",
         hydra_dir=hydra_dir,
+        excluded=record.excluded,
+        first_attempt=record.first_attempt,
         lost_reports=sum(attempt.lost_reports for attempt in attempts),
     )
 
@@ -133,6 +136,8 @@ def study(
         planned_trials=spec.expected_trials(points, sum(counts.values())),
         parallel=record.parallel,
         served=record.served,
+        version=record.lineage.version,
+        file=file_of(record.source),
         trial_counts={state.value: number for state, number in counts.items()},
         best_trial=best,
         best_values=best_values,

@@ -83,7 +83,7 @@ class Objective(_message.Message):
     def __init__(self, metric: _Optional[str] = ..., goal: _Optional[str] = ..., use: _Optional[str] = ...) -> None: ...
 
 class Study(_message.Message):
-    __slots__ = ("name", "state", "reason", "spec_json", "objectives", "planned_trials", "parallel", "trial_counts", "best_trial", "max_step", "address", "create_time", "end_time", "served", "best_values", "gpus_per_trial", "best_warnings", "run_seconds")
+    __slots__ = ("name", "state", "reason", "spec_json", "objectives", "planned_trials", "parallel", "trial_counts", "best_trial", "max_step", "address", "create_time", "end_time", "served", "best_values", "gpus_per_trial", "best_warnings", "run_seconds", "version", "file")
     class TrialCountsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -109,6 +109,8 @@ class Study(_message.Message):
     GPUS_PER_TRIAL_FIELD_NUMBER: _ClassVar[int]
     BEST_WARNINGS_FIELD_NUMBER: _ClassVar[int]
     RUN_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    FILE_FIELD_NUMBER: _ClassVar[int]
     name: str
     state: StudyState
     reason: Reason
@@ -127,10 +129,36 @@ class Study(_message.Message):
     gpus_per_trial: float
     best_warnings: _containers.RepeatedScalarFieldContainer[str]
     run_seconds: float
-    def __init__(self, name: _Optional[str] = ..., state: _Optional[_Union[StudyState, str]] = ..., reason: _Optional[_Union[Reason, _Mapping]] = ..., spec_json: _Optional[str] = ..., objectives: _Optional[_Iterable[_Union[Objective, _Mapping]]] = ..., planned_trials: _Optional[int] = ..., parallel: _Optional[int] = ..., trial_counts: _Optional[_Mapping[str, int]] = ..., best_trial: _Optional[_Union[Trial, _Mapping]] = ..., max_step: _Optional[int] = ..., address: _Optional[str] = ..., create_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., end_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., served: _Optional[bool] = ..., best_values: _Optional[_Iterable[float]] = ..., gpus_per_trial: _Optional[float] = ..., best_warnings: _Optional[_Iterable[str]] = ..., run_seconds: _Optional[float] = ...) -> None: ...
+    version: int
+    file: StudyFile
+    def __init__(self, name: _Optional[str] = ..., state: _Optional[_Union[StudyState, str]] = ..., reason: _Optional[_Union[Reason, _Mapping]] = ..., spec_json: _Optional[str] = ..., objectives: _Optional[_Iterable[_Union[Objective, _Mapping]]] = ..., planned_trials: _Optional[int] = ..., parallel: _Optional[int] = ..., trial_counts: _Optional[_Mapping[str, int]] = ..., best_trial: _Optional[_Union[Trial, _Mapping]] = ..., max_step: _Optional[int] = ..., address: _Optional[str] = ..., create_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., end_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., served: _Optional[bool] = ..., best_values: _Optional[_Iterable[float]] = ..., gpus_per_trial: _Optional[float] = ..., best_warnings: _Optional[_Iterable[str]] = ..., run_seconds: _Optional[float] = ..., version: _Optional[int] = ..., file: _Optional[_Union[StudyFile, _Mapping]] = ...) -> None: ...
+
+class StudyFile(_message.Message):
+    __slots__ = ("path", "overrides_json", "names_itself")
+    PATH_FIELD_NUMBER: _ClassVar[int]
+    OVERRIDES_JSON_FIELD_NUMBER: _ClassVar[int]
+    NAMES_ITSELF_FIELD_NUMBER: _ClassVar[int]
+    path: str
+    overrides_json: str
+    names_itself: bool
+    def __init__(self, path: _Optional[str] = ..., overrides_json: _Optional[str] = ..., names_itself: _Optional[bool] = ...) -> None: ...
+
+class StudyVersion(_message.Message):
+    __slots__ = ("number", "spec_json", "create_time", "first_trial", "changes")
+    NUMBER_FIELD_NUMBER: _ClassVar[int]
+    SPEC_JSON_FIELD_NUMBER: _ClassVar[int]
+    CREATE_TIME_FIELD_NUMBER: _ClassVar[int]
+    FIRST_TRIAL_FIELD_NUMBER: _ClassVar[int]
+    CHANGES_FIELD_NUMBER: _ClassVar[int]
+    number: int
+    spec_json: str
+    create_time: _timestamp_pb2.Timestamp
+    first_trial: int
+    changes: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, number: _Optional[int] = ..., spec_json: _Optional[str] = ..., create_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., first_trial: _Optional[int] = ..., changes: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Trial(_message.Message):
-    __slots__ = ("number", "point", "state", "params", "values", "metrics", "last_step", "best_step", "reason", "attempts", "checkpoint_dir", "command", "lost_reports", "steps_run", "repeat", "score_step", "best_step_value", "max_step", "hydra_dir")
+    __slots__ = ("number", "point", "state", "params", "values", "metrics", "last_step", "best_step", "reason", "attempts", "checkpoint_dir", "command", "lost_reports", "steps_run", "repeat", "score_step", "best_step_value", "max_step", "hydra_dir", "excluded", "first_attempt")
     class MetricsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -157,6 +185,8 @@ class Trial(_message.Message):
     BEST_STEP_VALUE_FIELD_NUMBER: _ClassVar[int]
     MAX_STEP_FIELD_NUMBER: _ClassVar[int]
     HYDRA_DIR_FIELD_NUMBER: _ClassVar[int]
+    EXCLUDED_FIELD_NUMBER: _ClassVar[int]
+    FIRST_ATTEMPT_FIELD_NUMBER: _ClassVar[int]
     number: int
     point: int
     state: TrialState
@@ -176,7 +206,9 @@ class Trial(_message.Message):
     best_step_value: float
     max_step: int
     hydra_dir: str
-    def __init__(self, number: _Optional[int] = ..., point: _Optional[int] = ..., state: _Optional[_Union[TrialState, str]] = ..., params: _Optional[_Iterable[_Union[Parameter, _Mapping]]] = ..., values: _Optional[_Iterable[float]] = ..., metrics: _Optional[_Mapping[str, float]] = ..., last_step: _Optional[int] = ..., best_step: _Optional[int] = ..., reason: _Optional[_Union[Reason, _Mapping]] = ..., attempts: _Optional[_Iterable[_Union[Attempt, _Mapping]]] = ..., checkpoint_dir: _Optional[str] = ..., command: _Optional[str] = ..., lost_reports: _Optional[int] = ..., steps_run: _Optional[int] = ..., repeat: _Optional[int] = ..., score_step: _Optional[int] = ..., best_step_value: _Optional[float] = ..., max_step: _Optional[int] = ..., hydra_dir: _Optional[str] = ...) -> None: ...
+    excluded: bool
+    first_attempt: int
+    def __init__(self, number: _Optional[int] = ..., point: _Optional[int] = ..., state: _Optional[_Union[TrialState, str]] = ..., params: _Optional[_Iterable[_Union[Parameter, _Mapping]]] = ..., values: _Optional[_Iterable[float]] = ..., metrics: _Optional[_Mapping[str, float]] = ..., last_step: _Optional[int] = ..., best_step: _Optional[int] = ..., reason: _Optional[_Union[Reason, _Mapping]] = ..., attempts: _Optional[_Iterable[_Union[Attempt, _Mapping]]] = ..., checkpoint_dir: _Optional[str] = ..., command: _Optional[str] = ..., lost_reports: _Optional[int] = ..., steps_run: _Optional[int] = ..., repeat: _Optional[int] = ..., score_step: _Optional[int] = ..., best_step_value: _Optional[float] = ..., max_step: _Optional[int] = ..., hydra_dir: _Optional[str] = ..., excluded: _Optional[bool] = ..., first_attempt: _Optional[int] = ...) -> None: ...
 
 class Attempt(_message.Message):
     __slots__ = ("number", "job", "command", "git_commit", "place", "start_time", "end_time", "exit_code", "reason", "waited_seconds", "create_time", "upload")
@@ -281,22 +313,26 @@ class UploadStudyResponse(_message.Message):
     def __init__(self, study: _Optional[_Union[Study, _Mapping]] = ...) -> None: ...
 
 class GetStudyRequest(_message.Message):
-    __slots__ = ("name", "with_pruning_risk")
+    __slots__ = ("name", "with_pruning_risk", "with_versions")
     NAME_FIELD_NUMBER: _ClassVar[int]
     WITH_PRUNING_RISK_FIELD_NUMBER: _ClassVar[int]
+    WITH_VERSIONS_FIELD_NUMBER: _ClassVar[int]
     name: str
     with_pruning_risk: bool
-    def __init__(self, name: _Optional[str] = ..., with_pruning_risk: _Optional[bool] = ...) -> None: ...
+    with_versions: bool
+    def __init__(self, name: _Optional[str] = ..., with_pruning_risk: _Optional[bool] = ..., with_versions: _Optional[bool] = ...) -> None: ...
 
 class GetStudyResponse(_message.Message):
-    __slots__ = ("study", "warnings", "pruning_risk")
+    __slots__ = ("study", "warnings", "pruning_risk", "versions")
     STUDY_FIELD_NUMBER: _ClassVar[int]
     WARNINGS_FIELD_NUMBER: _ClassVar[int]
     PRUNING_RISK_FIELD_NUMBER: _ClassVar[int]
+    VERSIONS_FIELD_NUMBER: _ClassVar[int]
     study: Study
     warnings: _containers.RepeatedCompositeFieldContainer[Event]
     pruning_risk: PruningRisk
-    def __init__(self, study: _Optional[_Union[Study, _Mapping]] = ..., warnings: _Optional[_Iterable[_Union[Event, _Mapping]]] = ..., pruning_risk: _Optional[_Union[PruningRisk, _Mapping]] = ...) -> None: ...
+    versions: _containers.RepeatedCompositeFieldContainer[StudyVersion]
+    def __init__(self, study: _Optional[_Union[Study, _Mapping]] = ..., warnings: _Optional[_Iterable[_Union[Event, _Mapping]]] = ..., pruning_risk: _Optional[_Union[PruningRisk, _Mapping]] = ..., versions: _Optional[_Iterable[_Union[StudyVersion, _Mapping]]] = ...) -> None: ...
 
 class ListStudiesRequest(_message.Message):
     __slots__ = ("page_size", "page_token")

@@ -15,6 +15,7 @@ from hpt_orchestrator.client.views import (
     StudyView,
     TrialView,
     Update,
+    VersionView,
 )
 from hpt_orchestrator.model.curve import Series
 from hpt_orchestrator.model.errors import UnknownCallError
@@ -79,6 +80,13 @@ class Client:
         response = self._transport.call("GetStudy", request)
         found = response.HasField("pruning_risk")
         return views.pruning_risk(response.pruning_risk) if found else None
+
+    def versions(self, name: str) -> list[VersionView]:
+        """Return nothing for a study that was never revised."""
+        response = self._transport.call(
+            "GetStudy", pb.GetStudyRequest(name=name, with_versions=True)
+        )
+        return [views.version(one) for one in response.versions]
 
     def watch(self, name: str) -> Iterator[Update]:
         """Yield the study's history, then its changes until it stops running."""

@@ -8,8 +8,9 @@ from functools import cached_property
 from typing import Any
 
 from hpt_orchestrator.api import study_pb2 as pb
+from hpt_orchestrator.api.study_files import source_of
 from hpt_orchestrator.model import ranking
-from hpt_orchestrator.model.study import Objective, Study
+from hpt_orchestrator.model.study import Objective, Source, Study
 
 _UNFINISHED = ("pending", "running", "paused")
 
@@ -66,6 +67,10 @@ class TrialView:
     max_step: int | None = None
     """Set only where its steps count otherwise than the study's."""
     hydra_dir: str = ""
+    excluded: bool = False
+    """Ranking, pruning and sampling pass over it."""
+    first_attempt: int = 1
+    """Above 1 if it was run again from nothing."""
 
     @property
     def value(self) -> float | None:
@@ -104,6 +109,9 @@ class StudyView:
     run_seconds: float | None = None
     """How long it had run by `read_time`."""
     read_time: float = field(default_factory=time.time, compare=False)
+    version: int = 1
+    source: Source | None = field(default=None, compare=False)
+    """The study file that it was last read from, on the machine of whoever ran or sent it."""
 
     @property
     def spec(self) -> dict[str, Any]:
@@ -142,6 +150,16 @@ class StudyView:
     @property
     def ended_trials(self) -> int:
         return sum(n for state, n in self.trial_counts.items() if state not in _UNFINISHED)
+
+
+@dataclass(frozen=True)
+class VersionView:
+    number: int
+    long_form: str
+    create_time: float | None
+    first_trial: int
+    """How many trials the study had by then."""
+    changes: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -255,6 +273,8 @@ def trial(message: pb.Trial) -> TrialView:
         best_step_value=_optional(message, "best_step_value"),
         max_step=_optional(message, "max_step"),
         hydra_dir=message.hydra_dir,
+        excluded=message.excluded,
+        first_attempt=message.first_attempt or 1,
     )
 
 
@@ -279,7 +299,14 @@ def study(message: pb.Study) -> StudyView:
         end_time=_time(message, "end_time"),
         best_warnings=tuple(message.best_warnings),
         run_seconds=_optional(message, "run_seconds"),
+        version=message.version or 1,
+        source=source_of(message),
     )
+
+
+def version(message: pb.StudyVersion) -> VersionView:
+    time, changes = _time(message, "create_time"), tuple(message.changes)
+    return VersionView(message.number, message.spec_json, time, message.first_trial, changes)
 
 
 def event(message: pb.Event) -> EventView:

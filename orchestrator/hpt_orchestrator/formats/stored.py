@@ -15,6 +15,7 @@ from hpt_orchestrator.backends import registry
 from hpt_orchestrator.model import expressions, placeholders
 from hpt_orchestrator.model.collector import Collector, Kind
 from hpt_orchestrator.model.nested_data import strings_in
+from hpt_orchestrator.model.records import StudyRecord
 from hpt_orchestrator.model.space import Choices, Constant, Parameter, Range, Space
 from hpt_orchestrator.model.study import Budget, Objective, Pruner, Resources, Sampler, Study
 
@@ -67,7 +68,13 @@ def read_stored(long_form: str, folder: str) -> Study:
         collectors=tuple(map(collector, collect if isinstance(collect, list) else [collect])),
         placeholders=_used_names(texts, space),
         resume_args=tuple(form.get("resume_args", ())),
+        warm_start=tuple(form.get("warm_start", ())),
     )
+
+
+def read_record(record: StudyRecord) -> Study:
+    """Return a stored study with its lineage. Its priors are stored apart."""
+    return replace(read_stored(record.spec, record.dir), lineage=record.lineage)
 
 
 def resources(stated: Mapping[str, Any], block: Mapping[str, Any]) -> Resources:

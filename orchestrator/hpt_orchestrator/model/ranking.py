@@ -13,6 +13,9 @@ from hpt_orchestrator.model.estimates import Estimate, estimate
 from hpt_orchestrator.model.records import Trial
 from hpt_orchestrator.model.study import Objective
 
+_STATES = ("running", "pending", "paused", "excluded", "failed", "stopped", "pruned", "succeeded")
+"""A point has the first of these that any of its trials has."""
+
 
 class Scored(Protocol):
     @property
@@ -25,6 +28,8 @@ class Scored(Protocol):
     def state(self) -> str: ...
     @property
     def values(self) -> tuple[float, ...]: ...
+    @property
+    def excluded(self) -> bool: ...
 
 
 AnyTrial = TypeVar("AnyTrial", bound=Scored)
@@ -41,7 +46,7 @@ class Result(Generic[AnyTrial]):
 
     @cached_property
     def succeeded(self) -> tuple[AnyTrial, ...]:
-        return tuple(trial for trial in self.trials if trial.state == "succeeded")
+        return tuple(t for t in self.trials if t.state == "succeeded" and not t.excluded)
 
     @property
     def complete(self) -> bool:
@@ -61,9 +66,8 @@ class Result(Generic[AnyTrial]):
 
     @property
     def state(self) -> str:
-        states = {str(trial.state) for trial in self.trials}
-        order = ("running", "pending", "paused", "failed", "stopped", "pruned", "succeeded")
-        return next((state for state in order if state in states), min(states))
+        states = {"excluded" if trial.excluded else str(trial.state) for trial in self.trials}
+        return next((state for state in _STATES if state in states), min(states))
 
 
 def results(trials: Iterable[AnyTrial], repeats: int) -> list[Result[AnyTrial]]:

@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 from hpt_orchestrator.model.reasons import Cause, Reason
 from hpt_orchestrator.model.space import Params
 from hpt_orchestrator.model.step_scale import Reference, Scale
-from hpt_orchestrator.model.study import Command, Source
+from hpt_orchestrator.model.study import Command, Lineage, Source
 
 
 class State(str, Enum):
@@ -137,6 +137,7 @@ class StudyRecord:
     uploads: tuple[Upload, ...] = ()
     """New attempts run the last. The others had unended attempts when that was sent."""
     former_sites: tuple[FormerSite, ...] = ()
+    lineage: Lineage = field(default_factory=Lineage)
 
     def seconds_run(self, now: float) -> float:
         """`now` is no later than its owner's last sign of life."""
@@ -241,6 +242,10 @@ class Trial:
     """It is trained to the end, to learn how its steps compare with the reference trial's."""
     folder_lasts: bool | None = None
     """Whether its last attempt's checkpoint folder outlasts the job. Earlier releases left None."""
+    excluded: bool = False
+    """Ranking, pruning and sampling pass over it."""
+    first_attempt: int = 1
+    """It was run again from nothing with this attempt. What earlier ones reported is no score."""
 
     def common_step(self, step: int) -> int:
         return self.scale.to_common(step) if self.scale else step
@@ -256,7 +261,7 @@ class Trial:
     @property
     def is_judged(self) -> bool:
         """Whether a pruner may end it. Further repeats run because the first passed."""
-        return self.repeat == 0 and not self.spared and not self.probes
+        return self.repeat == 0 and not (self.spared or self.probes or self.excluded)
 
     @property
     def blames_its_point(self) -> bool:
@@ -313,6 +318,8 @@ class Template:
     command: Command
     env: Mapping[str, str]
     workdir: str
+    config: str = ""
+    """The digest of the study's config file, if it has one."""
 
 
 @dataclass(frozen=True)

@@ -196,6 +196,21 @@ class Space:
                 whole[name] = rule.value(whole)
         return whole
 
+    def strays(self, params: Params) -> list[str]:
+        """Return the parameters whose value here is not one that the space could draw."""
+        found = []
+        for parameter in self.parameters:
+            if parameter.name in params:
+                try:
+                    parameter.domain.find(params[parameter.name])
+                except (LookupError, OverflowError):
+                    found.append(parameter.name)
+        return found
+
+    def lacks(self, params: Params) -> list[str]:
+        """Return the active parameters that a point has no value for, as after a revision."""
+        return [p.name for p in self.parameters if p.name not in params and p.is_active(params)]
+
     def broken_rule(self, whole: Params) -> str | None:
         applying = (rule for rule in self.require if rule.names <= whole.keys())
         return next((rule.text for rule in applying if not rule.value(whole)), None)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
 from hpt_orchestrator.model.collector import Collector
+from hpt_orchestrator.model.priors import Prior
 from hpt_orchestrator.model.space import Space
 
 Goal = Literal["minimize", "maximize"]
@@ -38,6 +39,27 @@ class Objective:
 class Sampler:
     name: str
     options: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class ConfigFile:
+    """The file that each trial gets a copy of, with its values merged in."""
+
+    name: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Lineage:
+    """What revisions have left in a study. The store has it, and the study file does not."""
+
+    version: int = 1
+    earlier_points: int = 0
+    """How many points it had when its space last changed."""
+    outside_points: int = 0
+    """How many of its stored and listed points its space does not hold."""
+    least_points: int = 0
+    """It goes on to this many, whatever `trials` says, so that newly listed points run."""
 
 
 @dataclass(frozen=True)
@@ -145,6 +167,12 @@ class Study:
     placeholders: frozenset[str]
     """The names that its command, env and templates use."""
     resume_args: tuple[str, ...] = ()
+    config: ConfigFile | None = None
+    warm_start: tuple[str, ...] = ()
+    """The sources, as stated."""
+    priors: tuple[Prior, ...] | None = field(default=None, compare=False)
+    """Their rows. None where they have not been read: a stored study then keeps those it has."""
+    lineage: Lineage = field(default=Lineage(), compare=False)
     warnings: tuple[str, ...] = ()
     notes: tuple[str, ...] = field(default=(), compare=False)
     """Where it differs from the other tool's file that it was read from."""
@@ -169,7 +197,12 @@ class Study:
 
     @property
     def planned_points(self) -> int:
-        return min(self.trials, self.space.size or self.trials)
+        return max(min(self.trials, self.most_points or self.trials), self.lineage.least_points)
+
+    @property
+    def most_points(self) -> int | None:
+        """How many points it could ever have, or None if there is no end to them."""
+        return self.space.size and self.space.size + self.lineage.outside_points
 
     @property
     def planned_trials(self) -> int:
@@ -200,7 +233,7 @@ class Study:
     @property
     def recipe(self) -> dict[str, Any]:
         """How a point is trained, by the study file's keys."""
-        keys = ("command", "resume_args", "env", "workdir", "resources", "backend")
+        keys = ("command", "resume_args", "env", "workdir", "config", "resources", "backend")
         return {**{key: getattr(self, key) for key in keys}, self.backend: self.settings}
 
     @property

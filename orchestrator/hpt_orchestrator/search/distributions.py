@@ -9,7 +9,7 @@ from typing import Any
 from optuna import distributions
 from optuna.distributions import BaseDistribution
 
-from hpt_orchestrator.model.space import Choices, Range, Space
+from hpt_orchestrator.model.space import Choices, Params, Range, Space
 
 
 def distribution(domain: Range | Choices) -> BaseDistribution:
@@ -35,6 +35,16 @@ def from_optuna(domain: Range | Choices, value: Any) -> Any:
 
 def distributions_of(space: Space) -> dict[str, BaseDistribution]:
     return {p.name: distribution(p.domain) for p in space.parameters if p.searched}
+
+
+def placed(space: Space, params: Params) -> dict[str, float]:
+    """Return the searched values that the space holds, in Optuna's internal representation."""
+    strays = space.strays(params)
+    return {
+        p.name: distribution(p.domain).to_internal_repr(to_optuna(p.domain, params[p.name]))
+        for p in space.parameters
+        if p.searched and p.name in params and p.name not in strays
+    }
 
 
 def to_unit(shape: BaseDistribution, value: float) -> float:

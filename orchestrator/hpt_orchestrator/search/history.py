@@ -16,7 +16,7 @@ from optuna.trial import TrialState as OptunaState
 from hpt_orchestrator.model.records import Trial, TrialState
 from hpt_orchestrator.model.space import Params
 from hpt_orchestrator.model.study import Study
-from hpt_orchestrator.search.distributions import distributions_of, to_optuna
+from hpt_orchestrator.search.distributions import distributions_of, placed
 from hpt_orchestrator.search.samplers import kind_of
 
 # Optuna's advice is about code that our users do not write.
@@ -46,7 +46,6 @@ class History:
         for key, value in state.items():
             self._storage.set_study_system_attr(self._id, key, value)
         self.distributions = distributions_of(study.space)
-        self._domains = {p.name: p.domain for p in study.space.parameters}
         self._paused: set[int] = set()
 
     def trial(self, point: int) -> FrozenTrial:
@@ -63,14 +62,10 @@ class History:
         for key, value in notes.items():
             self._storage.set_trial_system_attr(trial_id, key, value)
 
-    def place(self, point: int, params: Params) -> dict[str, float]:
-        """Set a point's parameters, and return them in Optuna's internal representation."""
-        placed = {}
-        for name, shape in self.distributions.items():
-            if name in params:
-                placed[name] = shape.to_internal_repr(to_optuna(self._domains[name], params[name]))
-                self._storage.set_trial_param(self._trial_id(point), name, placed[name], shape)
-        return placed
+    def place(self, point: int, params: Params) -> None:
+        trial_id = self._trial_id(point)
+        for name, value in placed(self._study.space, params).items():
+            self._storage.set_trial_param(trial_id, name, value, self.distributions[name])
 
     def note(self, point: int, step: int, value: float) -> None:
         if len(self._goals) == 1:  # Optuna has no curves for several objectives.

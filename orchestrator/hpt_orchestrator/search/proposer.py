@@ -23,8 +23,8 @@ _DRAWS_UNDER_RULES = 30_000  # The reader accepts a `require` that 1 draw in 2,0
 class Model(Protocol):
     """What a scheduler may put in place of the study's sampler."""
 
-    def place(self, point: int, params: Mapping[str, float]) -> None:
-        """Record a point's parameters, given in Optuna's internal representation."""
+    def place(self, point: int, params: Params) -> None:
+        """Record a point's values. After a revision some may be missing, or outside the space."""
 
     def sampler(self, point: int, study_seed: int, draw_seed: int) -> BaseSampler | None:
         """Return None to leave the draw to the study's sampler."""
@@ -41,6 +41,7 @@ class Proposer:
     ) -> None:
         self._study = study
         self._space = study.space
+        self._most = study.most_points
         self._seed = seed
         self._model = model
         self.history = History(study, seed, state)
@@ -61,7 +62,7 @@ class Proposer:
     def propose(self) -> Params | None:
         """Return a point that was never proposed before, or None if there is none."""
         number, params = self.count, None
-        if not self.exhausted and (self._space.size is None or number < self._space.size):
+        if not self.exhausted and (self._most is None or number < self._most):
             self.history.ask(self._sampler(number, 0))
             candidates = map(self._space.complete, self._candidates(number))
             allowed = (params for params in candidates if params is not None)
@@ -79,9 +80,9 @@ class Proposer:
             if self._completes(params, listed):
                 del self._listed[index]
                 break
-        placed = self.history.place(point, params)
+        self.history.place(point, params)
         if self._model:
-            self._model.place(point, placed)
+            self._model.place(point, params)
 
     def _completes(self, params: Params, listed: Params) -> bool:
         if self._space.is_list:

@@ -1,7 +1,8 @@
 """What the engine asks of a search: what to run next, and what to stop.
 
 A scheduler is rebuilt from the store at each start: `restore` for every point, each followed by
-`on_end` if the point has ended. It is never called inside a transaction, and may take seconds.
+`on_end` if the point has ended, or else `restore_excluded`. It is never called inside a
+transaction, and may take seconds.
 
 - `suggest` and `on_end` are called one at a time, in order. Only a free slot waits for them.
 - `on_report` is called on other threads, also while those run: in order for one point, and at the
@@ -20,7 +21,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 from pydantic import AliasChoices, Field
 
-from hpt_orchestrator.model.records import Point, Trial, Verdict
+from hpt_orchestrator.model.records import Point, Trial, TrialState, Verdict
 from hpt_orchestrator.model.study import Pruner, Study
 from hpt_orchestrator.search.samplers import kind_of
 from hpt_orchestrator.spec.document import Document
@@ -125,6 +126,11 @@ class Scheduler:
     def restore(self, point: Point, curve: Mapping[int, Values], steps: Steps) -> None:
         """Take in the next stored point, as still running. It has the last `state` of its own."""
         self.proposer.restore(point.number, point.params, point.search_state)
+
+    def restore_excluded(self, point: Point, steps: Steps) -> None:
+        """Take in the next stored point, which teaches nothing. No other call names it."""
+        self.restore(Point(point.number, point.params), {}, steps)
+        self.on_end(Trial(-1, point.number, point.params, state=TrialState.STOPPED))
 
     def suggest(self, slot: Slot) -> Start | Resume | None:
         """Return None to leave the slot free until the next verdict, end or change of `slot`.

@@ -17,6 +17,7 @@ from hpt_orchestrator.formats.native import (
     parameters,
     plan,
     repeats,
+    warm_start,
 )
 from hpt_orchestrator.formats.native.command import read_command, read_resume_args
 from hpt_orchestrator.model.errors import InputError
@@ -86,6 +87,11 @@ class StudyBlock(Block):
     points: list[Any] | None = Field(
         None,
         description="Sets of values to run first. With no parameters to search, the whole study.",
+    )
+    warm_start: Any = Field(
+        None,
+        description="Earlier results that guide the sampler: a study's name, a CSV file, or an "
+        "Optuna storage as in sqlite:///optuna.db#name. Several go in a list.",
     )
     require: Any = Field(
         None,
@@ -202,6 +208,7 @@ def read_native(
     sampler, trials = plan.read_plan(
         document, block.sampler, block.trials, space, objectives, pruner, "trials" in left_open
     )
+    sources = warm_start.read_sources(document, block.warm_start)
     collect_form = collect.read_collect(document, block.collect, objective, space)
     workdir = document.text(("workdir",), block.workdir)
     env = read_env(document, ("env",), block.env or {})
@@ -250,6 +257,7 @@ def read_native(
         "workdir": workdir,
         "parameters": parameters.long_form(space),
         "points": space.points,
+        **({"warm_start": sources} if sources else {}),
         **({"require": [rule.text for rule in space.require]} if space.require else {}),
         **({"repeats": repeats.long_form(space)} if block.repeats else {}),
         "objective": [goals.stated(one) for one in objectives],

@@ -9,8 +9,9 @@ from optuna.distributions import BaseDistribution
 from optuna.samplers import BaseSampler
 from optuna.trial import FrozenTrial
 
+from hpt_orchestrator.model.space import Params
 from hpt_orchestrator.model.study import Study
-from hpt_orchestrator.search.distributions import from_unit
+from hpt_orchestrator.search.distributions import from_unit, placed
 from hpt_orchestrator.search.forecast import candidates
 from hpt_orchestrator.search.forecast.allowance import Course
 from hpt_orchestrator.search.forecast.evidence import LAST, Evidence
@@ -28,6 +29,7 @@ class Forecaster:
 
     def __init__(self, study: Study, seed: int, state: Mapping[str, Any]) -> None:
         self.evidence = Evidence(study)
+        self._space = study.space
         self._seed = seed % 2**63
         self._draws = kind_of(study.sampler).forecasts
         self._fit = np.array(state[_FIT]) if _FIT in state else None
@@ -69,8 +71,8 @@ class Forecaster:
         # Another sampler's point is not the model's best.
         return outlook, float(worth[0] if self._draws else np.median(worth))
 
-    def place(self, point: int, params: Mapping[str, float]) -> None:
-        self.evidence.place(point, params)
+    def place(self, point: int, params: Params) -> None:
+        self.evidence.place(point, placed(self._space, params))
         if self._next and self._next[0] == point:
             self._fit = self._next[1].process.refit()
         self._next = None
