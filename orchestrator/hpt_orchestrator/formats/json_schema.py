@@ -16,6 +16,7 @@ from hpt_orchestrator.backends.registry import BACKENDS
 from hpt_orchestrator.backends.settings import BackendBlock
 from hpt_orchestrator.formats.native.checkpoints import CheckpointsBlock
 from hpt_orchestrator.formats.native.collect import CollectBlock
+from hpt_orchestrator.formats.native.config import ConfigBlock
 from hpt_orchestrator.formats.native.goals import MAX_OBJECTIVES, BudgetBlock, ObjectiveBlock
 from hpt_orchestrator.formats.native.parameters import AnyParameter
 from hpt_orchestrator.formats.native.reader import study_block
@@ -138,6 +139,7 @@ def study_schema() -> Schema:
         resume_args=WORDS,
         env=mapping_of(SCALAR),
         workdir=SCALAR,
+        config=any_of({"type": "string"}, _block(ConfigBlock)),
         parameters=mapping_of(_parameter()),
         points=list_of({"type": "object", "minProperties": 1}),
         require=WORDS,

@@ -17,7 +17,15 @@ from hpt_orchestrator.model.collector import Collector, Kind
 from hpt_orchestrator.model.nested_data import strings_in
 from hpt_orchestrator.model.records import StudyRecord
 from hpt_orchestrator.model.space import Choices, Constant, Parameter, Range, Space
-from hpt_orchestrator.model.study import Budget, Objective, Pruner, Resources, Sampler, Study
+from hpt_orchestrator.model.study import (
+    Budget,
+    ConfigFile,
+    Objective,
+    Pruner,
+    Resources,
+    Sampler,
+    Study,
+)
 
 PLAIN_KEYS = (
     "max_failed_trials",
@@ -68,6 +76,7 @@ def read_stored(long_form: str, folder: str) -> Study:
         collectors=tuple(map(collector, collect if isinstance(collect, list) else [collect])),
         placeholders=_used_names(texts, space),
         resume_args=tuple(form.get("resume_args", ())),
+        config=form.get("config") and ConfigFile(**_known(ConfigFile, form["config"])),
         warm_start=tuple(form.get("warm_start", ())),
     )
 

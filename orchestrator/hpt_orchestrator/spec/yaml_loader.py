@@ -71,7 +71,7 @@ def load_all(text: str, source: str) -> list[Document]:
     except YAMLError as error:
         documents = _parse_with_tabs(text, source) if "\t" in text else []
         if not documents:
-            raise _syntax_error(text, source, error) from None
+            raise syntax_error(text, source, error) from None
     if exact is not None:
         documents[0].data = exact  # YAML misreads JSON's surrogate pairs and Infinity.
     return [document for document in documents if document.data is not None]
@@ -135,7 +135,7 @@ def _as_json(text: str) -> Any:
     return None
 
 
-def _syntax_error(text: str, source: str, error: YAMLError) -> InputError:
+def syntax_error(text: str, source: str, error: YAMLError) -> InputError:
     """ruamel has one type for many faults, so they are told apart here, once, by their text."""
     if not isinstance(error, MarkedYAMLError) or error.problem_mark is None:
         line = text.count("\n", 0, getattr(error, "position", 0)) + 1

@@ -13,6 +13,7 @@ from hpt_orchestrator.formats import stored
 from hpt_orchestrator.formats.native import (
     checkpoints,
     collect,
+    config,
     goals,
     parameters,
     plan,
@@ -81,6 +82,11 @@ class StudyBlock(Block):
         None, description="Variables for each trial. They may hold placeholders."
     )
     workdir: Any = Field(".", description="Where the command runs, from this file's folder.")
+    config: Any = Field(
+        None,
+        description="The script's own YAML or JSON file. {{trial.config}} is the path of a copy "
+        "with the trial's values merged in.",
+    )
     parameters: dict[str, Any] | None = Field(
         None, description="The search space. Each is a range, a list, a constant or an expr."
     )
@@ -209,6 +215,7 @@ def read_native(
         document, block.sampler, block.trials, space, objectives, pruner, "trials" in left_open
     )
     sources = warm_start.read_sources(document, block.warm_start)
+    config_file = config.read_config(document, block.config, folder if may_read_files else None)
     collect_form = collect.read_collect(document, block.collect, objective, space)
     workdir = document.text(("workdir",), block.workdir)
     env = read_env(document, ("env",), block.env or {})
@@ -255,6 +262,7 @@ def read_native(
         **({"resume_args": resume_args} if resume_args else {}),
         "env": env,
         "workdir": workdir,
+        **({"config": {"name": config_file.name, "text": config_file.text}} if config_file else {}),
         "parameters": parameters.long_form(space),
         "points": space.points,
         **({"warm_start": sources} if sources else {}),
