@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from hpt_orchestrator.api import pages
 from hpt_orchestrator.api import study_pb2 as pb
-from hpt_orchestrator.model import curve_buckets, dimensions, pruning_risk, ranking
+from hpt_orchestrator.model import curve_buckets, dimensions, extents, pruning_risk, ranking
 from hpt_orchestrator.model.curve import Series
 from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.model.reasons import Cause
@@ -78,7 +78,7 @@ def _standing(study: Study, result: ranking.Result[Trial]) -> tuple[float, ...] 
     if result.values:
         return 0, ranking.losses(study.objectives, result.values)[0]
     first = result.trials[0]
-    if first.reason is None or first.reason.code not in _BEATEN:
+    if first.excluded or first.reason is None or first.reason.code not in _BEATEN:
         return None
     if first.value is None or not math.isfinite(first.value):
         return (2,)
@@ -95,7 +95,9 @@ def importances(study: Study, trials: Sequence[Trial]) -> dict[str, float]:
         return {}
     from hpt_orchestrator.search.importances import importances as weigh
 
-    return weigh(searched, points)
+    # A point outside the present range tells of its parameter too.
+    spanned = extents.spanned(study.space, (params for params, _ in points))
+    return weigh({name: spanned[name] for name in searched}, points)
 
 
 def risk_of_pruning(snapshot: Snapshot, study_id: int, study: Study) -> pb.PruningRisk | None:

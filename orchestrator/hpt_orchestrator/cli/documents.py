@@ -50,6 +50,8 @@ def trial(view: TrialView) -> dict[str, Any]:
         "seconds": round(view.seconds, 3),
         "checkpoint_dir": view.checkpoint_dir or None,
         "lost_reports": view.lost_reports,
+        "excluded": view.excluded,
+        "first_attempt": view.first_attempt,
         **_hydra_dir(view),
     }
 

@@ -14,6 +14,7 @@ from typing import Any
 
 from hpt_orchestrator.cli import documents, points
 from hpt_orchestrator.client.frames import times
+from hpt_orchestrator.client.states import shown_state
 from hpt_orchestrator.client.views import StudyView, TrialView
 from hpt_orchestrator.model import ranking
 from hpt_orchestrator.model.terminal import visible
@@ -69,7 +70,7 @@ def as_csv(study: StudyView, trials: Sequence[TrialView]) -> str:
     fixed = ["number", "state", "value", "last_step", "attempts", "seconds", "reason"]
     header = [*fixed, "start_time", "end_time", *(f"params.{name}" for name in params)]
     header += [*(f"metrics.{name}" for name in metrics), *(f"values.{name}" for name in several)]
-    header += dict.fromkeys(name for cells in about.values() for name in cells)
+    header += [*dict.fromkeys(name for cells in about.values() for name in cells), "excluded"]
     rows: list[Iterable[Any]] = [header]
     for trial in trials:
         fields = {
@@ -80,6 +81,7 @@ def as_csv(study: StudyView, trials: Sequence[TrialView]) -> str:
             **{f"metrics.{name}": value for name, value in trial.metrics.items()},
             **{f"values.{name}": v for name, v in zip(several, trial.values, strict=False)},
             **about[trial.point],
+            **({"pareto": False} if trial.excluded else {}),
         }
         rows.append([fields.get(name) for name in header])
     stream = io.StringIO()
@@ -97,6 +99,7 @@ def as_json(study: StudyView, trials: Sequence[TrialView], reports: Iterable[Any
         "state": study.state,
         "spec": {key: spec.get(key) for key in _SEARCH_KEYS},
         "best": study.best and study.best.number,
+        "best_in_doubt": bool(study.best_warnings),
         "trials": (
             {
                 **documents.trial(trial),
@@ -118,11 +121,11 @@ def as_cmle(study: StudyView, trials: Sequence[TrialView]) -> Any:
 
     def rank(trial: TrialView) -> tuple[float, ...]:
         value = _finite_value(trial)
-        place = places[trial.point] if trial.state == "succeeded" else len(places)
+        place = places[trial.point] if shown_state(trial) == "succeeded" else len(places)
         return place, *((math.inf,) if value is None else ranking.losses(study.objectives, [value]))
 
     output = {
-        "completedTrialCount": str(sum(t.state in ("succeeded", "pruned") for t in trials)),
+        "completedTrialCount": str(sum(shown_state(t) in ("succeeded", "pruned") for t in trials)),
         "isHyperparameterTuningJob": True,
         "hyperparameterMetricTag": study.objective.metric if study.objective else "",
         "trials": [_cmle_trial(study, trial) for trial in sorted(trials, key=rank)],
@@ -131,7 +134,9 @@ def as_cmle(study: StudyView, trials: Sequence[TrialView]) -> Any:
 
 
 def _finite_value(trial: TrialView) -> float | None:
-    return trial.value if trial.value is not None and math.isfinite(trial.value) else None
+    """The format cannot mark a trial as excluded, so such a one has no score in it."""
+    scored = trial.value is not None and math.isfinite(trial.value) and not trial.excluded
+    return trial.value if scored else None
 
 
 def _cmle_trial(study: StudyView, trial: TrialView) -> dict[str, Any]:
@@ -143,9 +148,9 @@ def _cmle_trial(study: StudyView, trial: TrialView) -> dict[str, Any]:
         "trialId": str(trial.number + 1),
         "hyperparameters": {name: str(value) for name, value in trial.params.items()},
         "finalMetric": final if value is not None and trial.ended else None,
-        "isTrialStoppedEarly": trial.state == "pruned" or None,
+        "isTrialStoppedEarly": shown_state(trial) == "pruned" or None,
         "startTime": start,
         "endTime": end,
-        "state": _CMLE_STATES.get(trial.state, "CANCELLED"),
+        "state": _CMLE_STATES.get(shown_state(trial), "CANCELLED"),
     }
     return {key: field for key, field in fields.items() if field is not None}

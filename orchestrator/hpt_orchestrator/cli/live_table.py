@@ -7,6 +7,7 @@ from rich.console import RenderableType
 
 from hpt_orchestrator.cli import output, sparklines, tables
 from hpt_orchestrator.cli.sparklines import Sketch
+from hpt_orchestrator.client.states import shown_state
 from hpt_orchestrator.client.views import StudyView, TrialView
 from hpt_orchestrator.model.terminal import visible
 from hpt_orchestrator.model.wording import count, duration
@@ -21,8 +22,11 @@ def render(
 ) -> list[RenderableType]:
     best = study.best.point if study.best else None
     columns: list[tables.Column] = [
-        ("trial", [f"{t.number}{'*' if t.point == best else ''}" for t in trials]),
-        ("state", [tables.state(trial.state) for trial in trials]),
+        (
+            "trial",
+            [f"{t.number}{'*' if t.point == best and not t.excluded else ''}" for t in trials],
+        ),
+        ("state", [tables.state(shown_state(trial)) for trial in trials]),
         ("step", ["" if trial.last_step is None else str(trial.last_step) for trial in trials]),
         ("time", [duration(trial.seconds) if trial.seconds else "" for trial in trials]),
     ]

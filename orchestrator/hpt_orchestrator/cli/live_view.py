@@ -40,6 +40,10 @@ class Followed:
         return len(self.by_number) >= sum(self.study.trial_counts.values())
 
     def take(self, update: Update) -> None:
+        for trial in update.trials:
+            known = self.by_number.get(trial.number)
+            if known is not None and known.first_attempt != trial.first_attempt:
+                self.sketches[trial.number] = Sketch()  # It runs again from nothing.
         # Replaced whole, because the live table reads it from another thread.
         self.by_number = self.by_number | {trial.number: trial for trial in update.trials}
         self.study = update.study
@@ -61,7 +65,7 @@ class Followed:
                     self.sketches[trial.number].add(step, value)
 
     def status(self) -> str:
-        study, parts = self.study, [summary.progress(self.study)]
+        study, parts = self.study, [summary.progress(self.study, self.by_number.values())]
         if study.best is not None and study.objective is not None:
             value = tables.number(study.best_value)
             who = (

@@ -18,6 +18,7 @@ STATE_STYLES = {
     "succeeded": "green",
     "failed": "red",
     "pruned": "dim",
+    "excluded": "dim",
     "paused": "magenta",
     "pending": "yellow",
     "interrupted": "yellow",

@@ -2,12 +2,14 @@
 
 import statistics
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from hpt_orchestrator.cli import hydra_folders, points, tables
 from hpt_orchestrator.cli.failures import print_failures
 from hpt_orchestrator.cli.output import STATE_STYLES, say, show
+from hpt_orchestrator.client.states import shown_state
 from hpt_orchestrator.client.views import PruningRiskView, StudyView, TrialView
 from hpt_orchestrator.model.study import Study
 from hpt_orchestrator.model.upload import Archive
@@ -56,8 +58,12 @@ def print_upload(study: Study, archive: Archive | None, verb: str) -> None:
             say(f"  Note: {message}", "yellow")
 
 
-def progress(study: StudyView) -> str:
-    counts = ", ".join(f"{number} {state}" for state, number in study.trial_counts.items())
+def progress(study: StudyView, trials: Iterable[TrialView] = ()) -> str:
+    states = Counter(study.trial_counts)
+    for trial in trials:
+        if trial.excluded:
+            states.update({trial.state: -1, "excluded": 1})
+    counts = ", ".join(f"{number} {state}" for state, number in (+states).items())
     done = f"{study.ended_trials} of {count(study.planned_trials, 'trial')} done"
     return f"{done} ({counts})" if counts else done
 
@@ -77,13 +83,13 @@ def seconds_left(study: StudyView, trials: Sequence[TrialView]) -> float | None:
 
 
 def pruning_saved(study: StudyView, trials: Sequence[TrialView]) -> str | None:
-    pruned = [trial for trial in trials if trial.state == "pruned"]
+    pruned = [trial for trial in trials if shown_state(trial) == "pruned"]
     if not pruned:
         return None
     stopped = f"Pruning stopped {count(len(pruned), 'trial')} early"
     if study.max_step is None:
         return f"{stopped}."
-    finished = [trial for trial in trials if trial.state == "succeeded"]
+    finished = [trial for trial in trials if shown_state(trial) == "succeeded"]
     saved = sum(max((t.max_step or study.max_step) - (t.steps_run or 0), 0) for t in pruned)
     whole = saved + sum(trial.steps_run or 0 for trial in (*pruned, *finished))
     if not saved:
@@ -100,7 +106,7 @@ def print_result(
     study: StudyView, trials: Sequence[TrialView], risk: PruningRiskView | None
 ) -> None:
     say(
-        f"Study {study.name} {_verb(study.state)}: {progress(study)}.",
+        f"Study {study.name} {_verb(study.state)}: {progress(study, trials)}.",
         f"bold {STATE_STYLES.get(study.state, '')}",
     )
     if study.reason is not None and study.reason.code != "completed":
@@ -108,11 +114,14 @@ def print_result(
     _print_tables(study, trials)
     hydra_folders.print_all(study, trials)
     print_failures(study, trials)
+    if excluded := [trial.number for trial in trials if trial.excluded]:
+        who = f"trial{'s' if excluded[1:] else ''} {listing(excluded)}"
+        say(f"\nExcluded from the ranking and the search: {who}.")
     if study.best is not None:
         say()
         print_best(study, trials)
     elif study.objective is not None and study.state == "succeeded":
-        say("\nNo trial succeeded, so there is no best one.")
+        say(f"\nNo {'other ' if excluded else ''}trial succeeded, so there is no best one.")
     if saved := pruning_saved(study, trials):
         say(f"\n{saved}")
     if risk is not None:
@@ -183,6 +192,21 @@ def _steps(study: StudyView, trial: TrialView) -> dict[str, str]:
     return fields
 
 
+def _beside_space(study: StudyView, trial: TrialView) -> str:
+    """Say how a point differs from those that the study would draw now."""
+    space = study.definition.space
+    if space.is_list:
+        return ""
+    gone = [name for name in trial.params if name not in space.names]
+    strays = [f"{name}={trial.params[name]}" for name in space.strays(trial.params)]
+    found = {
+        "the present space does not hold {}": strays,
+        "it ran before the study had {}": space.lacks(trial.params),
+        "the study no longer has {}": gone,
+    }
+    return "; ".join(words.format(listing(names)) for words, names in found.items() if names)
+
+
 def print_best(study: StudyView, trials: Sequence[TrialView]) -> None:
     result = points.in_order(study, trials)[0]
     best, repeated = result.succeeded[0], study.repeats > 1
@@ -199,6 +223,7 @@ def print_best(study: StudyView, trials: Sequence[TrialView]) -> None:
     _print_fields(
         {
             "Parameters": _parameters(study.point_params(best)),
+            "Space": _beside_space(study, best),
             "Trials": f"{numbers}; what follows is trial {best.number}'s" if repeated else "",
             **_steps(study, best),
             "Checkpoints": best.checkpoint_dir,
@@ -217,7 +242,9 @@ def print_doubts(study: StudyView) -> None:
 
 
 def print_trial(trial: TrialView) -> None:
-    say(f"Trial {trial.number}: {trial.state}", f"bold {STATE_STYLES.get(trial.state, '')}")
+    mark = ", but excluded from the ranking and the search" if trial.excluded else ""
+    style = f"bold {STATE_STYLES.get(shown_state(trial), '')}"
+    say(f"Trial {trial.number}: {trial.state}{mark}", style)
     _print_fields(
         {
             "Reason": f"{trial.reason.message} ({trial.reason.code})" if trial.reason else "",
@@ -233,7 +260,9 @@ def print_trial(trial: TrialView) -> None:
     )
     for attempt in trial.attempts:
         own = attempt.reason if attempt.reason != trial.reason else None
-        say(f"\nAttempt {attempt.number}", "bold")
+        is_void = attempt.number < trial.first_attempt
+        mark = " (before the trial was run again from nothing)" if is_void else ""
+        say(f"\nAttempt {attempt.number}{mark}", "bold")
         _print_fields(
             {
                 "Job": attempt.job + (f" on {attempt.place}" if attempt.place else ""),

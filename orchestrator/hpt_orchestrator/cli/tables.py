@@ -10,6 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from hpt_orchestrator.cli.output import STATE_STYLES, console, say, text
+from hpt_orchestrator.client.states import shown_state
 from hpt_orchestrator.client.views import StudyView, TrialView
 from hpt_orchestrator.model.space import Constant
 from hpt_orchestrator.model.wording import duration, short
@@ -69,7 +70,13 @@ def _result_columns(study: StudyView, views: Sequence[TrialView]) -> list[Column
 
 def parameter_columns(study: StudyView, rows: Sequence[Mapping[str, Any]]) -> list[Column]:
     space = study.definition.space
-    constants = {one.name for one in space.parameters if isinstance(one.domain, Constant)}
+    # Before a revision, a constant may have had other values, or none.
+    constants = {
+        one.name
+        for one in space.parameters
+        if isinstance(one.domain, Constant)
+        and all(row.get(one.name) == one.domain.values[0] for row in rows if one.is_active(row))
+    }
     constants -= {name for point in space.points for name in point}
     names = dict.fromkeys(name for row in rows for name in row if name not in constants)
     return [(name, [short(row[name]) if name in row else "" for row in rows]) for name in names]
@@ -79,11 +86,11 @@ def trials(study: StudyView, views: Sequence[TrialView]) -> Table:
     best = study.best.number if study.best and study.repeats == 1 else None
     fixed: list[Column] = [
         ("trial", [f"{view.number}{'*' if view.number == best else ''}" for view in views]),
-        ("state", [state(view.state) for view in views]),
+        ("state", [state(shown_state(view)) for view in views]),
         ("step", ["" if view.last_step is None else str(view.last_step) for view in views]),
         ("time", [duration(view.seconds) if view.seconds else "" for view in views]),
     ]
-    reasons = [v.reason.code if v.reason and v.reason.code != v.state else "" for v in views]
+    reasons = [v.reason.code if v.reason and v.reason.code != shown_state(v) else "" for v in views]
     if any(reasons):
         fixed.append(("reason", reasons))
     if study.repeats > 1:

@@ -12,7 +12,7 @@ def groups(trials: Iterable[TrialView], by_message: bool = True) -> list[Group]:
     return grouped(
         (trial.number, trial.reason.code, trial.reason.message if by_message else "")
         for trial in trials
-        if trial.state == "failed" and trial.reason is not None
+        if trial.state == "failed" and trial.reason is not None and not trial.excluded
     )
 
 
@@ -23,5 +23,6 @@ def shared_values(study: StudyView, trials: Iterable[TrialView]) -> list[str]:
     endings = [
         Ending(t.point, t.params, t.state, t.reason.code if t.reason else "", t.last_step)
         for t in trials
+        if not t.excluded
     ]
     return [str(finding) for finding in findings(study.definition.space, endings)]

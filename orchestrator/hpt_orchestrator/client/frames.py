@@ -25,6 +25,7 @@ _TRIAL_TYPES = {
     "start_time": "float64",
     "end_time": "float64",
     "checkpoint_dir": "object",
+    "excluded": "bool",
 }
 _POINT_TYPES = {
     "point": "int64",
@@ -122,11 +123,14 @@ def points(study: StudyView, views: Sequence[TrialView]) -> "DataFrame":
     own = {
         f"{name}.{metric}": "float64" for metric in _several(study) for name in estimates.COLUMNS
     }
-    return _frame(rows, _POINT_TYPES | own)
+    frame = _frame(rows, _POINT_TYPES | own)
+    frame.attrs["best_warnings"] = list(study.best_warnings)
+    return frame
 
 
 def curves(reports: Sequence[MetricView], views: Sequence[TrialView]) -> "DataFrame":
     frame = _pandas().DataFrame(reports, columns=list(_CURVE_TYPES)).astype(_CURVE_TYPES)
     frame["point"] = frame["trial"].map({t.number: t.point for t in views}).astype("int64")
     frame["state"] = frame["trial"].map({t.number: t.state for t in views}).astype("object")
+    frame["excluded"] = frame["trial"].isin([t.number for t in views if t.excluded])
     return frame

@@ -6,6 +6,7 @@ from typing import Any
 
 from hpt_orchestrator.client.client import Client
 from hpt_orchestrator.client.frames import times
+from hpt_orchestrator.client.states import shown_state
 from hpt_orchestrator.client.views import StudyView, TrialView
 from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.model.ranking import Result
@@ -31,7 +32,9 @@ def _exported(study: StudyView, result: Result[TrialView], curves: Curves) -> Ex
     state = result.state
     if state == "succeeded" and not result.complete:  # Its other repeats do not exist yet.
         state = "running" if study.state in ("running", "interrupted") else "stopped"
-    telling = next((trial for trial in result.trials if trial.state == state), result.trials[0])
+    telling = next(
+        (trial for trial in result.trials if shown_state(trial) == state), result.trials[0]
+    )
     attributes: dict[str, Any] = {
         "hpt_state": state,
         "hpt_reason": telling.reason and telling.reason.code,

@@ -86,11 +86,12 @@ def assess(
     `read(trial, step)` gives the objective's curve, at least to its first report from that step on.
     """
     # Ranks at one step say nothing where trials count their steps differently.
-    if len(study.objectives) != 1 or any(trial.scale for trial in trials):
+    if len(study.objectives) != 1 or any(t.scale and not t.excluded for t in trials):
         return None
     results = ranking.results(trials, len(study.space.repeats))
     # A pruner judges a point by its first trial, and the ranking by the mean of all.
     firsts = [r.trials[0] for r in results if r.trials[0].state is not TrialState.FAILED]
+    firsts = [trial for trial in firsts if not trial.excluded]
     stops = [_length(t) for t in firsts if t.state is TrialState.PRUNED and _length(t)]
     if not stops:
         return None
@@ -110,7 +111,7 @@ def assess(
     others = _sample([n for n in reached if n not in leaders], _MOST_TRIALS - len(leaders))
     early = [loss(number, step) for number in (*leaders, *others)]
 
-    trained = [r for r in order if _length(r.trials[0]) > step]
+    trained = [r for r in order if _length(r.trials[0]) > step and not r.trials[0].excluded]
     final = [
         (loss(r.trials[0].number, step), ranking.losses(study.objectives, r.values)[0])
         for r in _sample(trained, _MOST_TRIALS)

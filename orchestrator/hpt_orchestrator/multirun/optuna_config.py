@@ -149,8 +149,12 @@ def results(study: StudyView, trials: Sequence[TrialView], sweep: Sweep) -> dict
     """Return what that sweeper writes to optimization_results.yaml, which scripts go on to read."""
 
     def params(trial: TrialView) -> dict[str, Any]:
-        varied = (name for name, form in sweep.forms.items() if "value" not in form)
-        return {sweep.keys[name]: trial.params[name] for name in varied}
+        # A trial from before a revision may lack a key, or have another value for a constant.
+        return {
+            sweep.keys.get(name, name): value
+            for name, value in study.point_params(trial).items()
+            if sweep.forms.get(name) != {"value": value}
+        }
 
     if study.best is None:
         return None

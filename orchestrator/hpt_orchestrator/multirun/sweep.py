@@ -84,7 +84,8 @@ def sweep(config: DictConfig, loader: ConfigLoader, arguments: Sequence[str]) ->
         if results := optuna_config.results(followed.study, followed.trials, found):
             _save(config, "optimization_results.yaml", results)
     tolerated = followed.study.definition.max_failed_trials is not None
-    if exit_code(followed) or (followed.study.trial_counts.get("failed") and not tolerated):
+    failed = any(trial.state == "failed" and not trial.excluded for trial in followed.trials)
+    if exit_code(followed) or (failed and not tolerated):
         raise SystemExit(1)
 
 
@@ -216,6 +217,11 @@ def _job_return(study: str, overrides: Sequence[str], trial: TrialView | None) -
     returned = JobReturn(overrides=list(overrides), status=JobStatus.FAILED)
     if trial is None or not trial.attempts:
         returned.return_value = CompactHydraException(f"Study {study} ended before this job ran.")
+    elif trial.excluded:
+        again = f"hpt retry {shlex.quote(study)} {trial.number}"
+        returned.return_value = CompactHydraException(
+            f"Trial {trial.number} is excluded, so it has no result. `{again}` runs it again."
+        )
     elif trial.state in ("succeeded", "pruned"):
         returned.status = JobStatus.COMPLETED
         values = trial.values or (trial.metrics.get(RETURN_VALUE),)

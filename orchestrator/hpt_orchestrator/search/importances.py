@@ -30,7 +30,7 @@ def importances(
     for params, rank in points:
         values = {}
         for name, domain in dimensions.items():
-            # It may be inactive, or be from a listed point outside the range.
+            # It may be inactive, or have been added by a revision.
             with contextlib.suppress(LookupError):
                 values[name] = to_optuna(domain, domain.find(params[name]))
         own = {name: distributions[name] for name in values}

@@ -17,7 +17,9 @@ from optuna.distributions import (
 )
 from optuna.trial import FrozenTrial, TrialState
 
+from hpt_orchestrator.model.dimensions import is_number
 from hpt_orchestrator.model.errors import ConflictError, InputError
+from hpt_orchestrator.model.extents import holding
 from hpt_orchestrator.model.space import Choices, Constant, Params, Range, Space, identity
 from hpt_orchestrator.model.study import Objective
 
@@ -50,6 +52,10 @@ class _Column:
     distribution: BaseDistribution
     as_text: bool = False
 
+    def holds(self, value: Any) -> bool:
+        """A range does not hold the words that its parameter had before a revision."""
+        return isinstance(self.distribution, CategoricalDistribution) or is_number(value)
+
     def value(self, value: Any) -> Any:
         return json.dumps(value, sort_keys=True) if self.as_text else value
 
@@ -81,20 +87,28 @@ def _columns(space: Space, trials: Sequence[ExportedTrial]) -> dict[str, _Column
     columns = {}
     for name in {name for trial in trials for name in trial.params} - space.derived.keys():
         used = [trial.params[name] for trial in trials if name in trial.params]
+        numbers = [value for value in used if is_number(value)]
         match declared.get(name):
-            case None | Constant():  # Listed points may give these any value.
+            case Range() as domain:
+                columns[name] = _range(domain, numbers or [domain.min])
+            # Listed points and earlier versions of the study may have given these any value.
+            case domain if isinstance(wide := holding(domain, used), Range):
+                columns[name] = _range(wide, used)
+            case None | Constant():
                 columns[name] = _choices(used)
             case Choices(values):
                 columns[name] = _choices([*values, *used])
-            case Range() as domain if all(type(value) in (int, float) for value in used):
-                columns[name] = _range(domain, used)
     return columns
 
 
 def _frozen(trial: ExportedTrial, columns: Mapping[str, _Column], objectives: int) -> FrozenTrial:
     state = _STATES.get(trial.state, TrialState.FAIL)
-    params = {name: columns[name].value(v) for name, v in trial.params.items() if name in columns}
-    others = {name: value for name, value in trial.params.items() if name not in columns}
+    params = {
+        name: columns[name].value(value)
+        for name, value in trial.params.items()
+        if name in columns and columns[name].holds(value)
+    }
+    others = {name: value for name, value in trial.params.items() if name not in params}
     values = [v for v in (trial.value, *trial.others) if v is not None and math.isfinite(v)]
     scored = state in (TrialState.COMPLETE, TrialState.PRUNED) and len(values) == objectives
     if state is TrialState.COMPLETE and not scored:
@@ -124,7 +138,11 @@ def _all_frozen(
 
 
 def _create(
-    url: str | None, name: str, objectives: Sequence[Objective], trials: Sequence[FrozenTrial]
+    url: str | None,
+    name: str,
+    objectives: Sequence[Objective],
+    trials: Sequence[FrozenTrial],
+    in_doubt: bool,
 ) -> OptunaStudy:
     verbosity = optuna.logging.get_verbosity()
     optuna.logging.set_verbosity(optuna.logging.ERROR)
@@ -135,6 +153,8 @@ def _create(
             warnings.simplefilter("ignore", optuna.exceptions.ExperimentalWarning)
             study.set_metric_names([objective.metric for objective in objectives])
         study.add_trials(trials)
+        if in_doubt:
+            study.set_user_attr("hpt_best_in_doubt", True)
     finally:
         optuna.logging.set_verbosity(verbosity)  # The caller may use Optuna too.
     return study
@@ -145,8 +165,9 @@ def in_memory(
     objectives: Sequence[Objective],
     space: Space,
     trials: Sequence[ExportedTrial],
+    in_doubt: bool = False,
 ) -> OptunaStudy:
-    return _create(None, name, objectives, _all_frozen(space, trials, len(objectives)))
+    return _create(None, name, objectives, _all_frozen(space, trials, len(objectives)), in_doubt)
 
 
 def write_storage(
@@ -155,11 +176,12 @@ def write_storage(
     objectives: Sequence[Objective],
     space: Space,
     trials: Sequence[ExportedTrial],
+    in_doubt: bool = False,
 ) -> None:
     """Add the same study to a storage."""
     frozen = _all_frozen(space, trials, len(objectives))
     try:
-        _create(url, name, objectives, frozen)
+        _create(url, name, objectives, frozen, in_doubt)
     except optuna.exceptions.DuplicatedStudyError:
         raise ConflictError(
             f"--output: that storage already has a study called {name}. "

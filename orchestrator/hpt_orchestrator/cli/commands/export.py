@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from hpt_orchestrator.cli import exports, json_text, options
+from hpt_orchestrator.cli import exports, json_text, options, output
 from hpt_orchestrator.client.views import StudyView
 from hpt_orchestrator.model.errors import InputError
 
@@ -43,6 +43,8 @@ def export(
         chosen = Format.OPTUNA if "://" in target else by_name
     client = options.connect(server, db)
     view = client.study(options.choose_study(client, study))
+    for warning in view.best_warnings:
+        output.warning(warning)
     if chosen is Format.OPTUNA:
         _write_optuna(client, view, target)
         return
@@ -74,4 +76,6 @@ def _write_optuna(client: "Client", view: StudyView, target: str) -> None:
         raise InputError("An Optuna storage is a database. Name one, as in --output study.db.")
     url = target if "://" in target else f"sqlite:///{Path(target).absolute()}"
     trials = exported_trials(client, view)
-    write_storage(url, view.name, view.objectives, view.definition.space, trials)
+    write_storage(
+        url, view.name, view.objectives, view.definition.space, trials, bool(view.best_warnings)
+    )
