@@ -4,7 +4,7 @@ import functools
 import inspect
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -14,6 +14,8 @@ from hpt_orchestrator.cli import options, output
 from hpt_orchestrator.model.errors import InputError
 
 if TYPE_CHECKING:
+    from hpt_orchestrator.client.client import Client
+    from hpt_orchestrator.engine.home import Home
     from hpt_orchestrator.model.study import Study
 
 _Repeated = list[str] | None
@@ -51,6 +53,13 @@ class StudyFlags:
     gpus: Annotated[
         float | None, _option(metavar="N", meaning="For each trial. 0.25 puts four on a card.")
     ] = None
+    warm_start: Annotated[
+        _Repeated,
+        _option(
+            metavar="SOURCE",
+            meaning="Learn from earlier results: old-study, results.csv, sqlite:///optuna.db#name",
+        ),
+    ] = None
     name: options.Name = None
     backend: options.Backend = None
     trials: options.Trials = None
@@ -79,6 +88,7 @@ class StudyFlags:
             minimize=self.minimize or (),
             pruner=self.pruner,
             gpus=self.gpus,
+            warm_start=self.warm_start or (),
         )
         study = read_flags(overrides) if file is None else read_file(file, overrides, to_run)
         print_notes(study)
@@ -111,6 +121,17 @@ def print_notes(study: "Study") -> None:
         output.console(stderr=True).print(output.text(line, ""), soft_wrap=True)
     for warning in study.warnings:
         output.warning(warning)
+
+
+def warm_started(
+    study: "Study", home: "Home", service: "Client | None" = None, revise: bool = False
+) -> "Study":
+    """Return the study with the rows of its `warm_start`, and print how they were read."""
+    from hpt_orchestrator.client.warm_start import with_priors
+
+    warm = with_priors(replace(study, notes=(), warnings=(), needs={}), service, home, revise)
+    print_notes(warm)
+    return replace(study, priors=warm.priors)
 
 
 def takes_study(command: Callable[..., None]) -> Callable[..., None]:

@@ -3,11 +3,12 @@
 import os
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from hpt_orchestrator.backends import registry
 from hpt_orchestrator.formats import typed_values
+from hpt_orchestrator.formats.native.warm_start import typed_in, without_password
 from hpt_orchestrator.model import placeholders
 from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.model.nested_data import dig, strings_in
@@ -32,6 +33,19 @@ class Overrides:
     minimize: Sequence[str] = ()
     pruner: str | None = None
     gpus: float | None = None
+    warm_start: Sequence[str] = ()
+
+    def recorded(self) -> dict[str, Any]:
+        """Return the fields to store with the study, which hold no storage's password."""
+        fields = asdict(self)
+        fields["settings"] = [
+            without_password(text) if text.startswith("warm_start") else text
+            for text in self.settings
+        ]
+        # Left out when empty, since an earlier release passes each of these to its own class.
+        if sources := fields.pop("warm_start"):
+            fields["warm_start"] = [without_password(source) for source in sources]
+        return fields
 
     @property
     def typed_command(self) -> str | list[str] | None:
@@ -78,6 +92,9 @@ class Overrides:
             if translated and isinstance(stated, list) and "hypertune" in stated:
                 collectors = ["hypertune", *(one for one in collectors if one != "hypertune")]
             document.set(["collect"], collectors, "--collect")
+        if self.warm_start:
+            sources = [typed_in(self.typed_in, source) for source in self.warm_start]
+            document.set(["warm_start"], sources, "--warm-start")
         if self.job_dir is not None:
             if "://" in self.job_dir:
                 raise InputError(f"--job-dir {self.job_dir}: must be a folder, not an address.")

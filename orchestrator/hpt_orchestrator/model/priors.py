@@ -19,3 +19,10 @@ class Prior:
     """Its place in `warm_start`. Scores from two sources may be on different scales."""
     trained: float = 1.0
     """The share of a full training that the scores are from: less for a pruned trial."""
+
+
+def share_trained(step: float | None, last: float | None) -> float:
+    """Return `trained` for a trial pruned at `step`, where a full one ends at `last`."""
+    if step is None or last is None or last <= 0:
+        return 0.5  # The source does not say.
+    return min(max(step, 0.5) / last, 0.99)  # Steps may count from 0.

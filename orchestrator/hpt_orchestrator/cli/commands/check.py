@@ -1,24 +1,33 @@
 """`hpt check` and `hpt convert`."""
 
 import json
-import os
 import sys
 
 from hpt_orchestrator.cli import options, output, summary
-from hpt_orchestrator.cli.study_flags import StudyFlags, takes_study
+from hpt_orchestrator.cli.study_flags import StudyFlags, takes_study, warm_started
 from hpt_orchestrator.model.wording import listing
 
 
 @takes_study
-def check(flags: StudyFlags, as_json: options.Json = False) -> None:
+def check(
+    flags: StudyFlags,
+    as_json: options.Json = False,
+    server: options.Server = None,
+    db: options.Db = None,
+) -> None:
     """Check a study file, and show how it is understood."""
     study = flags.read(to_run=False)
+    if study.warm_start:
+        from hpt_orchestrator.engine.home import Home
+
+        service = options.connect(server, db) if server else None
+        warm_started(study, Home.find(db), service, revise=True)
     archive = None
     if study.upload_folder is not None:
         from hpt_orchestrator.engine.home import Home
         from hpt_orchestrator.engine.uploads.packing import pack
 
-        archive = pack(study, Home.find(os.environ.get("HPT_DB") or None))
+        archive = pack(study, Home.find(db))
     if as_json:
         output.print_json(json.loads(study.long_form))
     else:
