@@ -24,7 +24,9 @@ class Crashes:
     def __init__(self, study: Study) -> None:
         self._space, self._kind = study.space, kind_of(study.sampler)
         self._dimensions = dimensions.searched(study.space)
+        self._earlier = study.lineage.earlier_points
         self._params: list[Params] = []
+        self._excluded: set[int] = set()
         self._endings: dict[int, Ending] = {}
         self._crashed: list[int] = []
         self._needs_judging = False
@@ -37,7 +39,14 @@ class Crashes:
         """Add the next point."""
         self._params.append(params)
 
+    def exclude(self, point: int) -> None:
+        """Forget a point that has not crashed."""
+        self._excluded.add(point)
+        self._endings.pop(point, None)
+
     def end(self, trial: Trial) -> None:
+        if trial.point < self._earlier and self._has_other_constants(trial.point):
+            return  # Its crash may follow a value that is gone, and no region could name that.
         ending = Ending.of(trial)._replace(params=self._params[trial.point])
         self._endings[trial.point] = ending
         if ending.crashed:
@@ -83,10 +92,14 @@ class Crashes:
             return {}
         # What a running point already tries comes second, so that probes side by side differ.
         crashed = [self._params[point] for point in self._crashed]
+        tried = [one for point, one in enumerate(self._params) if point not in self._excluded]
         return {
             **untried.untried(self._space, crashed),
-            **untried.untried(self._space, self._params),
+            **untried.untried(self._space, tried),
         }
+
+    def _has_other_constants(self, point: int) -> bool:
+        return any(name not in self._dimensions for name in self._space.strays(self._params[point]))
 
     def _cause(self, point: int) -> str:
         return self._endings[point].cause

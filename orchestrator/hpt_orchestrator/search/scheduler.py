@@ -131,6 +131,9 @@ class Scheduler:
         """Take in the next stored point, which teaches nothing. No other call names it."""
         self.restore(Point(point.number, point.params), {}, steps)
         self.on_end(Trial(-1, point.number, point.params, state=TrialState.STOPPED))
+        self.proposer.crashes.exclude(point.number)
+        if self.forecaster:
+            self.forecaster.evidence.exclude(point.number)
 
     def suggest(self, slot: Slot) -> Start | Resume | None:
         """Return None to leave the slot free until the next verdict, end or change of `slot`.

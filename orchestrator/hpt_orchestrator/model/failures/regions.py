@@ -154,8 +154,9 @@ def _sets(
 ) -> Iterator[Candidate]:
     """Yield the set of the choices that always crashed, and that of those that mostly did."""
     shares = {key: (bits & crashes).bit_count() / bits.bit_count() for key, bits in members.items()}
+    offered = set(map(key_of, domain.values))  # A revision may have taken some away.
     for least in (1, 0.5):
-        keys = {key for key, share in shares.items() if share >= least}
+        keys = {key for key, share in shares.items() if share >= least} & offered
         if 1 < len(keys) < domain.size:
             chosen = tuple(value for value in domain.values if key_of(value) in keys)
             inside = sum(members[key] for key in keys)

@@ -1,5 +1,6 @@
 """Tells a few crashes that may be bad luck from a script that is broken for every point."""
 
+import bisect
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -73,7 +74,15 @@ def _is_ordered(domain: Range | Choices) -> bool:
 
 
 def _positions(domain: Range | Choices, values: Sequence[Any]) -> list[float]:
-    return [dimensions.position(domain, value) or 0 for value in values]
+    """A value from before a revision counts as the nearest that is left, if it is a number."""
+    found = []
+    for value in filter(dimensions.is_number, values):
+        if isinstance(domain, Range):
+            nearest = min(max(value, domain.min), domain.max)
+        else:
+            nearest = domain.values[min(bisect.bisect_left(domain.values, value), domain.size - 1)]
+        found.append(dimensions.position(domain, nearest) or 0)
+    return found
 
 
 def _other_choices(domain: Choices, crashed: Sequence[Any]) -> list[Any]:
@@ -86,7 +95,7 @@ def _other_choices(domain: Choices, crashed: Sequence[Any]) -> list[Any]:
 
 def _ends(domain: Range | Choices, crashed: Sequence[Any]) -> list[Any]:
     """Return a value in each large end that has no crash, the larger end first."""
-    taken = _positions(domain, crashed)
+    taken = _positions(domain, crashed) or [0.5]
     ends = sorted([(min(taken), _MARGIN), (1 - max(taken), 1 - _MARGIN)], reverse=True)
     values = (_value_at(domain, share) for size, share in ends if size > _LARGE_END)
     return [value for value in values if value not in crashed]

@@ -2,18 +2,18 @@
 
 import math
 import threading
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from optuna.distributions import CategoricalDistribution
 
 from hpt_orchestrator.model.failures.endings import Ending
 from hpt_orchestrator.model.ranking import losses
 from hpt_orchestrator.model.records import Trial, TrialState
+from hpt_orchestrator.model.space import Params
 from hpt_orchestrator.model.study import Study
-from hpt_orchestrator.search.distributions import distributions_of, to_unit
+from hpt_orchestrator.search.forecast.places import Places
 from hpt_orchestrator.search.forecast.process import Array, Indices
 
 Flags = NDArray[np.bool_]
@@ -40,6 +40,8 @@ class Table:
     """Each point's furthest level, or -1."""
     ended: Flags
     failed: Flags
+    unlike: Flags
+    """It differs from new points in a parameter that is no longer searched."""
     finished: int
 
 
@@ -47,29 +49,41 @@ class Evidence:
     def __init__(self, study: Study) -> None:
         self._objectives = study.objectives
         self._lock = threading.Lock()
-        self.shapes = distributions_of(study.space)
-        shapes = self.shapes.values()
-        self.choices = np.array(
-            [len(s.choices) if isinstance(s, CategoricalDistribution) else 0 for s in shapes], int
-        )
-        """How many choices each parameter has, or 0 for a range."""
+        self._earlier = study.lineage.earlier_points
+        self.places = Places(study.space)
+        self.choices = self.places.choices
+        self.excluded: list[int] = []
         self.count = self._finished = 0
         self._tried: set[bytes] = set()
-        # A place is in the unit cube, with NaN for an inactive parameter.
-        self._places = np.empty((0, len(self.shapes)))
+        self._places = np.empty((0, len(self.choices)))
         self._losses: dict[int, Array] = {}
         self._ended, self._failed, self._bad, self._crashed = np.zeros((4, 0), bool)
+        self._unlike, self._excluded = np.zeros((2, 0), bool)
 
-    def place(self, point: int, params: Mapping[str, float]) -> None:
-        """Add the next point, given in Optuna's internal representation."""
+    def place(self, point: int, params: Params) -> None:
+        """Add the next point."""
+        place = self.places.of(params)
+        is_unlike = point < self._earlier and self.places.hides_a_difference(params)
         with self._lock:
             if point >= len(self._places):
                 self._grow(point + 64)
-            for column, (name, shape) in enumerate(self.shapes.items()):
-                if name in params:
-                    self._places[point, column] = to_unit(shape, params[name])
+            self._places[point], self._unlike[point] = place, is_unlike
             self.count = point + 1
-            self._tried.add(self._places[point].tobytes())
+            if not is_unlike:
+                self._tried.add(place.tobytes())
+
+    def exclude(self, point: int) -> None:
+        """Leave a point that has no values out of every table, as if its place were untried."""
+        with self._lock:
+            self._excluded[point] = True
+            self.excluded.append(point)
+
+    def around_revision(self) -> tuple[Array, Array]:
+        """Return the places of the points from before the space last changed, and from since."""
+        with self._lock:
+            kept = np.flatnonzero(~self._excluded[: self.count])
+            is_earlier = kept < self._earlier
+            return self._places[kept[is_earlier]], self._places[kept[~is_earlier]]
 
     def has(self, place: Array) -> bool:
         return place.tobytes() in self._tried
@@ -105,13 +119,13 @@ class Evidence:
         """A point that ended badly is the worst at the first level that it did not reach."""
         with self._lock:
             at = {n: self._losses[key] for n, key in enumerate(levels) if key in self._losses}
-            version, numbers, weights = _some(self.count, at.values())
+            version, numbers, weights = _some(self._excluded[: self.count], at.values())
             found = np.full((len(levels), len(numbers), len(self._objectives)), np.nan)
             for level, there in at.items():
                 found[level] = there[numbers]
             bad = np.flatnonzero(self._bad[numbers])
-            ended, failed, crashed = (
-                f[numbers] for f in (self._ended, self._failed, self._crashed)
+            ended, failed, crashed, unlike = (
+                f[numbers] for f in (self._ended, self._failed, self._crashed, self._unlike)
             )
             finished = self._finished
             places = self._places[numbers]
@@ -121,7 +135,7 @@ class Evidence:
         reached[bad] += 1
         found[reached[bad], bad] = np.inf
         # A crash that is not held against its point leaves that place as unexplored as it was.
-        facts = ended, failed & ~(crashed & (reached < 0)), finished
+        facts = ended, failed & ~(crashed & (reached < 0)), unlike, finished
         return Table(version, self.choices, numbers, weights, places, found, reached, *facts)
 
     def _grow(self, more: int) -> None:
@@ -132,15 +146,17 @@ class Evidence:
         self._losses = {level: longer(rows) for level, rows in self._losses.items()}
         flags = (self._ended, self._failed, self._bad, self._crashed)
         self._ended, self._failed, self._bad, self._crashed = np.pad(flags, ((0, 0), (0, more)))
+        self._unlike, self._excluded = np.pad((self._unlike, self._excluded), ((0, 0), (0, more)))
 
 
-def _some(count: int, levels: Iterable[Array]) -> tuple[tuple[int, int], Indices, Array]:
+def _some(excluded: Flags, levels: Iterable[Array]) -> tuple[tuple[int, int], Indices, Array]:
     """Return the latest points, the best at each level, and an even sample of the others.
 
     That keeps a draw about as quick in a large study as in a small one.
     """
-    stride = max(count // _SAMPLED, 1)
-    values, special = 0, [np.arange(max(count - _ALWAYS_SHOWN, 0), count)]
+    count, kept = len(excluded), np.flatnonzero(~excluded)
+    stride = max(len(kept) // _SAMPLED, 1)
+    values, special = 0, [kept[-_ALWAYS_SHOWN:]]
     for level in levels:
         here = np.flatnonzero(~np.isnan(level[:count, 0]))
         values += len(here)
@@ -148,7 +164,7 @@ def _some(count: int, levels: Iterable[Array]) -> tuple[tuple[int, int], Indices
             best = level[here].argpartition(min(_ALWAYS_SHOWN, len(here) - 1), axis=0)
             special.append(here[best[:_ALWAYS_SHOWN].ravel()])
     weights = np.zeros(count)
-    weights[values % stride :: stride] = stride
+    weights[kept[values % stride :: stride]] = stride
     weights[np.concatenate(special)] = 1
     numbers = np.flatnonzero(weights > 0)
     return (count, values), numbers, weights[numbers]

@@ -6,12 +6,21 @@ last score and with the doubt about that. Promise and allowance add up to its wo
 
 import math
 from collections.abc import Set
+from dataclasses import dataclass
 
 import numpy as np
 
 from hpt_orchestrator.search.forecast.allowance import Allowance, Course
 from hpt_orchestrator.search.forecast.evidence import Table
-from hpt_orchestrator.search.forecast.process import Array, Indices, Observed, Process, agreement
+from hpt_orchestrator.search.forecast.guide import Guide
+from hpt_orchestrator.search.forecast.process import (
+    Array,
+    Indices,
+    Observed,
+    Process,
+    agreement,
+    inside,
+)
 from hpt_orchestrator.search.forecast.scores import Scores
 
 _MOST_SCORES, _MOST_TRIED = 64, 32
@@ -21,6 +30,32 @@ _GREED_AT_LAST = 3
 _AMBITION, _MODESTY = 0.14, 0.32
 _LEADERS = 3
 _LEAST_SLOPE = 0.05
+_USUAL_WEIGHT, _WEIGHT_DOUBT = 1.0, 0.7
+_GREED_IF_GUIDED = 2.0
+
+
+@dataclass(frozen=True)
+class Advice:
+    """A warm start's forecasts, on the scale of the study's own scores."""
+
+    guide: Guide
+    aim: Array
+    weights: Array
+    """By source. One that has misled has 0."""
+    middle: float
+    at_scores: Array
+    """What it foretold of each score that the study's model has."""
+
+    @property
+    def strength(self) -> float:
+        return min(float(self.weights.sum()), 1)
+
+    @property
+    def leaders(self) -> Array:
+        return inside(self.guide.leaders(self.weights, self.aim))
+
+    def means(self, places: Array) -> Array:
+        return np.asarray(self.weights @ self.guide.means(places, self.aim) - self.middle)
 
 
 class Outlook:
@@ -31,9 +66,11 @@ class Outlook:
         paused: Set[int],
         fit: Array | None,
         random: np.random.Generator,
+        fitting_steps: int = 0,
     ) -> None:
         self._gates, times = course.gates, course.times
-        self._scores = Scores(table, agreement(times, fit), random)
+        agreements = agreement(times, fit)
+        self._scores = Scores(table, agreements, random)
         values, last = self._scores.values, len(times) - 1
         numbers = table.numbers
         is_paused = np.array([number in paused for number in numbers.tolist()], bool)
@@ -46,12 +83,14 @@ class Outlook:
         tried = np.flatnonzero(is_running | (table.failed & (table.reached < 0)))[-_MOST_TRIED:]
         rows = np.concatenate([points, tried])
         at = np.concatenate([levels, np.full(len(tried), last)])
-        observed = Observed(table.places[rows], numbers[rows], at, values[levels, points])
-        self.process = Process(table.choices, times, observed, fit)
+        doubts = table.unlike[rows].astype(float)
+        observed = Observed(table.places[rows], numbers[rows], at, values[levels, points], doubts)
+        self.process = Process(table.choices, times, observed, fit).fitted(fitting_steps)
+        self._scored, self._to_last = table.places[points], agreements[levels, -1]
 
         known = np.unique(points[~table.failed[points]])
         means, deviations = self.process.last(table.places[known], numbers[known])
-        self.leaders = table.places[known[means.argsort(kind="stable")[:_LEADERS]]]
+        self.leaders = inside(table.places[known[means.argsort(kind="stable")[:_LEADERS]]])
         self.finished = table.finished
         # The score to beat.
         self._target = min(means, default=0) - _AMBITION + _MODESTY * math.log1p(self.finished)
@@ -76,6 +115,27 @@ class Outlook:
         worth = self._promise(means, deviations, _GREED_FOR_NEW) + self.allowance.to_start
         order = np.argsort(_GREED_AT_LAST * used * means - worth, kind="stable")
         return order, worth[order]
+
+    def advice(self, guide: Guide) -> "Advice":
+        """Weigh each of a warm start's sources by how well it foretold the study's own scores."""
+        aim = self._scores.aim
+        hints = guide.means(self._scored, aim)
+        # The study's scores are ranks among its own points, however good those are.
+        middles = hints.sum(1) / max(len(self._scored), 1)
+        hints = (hints - middles[:, None]) * self._to_last
+        usual = _USUAL_WEIGHT * guide.trust / max(guide.trust.sum(), 1)
+        doubts = np.full(len(usual), _WEIGHT_DOUBT / math.sqrt(len(usual)))
+        weights = self.process.weigh(hints, usual, doubts).clip(0)
+        return Advice(guide, aim, weights, weights @ middles, weights @ hints)
+
+    def guided(self, places: Array, used: float, advice: "Advice") -> Indices:
+        """Return the places' order as `new_points` does, but with a warm start's advice."""
+        means, deviations = self.process.last(places, np.full(len(places), -1))
+        means += advice.means(places) - self.process.carried_over(advice.at_scores, places)
+        greed = _GREED_AT_LAST * used + _GREED_IF_GUIDED * advice.strength
+        return np.argsort(
+            greed * means - self._promise(means, deviations, _GREED_FOR_NEW), kind="stable"
+        )
 
     def bars(self, place: Array, point: int, rival: float) -> dict[int, float]:
         """Return, by gate, the best share of trials in which a point is worth more than `rival`.

@@ -13,6 +13,9 @@ from numpy.typing import NDArray
 Array = NDArray[np.float64]
 Indices = NDArray[np.intp]
 
+UNKNOWN = np.inf
+"""In a place, a value that had its effect but is none of the space's."""
+
 # What is learnt, as logarithms: each with its usual value, and how far a study may move it.
 _SHAPE = {
     "shared_drift": (2.5, 1.0),
@@ -32,6 +35,9 @@ _OFFSET = 0.08
 _BOWL = 0.059
 """People put a range around what they expect to work, so its ends start out a little worse."""
 _CHOICE_GAP = 0.6
+_UNKNOWN_GAP = 0.32
+"""An unknown value is about as far from each known one as those are from one another."""
+_DOUBT = 0.5
 _JITTER = 1e-3
 _NUDGE = 1e-4
 
@@ -45,6 +51,8 @@ class Observed:
     levels: Indices
     scores: Array
     """Rows beyond these have no score yet. They make their surroundings look explored."""
+    doubts: Array
+    """Above 0 where a score also follows something that its place does not show."""
 
 
 class Process:
@@ -57,6 +65,10 @@ class Process:
         """
         self._choices, self._times, self._observed = choices, times, observed
         self._owners = np.repeat(np.arange(len(choices)), np.maximum(choices, 1))
+        self._inner = len(self._owners)
+        beyond = np.nan_to_num(np.abs(observed.places - 0.5) - 0.5, posinf=0).clip(0, 1)
+        if beyond.any() or (observed.places == UNKNOWN).any():
+            self._owners = np.concatenate([self._owners, np.arange(len(choices))])
         weights = [(_TOTAL_WEIGHT / max(len(choices), 1), _WEIGHT_DOUBT)] * len(choices)
         usual, self._doubts = np.array([*_SHAPE.values(), *weights]).T
         self._usual = np.log(usual)
@@ -68,6 +80,7 @@ class Process:
         levels, known = observed.levels, len(observed.scores)
         self._by_level = self._by_time[:, levels][:, :, levels]
         covariance = (self._by_place * self._by_level).sum(0) + _OFFSET
+        covariance += np.diag(_DOUBT * (observed.doubts + beyond.sum(1)))
         self._root = np.linalg.inv(np.linalg.cholesky(covariance + _JITTER * np.eye(len(levels))))
         self._whitened = np.zeros(len(levels))
         surprises = observed.scores - self._bowl(observed.places[:known])
@@ -83,6 +96,40 @@ class Process:
         total = nearby + parabola * (features**2).sum(1) + own + _OFFSET
         variance = np.maximum(total - (explained**2).sum(1), _JITTER)
         return explained @ self._whitened + self._bowl(places), np.sqrt(variance)
+
+    def weigh(self, hints: Array, usual: Array, doubts: Array) -> Array:
+        """Return the likeliest weights with which hints add to the scores.
+
+        A hint has a value for each observed row, and its weight a usual value and a deviation.
+        """
+        known = len(self._observed.scores)
+        whitened = hints[:, :known] @ self._root[:known, :known].T
+        precision = whitened @ whitened.T + np.diag(doubts**-2)
+        pull = whitened @ self._whitened[:known] + usual / doubts**2
+        return np.asarray(np.linalg.solve(precision, pull), float)
+
+    def carried_over(self, values: Array, places: Array) -> Array:
+        """Return the means of new points, less the bowl, if the observed rows had these scores."""
+        known = len(self._observed.scores)
+        root = self._root[:known, :known]
+        likeness = self._likeness(self._embed(places), np.full(len(places), -1))
+        to_last = self._by_time[:, -1, self._observed.levels]
+        between = (likeness * to_last[:, None]).sum(0) + _OFFSET
+        return np.asarray(between[:, :known] @ (root.T @ (root @ values[:known])))
+
+    def evidence(self) -> float:
+        """Return the logarithm of how much likelier the scores are under it than as mere noise."""
+        scores = self._observed.scores
+        own = np.log(self._root.diagonal()[: len(scores)]).sum() - (self._whitened**2).sum() / 2
+        variance = (scores**2).mean() + _JITTER
+        return float(own + (len(scores) * np.log(variance) + (scores**2).sum() / variance) / 2)
+
+    def fitted(self, steps: int) -> "Process":
+        """Return it after so many steps of `refit`, for scores that came all at once."""
+        process = self
+        for _ in range(steps):
+            process = Process(self._choices, self._times, self._observed, process.refit())
+        return process
 
     def curve(self, place: Array, point: int) -> tuple[Array, Array]:
         """Return the means and the covariance of one point's scores at all times."""
@@ -123,15 +170,23 @@ class Process:
 
     def _embed(self, places: Array) -> Array:
         """Return a range's offset from its middle or a column per choice, and then their bends."""
-        owners, shares = self._owners, places[:, self._owners]
+        owners = self._owners[: self._inner]
+        shares = inside(places)[:, owners]
         choices = self._choices[owners]
         chosen = np.floor(shares * choices) == np.arange(len(owners)) - owners.searchsorted(owners)
         apart = (chosen - 1 / np.maximum(choices, 1)) * _CHOICE_GAP / np.sqrt(2)
         flat = np.where(choices, apart, shares - 0.5)
         bends = np.where(choices, 0, _BEND * (flat**2 - 1 / 12))
-        scale = np.exp(self._fit[len(_SHAPE) :] / 2)[owners]
         # An inactive parameter is NaN, and has no effect.
-        return np.hstack([np.where(np.isnan(shares), 0, part * scale) for part in (flat, bends)])
+        parts = [np.where(np.isnan(shares), 0, part) for part in (flat, bends)]
+        if len(self._owners) > self._inner:
+            # What lies outside the space gets columns of its own, with a slope for each side.
+            # A parabola that had to reach there would be bent out of shape inside.
+            beyond = np.nan_to_num(places - inside(places))
+            away = np.where(places == UNKNOWN, _UNKNOWN_GAP, np.arcsinh(beyond))
+            parts = [parts[0], away, parts[1], np.abs(away)]
+        scale = np.exp(self._fit[len(_SHAPE) :] / 2)[self._owners]
+        return np.asarray(np.hstack(parts) * np.tile(scale, 2))
 
     def _likeness(self, features: Array, points: Indices) -> Array:
         """Return, for each of the three parts, how alike these are to the observed rows."""
@@ -142,8 +197,13 @@ class Process:
         return np.stack([nearby, features @ self._features.T, same])
 
     def _bowl(self, places: Array) -> Array:
-        rises = np.nansum(12 * (places[:, self._choices == 0] - 0.5) ** 2 - 1, axis=1)
+        rises = np.nansum(12 * (inside(places)[:, self._choices == 0] - 0.5) ** 2 - 1, axis=1)
         return np.asarray(_BOWL * rises / np.sqrt(max(len(self._choices), 1)))
+
+
+def inside(places: Array) -> Array:
+    """Return the nearest places in the space. An unknown value becomes NaN."""
+    return np.where(places == UNKNOWN, np.nan, places.clip(0, 1))
 
 
 def agreement(times: Array, fit: Array | None) -> Array:

@@ -22,7 +22,8 @@ class Scores:
 
     def __init__(self, table: Table, agreement: Array, random: np.random.Generator) -> None:
         """`agreement` is the correlation between each two levels."""
-        aim = random.dirichlet(np.ones(table.losses.shape[2]))
+        self.aim = aim = random.dirichlet(np.ones(table.losses.shape[2]))
+        """How much each objective counts this time."""
         self.values = np.full(table.losses.shape[:2], np.nan)
         self._middles, self._spreads = np.zeros(len(self.values)), np.ones(len(self.values))
         for level, row in enumerate(table.losses):
@@ -36,13 +37,12 @@ class Scores:
             order = np.lexsort((random.random(len(here)), _one_loss(row[here], weights, aim)))
             here, weights = here[order], weights[order]
             shares = (weights.cumsum() - weights / 2) / max(weights.sum(), 1)
-            normal = np.log(shares / (1 - shares)) / _LOGISTIC
-            self.values[level, here] = self._middles[level] + self._spreads[level] * normal
+            self.values[level, here] = self._middles[level] + self._spreads[level] * normal(shares)
 
     def shares(self, scores: Array) -> Array:
         """Return, given a score for each level, the share of its points that are better."""
-        normal = (scores - self._middles) / self._spreads
-        return np.asarray(0.5 + np.tanh(_LOGISTIC * normal / 2) / 2)
+        standard = (scores - self._middles) / self._spreads
+        return np.asarray(0.5 + np.tanh(_LOGISTIC * standard / 2) / 2)
 
     def _place(self, level: int, earlier: Array, weights: Array, agreement: float) -> None:
         is_known = ~np.isnan(earlier)
@@ -57,7 +57,12 @@ class Scores:
         self._spreads[level] = math.sqrt(kept**2 * variance + fresh)
 
 
-def _shares(losses: Array, weights: Array) -> Array:
+def normal(shares: Array) -> Array:
+    """Return the scores that these shares of a normal distribution lie below."""
+    return np.asarray(np.log(shares / (1 - shares)) / _LOGISTIC)
+
+
+def rank_shares(losses: Array, weights: Array) -> Array:
     """Return each one's rank as a share of all. Equal ones have their middle rank."""
     which = np.sort(losses).searchsorted(losses)
     counts = np.bincount(which, weights)
@@ -68,5 +73,5 @@ def _one_loss(losses: Array, weights: Array, aim: Array) -> Array:
     """Each aim favours another part of the Pareto front, as in ParEGO (Knowles, 2006)."""
     if len(aim) == 1:
         return losses[:, 0]
-    aimed = np.array([_shares(column, weights) for column in losses.T]) * aim[:, None]
+    aimed = np.array([rank_shares(column, weights) for column in losses.T]) * aim[:, None]
     return np.asarray(aimed.max(0) + 0.05 * aimed.sum(0))

@@ -63,6 +63,9 @@ class Auto(base.StepPruner):
         notes = {k: v for k, v in stored.items() if not k.startswith((_BARS, *_RELEASED_KEYS))}
         super().restore(replace(point, search_state=notes), curve, steps)
         self._bars[point.number] = {gate: (bar, n) for gate, bar, n in stored.get(_BARS, ())}
+        if not curve and not self._bars[point.number]:
+            # It runs again from nothing, and no slot was weighed for it.
+            self._bars[point.number] = dict.fromkeys(self._gates(steps), (_USUAL_BAR, 0))
         for step in sorted(curve):
             if step >= steps.min_step and all(map(math.isfinite, curve[step])):
                 self._take(point.number, step, curve[step], steps)
