@@ -26,32 +26,54 @@ def study_file(bench, pruner):
     }
 
 
+class Stored:
+    """What hpt's store would hold of a study."""
+
+    def __init__(self):
+        self.points, self.curves, self.ended, self.paused = [], [], {}, set()
+
+
+def read(file):
+    # hpt is imported late, so that a peer can run where it is not installed.
+    from hpt_orchestrator.formats.study_reader import read_submitted
+
+    return read_submitted(json.dumps(file), ".")
+
+
 def replay(pruner, bench, seed, slots=1):
+    return drive(read(study_file(bench, pruner)), bench, seed, Stored(), slots)
+
+
+def drive(study, bench, seed, stored, slots=1):
     """Call hpt's scheduler as its engine does, and yield the time at which each step will end.
 
-    A step takes one unit of time, and a start `bench.restart_cost`.
+    A step takes one unit of time, and a start `bench.restart_cost`. It goes on from `stored`, and
+    adds to that.
     """
-    # These are imported late, so that a peer can run where hpt is not installed.
-    from hpt_orchestrator.formats.study_reader import read_submitted
     from hpt_orchestrator.model.reasons import Cause, Reason
     from hpt_orchestrator.model.records import Summary, Trial, TrialState, Verdict
     from hpt_orchestrator.search.scheduler import Resume, Slot, Start, Steps
     from hpt_orchestrator.search.schedulers import build_scheduler
 
-    study = read_submitted(json.dumps(study_file(bench, pruner)), ".")
     scheduler = build_scheduler(study, seed, {})
-    steps, now, done, paused, running = Steps(1, bench.steps), 0, [], set(), []
+    steps, now, running = Steps(1, bench.steps), 0, []
+    curves, paused = stored.curves, stored.paused
+    for point, curve in zip(stored.points, curves, strict=True):
+        scheduler.restore(point, curve, steps)
+        if point.number in stored.ended:
+            scheduler.on_end(stored.ended[point.number])
     while True:
         while len(running) < slots:
-            match scheduler.suggest(Slot(bench.trials - len(done), paused, len(running), steps)):
+            match scheduler.suggest(Slot(study.trials - len(curves), paused, len(running), steps)):
                 case Resume(trial):
                     paused.remove(trial)
                 case Start(point):
                     trial = bench.start(point.params)
-                    done.append(0)
+                    stored.points.append(point)
+                    curves.append({})
                 case None:
                     break
-            heapq.heappush(running, (now + bench.restart_cost + 1, trial, done[trial]))
+            heapq.heappush(running, (now + bench.restart_cost + 1, trial, len(curves[trial])))
         if not running:
             return
 
@@ -60,18 +82,22 @@ def replay(pruner, bench, seed, slots=1):
             now, trial, began = heapq.heappop(running)
             yield now
             value = bench.step(trial)
-            step = done[trial] = done[trial] + 1
+            step = len(curves[trial]) + 1
+            curves[trial][step] = [value]
             state = reason = None
             if not math.isfinite(value):
                 state, reason = TrialState.FAILED, Reason(Cause.NOT_FINITE, "")
             elif step == bench.steps:
                 state = TrialState.SUCCEEDED
-            if pruner and math.isfinite(value):
+            if study.pruner and math.isfinite(value):
                 verdict = scheduler.on_report(trial, step, [value], steps)
             if verdict is Verdict.PRUNE:
                 state = TrialState.PRUNED
             if state:
-                scheduler.on_end(Trial(trial, trial, {}, "", state, reason, Summary(value, step)))
+                stored.ended[trial] = Trial(
+                    trial, trial, {}, "", state, reason, Summary(value, step)
+                )
+                scheduler.on_end(stored.ended[trial])
             elif verdict is Verdict.PAUSE:
                 paused.add(trial)
             else:
