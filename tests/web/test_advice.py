@@ -84,7 +84,7 @@ def test_winner_is_within_noise_if_repeats_cannot_tell_it_apart(insights, rival,
             made.add({"o": choice, "seed": seed}, [value], repeat=seed)
     advice, _ = insights(made)
     assert ("noise" in advice) == tied
-    assert not tied or "point 0 from point 1" in advice["noise"]["text"]
+    assert not tied or "Point 1 cannot be told apart" in advice["noise"]["text"]
 
 
 @pytest.mark.parametrize(("noise", "tied"), [(0.02, True), (0, False)])

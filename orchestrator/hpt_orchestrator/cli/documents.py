@@ -1,9 +1,10 @@
 """What --json prints. These keys are a public contract: add, but do not rename."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import asdict
 from datetime import datetime, timezone
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from hpt_orchestrator.cli import points, summary
 from hpt_orchestrator.client.views import (
@@ -12,9 +13,13 @@ from hpt_orchestrator.client.views import (
     ReasonView,
     StudyView,
     TrialView,
+    VersionView,
 )
 from hpt_orchestrator.model import ranking
 from hpt_orchestrator.model.estimates import Estimate
+
+if TYPE_CHECKING:
+    from hpt_orchestrator.client.advice import Advice
 
 
 def _time(seconds: float | None) -> str | None:
@@ -100,7 +105,23 @@ def best(study: StudyView) -> dict[str, Any] | None:
     }
 
 
-def best_in_full(study: StudyView, trials: Sequence[TrialView]) -> dict[str, Any]:
+def _advice(found: Sequence["Advice"]) -> list[dict[str, Any]]:
+    return [asdict(one) for one in found]
+
+
+def _version(view: VersionView) -> dict[str, Any]:
+    return {
+        "number": view.number,
+        "create_time": _time(view.create_time),
+        "first_trial": view.first_trial,
+        "changes": view.changes,
+        "spec": json.loads(view.long_form),
+    }
+
+
+def best_in_full(
+    study: StudyView, trials: Sequence[TrialView], advice: Sequence["Advice"] = ()
+) -> dict[str, Any]:
     results, found = study.results(trials), best(study) or {}
     if study.best is not None and (study.repeats > 1 or study.objectives[1:]):
         found |= point(study, results[study.best.point])
@@ -108,7 +129,7 @@ def best_in_full(study: StudyView, trials: Sequence[TrialView]) -> dict[str, Any
         found["ties"] = [point(study, one) for one in ranking.ties(study.objectives, results)]
     if study.objectives[1:]:
         found["pareto"] = [point(study, one) for one in ranking.front(study.objectives, results)]
-    return found
+    return {**found, "advice": _advice(advice)}
 
 
 def study(view: StudyView) -> dict[str, Any]:
@@ -122,15 +143,23 @@ def study(view: StudyView) -> dict[str, Any]:
         "address": view.address or None,
         "create_time": _time(view.create_time),
         "end_time": _time(view.end_time),
+        "version": view.version,
     }
 
 
 def study_in_full(
-    view: StudyView, warnings: Sequence[str], risk: PruningRiskView | None
+    view: StudyView,
+    warnings: Sequence[str],
+    risk: PruningRiskView | None,
+    advice: Sequence["Advice"] = (),
+    versions: Sequence[VersionView] = (),
 ) -> dict[str, Any]:
     return {
         **study(view),
         "warnings": warnings,
         "pruning_risk": asdict(risk) if risk else None,
         "spec": view.spec,
+        "advice": _advice(advice),
+        "versions": [_version(one) for one in versions],
+        "warm_start": view.definition.warm_start,
     }

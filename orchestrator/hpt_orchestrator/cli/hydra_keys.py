@@ -3,14 +3,13 @@
 Only whole phrases and dotted keys are replaced, so that a script's own words stay as they are.
 """
 
-import json
 import re
 from collections.abc import Callable
 
 from hpt_orchestrator.cli import output
+from hpt_orchestrator.client.revision_steps import SWEEP_VARIABLE, is_hydra_sweeper
 from hpt_orchestrator.client.views import StudyView
 
-_SWEEP_VARIABLE = "HPT_HYDRA"  # Not imported, since hpt.hydra needs Hydra.
 # A log's line, a parameter and its range, or a field of a trial other than its reason.
 _USERS_LINE = re.compile(r"  (\| |(?!Reason)[A-Z][\w ]*: |\S+  )")
 # Where a script's last words are quoted, they end the sentence.
@@ -38,19 +37,11 @@ def advise(sweeper: bool, backend: str = "local") -> None:
 
 def advise_for(study: StudyView) -> None:
     spec = study.spec
-    told = (spec.get("env") or {}).get(_SWEEP_VARIABLE)
+    told = (spec.get("env") or {}).get(SWEEP_VARIABLE)
     if told is None:
         output.rewording.clear()
     elif not output.rewording:
-        words = spec.get("command") or ()
-        advise("hydra/sweeper=hpt" in words or _says_sweeper(told), spec.get("backend", "local"))
-
-
-def _says_sweeper(told: str) -> bool:
-    try:
-        return bool(json.loads(told).get("sweeper"))
-    except (ValueError, AttributeError):
-        return False  # A study file may set the variable to anything.
+        advise(is_hydra_sweeper(study), spec.get("backend", "local"))
 
 
 def rewording(sweeper: bool, backend: str) -> Callable[[str], str]:

@@ -33,16 +33,21 @@ def _parameter(value: Any) -> Any:
     return value if exact else visible(str(value))
 
 
-def _axes(view: StudyView) -> list[Document]:
+def _axes(spanned: dimensions.Dimensions) -> list[Document]:
     return [
         {"name": name, "min": domain.min, "max": domain.max, "log": domain.log is True}
         if isinstance(domain, Range)
         else {"name": name, "choices": [_parameter(value) for value in domain.values]}
-        for name, domain in dimensions.searched(view.definition.space).items()
+        for name, domain in spanned.items()
     ]
 
 
-def study(view: StudyView, warnings: Sequence[EventView] = ()) -> Document:
+def study(
+    view: StudyView,
+    warnings: Sequence[EventView] = (),
+    spanned: dimensions.Dimensions | None = None,
+) -> Document:
+    """`spanned` holds its trials' values, which after a revision its space may not."""
     definition = view.definition
     said = dict.fromkeys([*view.best_warnings, *(warning.message for warning in warnings)])
     return {
@@ -51,7 +56,8 @@ def study(view: StudyView, warnings: Sequence[EventView] = ()) -> Document:
         "state": view.state,
         "reason": view.reason and view.reason.code,
         "objectives": [{"metric": one.metric, "goal": one.goal} for one in view.objectives],
-        "axes": _axes(view),
+        "axes": _axes(spanned or dimensions.searched(definition.space)),
+        "version": view.version,
         "repeats": view.repeats,
         "repeated": list(definition.space.repeats[0]),
         "sampler": definition.sampler.name,
@@ -86,6 +92,8 @@ def row(view: TrialView) -> Document:
         "params": {name: _parameter(value) for name, value in view.params.items()},
         "values": [number(value) for value in view.values],
         "metrics": {name: number(value) for name, value in view.metrics.items()},
+        "excluded": view.excluded,
+        "firstAttempt": view.first_attempt,
         "lastStep": view.last_step,
         "reason": reason and reason.code,
         "attempts": [

@@ -3,12 +3,11 @@
 import secrets
 import threading
 import time
-from dataclasses import asdict
 
-from hpt_orchestrator.api.pages import LARGEST_SIZE
 from hpt_orchestrator.client.client import Client
 from hpt_orchestrator.client.views import EventView, StudyView, TrialView
-from hpt_orchestrator.model import ranking
+from hpt_orchestrator.model import extents, ranking
+from hpt_orchestrator.model.dimensions import Dimensions
 from hpt_orchestrator.web import advice, documents, failures
 from hpt_orchestrator.web.documents import Document
 
@@ -31,6 +30,7 @@ class Mirror:
         self._points: dict[int, tuple[int, ranking.Result[TrialView]]] = {}
         self._ranking: tuple[int, list[int]] = (0, [])
         self._failures: tuple[int, Document] = (0, {})
+        self._dimensions: Dimensions = {}
         self._warnings: list[EventView] = []
         self._insights: Document = {}
         self._insights_of: tuple[str, object] = ("", None)
@@ -52,7 +52,7 @@ class Mirror:
             return {
                 **answer,
                 "whole": whole,
-                "study": documents.study(study, self._warnings),
+                "study": documents.study(study, self._warnings, self._dimensions),
                 "trials": rows,
                 "points": points,
                 **({"ranked": ranked} if version > after else {}),
@@ -68,7 +68,9 @@ class Mirror:
         with self._insights_lock:
             study, trials = self.contents(client)
             paused = study.trial_counts.get("paused")
-            mark = (self._generation, (study.ended_trials, paused, study.state))
+            redone = [(t.number, t.excluded, t.first_attempt) for t in trials if _is_marked(t)]
+            standing = (study.ended_trials, paused, study.state, study.long_form, redone)
+            mark = (self._generation, standing)
             too_soon = study.state == "running" and time.monotonic() < self._paused_until
             if mark != self._insights_of and not (too_soon and mark[0] == self._insights_of[0]):
                 start = time.monotonic()
@@ -93,10 +95,18 @@ class Mirror:
             # A study that is resumed with more repeats changes points whose trials did not change.
             edited = self._study is not None and self._study.long_form != study.long_form
             self._rank(study, {t.point for t in trials}.union(self._points if edited else ()))
+            if changes.whole or edited:  # Later points are drawn from the space, or listed in it.
+                points = (trial.params for _, trial in self._trials.values())
+                self._dimensions = extents.spanned(study.definition.space, points)
             # A retry takes a trial out of the failures without ending it.
             counts = self._study.trial_counts if self._study else {}
             retried = counts.get("failed") != study.trial_counts.get("failed")
-            if changes.whole or retried or any(t.ended or t.state == "paused" for t in trials):
+            if (
+                changes.whole
+                or edited
+                or retried
+                or any(t.ended or t.state == "paused" for t in trials)
+            ):
                 self._note_failures(study)
             self._cursor, self._study = changes.cursor, study
             self._warnings += changes.update.events
@@ -118,14 +128,11 @@ class Mirror:
                 self._ranking = self._version, ranked
 
 
+def _is_marked(trial: TrialView) -> bool:
+    return trial.excluded or trial.first_attempt > 1
+
+
 def _insights(client: Client, study: StudyView, trials: list[TrialView]) -> Document:
     importances = client.importances(study.name)
-    best_curve: list[float] = []
-    if study.best is not None and study.objective is not None:
-        group = [study.best.number]
-        (curve,) = client.thinned_curves(study.name, study.objective.metric, [group], LARGEST_SIZE)
-        # Thinning keeps the extremes, which would overstate the noise.
-        best_curve = [] if curve.thinned else list(curve.values)
-    found = advice.on_pruning(study, client.pruning_risk(study.name))
-    found += advice.advise(study, trials, importances, best_curve)
-    return {"importances": list(importances.items()), "advice": [asdict(one) for one in found]}
+    found = advice.card(client, study, trials, importances)
+    return {"importances": list(importances.items()), "advice": found}

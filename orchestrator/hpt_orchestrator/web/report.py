@@ -29,9 +29,10 @@ def report(client: Client, name: str, private: bool = False) -> str:
     trials = trials[: len(changes["trials"])]  # A running study may have gained trials just now.
     changes |= {"study": keep(changes["study"]), "trials": list(map(keep, changes["trials"]))}
     changes["failures"] = failures.card(study, trials, private)
+    insights = mirror.insights(client)
     data = {
         "changes": changes,
-        "insights": mirror.insights(client),
+        "insights": {**insights, "advice": list(map(keep, insights["advice"]))},
         "details": {trial.number: keep(documents.details(trial)) for trial in trials},
         "curves": _curves(client, study, trials),
     }
@@ -46,7 +47,7 @@ def _curves(client: Client, study: StudyView, trials: Sequence[TrialView]) -> li
     names = list(dict.fromkeys([*objectives, *(name for name, _ in counts.most_common())]))
     names = names[:_MOST_METRICS]
     groups = [[trial.number] for trial in trials]
-    points = (sorted(trial.number for trial in one.trials) for one in study.results(trials))
+    points = (_averaged(one.trials) for one in study.results(trials))
     groups += [group for group in points if group[1:]]
     steps = min(max(_STEPS_IN_ALL // max(len(groups) * len(names), 1), 16), 600)
     keys = [",".join(map(str, group)) for group in groups]
@@ -56,6 +57,11 @@ def _curves(client: Client, study: StudyView, trials: Sequence[TrialView]) -> li
         by_key = {key: documents.curve(curve) for key, curve in curves if curve.steps}
         found.append({"metric": name, "byKey": by_key})
     return found
+
+
+def _averaged(trials: Sequence[TrialView]) -> list[int]:
+    """Return the trials in a point's mean curve, as views/curves.js picks them."""
+    return sorted(t.number for t in [t for t in trials if not t.excluded] or trials)
 
 
 def _module_url(name: str, source: str) -> str:

@@ -11,6 +11,9 @@ function readTrial(row, version) {
   return {
     ...row,
     version,
+    // So that no view takes an excluded trial for a result.
+    state: row.excluded ? "excluded" : row.state,
+    ownState: row.state,
     params: bare(Object.entries(row.params)),
     values: row.values.map(Number),
     metrics: bare(Object.entries(row.metrics).map(([name, value]) => [name, Number(value)])),
@@ -61,6 +64,11 @@ export class Study {
     this.info = answer.study;
     this.failures = answer.failures ?? this.failures;
     this.trials = [...this.byNumber.values()].sort((a, b) => a.number - b.number);
+    const counts = (this.info.counts = { ...this.info.counts });
+    for (const { ownState } of this.trials.filter((trial) => trial.excluded)) {
+      counts[ownState] -= 1;
+      counts.excluded = (counts.excluded ?? 0) + 1;
+    }
     const groups = new Map();
     for (const trial of this.trials) {
       if (!groups.has(trial.point)) groups.set(trial.point, []);
@@ -91,6 +99,16 @@ export class Study {
 
   get bestPoint() {
     return this.byNumber.get(this.info.best)?.point;
+  }
+
+  /** Returns the tag for a trial of the best point. */
+  bestTag(trial) {
+    if (trial.point !== this.bestPoint || trial.excluded) return null;
+    return this.info.inDoubt ? "best, in doubt" : "best";
+  }
+
+  get noResult() {
+    return `No trial ${this.info.counts.excluded ? "that is not excluded " : ""}has succeeded.`;
   }
 
   get metrics() {

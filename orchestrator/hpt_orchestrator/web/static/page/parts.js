@@ -3,7 +3,16 @@
 import { fill, h } from "./dom.js";
 import { whole } from "./format.js";
 
-export const STATES = ["succeeded", "pruned", "failed", "stopped", "paused", "running", "pending"];
+export const STATES = [
+  "succeeded",
+  "pruned",
+  "failed",
+  "stopped",
+  "excluded",
+  "paused",
+  "running",
+  "pending",
+];
 
 export const tint = (name) => ({ style: `--colour: var(--${name})` });
 export const state = (name) => h("span.state", tint(name), name);

@@ -48,7 +48,7 @@ function attemptsTable(study, trial, details) {
     const { job, place, commit } = details.private?.attempts[at] ?? {};
     const queued = (attempt.start ?? attempt.end ?? study.now) - attempt.created + attempt.waited;
     return {
-      Attempt: at + 1,
+      Attempt: at + 1 < trial.firstAttempt ? `${at + 1} (set aside)` : at + 1,
       Started: moment(attempt.start, "medium"),
       Queued: duration(Math.max(queued, 0)),
       Ran: duration(study.attemptSeconds(attempt)),
@@ -107,12 +107,17 @@ function heading(study, trial) {
   const near = (number, label) =>
     study.byNumber.has(number) && h("a", { href: address(study.name, number) }, label);
   return [
-    h("h1", `Trial ${trial.number}`, trial.point === study.bestPoint && h("span.tag", "best")),
+    h("h1", `Trial ${trial.number}`, study.bestTag(trial) && h("span.tag", study.bestTag(trial))),
     state(trial.state),
     others.length > 0 &&
       h("span.faint", `Point ${trial.point}, with trial${others.length > 1 ? "s" : ""}`, others),
     h("div.row.end", near(trial.number - 1, "← Previous"), near(trial.number + 1, "Next →")),
   ];
+}
+
+function whyExcluded(study, { number, ownState }) {
+  const undo = `hpt exclude ${study.info.shellName} ${number} --undo`;
+  return `The ranking and the search pass over this ${ownState} trial. \`${undo}\` takes it back.`;
 }
 
 export function showTrial(main, study, number, signal) {
@@ -152,11 +157,12 @@ export function showTrial(main, study, number, signal) {
     if (changed) details = await backend.call("details", { study: study.name, trial: number });
     version = trial.version;
     stop.hidden = !backend.live || trial.ended;
-    remarks.hidden = !trial.reason && !details.lostReports;
+    remarks.hidden = !trial.reason && !details.lostReports && !trial.excluded;
     fill(head, heading(study, trial));
     fill(
       remarks,
-      trial.reason && remark(trial.state, cause(trial.reason), prose(details.private?.message)),
+      trial.excluded && remark("excluded", "Excluded", prose(whyExcluded(study, trial))),
+      trial.reason && remark(trial.ownState, cause(trial.reason), prose(details.private?.message)),
       details.lostReports > 0 &&
         remark("pending", `${count(details.lostReports, "report")} never arrived`),
     );

@@ -31,7 +31,6 @@ function numeric(name, min, max, log, read, whole = false) {
     ticks: values.map((value) => [place(value), short(value)]),
     height(point) {
       const value = read(point);
-      // A listed point may lie outside the range.
       return Number.isFinite(value) ? Math.min(Math.max(place(value) || 0, 0), 1) : null;
     },
   };

@@ -37,7 +37,7 @@ export function bestView(study, signal) {
       }))
       .sort((a, b) => a.spent - b.spent);
     log.hidden = !found.length;
-    if (!found.length) return plot.say("No trial has succeeded.");
+    if (!found.length) return plot.say(study.noResult);
 
     const others = dots("points", colour("succeeded", found.length > 200 ? 0.35 : 0.6), 6);
     const steps = lines("best", colour("best"), 2, { shape: "hv" });
@@ -62,6 +62,7 @@ export function bestView(study, signal) {
     fill(
       note,
       total > 0 && `The best was found after ${percent(leader.spent / total)} of the time spent. `,
+      study.info.inDoubt && "It is in doubt. ",
       found.length > MOST_DOTS &&
         `The dots are ${whole(MOST_DOTS)} of ${count(found.length, "result")}.`,
     );

@@ -10,7 +10,17 @@ import { drawnLazily } from "../page/timing.js";
 
 const USUAL = 150;
 const STEPS_IN_ALL = 12000;
-const LAYERS = ["succeeded", "stopped", "paused", "pending", "pruned", "failed", "running", "best"];
+const LAYERS = [
+  "excluded",
+  "succeeded",
+  "stopped",
+  "paused",
+  "pending",
+  "pruned",
+  "failed",
+  "running",
+  "best",
+];
 
 /** Returns the curves that could be drawn, each as {trials, title, layer, rank}. */
 function candidates(study, means) {
@@ -23,7 +33,12 @@ function candidates(study, means) {
   };
   if (!means) return [...passing].map((trial) => describe(trial, [trial], `Trial ${trial.number}`));
   const points = study.points.filter((point) => point.trials.some((trial) => passing.has(trial)));
-  return points.map((point) => describe(point, point.trials, study.title(point)));
+  return points.map((point) => {
+    // A mean leaves out excluded repeats, unless there are no others.
+    const kept = point.trials.filter((trial) => !trial.excluded);
+    const one = kept.length && point.state === "excluded" ? point.lead : point;
+    return describe(one, kept.length ? kept : point.trials, study.title(point));
+  });
 }
 
 /** Of too many, keeps the best, those that run, and an even sample of the rest. */
@@ -59,7 +74,8 @@ function traces(shown, curves, alone) {
   const found = LAYERS.flatMap((layer) => {
     const strong = alone || layer === "best" || layer === "running";
     const tone = colour(layer, strong ? 1 : layer === "succeeded" ? crowd : Math.sqrt(crowd));
-    const dash = layer === "pruned" && !alone && shown.length <= USUAL ? "3px,2px" : "solid";
+    const dotted = ["pruned", "excluded"].includes(layer) && !alone && shown.length <= USUAL;
+    const dash = dotted ? "3px,2px" : "solid";
     const line = lines(layer, tone, layer === "best" ? 2.4 : strong ? 1.8 : 1.2, { dash });
     const ends = dots(`${layer} ends`, tone, strong ? 7 : 5, {
       symbol: layer === "pruned" ? "circle-open" : "circle",

@@ -2,7 +2,13 @@
 
 import { fill, h } from "../page/dom.js";
 import { percent } from "../page/format.js";
-import { card, empty, prose, remark } from "../page/parts.js";
+import { card, copyable, empty, prose, remark } from "../page/parts.js";
+
+function describe(advice) {
+  const { action = "", command } = advice.private ?? advice;
+  const said = prose(`${advice.text} ${action}`.trim());
+  return remark("best", advice.title, said, command && copyable(command, "the command"));
+}
 
 export function adviceView(study) {
   const list = h("div.remarks");
@@ -10,10 +16,7 @@ export function adviceView(study) {
   const update = () => {
     const advice = study.insights?.advice ?? [];
     element.hidden = !advice.length;
-    fill(
-      list,
-      advice.map(({ title, text }) => remark("best", title, prose(text))),
-    );
+    fill(list, advice.map(describe));
   };
   return { element, update };
 }

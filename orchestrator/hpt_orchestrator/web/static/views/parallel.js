@@ -23,6 +23,7 @@ function strokes(study) {
   const tones = {
     left: colour("pruned", 0.07),
     failed: colour("failed", 0.5 * crowd),
+    excluded: colour("excluded", 0.4 * crowd),
     other: colour("pruned", 0.55 * crowd),
   };
   if (!study.info.objectives.length) tones.other = colour("succeeded", crowd);
@@ -150,6 +151,15 @@ export function parallelView(study, signal, onFilter) {
   const redraw = drawnLazily(element, signal, () => {
     [frame.hidden, none.hidden] = [!study.points.length, study.points.length > 0];
     if (dragging || frame.hidden) return;
+    // A revision changes the axes, and so what a range on one of them means.
+    const { brushes } = study.filter;
+    const layout = JSON.stringify(study.info.axes);
+    const outdated = brushes.size > 0 && layout !== study.choices.axes;
+    study.choices.axes = layout;
+    if (outdated) {
+      brushes.clear();
+      onFilter();
+    }
     const axes = axesOf(study).map((axis, id) => study.filter.brushes.get(id)?.axis ?? axis);
     const longest = Math.max(...axes.map(({ name }) => name.length));
     const least = Math.min(Math.max(LETTER * Math.ceil(longest / 2), NARROWEST), 2 * NARROWEST);
@@ -171,6 +181,7 @@ export function parallelView(study, signal, onFilter) {
         key("pruned", "pruned or unfinished"),
       ],
       study.info.counts.failed > 0 && key("failed"),
+      study.info.counts.excluded > 0 && key("excluded"),
       h(
         "span.note.end",
         passing > MOST_LINES && `${whole(MOST_LINES)} of ${whole(passing)} points. `,

@@ -31,7 +31,7 @@ export function paretoView(study, signal) {
       one.hidden = objectives.length < 3;
     });
     const { ranked } = study;
-    if (!ranked.length) return plot.say("No trial has succeeded.");
+    if (!ranked.length) return plot.say(study.noResult);
     const [x, y] = chosen;
     const numbers = new Set(study.insights.front);
     const front = ranked

@@ -25,7 +25,7 @@ function bestTile(study) {
   } = study.info;
   if (!objective) return tile("Objective", "None", "Its trials just run.");
   const label = `${objective.goal === "maximize" ? "Highest" : "Lowest"} ${objective.metric}`;
-  if (best === null) return tile(label, "–", "No trial has succeeded.");
+  if (best === null) return tile(label, "–", study.noResult);
   const point = study.points.find(({ number }) => number === study.bestPoint);
   const done = point.trials.filter((trial) => trial.state === "succeeded").length;
   const link = trialLink(study, best, study.title(point));
@@ -88,6 +88,7 @@ export function summaryView(study) {
       `${info.sampler} sampler`,
       info.pruner && `${info.pruner} pruner`,
       `${info.backend} back end`,
+      info.version > 1 && `version ${info.version}`,
     ];
     fill(
       head,

@@ -5,14 +5,14 @@ import { cause, duration, short, whole } from "../page/format.js";
 import { card, empty, state, trialLink } from "../page/parts.js";
 
 const PAGE = 25;
+const SCORE_TAGS = { succeeded: "strong", excluded: "s.faint" };
 
 /** A column has an id, a name, a `value` to sort by, and perhaps its own way to `show` a trial. */
 function columnsOf(study) {
   const { objectives, axes, repeats, repeated } = study.info;
-  const best = study.bestPoint;
   const link = (trial) => [
     trialLink(study, trial.number),
-    trial.point === best && h("span.tag", "best"),
+    study.bestTag(trial) && h("span.tag", study.bestTag(trial)),
   ];
   const why = (trial) =>
     trial.reason && trial.reason !== trial.state ? cause(trial.reason) : null;
@@ -31,9 +31,10 @@ function columnsOf(study) {
     objectives.map(({ metric: name, goal }, at) => ({
       id: `objective ${at}`,
       name,
-      value: (trial) => trial.values[at],
+      // An excluded trial's score is shown, but sorts last.
+      value: (trial) => (trial.excluded ? null : trial.values[at]),
       show: (trial) =>
-        h(trial.state === "succeeded" ? "strong" : "span.faint", short(trial.values[at], 5)),
+        h(SCORE_TAGS[trial.state] ?? "span.faint", short(trial.values[at], 5)),
       firstWay: goal === "maximize" ? -1 : 1,
     })),
     objectives.length ? [] : study.metrics.slice(0, 4).map(metric),
