@@ -11,6 +11,9 @@ namespaces: []
 # The kinds that templates may have, besides PyTorchJob, TrainJob, Job and RayJob. Each is PLURAL.GROUP.
 otherKinds: [tfjobs.kubeflow.org, mpijobs.kubeflow.org, jobsets.jobset.x-k8s.io]
 
+# Lets `hpt best -o` read a checkpoint from a claim. It grants pods/exec in those namespaces.
+copyCheckpoints: true
+
 # Tune annotated PyTorchJobs and TrainJobs in those namespaces.
 watch:
   enabled: false

@@ -40,6 +40,11 @@ rules:
   - apiGroups: [""]
     resources: [pods/log]
     verbs: [get]
+  {{- if $.Values.copyCheckpoints }}
+  - apiGroups: [""]
+    resources: [pods/exec]
+    verbs: [create, get]
+  {{- end }}
   - apiGroups: [""]
     resources: [secrets, configmaps, services]
     verbs: [create, patch, delete]

@@ -8,13 +8,15 @@ import contextlib
 import json
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
 
 import urllib3
+import websocket
 from kubernetes import config
+from kubernetes.stream import ws_client
 
 from hpt_orchestrator.backends.kubernetes.credentials import Login
 from hpt_orchestrator.backends.kubernetes.exec_plugin import LOG_IN, LoginError
@@ -83,6 +85,26 @@ class Stream:
             self._response.shutdown()
 
 
+class Channels:
+    """The streams of a command in a Pod. Its input stays open until `close`."""
+
+    OUT, ERRORS, STATUS = 1, 2, 3
+
+    def __init__(self, socket: websocket.WebSocket) -> None:
+        self._socket = socket
+
+    def __iter__(self) -> Iterator[tuple[int, bytes]]:
+        try:
+            while (frame := self._socket.recv_data())[0] != websocket.ABNF.OPCODE_CLOSE:
+                if frame[1][1:]:
+                    yield frame[1][0], frame[1][1:]
+        except (websocket.WebSocketException, OSError) as error:
+            raise ApiError(0, f"The connection to the cluster broke: {error}") from error
+
+    def close(self) -> None:
+        self._socket.shutdown()  # type: ignore[no-untyped-call, unused-ignore]
+
+
 class Api:
     def __init__(self, context: str | None) -> None:
         """This only reads the kubeconfig, if there is one, so a dry run needs no cluster."""
@@ -111,6 +133,26 @@ class Api:
     def stream(self, path: str, silence: float, **query: Any) -> Stream:
         """Open a GET that counts as broken after `silence` seconds without data."""
         return Stream(self._open("GET", path, None, query, silence, stream=True))
+
+    def execute(self, pod: str, container: str, command: Sequence[str], silence: float) -> Channels:
+        """Run a command in the Pod at that path, as `kubectl exec` does."""
+        query = [("container", container), ("command", list(command))]
+        query += [(stream, "true") for stream in ("stdin", "stdout", "stderr")]
+        try:
+            api = self._login.client()
+            url = ws_client.get_websocket_url(f"{api.configuration.host}{pod}/exec", query)
+            headers = {key.lower(): value for key, value in self._login.headers(api).items()}
+            headers["sec-websocket-protocol"] = "v4.channel.k8s.io"
+            socket = ws_client.create_websocket(api.configuration, url, headers)
+        except LoginError as error:
+            raise ApiError(401, str(error).rstrip(".")) from error
+        except websocket.WebSocketBadStatusException as error:
+            answer = urllib3.HTTPResponse(error.resp_body or b"", status=error.status_code)
+            raise _refusal(answer) from None
+        except (websocket.WebSocketException, OSError) as error:
+            raise ApiError(0, f"The cluster does not answer: {error}") from error
+        socket.settimeout(silence)
+        return Channels(socket)
 
     def delete(self, path: str, uid: str | None = None, grace: int | None = None) -> None:
         """Delete an object and what it owns, if it is there and is the one that we mean."""

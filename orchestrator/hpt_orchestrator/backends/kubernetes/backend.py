@@ -10,6 +10,7 @@ from functools import cached_property
 from pathlib import Path
 
 from hpt_orchestrator.backends import checkpoint_removal
+from hpt_orchestrator.backends.folder_reader import Parts
 from hpt_orchestrator.backends.interface import Context, Job, JobStatus, Phase
 from hpt_orchestrator.backends.kubernetes import (
     checkpoint_volume,
@@ -19,6 +20,7 @@ from hpt_orchestrator.backends.kubernetes import (
     lifecycle,
     preflight,
     removal,
+    retrieval,
     sample_job,
 )
 from hpt_orchestrator.backends.kubernetes.alarm import Alarm
@@ -35,7 +37,7 @@ from hpt_orchestrator.backends.registry import Backends
 from hpt_orchestrator.model.errors import UnavailableError
 from hpt_orchestrator.model.nested_data import Manifest, dig
 from hpt_orchestrator.model.reasons import Cause, Reason
-from hpt_orchestrator.model.records import Placement
+from hpt_orchestrator.model.records import Placement, Trial
 from hpt_orchestrator.model.study import Study
 
 logger = logging.getLogger(__name__)
@@ -212,6 +214,9 @@ class KubernetesBackend:
                     removal.start(self._api, self._namespace, self._study, slug, self._sample, some)
                 except ApiError as error:
                     checkpoint_removal.warn(some, error)
+
+    def read_folder(self, trial: Trial) -> Parts:
+        return retrieval.read(self._api, self._namespace, self._study, self._context.slug, trial)
 
     def remove_all(self) -> None:
         try:

@@ -6,12 +6,13 @@ import json
 import logging
 import os
 import posixpath
+import socket
 import uuid
 import zlib
 from collections.abc import Sequence
 from pathlib import Path
 
-from hpt_orchestrator.backends import checkpoint_removal
+from hpt_orchestrator.backends import checkpoint_removal, folder_reader
 from hpt_orchestrator.backends.interface import Context, Job, JobStatus, Phase
 from hpt_orchestrator.backends.ray import diagnosis, submission
 from hpt_orchestrator.backends.ray.api import Api, RayError, address_from_environment
@@ -20,9 +21,9 @@ from hpt_orchestrator.backends.ray.poller import Poller, jobs_of
 from hpt_orchestrator.backends.ray.settings import RaySettings
 from hpt_orchestrator.backends.ray.tracker import Tracker
 from hpt_orchestrator.backends.registry import Backends
-from hpt_orchestrator.model.errors import InputError, UnavailableError
+from hpt_orchestrator.model.errors import InputError, NotFoundError, UnavailableError
 from hpt_orchestrator.model.reasons import Reason
-from hpt_orchestrator.model.records import Placement
+from hpt_orchestrator.model.records import Placement, Trial
 from hpt_orchestrator.model.study import Study
 
 logger = logging.getLogger(__name__)
@@ -148,6 +149,21 @@ class RayBackend:
                 self._api.submit(submission.removal(slug, job_id, some))
             except RayError as error:
                 checkpoint_removal.warn(some, error)
+
+    def read_folder(self, trial: Trial) -> folder_reader.Parts:
+        """Ray's jobs API sends no file, so this needs the nodes' shared folder to be here too."""
+        folder = trial.checkpoint_dir
+        if self._study.checkpoints_dir is None:
+            raise NotFoundError(
+                f"Its folder is {folder}, on the Ray node that ran it. Copy it from there. "
+                "hpt can copy a folder below a checkpoints.dir that its own machine mounts too."
+            )
+        if not os.path.lexists(folder):
+            raise NotFoundError(
+                f"Its folder is {folder} on Ray's nodes, and {socket.gethostname()} does not have "
+                "that path. Mount it there too, or copy it by hand."
+            )
+        return folder_reader.from_disk(folder)
 
     def remove_all(self) -> None:
         try:

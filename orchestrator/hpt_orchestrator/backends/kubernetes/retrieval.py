@@ -1,0 +1,164 @@
+"""Reads a checkpoint folder from its volume, by a small Job in which `pod_archive` runs tar.
+
+A Pod's log would need no further right, but the kubelet rotates logs and so drops bytes.
+"""
+
+import contextlib
+import logging
+import time
+import uuid
+from collections.abc import Generator
+
+from hpt_orchestrator.backends.folder_reader import Parts
+from hpt_orchestrator.backends.kubernetes import (
+    diagnosis,
+    kueue,
+    labels,
+    pod_archive,
+    sample_job,
+    volume_job,
+)
+from hpt_orchestrator.backends.kubernetes.api import Api, ApiError, RightsError
+from hpt_orchestrator.backends.kubernetes.diagnosis import Obstacle, sentence
+from hpt_orchestrator.backends.kubernetes.pods import Pod
+from hpt_orchestrator.backends.kubernetes.resources import EVENTS, JOBS, PODS
+from hpt_orchestrator.model.errors import HptError, NotFoundError
+from hpt_orchestrator.model.nested_data import Manifest, dig
+from hpt_orchestrator.model.reasons import Cause, Reason
+from hpt_orchestrator.model.records import Trial
+from hpt_orchestrator.model.study import Study
+from hpt_orchestrator.model.trial_files import Note
+from hpt_orchestrator.model.wording import duration
+
+logger = logging.getLogger(__name__)
+
+_COPY = "hpt/copy"
+_CONTAINER = "copy"
+_LOOK_SECONDS = 0.5
+_QUIET_SECONDS = 10.0
+_START_SECONDS = 600.0
+_DEADLINE_SECONDS = 24 * 3600
+
+
+def read(api: Api, namespace: str, study: Study, slug: str, trial: Trial) -> Parts:
+    folder = trial.checkpoint_dir
+    found = volume_job.access(study, slug, namespace, sample_job.make(study, slug, folder, trial))
+    if found is None or "image" not in found.container:
+        raise NotFoundError(
+            f"Its Pod had the folder {folder}, but the study names no lasting volume for it, or no "
+            "image. If a runtime mounts one there, copy it by hand."
+        )
+    job = _job(found, slug, namespace)
+    name, refused = job["metadata"]["name"], False
+    try:
+        _join_queue(api, job, kueue.queue_of(found.job))
+        try:
+            created = api.request("POST", JOBS.path(namespace), job)
+        except ApiError as error:
+            refused = not error.passing
+            raise
+        pod = yield from _started(api, namespace, created)
+        yield from pod_archive.read(api, PODS.path(namespace, pod), _CONTAINER, folder)
+    except ApiError as error:
+        rights = (
+            " docs/kubernetes.md lists the rights that hpt needs."
+            if isinstance(error, RightsError)
+            else ""
+        )
+        raise HptError(
+            f"Cannot read {folder} from {_volume(found)} in namespace {namespace}. "
+            f"{sentence(error)}.{rights}"
+        ) from None
+    finally:
+        if not refused:
+            try:
+                api.delete(JOBS.path(namespace, name))
+            except ApiError as error:
+                logger.warning("Job %s may be left until it ends by itself. %s", name, error)
+
+
+def _volume(found: volume_job.Access) -> str:
+    claim = dig(found.volume, "persistentVolumeClaim", "claimName")
+    return f"the claim {claim}" if claim else f"the volume {found.volume['name']}"
+
+
+def _job(found: volume_job.Access, slug: str, namespace: str) -> Manifest:
+    name = f"{slug}-copy-{uuid.uuid4().hex[:8]}"
+    job = volume_job.make(
+        found, name, {_COPY: slug}, _CONTAINER, pod_archive.IDLE, _DEADLINE_SECONDS
+    )
+    job["metadata"]["namespace"] = namespace
+    job["spec"] |= {"backoffLimit": 0, "ttlSecondsAfterFinished": 30}  # Time to see why it failed.
+    spec = job["spec"]["template"]["spec"]
+    (container,) = spec["containers"]
+    container["volumeMounts"][0]["readOnly"] = True
+    container["resources"]["limits"] = {"cpu": "1", "memory": "256Mi"}  # For the checksum.
+    spec["terminationGracePeriodSeconds"] = 1
+    # While trials run, a read-write-once claim can be mounted only on their node.
+    beside = {
+        "labelSelector": {"matchLabels": {labels.STUDY: slug}},
+        "topologyKey": "kubernetes.io/hostname",
+    }
+    preferred = [{"weight": 100, "podAffinityTerm": beside}]
+    spec["affinity"] = {
+        "podAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": preferred}
+    }
+    if nodes := dig(found.pod, "spec", "affinity", "nodeAffinity"):
+        spec["affinity"]["nodeAffinity"] = nodes
+    return job
+
+
+def _join_queue(api: Api, job: Manifest, queue: str | None) -> None:
+    """It would wait there behind trials, so it joins only where no Job may run outside a queue."""
+    if queue is None:
+        return
+    with contextlib.suppress(ApiError):  # A policy may refuse a Job that names no queue.
+        if not kueue.manages(api, job):
+            return
+    job["metadata"]["labels"][labels.QUEUE] = queue
+
+
+def _started(api: Api, namespace: str, job: Manifest) -> Generator[Note | None, None, str]:
+    """Return the name of the Job's Pod, once that runs."""
+    name, began, said = job["metadata"]["name"], time.monotonic(), ""
+    while True:
+        pods = api.request("GET", PODS.path(namespace), labelSelector=f"job-name={name}")["items"]
+        pod = next(iter(pods), None)
+        if dig(pod, "status", "phase") == "Running":
+            return str(dig(pod, "metadata", "name"))
+        obstacle = _obstacle(api, namespace, name, pod)
+        why, waited = obstacle.reason.message if obstacle else "", time.monotonic() - began
+        if (obstacle and obstacle.hopeless) or waited > _START_SECONDS:
+            late = "" if obstacle and obstacle.hopeless else f" in {duration(waited)}"
+            raise ApiError(0, f"The Job that reads it did not start{late}. {why}")
+        message = f"The copy waits for Job {name} to start. {why}".strip()
+        if message != said and (why or waited > _QUIET_SECONDS):
+            yield Note("waiting", said := message)
+        due = time.monotonic() + _LOOK_SECONDS * (1 if waited < _QUIET_SECONDS else 4)
+        while time.monotonic() < due:
+            yield None
+
+
+def _obstacle(api: Api, namespace: str, name: str, pod: Manifest | None) -> Obstacle | None:
+    job = api.request("GET", JOBS.path(namespace, name))
+    if kueue.is_suspended(job):
+        queue = kueue.queue_of(job)
+        message = f"It is in the queue {queue}." if queue else "It is suspended, and in no queue."
+        return Obstacle(Reason(Cause.QUEUED, message))
+    about = dig(pod, "metadata", "name") or name
+    selector = f"type=Warning,involvedObject.name={about}"
+    events = api.request("GET", EVENTS.path(namespace), fieldSelector=selector)["items"]
+    if pod is None:
+        return diagnosis.refused_pods(events)
+    seen = Pod(pod, "pod", 0, _CONTAINER)
+    if dig(pod, "status", "phase") in ("Failed", "Succeeded"):
+        crash = diagnosis.crash(seen, 1) or Reason(Cause.LAUNCH_REJECTED, "Its Pod ended at once.")
+        return Obstacle(crash, hopeless=True)
+    if stuck := diagnosis.stuck_pod(seen, events):
+        # Nobody is about to create a claim that held this trial's files.
+        is_gone = "persistentvolumeclaim" in stuck.reason.message and not stuck.clears
+        return Obstacle(stuck.reason, hopeless=stuck.hopeless or is_gone)
+    # Such as a read-write-once claim that another node has.
+    return next(
+        (Obstacle(Reason(Cause.QUEUED, f"{sentence(e.get('message'))}.")) for e in events), None
+    )
