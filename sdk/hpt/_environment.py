@@ -31,6 +31,8 @@ class TrialEnvironment(NamedTuple):
     """Past this many bytes in the spool, only the objective is still reported."""
     ferried: bool = False
     """`spool_dir` is on a node's own disk, and the job's keeper carries it to the orchestrator."""
+    uses: list[str] | None = None
+    """Each objective's `use`: which of its reports is the score."""
 
     def as_seen_here(self) -> TrialEnvironment:
         """On another node, or in a container, a ferried spool is out of reach."""

@@ -31,6 +31,8 @@ OTHER_RANK = "other_rank"
 """A rank other than 0 reported these names, and they were not kept."""
 HYDRA_DIR = "hydra_dir"
 """Hydra's output folder, as `in_pieces` gives it."""
+RETURNED = "returned"
+"""A tuned function returned another value for these objectives than it last reported."""
 _PIECE = 200
 
 

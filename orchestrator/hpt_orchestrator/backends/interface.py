@@ -28,6 +28,21 @@ class JobUpload:
 
 
 @dataclass(frozen=True)
+class JobConfig:
+    """The study's config file, with the trial's values. The job reads it at `values.config`."""
+
+    file: Path
+    """Its place on the orchestrator's disk."""
+    text: str
+
+    def write(self) -> None:
+        self.file.parent.mkdir(parents=True, exist_ok=True)
+        draft = self.file.parent.with_suffix(".draft")
+        draft.write_bytes(self.text.encode())
+        draft.replace(self.file)
+
+
+@dataclass(frozen=True)
 class Job:
     """An attempt, as a back end needs to know it."""
 
@@ -42,6 +57,7 @@ class Job:
     upload: JobUpload | None = None
     earlier: Sequence[Attempt] = ()
     """The trial's attempts before this one, oldest first."""
+    config: JobConfig | None = None
 
     @property
     def name(self) -> str:

@@ -5,6 +5,7 @@ Every study that is read imports every back end's settings, so they import nothi
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
+from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
 from pydantic import Field
@@ -120,6 +121,10 @@ class Settings:
 
     def job_workdir(self, workdir: str) -> str:
         return workdir
+
+    def config_path(self, kept: Path, job: str, checkpoint_dir: str) -> str:
+        """Return where a job finds its config file, which the orchestrator has at `kept`."""
+        return str(kept)
 
     def own_command(self) -> Command | None:
         """Return the command that the block supplies to a study that states none."""

@@ -50,3 +50,5 @@ class SharedDisk:
         os.makedirs(job.values.checkpoint_dir, exist_ok=True)
         if placeholders.names_in([self._study.workdir]):
             os.makedirs(job.attempt.launch.workdir, exist_ok=True)
+        if job.config and not job.config.file.exists():
+            job.config.write()

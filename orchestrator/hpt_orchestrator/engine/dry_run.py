@@ -22,9 +22,8 @@ def preview(study: Study, home: Home, address: str | None) -> str:
     archive = pack(study, home)
     record = replace(new_record(study), uploads=(archive.upload,) if archive else ())
     backend = Backends().build(study, home.context(record))
-    jobs = Jobs(
-        study, record, home, Contact(address, mint=lambda *_: "<the attempt's token>"), backend
-    )
+    contact = Contact(address, mint=lambda *_: "<the attempt's token>")
+    jobs = Jobs(study, record, home, contact, backend, is_dry_run=True)
     first = build_scheduler(study, record.seed(study.seed), {}).suggest(Slot(study.planned_points))
     assert isinstance(first, Start), "Every space has a first point."
     placement = backend.reserve(jobs.name(0, 1))
@@ -34,4 +33,9 @@ def preview(study: Study, home: Home, address: str | None) -> str:
     trial = Trial(0, 0, {**first.point.params, **study.space.repeats[0]}, backend.checkpoint_dir(0))
     code = archive.upload.code if archive else Code()
     attempt = jobs.attempt(trial, 1, placement, code, time.time())
-    return backend.describe(jobs.job(trial, attempt))
+    job = jobs.job(trial, attempt)
+    lines = [backend.describe(job)]
+    if job.config is not None:
+        lines.append(f"# {job.values.config} would hold:")
+        lines += [f"#   {line}".rstrip() for line in job.config.text.splitlines()]
+    return "\n".join(lines)

@@ -39,12 +39,12 @@ def merged(config: ConfigFile, params: Params) -> str:
     """Raise InputError for a name that has no place, which the study's reader has ruled out."""
     root = config_tree.parse(config)
     places = {name: place_of(root, name) for name in params}
+    names = [name for name in params if places[name].exists or name not in frozenset[str]()]
     changes: dict[str, _Change] = {}
     # Outer values go first, so that optimizer.lr can be set inside a whole optimizer.
-    for name in sorted(params, key=lambda name: len(places[name].keys)):
+    for name in sorted(names, key=lambda name: len(places[name].keys)):
         _add(changes, places[name].keys, params[name], name)
-    writer = _Writer(config)
-    edits = list(writer.edits(root, changes))
+    edits = list(_Writer(config).edits(root, _key_by_key(root, changes)))
     pieces, at = [], 0
     for start, end, text in sorted(edits, key=lambda edit: edit[0]):
         pieces += [config.text[at:start], text]
@@ -56,23 +56,36 @@ def _add(changes: dict[str, _Change], keys: tuple[str, ...], value: Any, name: s
     if not keys[1:]:
         changes[keys[0]] = _Value(value)
     elif isinstance(inner := changes.setdefault(keys[0], {}), _Value):
-        changes[keys[0]] = _Value(_with(inner.value, keys[1:], value, name))
+        changes[keys[0]] = _Value(with_inner(inner.value, keys[1:], value, name))
     else:
         _add(inner, keys[1:], value, name)
 
 
-def _with(outer: Any, keys: tuple[str, ...], value: Any, name: str) -> Any:
+def with_inner(outer: Any, keys: tuple[str, ...], value: Any, name: str) -> Any:
     if not keys:
         return value
     if isinstance(outer, list | tuple) and keys[0] in map(str, range(len(outer))):
         at = int(keys[0])
-        return [*outer[:at], _with(outer[at], keys[1:], value, name), *outer[at + 1 :]]
+        return [*outer[:at], with_inner(outer[at], keys[1:], value, name), *outer[at + 1 :]]
     if outer is not None and not isinstance(outer, dict):
         raise InputError(
             f"{name} goes inside another parameter, whose value {outer!r:.60} has no place for it. "
             "Rename one of the two."
         )
-    return {**(outer or {}), keys[0]: _with((outer or {}).get(keys[0]), keys[1:], value, name)}
+    return {**(outer or {}), keys[0]: with_inner((outer or {}).get(keys[0]), keys[1:], value, name)}
+
+
+def _key_by_key(node: Node, change: _Change) -> _Change:
+    """A mapping that takes the place of a mapping leaves its other keys alone."""
+    node = node.real
+    if isinstance(change, _Value):
+        if node.kind != "mapping" or not isinstance(change.value, dict):
+            return change
+        change = {key: _Value(value) for key, value in change.value.items()}
+    return {
+        key: _key_by_key(node.entries[key], inner) if key in node.entries else inner
+        for key, inner in change.items()
+    }
 
 
 def _plain(change: _Change) -> Any:
@@ -100,7 +113,8 @@ class _Writer:
                 yield node.start, node.end, self._inline(node, {})
             return
         if node.anchor and change:
-            yield node.anchor_start, node.anchor_start + len(node.anchor) + 1, ""
+            space = self._text.endswith(" ", 0, node.anchor_start)
+            yield node.anchor_start - space, node.anchor_start + len(node.anchor) + 1, ""
         elif node.anchor:
             self._anchored[node.anchor] = node
         inside, added = self._split(node, change)
@@ -184,9 +198,8 @@ class _Writer:
         """Return a node with its changes on one line, which may stand anywhere."""
         node = node.real
         if isinstance(change, _Value):
-            # A tag such as !!python/tuple or !new:Adam still fits a value of the same shape.
-            shape = {"mapping": dict, "list": list | tuple}.get(node.kind, ())
-            keeps_tag = node.tag and isinstance(change.value, shape)
+            # A list's tag, such as !!python/tuple, still fits another list.
+            keeps_tag = node.tag and node.kind == "list" and isinstance(change.value, list | tuple)
             return f"{node.tag} " * bool(keeps_tag) + self._value(change.value)
         words = [node.tag] if node.tag and not (change and node.tag == "!!null") else []
         if node.anchor and not change:

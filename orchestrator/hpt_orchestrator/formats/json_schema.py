@@ -14,12 +14,15 @@ from pydantic_core import core_schema
 
 from hpt_orchestrator.backends.registry import BACKENDS
 from hpt_orchestrator.backends.settings import BackendBlock
+from hpt_orchestrator.formats.groups import GROUP
 from hpt_orchestrator.formats.native.checkpoints import CheckpointsBlock
 from hpt_orchestrator.formats.native.collect import CollectBlock
 from hpt_orchestrator.formats.native.config import ConfigBlock
 from hpt_orchestrator.formats.native.goals import MAX_OBJECTIVES, BudgetBlock, ObjectiveBlock
+from hpt_orchestrator.formats.native.origin import Origin
 from hpt_orchestrator.formats.native.parameters import AnyParameter
 from hpt_orchestrator.formats.native.reader import study_block
+from hpt_orchestrator.formats.native.warm_start import MOST_SOURCES
 from hpt_orchestrator.search.samplers import SAMPLERS
 from hpt_orchestrator.search.schedulers import SCHEDULERS
 from hpt_orchestrator.spec import fields
@@ -107,7 +110,23 @@ def _parameter() -> Schema:
         arg=any_of({"enum": ["flag", "spread", "none"]}, matching("-[^=]+", "flag or --lr")),
     )
     block["dependencies"] = {"min": ["max"], "max": ["min"]}
-    return any_of(block, list_of({}, minItems=1), SCALAR)
+    return any_of(_or_group(block, "parameters"), list_of({}, minItems=1), SCALAR)
+
+
+def _or_group(block: Schema, section: str) -> Schema:
+    """One block for both, since of two an editor could not tell which was meant."""
+    members = {"$ref": f"#/definitions/{section}"}
+    group = {"description": "Makes this a group. Its members are called GROUP.NAME.", **members}
+    return {
+        **block,
+        "properties": {**block.get("properties", {}), GROUP: group},
+        "dependencies": {**block.get("dependencies", {}), GROUP: {"maxProperties": 1}},
+    }
+
+
+def _repeat() -> Schema:
+    block = {"type": "object", "required": [GROUP]}
+    return any_of(list_of({}, minItems=1), _or_group(block, "repeats"))
 
 
 def _algorithm(known: Mapping[str, type[Block]], *off: Any) -> Schema:
@@ -142,8 +161,9 @@ def study_schema() -> Schema:
         config=any_of({"type": "string"}, _block(ConfigBlock)),
         parameters=mapping_of(_parameter()),
         points=list_of({"type": "object", "minProperties": 1}),
+        warm_start=any_of({"type": "string"}, list_of({"type": "string"}, maxItems=MOST_SOURCES)),
         require=WORDS,
-        repeats=mapping_of(list_of({}, minItems=1)),
+        repeats=mapping_of(_repeat()),
         objective=any_of(objective, list_of(objective, maxItems=MAX_OBJECTIVES)),
         budget=_block(BudgetBlock),
         sampler=_algorithm({name: kind.options for name, kind in SAMPLERS.items()}),
@@ -151,8 +171,13 @@ def study_schema() -> Schema:
         resources=_resources(),
         checkpoints=_block(CheckpointsBlock, keep=keep),
         collect=_collect(),
+        confirms=_block(Origin),
         **{name: _block(row.settings_type.block) for name, row in BACKENDS.items()},
     )
     study["properties"]["trials"]["anyOf"].append({"const": OPEN})
+    study["definitions"] = {
+        "parameters": {**mapping_of(_parameter()), "minProperties": 1},
+        "repeats": {**mapping_of(_repeat()), "minProperties": 1},
+    }
     # Draft 7 is the one that editors have long supported. The address is a name, never fetched.
     return {"$schema": "http://json-schema.org/draft-07/schema#", "title": "An hpt study", **study}

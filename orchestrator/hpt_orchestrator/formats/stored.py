@@ -39,6 +39,7 @@ PLAIN_KEYS = (
     "backend",
 )
 """The same in a study file, in its long form and in a Study."""
+_PASSING_ALL = {placeholders.PARAMS, placeholders.CONFIG}
 
 
 def read_stored(long_form: str, folder: str) -> Study:
@@ -50,6 +51,7 @@ def read_stored(long_form: str, folder: str) -> Study:
     env = {**form["env"], **block.get("env", {})}
     space = _space(form)
     texts = [command, env, block, form["workdir"] if settings.uses_workdir else ""]
+    used = _used_names(texts, space)
     collect = form["collect"] or []
     return Study(
         name=form["name"],
@@ -74,9 +76,9 @@ def read_stored(long_form: str, folder: str) -> Study:
         shares_files=row.shares_files,
         wandb=form.get("wandb", False),
         collectors=tuple(map(collector, collect if isinstance(collect, list) else [collect])),
-        placeholders=_used_names(texts, space),
+        placeholders=used.union(space.names if used & _PASSING_ALL else ()),
         resume_args=tuple(form.get("resume_args", ())),
-        config=form.get("config") and ConfigFile(**_known(ConfigFile, form["config"])),
+        config=form.get("config") and _config(form["config"], used & set(space.names)),
         warm_start=tuple(form.get("warm_start", ())),
     )
 
@@ -107,10 +109,12 @@ def repeats(columns: Mapping[str, Any]) -> tuple[dict[str, Any], ...]:
 def _space(form: Mapping[str, Any]) -> Space:
     forms = form["parameters"]
     derived = {name: one["expr"] for name, one in forms.items() if one["type"] == "derived"}
+    listed = {name: "" for name, one in forms.items() if one["type"] == "listed"}
+    undrawn = derived.keys() | listed.keys()
     drawn = Space(
-        tuple(_parameter(name, one) for name, one in forms.items() if name not in derived),
+        tuple(_parameter(name, one) for name, one in forms.items() if name not in undrawn),
         tuple(form["points"]),
-        arg_shapes={name: one["arg"] for name, one in forms.items() if "arg" in one},
+        arg_shapes=listed | {name: one["arg"] for name, one in forms.items() if "arg" in one},
     )
     known = [*drawn.names, *derived]
     return replace(
@@ -142,10 +146,12 @@ def _pruner(form: Mapping[str, Any]) -> Pruner:
 
 
 def _used_names(texts: Any, space: Space) -> frozenset[str]:
-    used = set(placeholders.names_in(strings_in(texts)))
-    if placeholders.PARAMS in used:
-        used.update(space.names)
-    return frozenset(used.union(*(rule.names for rule in space.derived.values())))
+    used = frozenset(placeholders.names_in(strings_in(texts)))
+    return used.union(*(rule.names for rule in space.derived.values()))
+
+
+def _config(form: Mapping[str, Any], optional: frozenset[str]) -> ConfigFile:
+    return ConfigFile(form["name"], form["text"])
 
 
 def _known(record: type, form: Mapping[str, Any]) -> dict[str, Any]:

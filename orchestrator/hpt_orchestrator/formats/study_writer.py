@@ -31,7 +31,7 @@ def native_text(study: Study) -> str:
         form["collect"] = _collector(form["collect"])
     for key in study.needs.keys() & {"command", "trials"}:
         form[key] = form[key] or OPEN
-    spread = ["parameters", "env"]
+    spread = ["parameters", "env", "config"]
     for name, row in BACKENDS.items():
         model = row.settings_type.block
         left_open = {key: OPEN for key in model.open_keys if f"{name}.{key}" in study.needs}

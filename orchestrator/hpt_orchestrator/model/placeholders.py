@@ -17,6 +17,7 @@ MAX_ARGUMENTS = 1000
 _LARGEST_SCAN = 1_000_000
 ARGS = "args"
 PARAMS = "trial.params"
+CONFIG = "trial.config"
 BUILT_IN = (
     ARGS,
     "trial.number",
@@ -24,6 +25,7 @@ BUILT_IN = (
     "trial.port",
     "study.dir",
     "trial.ordinal",
+    CONFIG,
     PARAMS,
 )
 NAME = r"[^\W\d][\w./-]*"
@@ -50,6 +52,8 @@ class Values:
     arg_shapes: Mapping[str, str] = field(default_factory=dict)
     extras: Mapping[str, str] = field(default_factory=dict)
     """Further names, which hpt itself has put in the text."""
+    config: str = ""
+    """The path of its copy of the study's config file."""
 
     def knows(self, name: str) -> bool:
         known = name in BUILT_IN or name in self.extras
@@ -60,12 +64,14 @@ class Values:
             return [word for name in self.params for word in self._arguments(name)]
         if name in self.extras:
             return [self.extras[name]]
+        if name == CONFIG:
+            return [self.config]
         if name == PARAMS:
             return [json.dumps(self.params)]
         built_in = (self.number, self.checkpoint_dir, self.port, self.study_dir, self.number + 1)
         # An inactive parameter has no value.
         return [
-            str({**self.params, **dict(zip(BUILT_IN[1:-1], built_in, strict=True))}.get(name, ""))
+            str({**self.params, **dict(zip(BUILT_IN[1:-2], built_in, strict=True))}.get(name, ""))
         ]
 
     def _arguments(self, name: str) -> list[str]:

@@ -97,6 +97,11 @@ def line_of(config: ConfigFile, node: Node) -> int:
     return config.text.count("\n", 0, node.start) + 1
 
 
+def is_repeated(holder: Node, node: Node) -> bool:
+    """Return whether an alias inside `holder` names the node."""
+    return holder.target is node or any(is_repeated(child, node) for child in holder.children)
+
+
 @functools.lru_cache(maxsize=32)
 def parse(config: ConfigFile) -> Node:
     try:

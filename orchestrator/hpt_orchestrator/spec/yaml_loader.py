@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import logging
 import re
 import warnings
 from pathlib import Path as File
@@ -14,6 +13,7 @@ from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
 from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.spec.document import Document, Path
+from hpt_orchestrator.spec.encodings import decode
 
 MAX_BYTES = 1 << 20
 MAX_VALUES = 200_000
@@ -23,18 +23,12 @@ _TAG = "tag:yaml.org,2002:"
 _QUOTED_OR_GAP = re.compile(
     r"""'[^']{0,999}'|"(?:[^"\\]|\\.){0,999}"|((?<=[:,-])\t+|(?<!\t)\t+(?=#|\r?$))"""
 )
-_WINDOWS = "windows-1252"
 _SPACED_KEY = re.compile(r"[^#:]*:\xa0")
 _QUOTE_IT = 'YAML reads an unquoted {{ as a mapping. Quote the whole value, as in "{{lr}}".'
-
-# It logs a failure that the error below says better.
-logging.getLogger("bs4.dammit").setLevel(logging.ERROR)
 
 
 def read_text(file: File, notes: list[str] | None = None) -> str:
     """Return the file's text. If it is not Unicode, `notes` gets one that names its encoding."""
-    from bs4 import UnicodeDammit  # Only commands that read a file pay for it.
-
     try:
         with file.open("rb") as stream:
             data = stream.read(MAX_BYTES + 1)
@@ -44,19 +38,7 @@ def read_text(file: File, notes: list[str] | None = None) -> str:
         raise InputError(f"{file}: cannot be read: {error.strerror}.") from None
     if len(data) > MAX_BYTES:
         raise InputError(f"{file}: is larger than 1 MiB, the limit for a study file.")
-    # YAML and JSON tell UTF-8, -16 and -32 apart by the same rule. Detectors that weigh how usual
-    # the text looks misread short files, and this one tries encodings in order.
-    read = UnicodeDammit(data, user_encodings=[json.detect_encoding(data), _WINDOWS])
-    text, encoding = read.unicode_markup or "", read.original_encoding or ""
-    is_known = encoding.startswith("utf-") or encoding == _WINDOWS
-    if text and (read.contains_replacement_characters or not is_known):
-        raise InputError(f"{file}: is not text in Unicode or Windows-1252. Save it as UTF-8.")
-    if text and encoding == _WINDOWS and notes is not None:
-        notes.append(
-            f"{file}: is not valid UTF-8, so it was read as Windows-1252. If a value with accents "
-            "or other letters looks wrong, save the file as UTF-8."
-        )
-    return text
+    return decode(data, file, notes)
 
 
 def load_all(text: str, source: str) -> list[Document]:

@@ -19,13 +19,14 @@ from hpt_orchestrator.backends.kubernetes import (
 )
 from hpt_orchestrator.backends.kubernetes.kinds.interface import Kind
 from hpt_orchestrator.backends.kubernetes.manifests import literal, mark
-from hpt_orchestrator.backends.kubernetes.payload import Payload, Unpacking, Volume
+from hpt_orchestrator.backends.kubernetes.payload import CONFIG_FOLDER, Payload, Unpacking, Volume
 from hpt_orchestrator.backends.kubernetes.settings import KubernetesSettings
 from hpt_orchestrator.model.nested_data import Manifest, dig
 from hpt_orchestrator.model.study import Resources, Study
 
 TIME_TO_LIVE = "ttlSecondsAfterFinished"
 GPU = "nvidia.com/gpu"
+_CONFIG = "config"
 # One program and its arguments, with no variable set before it.
 _SIMPLE_COMMAND = re.compile(
     r"(python[\d.]*|torchrun|accelerate|deepspeed|\S*/\S+)( [^;&|\n()<>]*)?"
@@ -73,6 +74,9 @@ def render(study: Study, slug: str, namespace: str, job: Job) -> Objects:
         owned.append({"apiVersion": "v1", "kind": "Secret", **secret})
     if payload.sdk is not None:
         owned.append(injection.config_map(f"{job.name}-sdk"))
+    if job.config is not None:
+        own = {"metadata": {"name": f"{job.name}-config"}, "data": {_CONFIG: job.config.text}}
+        owned.append({"apiVersion": "v1", "kind": "ConfigMap", **own})
     for one in owned:
         mark(one, ours, {})
     for one in shared:
@@ -121,6 +125,7 @@ def _payload(study: Study, job: Job, our_labels: dict[str, str]) -> Payload:
         pod=manifests.fill(settings.pod, job.values),
         sdk=sdk,
         upload=unpacking,
+        config=_config(job),
         checkpoints=_checkpoints(settings.checkpoint_claim, job.values.checkpoint_dir),
     )
 
@@ -154,6 +159,15 @@ def _resources(settings: KubernetesSettings, needs: Resources) -> dict[str, dict
     # CPUs are only requested: a limit would throttle the DataLoader's workers.
     requests = {**limits, **({"cpu": str(needs.cpus)} if needs.cpus else {})}
     return {key: some for key, some in (("limits", limits), ("requests", requests)) if some}
+
+
+def _config(job: Job) -> Volume | None:
+    if job.config is None:
+        return None
+    # A key takes few characters, and a path takes any.
+    items = [{"key": _CONFIG, "path": job.config.file.name}]
+    source = {"configMap": {"name": f"{job.name}-config", "items": items}}
+    return Volume("hpt-config", source, CONFIG_FOLDER)
 
 
 def _checkpoints(claim: str | None, folder: str) -> Volume:

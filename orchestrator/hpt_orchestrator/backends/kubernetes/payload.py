@@ -8,6 +8,8 @@ from hpt_orchestrator.backends.kubernetes.manifests import literal
 from hpt_orchestrator.model.nested_data import Manifest, ensure
 from hpt_orchestrator.model.study import Study
 
+CONFIG_FOLDER = "/hpt/config"
+
 
 @dataclass(frozen=True)
 class Volume:
@@ -58,13 +60,13 @@ class Payload:
     """An emptyDir here is only for a folder that is on none of the template's own volumes."""
     upload: Unpacking | None = None
     """It holds the SDK too."""
+    config: Volume | None = None
 
     @property
     def volumes(self) -> list[Volume]:
-        """What `set_command` needs mounted in the container."""
-        if self.upload is not None:
-            return [self.upload.packed, self.upload.unpacked]
-        return [] if self.sdk is None else [self.sdk]
+        """What the command needs mounted in the container."""
+        code = [self.upload.packed, self.upload.unpacked] if self.upload else [self.sdk]
+        return [volume for volume in (*code, self.config) if volume is not None]
 
     def variables(
         self,

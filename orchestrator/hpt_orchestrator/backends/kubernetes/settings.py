@@ -3,6 +3,7 @@
 import posixpath
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 from hpt_orchestrator.backends.kubernetes import (
@@ -13,6 +14,7 @@ from hpt_orchestrator.backends.kubernetes import (
 from hpt_orchestrator.backends.kubernetes.block import KEY, KubernetesBlock
 from hpt_orchestrator.backends.kubernetes.kinds import DEFAULT, KINDS, other
 from hpt_orchestrator.backends.kubernetes.kinds.interface import TEMPLATE, Kind
+from hpt_orchestrator.backends.kubernetes.payload import CONFIG_FOLDER
 from hpt_orchestrator.backends.settings import Settings
 from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.model.nested_data import Manifest
@@ -99,6 +101,9 @@ class KubernetesSettings(Settings):
 
     def job_workdir(self, workdir: str) -> str:
         return upload.workdir(self.workdir) if self.upload else self.workdir or "/"
+
+    def config_path(self, kept: Path, job: str, checkpoint_dir: str) -> str:
+        return posixpath.join(CONFIG_FOLDER, kept.name)
 
     @property
     def frozen_folder(self) -> str | None:

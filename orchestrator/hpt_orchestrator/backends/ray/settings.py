@@ -1,5 +1,6 @@
 """The `ray` block."""
 
+import posixpath
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -108,6 +109,10 @@ class RaySettings(Settings):
                 "a Ray job's command runs on one node, and spreads its own work, as Ray Train "
                 "does. Set ray: {resources: {nodes: 1}}.",
             )
+
+    def config_path(self, kept: File, job: str, checkpoint_dir: str) -> str:
+        # Near the checkpoints, so that every node that sees those sees it too.
+        return posixpath.join(posixpath.dirname(checkpoint_dir), "configs", job, kept.name)
 
     def refuse_if_not_allowed(self, backends: Sequence[str], namespaces: Sequence[str]) -> None:
         if not backends or "local" in backends:

@@ -1,5 +1,7 @@
 """Builds what is sent for one job. This is pure, so a dry run shows exactly what would be sent."""
 
+import base64
+import gzip
 import math
 import posixpath
 import re
@@ -18,6 +20,7 @@ from hpt_orchestrator.model.study import Study
 STUDY = "hpt_study_id"
 JOB = "hpt_job"
 """The keys of a Ray job's metadata by which ours are found."""
+_CONFIG_VARIABLE = "HPT_PACKED_CONFIG"
 
 # Ray expands $NAME and ${NAME} in env_vars, and has no escape.
 _EXPANDED = re.compile(r"\$[\w{]")
@@ -90,6 +93,10 @@ def request(study: Study, slug: str, job: Job, job_id: str, package: str) -> dic
         TRIAL_VARIABLE: job.trial_variable.replace("$", "\\u0024"),
         **({TOKEN_VARIABLE: job.token} if job.token else {}),
     }
+    if job.config is not None:
+        # Packed, since Ray would expand its ${...}, and Linux allows a variable 128 KiB.
+        packed = gzip.compress(job.config.text.encode(), mtime=0)
+        runtime_env["env_vars"][_CONFIG_VARIABLE] = base64.b64encode(packed).decode()
     torchrun = _torchrun_variables(study, job)
     unset = {name: text for name, text in torchrun.items() if name not in runtime_env["env_vars"]}
     reserved = needs(study)
@@ -119,6 +126,12 @@ def _torchrun_variables(study: Study, job: Job) -> dict[str, str]:
 def _entrypoint(study: Study, job: Job, variables: Mapping[str, str]) -> str:
     launch, root = job.attempt.launch, uploaded_folder(study)
     steps = [f"mkdir -p {shlex.quote(job.values.checkpoint_dir)}"]
+    if job.config is not None:
+        file = job.values.config
+        steps += [
+            f"mkdir -p {shlex.quote(posixpath.dirname(file))}",
+            f"printenv {_CONFIG_VARIABLE} | base64 -d | gzip -d >{shlex.quote(file)}",
+        ]
     if not RaySettings.of(study).upload:
         steps.append(f"cd {shlex.quote(launch.workdir)}")
     elif root and launch.workdir != root and _within(launch.workdir, root):

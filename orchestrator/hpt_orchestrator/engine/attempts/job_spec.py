@@ -1,5 +1,6 @@
 """Turns a trial into an attempt, and an attempt into the job that a back end is given."""
 
+import contextlib
 import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -7,7 +8,8 @@ from pathlib import Path
 
 from hpt._environment import TrialEnvironment
 from hpt_orchestrator.backends.interface import LOG, Backend, Job, JobUpload
-from hpt_orchestrator.engine.attempts import wandb
+from hpt_orchestrator.backends.settings import Settings
+from hpt_orchestrator.engine.attempts import config_copy, wandb
 from hpt_orchestrator.engine.attempts.checkpoints import has_checkpoint
 from hpt_orchestrator.engine.home import Home
 from hpt_orchestrator.engine.reports.collection import Collecting
@@ -15,10 +17,21 @@ from hpt_orchestrator.engine.reports.sources.interface import ReportSource
 from hpt_orchestrator.engine.reports.sources.log import LogSource
 from hpt_orchestrator.engine.reports.sources.reader import Reader
 from hpt_orchestrator.engine.reports.sources.spool import SpoolSource
+from hpt_orchestrator.formats import config_file
 from hpt_orchestrator.model.addresses import is_loopback
 from hpt_orchestrator.model.placeholders import Values, launch_for
-from hpt_orchestrator.model.records import Attempt, Code, Placement, StudyRecord, Template, Trial
+from hpt_orchestrator.model.records import (
+    Attempt,
+    Code,
+    Launch,
+    Placement,
+    StudyRecord,
+    Template,
+    Trial,
+)
 from hpt_orchestrator.model.study import Study
+
+_UNFILLED = Launch((), "", {}, "")
 
 
 @dataclass(frozen=True)
@@ -39,6 +52,7 @@ class Jobs:
     contact: Contact
     backend: Backend
     read_archive: Callable[[str], bytes] = lambda digest: b""
+    is_dry_run: bool = False
 
     def name(self, trial: int, attempt: int) -> str:
         # It comes from the attempt, so a repeated launch finds the job instead of doubling it.
@@ -47,19 +61,26 @@ class Jobs:
     def attempt(
         self, trial: Trial, number: int, placement: Placement, code: Code, now: float
     ) -> Attempt:
-        values = self._values(trial, placement)
-        launch = launch_for(self.study, values, has_checkpoint(self.study, trial))
-        return Attempt(
-            trial=trial.number,
-            number=number,
-            job=self.name(trial.number, number),
-            backend=self.study.backend,
+        study, name = self.study, self.name(trial.number, number)
+        attempt = Attempt(
+            trial.number, number, name, study.backend, _UNFILLED, placement, code, now
+        )
+        config = config_copy.new(study, trial, self.home.attempt_folder(self.record, attempt))
+        if config is not None:
+            attempt = replace(attempt, notes={config_copy.NOTE: (str(config.file),)})
+            if not self.is_dry_run:
+                with contextlib.suppress(OSError):  # A launch that needs it tries again, and tells.
+                    config.write()
+        values = self._values(trial, attempt)
+        launch = launch_for(study, values, has_checkpoint(study, trial))
+        leftovers = Collecting(study, values, launch, self._served_from()).leftovers()
+        return replace(
+            attempt,
             launch=launch,
-            placement=placement,
-            code=code,
-            create_time=now,
-            notes=Collecting(self.study, values, launch, self._served_from()).leftovers(),
-            template=Template(self.study.command, self.study.env, self.study.workdir),
+            notes={**attempt.notes, **leftovers},
+            template=Template(
+                study.command, study.env, study.workdir, config_file.digest(study.config)
+            ),
         )
 
     def job(self, trial: Trial, attempt: Attempt, attempts: Sequence[Attempt] = ()) -> Job:
@@ -81,9 +102,10 @@ class Jobs:
             spool_dir=None if spool is None else str(spool),
             ca=self.contact.ca,
             spool_limit=study.max_spool_size,
+            uses=[objective.use for objective in study.objectives],
         )
         token = self.contact.mint(self.record.uid, trial.number, attempt.number) if address else ""
-        values = self._values(trial, attempt.placement)
+        values = self._values(trial, attempt)
         # Not stored with the attempt, so that the command that reproduces it goes without them.
         variables = {
             **wandb.variables(study, self.record, trial),
@@ -92,7 +114,8 @@ class Jobs:
         attempt = replace(attempt, launch=replace(attempt.launch, env=variables))
         upload = self._upload(attempt)
         earlier = tuple(one for one in attempts if one.number < attempt.number)
-        return Job(attempt, folder, values, environment.encode(), token, upload, earlier)
+        config = config_copy.of_attempt(study, trial, attempt, folder)
+        return Job(attempt, folder, values, environment.encode(), token, upload, earlier, config)
 
     def reader(self, trial: Trial, attempt: Attempt) -> Reader:
         folder = self.home.attempt_folder(self.record, attempt)
@@ -102,7 +125,7 @@ class Jobs:
             *([SpoolSource(spool)] if spool else []),
             LogSource(folder / LOG),
         ]
-        values = self._values(trial, attempt.placement)
+        values = self._values(trial, attempt)
         collecting = Collecting(self.study, values, attempt.launch, self._served_from())
         sources += collecting.sources(folder / LOG, attempt.notes)
         has_paths = any(collector.path is not None for collector in self.study.collectors)
@@ -118,14 +141,17 @@ class Jobs:
     def _served_from(self) -> Path | None:
         return self.home.path if self.record.served else None
 
-    def _values(self, trial: Trial, placement: Placement) -> Values:
-        study = self.study
+    def _values(self, trial: Trial, attempt: Attempt) -> Values:
+        study, config = self.study, ""
+        if kept := config_copy.file_of(attempt, self.home.attempt_folder(self.record, attempt)):
+            config = Settings.of(study).config_path(kept, attempt.job, trial.checkpoint_dir)
         return Values(
             trial.params,
             trial.number,
             trial.checkpoint_dir,
-            placement.port,
+            attempt.placement.port,
             study.dir,
             study.space.names,
             arg_shapes=study.space.arg_shapes,
+            config=config,
         )

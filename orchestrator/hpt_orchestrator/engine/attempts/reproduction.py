@@ -8,8 +8,9 @@ import shlex
 from hpt import _records
 from hpt._types import CHECKPOINT_VARIABLE
 from hpt_orchestrator.backends import registry
+from hpt_orchestrator.engine.attempts import config_copy
 from hpt_orchestrator.model import shell
-from hpt_orchestrator.model.placeholders import Values, names_in
+from hpt_orchestrator.model.placeholders import CONFIG, Values, names_in
 from hpt_orchestrator.model.records import Attempt, Launch, Template, Trial
 from hpt_orchestrator.model.study import Command, Study
 
@@ -24,7 +25,7 @@ _NUMBER_IN_PATH = re.compile(
 )
 _FLAG = re.compile(r"-[\w.-]+")
 _AGAIN = "trial.again"
-_OF_A_PLACE = {"trial.checkpoint_dir", "study.dir", _AGAIN}
+_OF_A_PLACE = {"trial.checkpoint_dir", "study.dir", CONFIG, _AGAIN}
 
 
 def _marked(text: str) -> str:
@@ -69,6 +70,7 @@ def command_to_reproduce(study: Study, trial: Trial, attempt: Attempt) -> str:
         study.space.names if attempt.template else (),
         arg_shapes=study.space.arg_shapes,
         extras={_AGAIN: _SUFFIX},
+        config=config_copy.kept_path(trial, attempt),
     )
     env = values.in_env({name: _marked(text) for name, text in template.env.items()})
     if _records.READS_PARAMS in attempt.notes:

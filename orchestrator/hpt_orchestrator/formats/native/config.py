@@ -35,7 +35,12 @@ def read_config(document: Document, value: Any, folder: str | None) -> ConfigFil
     else:
         config = _read_file(document, document.text(KEY, value), folder)
     name = config.name
-    if "/" in name or not name.strip(".") or not name.isprintable() or len(name.encode()) > 255:
+    if (
+        "/" in name
+        or name[:2] in ("", ".", "..")
+        or not name.isprintable()
+        or len(name.encode()) > 255
+    ):
         raise document.error((*KEY, "name"), f"must be a file's name, but it is {shown(name)}.")
     if name.lower().endswith(_OTHER_FORMATS):
         raise document.error(KEY, f"{name} is not YAML or JSON. Pass the values as {{{{args}}}}.")

@@ -17,12 +17,13 @@ from hpt_orchestrator.formats.native.values import (
     read_member,
 )
 from hpt_orchestrator.model.space import Choices, Constant, Parameter, Range, Space, identity
-from hpt_orchestrator.model.wording import did_you_mean
+from hpt_orchestrator.model.wording import did_you_mean, nearest
 from hpt_orchestrator.spec.document import Document, Path, shown
 from hpt_orchestrator.spec.fields import Block, Number, one_of
 
 MAX_BRANCHES = 20_000
 _LARGEST_EXACT = 2**53  # Optuna holds every value as a float.
+_TYPES = ("float", "int", "categorical", "constant", "derived", "listed")
 _SCALES = {
     **dict.fromkeys(("true", "yes", "on", "1"), True),
     **dict.fromkeys(("false", "no", "off", "0"), False),
@@ -44,8 +45,8 @@ class AnyParameter(Block):
         "q": "step",
     }
 
-    type: Annotated[str, one_of("float", "int", "categorical", "constant", "derived")] | None = (
-        Field(None, description="Inferred if left out. A range from 0 to 1 must say float or int.")
+    type: Annotated[str, one_of(*_TYPES)] | None = Field(
+        None, description="Inferred if left out. A range from 0 to 1 must say float or int."
     )
     min: Number | None = Field(None, description="The lowest value.")
     max: Number | None = Field(None, description="The highest value.")
@@ -90,6 +91,8 @@ def read_space(
         raise document.error(
             ("parameters",), f"has {len(parameters):,} entries; the limit is {MAX_PARAMETERS}."
         )
+    for name, value in parameters.items():
+        _refuse_bare_group(document, name, value)
     blocks = {
         name: document.parse(AnyParameter, ("parameters", name), value)
         for name, value in parameters.items()
@@ -100,16 +103,23 @@ def read_space(
         for name, block in blocks.items()
         if "expr" in block.model_fields_set
     }
+    in_points = {
+        name: _listed(document, name, b) for name, b in blocks.items() if b.type == "listed"
+    }
     found = {
         name: _parameter(document, name, blocks.get(name, value))
         for name, value in parameters.items()
-        if name not in derived
+        if name not in derived and name not in in_points
     }
     shapes = {name: block.arg for name, block in blocks.items() if block.arg}
     ordered: dict[str, Parameter] = {}
     for name in found:
         _add_after_parents(document, found, ordered, (name,))
-    space = Space(tuple(ordered.values()), arg_shapes=shapes)
+    space = Space(tuple(ordered.values()), arg_shapes=in_points | shapes)
+    for name in () if replace(space, points=tuple(points)).is_list else in_points:
+        raise document.error(
+            ("parameters", name), "listed is for a study that has `points` and searches nothing."
+        )
     if space.branch_count > MAX_BRANCHES:
         raise document.error(
             ("parameters",),
@@ -119,6 +129,28 @@ def read_space(
     check_size(document, ("parameters",), sum(max(len(identity(v)) for v in vs) for vs in choices))
     listed = read_points(document, points, space, derived.keys())
     return rules.add_rules(document, replace(space, points=listed), derived, require)
+
+
+def _refuse_bare_group(document: Document, name: str, value: Any) -> None:
+    """A config file's own nesting, copied under `parameters`."""
+    if not value or not isinstance(value, dict):
+        return
+    known = [*AnyParameter.model_fields, *AnyParameter.called_elsewhere]
+    if not any(nearest(key, known) or ":" in key for key in value):
+        first = next(iter(value))
+        raise document.error(
+            ("parameters", name, first),
+            f"unknown key. For a group of parameters, write {name}.{first}, or {name}: "
+            f"{{parameters: {{{first}: ...}}}}. One parameter takes min and max, choices or value.",
+        )
+
+
+def _listed(document: Document, name: str, block: AnyParameter) -> str:
+    """Only the points give its value. Return its `arg`."""
+    check_name(document, ("parameters", name), name)
+    for key in sorted(block.model_fields_set - {"arg", "type"}):
+        raise document.error(("parameters", name, key), "does not go with listed. Remove it.")
+    return str(block.arg or "")
 
 
 def _derived(document: Document, name: str, block: AnyParameter) -> str:
@@ -134,7 +166,7 @@ def long_form(space: Space) -> dict[str, Any]:
     forms = {parameter.name: _long_form(parameter) for parameter in space.parameters}
     forms |= {name: {"type": "derived", "expr": rule.text} for name, rule in space.derived.items()}
     for name, shape in space.arg_shapes.items():
-        forms[name]["arg"] = shape
+        forms.setdefault(name, {"type": "listed"}).update({"arg": shape} if shape else {})
     return forms
 
 

@@ -9,12 +9,14 @@ from pydantic import Field, create_model, field_validator
 
 from hpt_orchestrator.backends import registry
 from hpt_orchestrator.backends.settings import Reading
-from hpt_orchestrator.formats import stored
+from hpt_orchestrator.formats import groups, stored
 from hpt_orchestrator.formats.native import (
     checkpoints,
     collect,
     config,
+    config_check,
     goals,
+    origin,
     parameters,
     plan,
     repeats,
@@ -88,7 +90,9 @@ class StudyBlock(Block):
         "with the trial's values merged in.",
     )
     parameters: dict[str, Any] | None = Field(
-        None, description="The search space. Each is a range, a list, a constant or an expr."
+        None,
+        description="The search space. Each is a range, a list, a constant, an expr, "
+        "or a group of further parameters.",
     )
     points: list[Any] | None = Field(
         None,
@@ -153,6 +157,7 @@ class StudyBlock(Block):
     max_spool_size: Size = Field(
         1 << 30, description="The most that an attempt keeps of its spooled reports, such as 500Mi."
     )
+    confirms: Any = Field(None, description="Set by `hpt confirm` in the study that it makes.")
     if TYPE_CHECKING:  # `study_block` adds these, around the back ends' blocks.
         backend: str
         collect: Any
@@ -201,6 +206,7 @@ def read_native(
     Only a study from the user's own disk may name other files. One that is not `to_run` may leave
     things to the command line, and lists them in `needs`.
     """
+    groups.flatten(document)
     data, left_open = _without_open_values(document)
     block = document.parse(study_block(), (), data)
     name = _name(document, default_name if block.name is None else block.name)
@@ -279,16 +285,16 @@ def read_native(
         "resources": resources,
         "checkpoints": folders,
         **plain,
+        **origin.long_form(document, block.confirms),
         **({"wandb": True} if block.wandb else {}),
         **{key: form for key, form in blocks.items() if form},
     }
     study = stored.read_stored(json.dumps(long_form), folder)
     # The long form has no `trials` while that is left open.
-    study = replace(
-        study, trials=trials, warnings=tuple(warnings), needs=left_open, notes=tuple(document.notes)
-    )
+    study = replace(study, trials=trials, needs=left_open, notes=tuple(document.notes))
+    study = replace(study, warm_start=tuple(sources))  # These still know their passwords.
     checkpoints.check_lasting(document, study)
-    return study
+    return replace(study, warnings=(*warnings, *config_check.check(document, study)))
 
 
 def _without_open_values(document: Document) -> tuple[Any, dict[str, str]]:

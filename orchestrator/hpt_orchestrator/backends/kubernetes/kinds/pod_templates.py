@@ -8,7 +8,7 @@ from hpt_orchestrator.backends.kubernetes import manifest_copy, pod_settings
 from hpt_orchestrator.backends.kubernetes.kinds.interface import Kind
 from hpt_orchestrator.backends.kubernetes.manifests import mark
 from hpt_orchestrator.backends.kubernetes.payload import Payload, Volume
-from hpt_orchestrator.model.nested_data import Manifest, dig, ensure
+from hpt_orchestrator.model.nested_data import Manifest, dig, ensure, strings_in
 from hpt_orchestrator.model.study import Resources
 from hpt_orchestrator.spec.document import Document, Path
 
@@ -89,12 +89,20 @@ class PodTemplateKind(Kind):
         self.set_start(container, job, payload)
         for volume in payload.volumes:
             mount(spec, container, volume)
+        for other in (*(spec.get("initContainers") or ()), *spec["containers"]):
+            if payload.config and other is not container and _names(other, payload.config.path):
+                same = {"name": payload.config.name, "mountPath": payload.config.path}
+                ensure(other, "volumeMounts", []).append(same)
         for key, amounts in payload.resources.items():
             ensure(ensure(container, "resources", {}), key, {}).update(amounts)
         checkpoints, mounts = payload.checkpoints, container.get("volumeMounts") or ()
         mounted = tuple(str(one.get("mountPath")).rstrip("/") + "/" for one in mounts)
         if "emptyDir" not in checkpoints.source or not checkpoints.path.startswith(mounted):
             mount(spec, container, checkpoints)
+
+
+def _names(container: Manifest, folder: str) -> bool:
+    return any(f"{folder}/" in text for text in strings_in(container))
 
 
 def mount(spec: Manifest, container: Manifest, volume: Volume) -> None:
