@@ -23,11 +23,11 @@ from hpt_orchestrator.engine.attempts.job_spec import Contact, Jobs
 from hpt_orchestrator.engine.attempts.supervisor import Supervisor
 from hpt_orchestrator.engine.home import Home
 from hpt_orchestrator.engine.lease import this_process
-from hpt_orchestrator.engine.orchestrator import new_record
 from hpt_orchestrator.engine.planner import Planner
 from hpt_orchestrator.engine.reports.intake import Batch, Intake
 from hpt_orchestrator.engine.study_loop import Control, Requests
 from hpt_orchestrator.engine.study_state import Ledger, Live
+from hpt_orchestrator.engine.submission import new_record
 from hpt_orchestrator.formats.study_reader import read_submitted
 from hpt_orchestrator.model.records import Placement, Verdict
 

@@ -11,7 +11,7 @@ from hpt_orchestrator.backends.interface import LOG, Phase
 from hpt_orchestrator.backends.registry import Backends
 from hpt_orchestrator.engine.attempts.job_spec import Contact, Jobs
 from hpt_orchestrator.engine.home import Home
-from hpt_orchestrator.engine.orchestrator import new_record
+from hpt_orchestrator.engine.submission import new_record
 from hpt_orchestrator.model.records import Code, Trial
 from tests.support.studies import make_study
 from tests.support.waiting import wait_for

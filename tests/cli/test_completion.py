@@ -5,7 +5,7 @@ from typer.testing import CliRunner
 
 from hpt_orchestrator.cli.app import app
 from hpt_orchestrator.engine import lease
-from hpt_orchestrator.engine.orchestrator import new_record
+from hpt_orchestrator.engine.submission import new_record
 from tests.support import needs
 from tests.support.studies import make_study
 from tests.support.terminal import Terminal

@@ -6,7 +6,7 @@ import os
 import pytest
 
 from hpt_orchestrator.engine.attempts import wandb
-from hpt_orchestrator.engine.orchestrator import new_record
+from hpt_orchestrator.engine.submission import new_record
 from hpt_orchestrator.formats.study_reader import read_submitted
 from hpt_orchestrator.model.records import Trial
 

@@ -13,15 +13,15 @@ from hpt_orchestrator.backends.interface import JobStatus, Phase
 from hpt_orchestrator.backends.shared_disk import SharedDisk
 from hpt_orchestrator.client.client import Client
 from hpt_orchestrator.client.local import LocalTransport
-from hpt_orchestrator.engine import resume
+from hpt_orchestrator.engine import exclusion, resume
 from hpt_orchestrator.engine.attempts.job_spec import Contact, Jobs
 from hpt_orchestrator.engine.attempts.supervisor import Supervisor
 from hpt_orchestrator.engine.home import Home
-from hpt_orchestrator.engine.orchestrator import new_record
 from hpt_orchestrator.engine.planner import Planner
 from hpt_orchestrator.engine.reports.intake import Batch, Intake
 from hpt_orchestrator.engine.study_loop import Control, Requests
 from hpt_orchestrator.engine.study_state import Ledger
+from hpt_orchestrator.engine.submission import new_record
 from hpt_orchestrator.model.reasons import Cause, Reason
 from hpt_orchestrator.model.records import Owner, Placement
 from hpt_orchestrator.store.store import Changes
@@ -149,15 +149,19 @@ class StandInEngine:
 
         self.store.commit = mortal_commit
 
-    def restart(self, study=None):
+    def restart(self, study=None, edit=None, **asked):
         """Take the study up as a new owner would. With `study`, as `hpt run` would."""
         with self.store.snapshot() as snapshot:
             stored = replace(snapshot.study("s"), owner_time=self._left_time)
             changes = (
-                resume.reopen(snapshot, stored, study, False, self.now) if study else Changes()
+                resume.reopen(snapshot, stored, study, False, self.now, **asked)
+                if study
+                else Changes()
             )
             study = study or make_study(self.folder, **self.keys)
             resume.take_up(snapshot, stored, study, self.home.path, changes, self.now)
+            if edit is not None:
+                edit(snapshot, stored, changes)
         lease = self.store.take_over(stored, OWNER, "")
         self._commit(lease, changes)
         self.ledger = ledger = Ledger(self.store, lease, "s", lambda: self.now, lambda: self.steady)
@@ -170,11 +174,25 @@ class StandInEngine:
         self.control = Control(ledger, supervisor, planner, self.requests)
         self._left_time = self.now
 
-    def run_again(self, **keys):
+    def run_again(self, revise=False, again=(), **keys):
         self.keys |= keys
         self.now += 1
-        self.restart(make_study(self.folder, **self.keys))
+        self.restart(make_study(self.folder, **self.keys), revise=revise, again=again)
         return self
+
+    def revise(self, **keys):
+        return self.run_again(revise=True, **keys)
+
+    def exclude(self, trials=(), **how):
+        changed = []
+
+        def edit(snapshot, stored, changes):
+            asked = exclusion.Exclusion(trials, **how)
+            changed.extend(exclusion.exclude(snapshot, stored, asked, changes, self.now))
+
+        self.now += 1
+        self.restart(edit=edit)
+        return changed
 
     def wait(self, seconds):
         self.now += seconds

@@ -4,7 +4,7 @@ import time
 from dataclasses import replace
 
 from hpt_orchestrator.engine.lease import this_process
-from hpt_orchestrator.engine.orchestrator import new_record
+from hpt_orchestrator.engine.submission import new_record
 from hpt_orchestrator.model.reasons import Reason
 from hpt_orchestrator.model.records import (
     Attempt,

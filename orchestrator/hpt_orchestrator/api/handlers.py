@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterable, AsyncIterator, Callable, Generator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -75,18 +75,21 @@ class Handlers:
 
         return handle
 
-    def _stream(self, call: Callable[[Any], Iterator[Any]]) -> Callable[..., Any]:
+    def _stream(self, call: Callable[[Any], Generator[Any, None, None]]) -> Callable[..., Any]:
         async def handle(request: Any, context: Context) -> None:
             async with _errors_as_statuses(context):
                 self._tokens.require_admin(_token(context))
                 responses = call(request)
                 while True:
-                    response = await asyncio.wrap_future(
-                        self._threads.submit(next, responses, _END)
-                    )
-                    if response is _END:
-                        return
-                    await (context.write(response) if response else asyncio.sleep(IDLE_SECONDS))
+                    step = self._threads.submit(next, responses, _END)
+                    try:
+                        if (response := await asyncio.wrap_future(step)) is _END:
+                            return
+                        await (context.write(response) if response else asyncio.sleep(IDLE_SECONDS))
+                    except BaseException:
+                        # A stream whose client has gone may hold a Job. Closing it may block.
+                        step.add_done_callback(lambda _: self._threads.submit(responses.close))
+                        raise
 
         return handle
 

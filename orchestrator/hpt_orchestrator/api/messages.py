@@ -18,6 +18,7 @@ from hpt_orchestrator.model.records import (
     StudyState,
     Trial,
     TrialState,
+    Version,
 )
 from hpt_orchestrator.model.study import Study
 
@@ -61,6 +62,8 @@ def _attempt(attempt: Attempt, known_until: float) -> pb.Attempt:
         command=_text(attempt.launch.display),
         git_commit=attempt.code.commit,
         upload=attempt.code.upload,
+        code_digest=attempt.code.digest,
+        params_read=map(_text, attempt.notes.get(_records.READS_PARAMS, ())),
         place=attempt.place,
         create_time=_time(attempt.create_time),
         start_time=_time(attempt.start_time),
@@ -88,7 +91,10 @@ def trial(
     stored: StoredStudy, spec: Study, record: Trial, attempts: Sequence[Attempt], known_until: float
 ) -> pb.Trial:
     summary, max_step = record.summary, stored.record.max_step or spec.max_step(None)
-    is_gone, hydra_dir = _folder_is_gone(spec, record, attempts), _hydra_dir(attempts)
+    is_gone, hydra_dir = (
+        _folder_is_gone(spec, record, attempts),
+        _hydra_dir(record.counted(attempts)),
+    )
     if is_gone and f"{hydra_dir}/".startswith(f"{record.checkpoint_dir}/"):
         hydra_dir = ""
     return pb.Trial(
@@ -112,7 +118,7 @@ def trial(
         hydra_dir=hydra_dir,
         excluded=record.excluded,
         first_attempt=record.first_attempt,
-        lost_reports=sum(attempt.lost_reports for attempt in attempts),
+        lost_reports=sum(attempt.lost_reports for attempt in record.counted(attempts)),
     )
 
 
@@ -138,6 +144,7 @@ def study(
         served=record.served,
         version=record.lineage.version,
         file=file_of(record.source),
+        dir=_text(record.dir),
         trial_counts={state.value: number for state, number in counts.items()},
         best_trial=best,
         best_values=best_values,
@@ -148,6 +155,16 @@ def study(
         address=lease.owner_address(stored),
         create_time=_time(record.create_time),
         end_time=_time(record.end_time),
+    )
+
+
+def version(record: Version) -> pb.StudyVersion:
+    return pb.StudyVersion(
+        number=record.number,
+        spec_json=record.spec,
+        create_time=_time(record.create_time),
+        first_trial=record.first_trial,
+        changes=map(_text, record.changes),
     )
 
 

@@ -83,7 +83,7 @@ class Objective(_message.Message):
     def __init__(self, metric: _Optional[str] = ..., goal: _Optional[str] = ..., use: _Optional[str] = ...) -> None: ...
 
 class Study(_message.Message):
-    __slots__ = ("name", "state", "reason", "spec_json", "objectives", "planned_trials", "parallel", "trial_counts", "best_trial", "max_step", "address", "create_time", "end_time", "served", "best_values", "gpus_per_trial", "best_warnings", "run_seconds", "version", "file")
+    __slots__ = ("name", "state", "reason", "spec_json", "objectives", "planned_trials", "parallel", "trial_counts", "best_trial", "max_step", "address", "create_time", "end_time", "served", "best_values", "gpus_per_trial", "best_warnings", "run_seconds", "version", "file", "dir")
     class TrialCountsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -111,6 +111,7 @@ class Study(_message.Message):
     RUN_SECONDS_FIELD_NUMBER: _ClassVar[int]
     VERSION_FIELD_NUMBER: _ClassVar[int]
     FILE_FIELD_NUMBER: _ClassVar[int]
+    DIR_FIELD_NUMBER: _ClassVar[int]
     name: str
     state: StudyState
     reason: Reason
@@ -131,7 +132,8 @@ class Study(_message.Message):
     run_seconds: float
     version: int
     file: StudyFile
-    def __init__(self, name: _Optional[str] = ..., state: _Optional[_Union[StudyState, str]] = ..., reason: _Optional[_Union[Reason, _Mapping]] = ..., spec_json: _Optional[str] = ..., objectives: _Optional[_Iterable[_Union[Objective, _Mapping]]] = ..., planned_trials: _Optional[int] = ..., parallel: _Optional[int] = ..., trial_counts: _Optional[_Mapping[str, int]] = ..., best_trial: _Optional[_Union[Trial, _Mapping]] = ..., max_step: _Optional[int] = ..., address: _Optional[str] = ..., create_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., end_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., served: _Optional[bool] = ..., best_values: _Optional[_Iterable[float]] = ..., gpus_per_trial: _Optional[float] = ..., best_warnings: _Optional[_Iterable[str]] = ..., run_seconds: _Optional[float] = ..., version: _Optional[int] = ..., file: _Optional[_Union[StudyFile, _Mapping]] = ...) -> None: ...
+    dir: str
+    def __init__(self, name: _Optional[str] = ..., state: _Optional[_Union[StudyState, str]] = ..., reason: _Optional[_Union[Reason, _Mapping]] = ..., spec_json: _Optional[str] = ..., objectives: _Optional[_Iterable[_Union[Objective, _Mapping]]] = ..., planned_trials: _Optional[int] = ..., parallel: _Optional[int] = ..., trial_counts: _Optional[_Mapping[str, int]] = ..., best_trial: _Optional[_Union[Trial, _Mapping]] = ..., max_step: _Optional[int] = ..., address: _Optional[str] = ..., create_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., end_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., served: _Optional[bool] = ..., best_values: _Optional[_Iterable[float]] = ..., gpus_per_trial: _Optional[float] = ..., best_warnings: _Optional[_Iterable[str]] = ..., run_seconds: _Optional[float] = ..., version: _Optional[int] = ..., file: _Optional[_Union[StudyFile, _Mapping]] = ..., dir: _Optional[str] = ...) -> None: ...
 
 class StudyFile(_message.Message):
     __slots__ = ("path", "overrides_json", "names_itself")
@@ -211,7 +213,7 @@ class Trial(_message.Message):
     def __init__(self, number: _Optional[int] = ..., point: _Optional[int] = ..., state: _Optional[_Union[TrialState, str]] = ..., params: _Optional[_Iterable[_Union[Parameter, _Mapping]]] = ..., values: _Optional[_Iterable[float]] = ..., metrics: _Optional[_Mapping[str, float]] = ..., last_step: _Optional[int] = ..., best_step: _Optional[int] = ..., reason: _Optional[_Union[Reason, _Mapping]] = ..., attempts: _Optional[_Iterable[_Union[Attempt, _Mapping]]] = ..., checkpoint_dir: _Optional[str] = ..., command: _Optional[str] = ..., lost_reports: _Optional[int] = ..., steps_run: _Optional[int] = ..., repeat: _Optional[int] = ..., score_step: _Optional[int] = ..., best_step_value: _Optional[float] = ..., max_step: _Optional[int] = ..., hydra_dir: _Optional[str] = ..., excluded: _Optional[bool] = ..., first_attempt: _Optional[int] = ...) -> None: ...
 
 class Attempt(_message.Message):
-    __slots__ = ("number", "job", "command", "git_commit", "place", "start_time", "end_time", "exit_code", "reason", "waited_seconds", "create_time", "upload")
+    __slots__ = ("number", "job", "command", "git_commit", "place", "start_time", "end_time", "exit_code", "reason", "waited_seconds", "create_time", "upload", "code_digest", "params_read")
     NUMBER_FIELD_NUMBER: _ClassVar[int]
     JOB_FIELD_NUMBER: _ClassVar[int]
     COMMAND_FIELD_NUMBER: _ClassVar[int]
@@ -224,6 +226,8 @@ class Attempt(_message.Message):
     WAITED_SECONDS_FIELD_NUMBER: _ClassVar[int]
     CREATE_TIME_FIELD_NUMBER: _ClassVar[int]
     UPLOAD_FIELD_NUMBER: _ClassVar[int]
+    CODE_DIGEST_FIELD_NUMBER: _ClassVar[int]
+    PARAMS_READ_FIELD_NUMBER: _ClassVar[int]
     number: int
     job: str
     command: str
@@ -236,7 +240,9 @@ class Attempt(_message.Message):
     waited_seconds: float
     create_time: _timestamp_pb2.Timestamp
     upload: str
-    def __init__(self, number: _Optional[int] = ..., job: _Optional[str] = ..., command: _Optional[str] = ..., git_commit: _Optional[str] = ..., place: _Optional[str] = ..., start_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., end_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., exit_code: _Optional[int] = ..., reason: _Optional[_Union[Reason, _Mapping]] = ..., waited_seconds: _Optional[float] = ..., create_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., upload: _Optional[str] = ...) -> None: ...
+    code_digest: str
+    params_read: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, number: _Optional[int] = ..., job: _Optional[str] = ..., command: _Optional[str] = ..., git_commit: _Optional[str] = ..., place: _Optional[str] = ..., start_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., end_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., exit_code: _Optional[int] = ..., reason: _Optional[_Union[Reason, _Mapping]] = ..., waited_seconds: _Optional[float] = ..., create_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., upload: _Optional[str] = ..., code_digest: _Optional[str] = ..., params_read: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Metric(_message.Message):
     __slots__ = ("trial", "attempt", "name", "step", "value")
@@ -281,18 +287,44 @@ class PruningRisk(_message.Message):
     def __init__(self, step: _Optional[int] = ..., finished: _Optional[int] = ..., agreement: _Optional[float] = ..., winner_rank: _Optional[int] = ..., ranked: _Optional[int] = ..., message: _Optional[str] = ..., warning: _Optional[str] = ...) -> None: ...
 
 class SubmitStudyRequest(_message.Message):
-    __slots__ = ("spec", "dir")
+    __slots__ = ("spec", "dir", "revise", "warm_start", "file")
     SPEC_FIELD_NUMBER: _ClassVar[int]
     DIR_FIELD_NUMBER: _ClassVar[int]
+    REVISE_FIELD_NUMBER: _ClassVar[int]
+    WARM_START_FIELD_NUMBER: _ClassVar[int]
+    FILE_FIELD_NUMBER: _ClassVar[int]
     spec: str
     dir: str
-    def __init__(self, spec: _Optional[str] = ..., dir: _Optional[str] = ...) -> None: ...
+    revise: bool
+    warm_start: WarmStart
+    file: StudyFile
+    def __init__(self, spec: _Optional[str] = ..., dir: _Optional[str] = ..., revise: _Optional[bool] = ..., warm_start: _Optional[_Union[WarmStart, _Mapping]] = ..., file: _Optional[_Union[StudyFile, _Mapping]] = ...) -> None: ...
+
+class WarmStart(_message.Message):
+    __slots__ = ("priors",)
+    PRIORS_FIELD_NUMBER: _ClassVar[int]
+    priors: _containers.RepeatedCompositeFieldContainer[Prior]
+    def __init__(self, priors: _Optional[_Iterable[_Union[Prior, _Mapping]]] = ...) -> None: ...
+
+class Prior(_message.Message):
+    __slots__ = ("params_json", "values", "source", "trained")
+    PARAMS_JSON_FIELD_NUMBER: _ClassVar[int]
+    VALUES_FIELD_NUMBER: _ClassVar[int]
+    SOURCE_FIELD_NUMBER: _ClassVar[int]
+    TRAINED_FIELD_NUMBER: _ClassVar[int]
+    params_json: str
+    values: _containers.RepeatedScalarFieldContainer[float]
+    source: int
+    trained: float
+    def __init__(self, params_json: _Optional[str] = ..., values: _Optional[_Iterable[float]] = ..., source: _Optional[int] = ..., trained: _Optional[float] = ...) -> None: ...
 
 class SubmitStudyResponse(_message.Message):
-    __slots__ = ("study",)
+    __slots__ = ("study", "events")
     STUDY_FIELD_NUMBER: _ClassVar[int]
+    EVENTS_FIELD_NUMBER: _ClassVar[int]
     study: Study
-    def __init__(self, study: _Optional[_Union[Study, _Mapping]] = ...) -> None: ...
+    events: _containers.RepeatedCompositeFieldContainer[Event]
+    def __init__(self, study: _Optional[_Union[Study, _Mapping]] = ..., events: _Optional[_Iterable[_Union[Event, _Mapping]]] = ...) -> None: ...
 
 class UploadStudyRequest(_message.Message):
     __slots__ = ("study", "piece", "git_commit", "code_digest")
@@ -307,10 +339,12 @@ class UploadStudyRequest(_message.Message):
     def __init__(self, study: _Optional[_Union[SubmitStudyRequest, _Mapping]] = ..., piece: _Optional[bytes] = ..., git_commit: _Optional[str] = ..., code_digest: _Optional[str] = ...) -> None: ...
 
 class UploadStudyResponse(_message.Message):
-    __slots__ = ("study",)
+    __slots__ = ("study", "events")
     STUDY_FIELD_NUMBER: _ClassVar[int]
+    EVENTS_FIELD_NUMBER: _ClassVar[int]
     study: Study
-    def __init__(self, study: _Optional[_Union[Study, _Mapping]] = ...) -> None: ...
+    events: _containers.RepeatedCompositeFieldContainer[Event]
+    def __init__(self, study: _Optional[_Union[Study, _Mapping]] = ..., events: _Optional[_Iterable[_Union[Event, _Mapping]]] = ...) -> None: ...
 
 class GetStudyRequest(_message.Message):
     __slots__ = ("name", "with_pruning_risk", "with_versions")
@@ -389,12 +423,50 @@ class DeleteStudyResponse(_message.Message):
     def __init__(self) -> None: ...
 
 class RetryStudyRequest(_message.Message):
-    __slots__ = ("name",)
+    __slots__ = ("name", "corrected")
     NAME_FIELD_NUMBER: _ClassVar[int]
+    CORRECTED_FIELD_NUMBER: _ClassVar[int]
     name: str
-    def __init__(self, name: _Optional[str] = ...) -> None: ...
+    corrected: SubmitStudyRequest
+    def __init__(self, name: _Optional[str] = ..., corrected: _Optional[_Union[SubmitStudyRequest, _Mapping]] = ...) -> None: ...
 
 class RetryStudyResponse(_message.Message):
+    __slots__ = ("trials",)
+    TRIALS_FIELD_NUMBER: _ClassVar[int]
+    trials: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, trials: _Optional[_Iterable[int]] = ...) -> None: ...
+
+class RetryTrialsRequest(_message.Message):
+    __slots__ = ("study", "trials", "corrected")
+    STUDY_FIELD_NUMBER: _ClassVar[int]
+    TRIALS_FIELD_NUMBER: _ClassVar[int]
+    CORRECTED_FIELD_NUMBER: _ClassVar[int]
+    study: str
+    trials: _containers.RepeatedScalarFieldContainer[int]
+    corrected: SubmitStudyRequest
+    def __init__(self, study: _Optional[str] = ..., trials: _Optional[_Iterable[int]] = ..., corrected: _Optional[_Union[SubmitStudyRequest, _Mapping]] = ...) -> None: ...
+
+class RetryTrialsResponse(_message.Message):
+    __slots__ = ("trials",)
+    TRIALS_FIELD_NUMBER: _ClassVar[int]
+    trials: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, trials: _Optional[_Iterable[int]] = ...) -> None: ...
+
+class ExcludeTrialsRequest(_message.Message):
+    __slots__ = ("study", "trials", "outdated", "undo", "corrected")
+    STUDY_FIELD_NUMBER: _ClassVar[int]
+    TRIALS_FIELD_NUMBER: _ClassVar[int]
+    OUTDATED_FIELD_NUMBER: _ClassVar[int]
+    UNDO_FIELD_NUMBER: _ClassVar[int]
+    CORRECTED_FIELD_NUMBER: _ClassVar[int]
+    study: str
+    trials: _containers.RepeatedScalarFieldContainer[int]
+    outdated: bool
+    undo: bool
+    corrected: SubmitStudyRequest
+    def __init__(self, study: _Optional[str] = ..., trials: _Optional[_Iterable[int]] = ..., outdated: _Optional[bool] = ..., undo: _Optional[bool] = ..., corrected: _Optional[_Union[SubmitStudyRequest, _Mapping]] = ...) -> None: ...
+
+class ExcludeTrialsResponse(_message.Message):
     __slots__ = ("trials",)
     TRIALS_FIELD_NUMBER: _ClassVar[int]
     trials: _containers.RepeatedScalarFieldContainer[int]
@@ -608,3 +680,55 @@ class GetLogTailResponse(_message.Message):
     LINES_FIELD_NUMBER: _ClassVar[int]
     lines: _containers.RepeatedScalarFieldContainer[str]
     def __init__(self, lines: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class ReadTrialFilesRequest(_message.Message):
+    __slots__ = ("study", "trial", "attempt")
+    STUDY_FIELD_NUMBER: _ClassVar[int]
+    TRIAL_FIELD_NUMBER: _ClassVar[int]
+    ATTEMPT_FIELD_NUMBER: _ClassVar[int]
+    study: str
+    trial: int
+    attempt: int
+    def __init__(self, study: _Optional[str] = ..., trial: _Optional[int] = ..., attempt: _Optional[int] = ...) -> None: ...
+
+class ReadTrialFilesResponse(_message.Message):
+    __slots__ = ("config", "entry", "data", "note")
+    CONFIG_FIELD_NUMBER: _ClassVar[int]
+    ENTRY_FIELD_NUMBER: _ClassVar[int]
+    DATA_FIELD_NUMBER: _ClassVar[int]
+    NOTE_FIELD_NUMBER: _ClassVar[int]
+    config: TrialConfig
+    entry: FolderEntry
+    data: bytes
+    note: FolderNote
+    def __init__(self, config: _Optional[_Union[TrialConfig, _Mapping]] = ..., entry: _Optional[_Union[FolderEntry, _Mapping]] = ..., data: _Optional[bytes] = ..., note: _Optional[_Union[FolderNote, _Mapping]] = ...) -> None: ...
+
+class TrialConfig(_message.Message):
+    __slots__ = ("name", "text")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    text: str
+    def __init__(self, name: _Optional[str] = ..., text: _Optional[str] = ...) -> None: ...
+
+class FolderEntry(_message.Message):
+    __slots__ = ("path", "kind", "size", "executable", "target")
+    PATH_FIELD_NUMBER: _ClassVar[int]
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    SIZE_FIELD_NUMBER: _ClassVar[int]
+    EXECUTABLE_FIELD_NUMBER: _ClassVar[int]
+    TARGET_FIELD_NUMBER: _ClassVar[int]
+    path: bytes
+    kind: str
+    size: int
+    executable: bool
+    target: bytes
+    def __init__(self, path: _Optional[bytes] = ..., kind: _Optional[str] = ..., size: _Optional[int] = ..., executable: _Optional[bool] = ..., target: _Optional[bytes] = ...) -> None: ...
+
+class FolderNote(_message.Message):
+    __slots__ = ("kind", "message")
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    kind: str
+    message: str
+    def __init__(self, kind: _Optional[str] = ..., message: _Optional[str] = ...) -> None: ...

@@ -4,21 +4,23 @@ Methods have the names of their RPCs. A stream yields None when it has nothing f
 whoever drives it waits a moment, so that no thread is held by an idle stream.
 """
 
+import contextlib
 import functools
 import time
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
-from hpt_orchestrator.api import analyses, messages, pages, uploads
+from hpt_orchestrator.api import analyses, messages, pages, submissions, trial_files, uploads
 from hpt_orchestrator.api import study_pb2 as pb
 from hpt_orchestrator.backends.interface import LOG
 from hpt_orchestrator.engine import lease, relocation
-from hpt_orchestrator.engine.attempts import logs
+from hpt_orchestrator.engine.attempts import logs, setups
+from hpt_orchestrator.engine.attempts.trial_files import TrialFiles
 from hpt_orchestrator.engine.home import Home
-from hpt_orchestrator.formats import study_reader
 from hpt_orchestrator.formats.stored import read_stored
 from hpt_orchestrator.model import doubts, ranking
-from hpt_orchestrator.model.errors import ConflictError, NotFoundError, UnavailableError
+from hpt_orchestrator.model.errors import InputError, NotFoundError, UnavailableError
 from hpt_orchestrator.model.records import (
     Attempt,
     AttemptState,
@@ -76,11 +78,19 @@ def _best(snapshot: Snapshot, stored: StoredStudy, spec: Study) -> ranking.Resul
     return next(iter(ranking.ranked(spec.objectives, ranking.results(trials, repeats))), None)
 
 
+def _doubts(
+    snapshot: Snapshot, stored: StoredStudy, spec: Study, best: ranking.Result[Trial]
+) -> list[str]:
+    warnings = doubts.standing(stored.record, snapshot.events(stored.id, level="warning"))
+    return doubts.about(spec, best, warnings, setups.against_latest(snapshot, stored, spec, best))
+
+
 def _study(home: Home, snapshot: Snapshot, stored: StoredStudy) -> pb.Study:
     spec = _spec(stored.record.spec, stored.record.dir)
     best = _best(snapshot, stored, spec)
     shown = _trials(home, snapshot, stored, [ranking.lead(best)])[0] if best else None
-    warnings = doubts.about(best, snapshot.events(stored.id, level="warning")) if best else []
+    warnings = _doubts(snapshot, stored, spec, best) if best else []
+    spec = replace(spec, lineage=stored.record.lineage)
     counts, points = snapshot.trial_counts(stored.id), snapshot.point_count(stored.id)
     return messages.study(
         stored, spec, counts, points, shown, best.values if best else (), warnings
@@ -97,34 +107,55 @@ class StudyService:
         self._orchestrator = orchestrator
 
     def SubmitStudy(self, request: pb.SubmitStudyRequest) -> pb.SubmitStudyResponse:
-        return pb.SubmitStudyResponse(study=self._submit(request, None))
+        study, events = self._submit(request, None)
+        return pb.SubmitStudyResponse(study=study, events=events)
 
     def UploadStudy(self, requests: Sequence[pb.UploadStudyRequest]) -> pb.UploadStudyResponse:
         archive = uploads.archive_of(requests)
-        return pb.UploadStudyResponse(study=self._submit(requests[0].study, archive))
+        study, events = self._submit(requests[0].study, archive)
+        return pb.UploadStudyResponse(study=study, events=events)
 
-    def _submit(self, request: pb.SubmitStudyRequest, archive: Archive | None) -> pb.Study:
-        if not self._orchestrator().serving:
-            raise ConflictError("This orchestrator runs one study only. Start `hpt serve`.")
+    def _submit(
+        self, request: pb.SubmitStudyRequest, archive: Archive | None
+    ) -> tuple[pb.Study, list[pb.Event]]:
+        from hpt_orchestrator.engine.submission import Submission
+
+        study = self._sent(request)
+        changes = self._orchestrator().take(Submission(study, archive, request.revise))
+        return self._read_study(study.name), [*map(messages.event, changes.events)]
+
+    def _sent(self, request: pb.SubmitStudyRequest) -> Study:
         # Imported here, since a command that only reads studies needs no collector.
         from hpt_orchestrator.engine.reports.collection import check_submitted
 
-        study = study_reader.read_submitted(request.spec, request.dir)
-        check_submitted(study, self._home.path)
-        self._orchestrator().submit(study, archive=archive)
-        return self._read_study(study.name)
+        study = submissions.study_of(request)
+        if self._orchestrator().serving:
+            check_submitted(study, self._home.path)
+        return study
+
+    def _corrected(self, name: str, request: Any) -> Study | None:
+        study = self._sent(request.corrected) if request.HasField("corrected") else None
+        if study is not None and study.name != name:
+            raise InputError(f"corrected: is the study {study.name}, not {name}.")
+        return study
 
     def GetStudy(self, request: pb.GetStudyRequest) -> pb.GetStudyResponse:
         with self._store.snapshot() as snapshot:
             stored = snapshot.study(request.name)
-            stored_warnings = snapshot.events(stored.id, level="warning")
-            warnings = map(messages.event, stored_warnings + self._home.troubles(stored.record))
+            standing = doubts.standing(stored.record, snapshot.events(stored.id, level="warning"))
+            warnings = map(messages.event, standing + self._home.troubles(stored.record))
+            versions = map(
+                messages.version, snapshot.versions(stored) if request.with_versions else ()
+            )
             risk = None
             if request.with_pruning_risk:
                 spec = _spec(stored.record.spec, stored.record.dir)
                 risk = analyses.risk_of_pruning(snapshot, stored.id, spec)
             return pb.GetStudyResponse(
-                study=_study(self._home, snapshot, stored), warnings=warnings, pruning_risk=risk
+                study=_study(self._home, snapshot, stored),
+                warnings=warnings,
+                pruning_risk=risk,
+                versions=versions,
             )
 
     def ListStudies(self, request: pb.ListStudiesRequest) -> pb.ListStudiesResponse:
@@ -171,7 +202,23 @@ class StudyService:
         return pb.DeleteStudyResponse()
 
     def RetryStudy(self, request: pb.RetryStudyRequest) -> pb.RetryStudyResponse:
-        return pb.RetryStudyResponse(trials=self._orchestrator().retry(request.name))
+        study = self._corrected(request.name, request)
+        return pb.RetryStudyResponse(trials=self._orchestrator().retry(request.name, (), study))
+
+    def RetryTrials(self, request: pb.RetryTrialsRequest) -> pb.RetryTrialsResponse:
+        if not request.trials:
+            raise InputError("trials: name at least one. RetryStudy runs the failed ones again.")
+        name, study = request.study, self._corrected(request.study, request)
+        return pb.RetryTrialsResponse(
+            trials=self._orchestrator().retry(name, set(request.trials), study)
+        )
+
+    def ExcludeTrials(self, request: pb.ExcludeTrialsRequest) -> pb.ExcludeTrialsResponse:
+        from hpt_orchestrator.engine.exclusion import Exclusion
+
+        corrected = self._corrected(request.study, request)
+        asked = Exclusion(set(request.trials), request.outdated, request.undo, corrected)
+        return pb.ExcludeTrialsResponse(trials=self._orchestrator().exclude(request.study, asked))
 
     def GetTrial(self, request: pb.GetTrialRequest) -> pb.GetTrialResponse:
         return pb.GetTrialResponse(trial=self._read_trial(request.study, request.number))
@@ -277,6 +324,14 @@ class StudyService:
         log = self._home.attempt_folder(stored.record, chosen[-1]) / LOG
         return pb.GetLogTailResponse(lines=logs.tail(log))
 
+    def ReadTrialFiles(
+        self, request: pb.ReadTrialFilesRequest
+    ) -> Iterator[pb.ReadTrialFilesResponse | None]:
+        files = TrialFiles(self._home, self._store, lambda: self._orchestrator().site.backends)
+        with contextlib.closing(files.read(request.study, request.trial, request.attempt)) as parts:
+            for part in parts:
+                yield None if part is None else trial_files.message(part)
+
     def _read_study(self, name: str) -> pb.Study:
         with self._store.snapshot() as snapshot:
             return _study(self._home, snapshot, snapshot.study(name))
@@ -294,7 +349,8 @@ class StudyService:
         trials = _trials(
             self._home, snapshot, stored, snapshot.trials(stored.id, changed_after=revision)
         )
-        events = [messages.event(event) for event in snapshot.events(stored.id, revision, level)]
+        standing = doubts.standing(stored.record, snapshot.events(stored.id, revision, level))
+        events = [messages.event(event) for event in standing]
         return [
             pb.WatchStudyResponse(
                 study=study,

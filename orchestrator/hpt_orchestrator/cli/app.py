@@ -19,6 +19,7 @@ from hpt_orchestrator.cli.commands import (
     init,
     logs,
     report,
+    retry,
     run,
     schema,
     serve,
@@ -63,7 +64,8 @@ app.command()(ui.ui)
 app.command()(report.report)
 app.command()(export.export)
 app.command()(stop.stop)
-app.command()(run.retry)
+app.command()(retry.retry)
+app.command()(retry.exclude)
 app.command()(stop.delete)
 app.command()(schema.schema)
 app.command()(completion.completion)

@@ -1,10 +1,12 @@
 """The client. It speaks StudyService's messages, whatever carries them."""
 
+import contextlib
+import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Generator, Iterator, Sequence
 from typing import Any, NamedTuple, Protocol
 
-from hpt_orchestrator.api import pages, uploads
+from hpt_orchestrator.api import pages, trial_files, uploads
 from hpt_orchestrator.api import study_pb2 as pb
 from hpt_orchestrator.client import views
 from hpt_orchestrator.client.views import (
@@ -20,6 +22,7 @@ from hpt_orchestrator.client.views import (
 from hpt_orchestrator.model.curve import Series
 from hpt_orchestrator.model.errors import UnknownCallError
 from hpt_orchestrator.model.study import Study
+from hpt_orchestrator.model.trial_files import Part
 from hpt_orchestrator.model.upload import Archive
 
 
@@ -44,22 +47,47 @@ def _reports(
     return [MetricView(trial, attempt, name, step, value) for attempt, step, value in columns]
 
 
+def _request_for(study: Study, revise: bool = False) -> pb.SubmitStudyRequest:
+    # Imported here, since most commands that talk to a service never need the readers.
+    from hpt_orchestrator.api.submissions import request_for
+
+    return request_for(study, revise)
+
+
+@contextlib.contextmanager
+def _if_too_old(message: str) -> Iterator[None]:
+    try:
+        yield
+    except UnknownCallError:
+        raise UnknownCallError(message) from None
+
+
 class Client:
     def __init__(self, transport: Transport) -> None:
         self._transport = transport
 
-    def submit(self, study: Study, archive: Archive | None = None) -> StudyView:
-        request = pb.SubmitStudyRequest(spec=study.long_form, dir=study.dir)
+    def submit(
+        self, study: Study, archive: Archive | None = None, revise: bool = False
+    ) -> StudyView:
+        return self.send(study, archive, revise).study
+
+    def send(self, study: Study, archive: Archive | None = None, revise: bool = False) -> Update:
+        """Submit a study, and return it with the events that this caused."""
+        request = _request_for(study, revise)
         if archive is None:
-            return views.study(self._transport.call("SubmitStudy", request).study)
-        try:
-            response = self._transport.call("UploadStudy", uploads.requests_for(request, archive))
-        except UnknownCallError:
-            raise UnknownCallError(
+            response = self._transport.call("SubmitStudy", request)
+        else:
+            with _if_too_old(
                 f"{study.backend}.upload: this service is too old to take a folder, so nothing "
                 "was submitted. Have it upgraded, or put the code in the image."
-            ) from None
-        return views.study(response.study)
+            ):
+                requests = uploads.requests_for(request, archive)
+                response = self._transport.call("UploadStudy", requests)
+        events = [*map(views.event, response.events)]
+        if revise and not response.study.version:
+            said = "This service is too old to revise a study, and has only resumed it."
+            events.append(EventView(time.time(), "warning", said))
+        return Update(views.study(response.study), (), tuple(events))
 
     def studies(self) -> list[StudyView]:
         request = pb.ListStudiesRequest()
@@ -177,6 +205,12 @@ class Client:
         for response in self._transport.stream("ReadLog", request):
             yield response.attempt, response.data
 
+    def trial_files(self, study: str, trial: int, attempt: int = 0) -> Generator[Part, None, None]:
+        """Yield an ended trial's config and checkpoint folder, in parts."""
+        request = pb.ReadTrialFilesRequest(study=study, trial=trial, attempt=attempt)
+        for response in self._transport.stream("ReadTrialFiles", request):
+            yield trial_files.part_of(response)
+
     def stop_study(self, name: str) -> StudyView:
         return views.study(self._transport.call("StopStudy", pb.StopStudyRequest(name=name)).study)
 
@@ -184,8 +218,33 @@ class Client:
         request = pb.StopTrialRequest(study=study, number=number)
         return views.trial(self._transport.call("StopTrial", request).trial)
 
-    def retry(self, name: str) -> list[int]:
-        return list(self._transport.call("RetryStudy", pb.RetryStudyRequest(name=name)).trials)
+    def retry(
+        self, name: str, trials: Collection[int] = (), corrected: Study | None = None
+    ) -> list[int]:
+        """Run these trials from nothing, or else the failed ones, and return their numbers."""
+        sent = _request_for(corrected) if corrected else None
+        if not trials:
+            failed = pb.RetryStudyRequest(name=name, corrected=sent)
+            return list(self._transport.call("RetryStudy", failed).trials)
+        with _if_too_old("This service is too old to run a chosen trial again. Have it upgraded."):
+            request = pb.RetryTrialsRequest(study=name, trials=trials, corrected=sent)
+            return list(self._transport.call("RetryTrials", request).trials)
+
+    def exclude(
+        self,
+        name: str,
+        trials: Collection[int] = (),
+        outdated: bool = False,
+        undo: bool = False,
+        corrected: Study | None = None,
+    ) -> list[int]:
+        """Return the trials that this has changed."""
+        sent = _request_for(corrected) if corrected else None
+        request = pb.ExcludeTrialsRequest(
+            study=name, trials=trials, outdated=outdated, undo=undo, corrected=sent
+        )
+        with _if_too_old("This service is too old to exclude trials. Have it upgraded."):
+            return list(self._transport.call("ExcludeTrials", request).trials)
 
     def delete(self, name: str) -> None:
         self._transport.call("DeleteStudy", pb.DeleteStudyRequest(name=name))

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from hpt_orchestrator.api import host
 from hpt_orchestrator.api.endpoint import ANY_PORT, SERVICE_ADDRESS, Listening
@@ -16,7 +16,6 @@ from hpt_orchestrator.engine.home import Home
 from hpt_orchestrator.engine.orchestrator import Orchestrator
 from hpt_orchestrator.engine.study_runner import Runner, Site
 from hpt_orchestrator.formats.stored import read_stored
-from hpt_orchestrator.formats.study_reader import read_again
 from hpt_orchestrator.model.errors import UnavailableError
 from hpt_orchestrator.model.study import Study
 
@@ -50,7 +49,7 @@ class Embedded:
 def stored_study(home: Home, name: str) -> Study:
     with contextlib.closing(home.open_store()) as store, store.snapshot() as snapshot:
         record = snapshot.study(name).record
-    return read_again(read_stored(record.spec, record.dir), record.source)
+    return replace(read_stored(record.spec, record.dir), source=record.source)
 
 
 @contextlib.contextmanager

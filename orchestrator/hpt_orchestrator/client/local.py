@@ -16,7 +16,7 @@ from hpt_orchestrator.store.store import Store
 if TYPE_CHECKING:
     from hpt_orchestrator.engine.orchestrator import Orchestrator
 
-_OWNERS_CALLS = ("StopStudy", "StopTrial", "RetryStudy")
+_OWNERS_CALLS = ("StopStudy", "StopTrial", "RetryStudy", "RetryTrials", "ExcludeTrials")
 _EXIT_SECONDS = 10.0
 
 
@@ -54,7 +54,7 @@ class LocalTransport:
             while not ask_owner and self._owner(request.name) and time.monotonic() < deadline:
                 time.sleep(IDLE_SECONDS)
         if ask_owner:
-            name = request.study if method == "StopTrial" else request.name
+            name = request.name if method.endswith("Study") else request.study
             if address := self._owner(name):
                 from hpt_orchestrator.client.remote import RemoteTransport
 

@@ -2,17 +2,19 @@
 
 import math
 import time
+import warnings
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from hpt_orchestrator.client import frames
 from hpt_orchestrator.client.client import Client
 from hpt_orchestrator.client.views import StudyView, TrialView
-from hpt_orchestrator.model.errors import HptError, UnavailableError
+from hpt_orchestrator.model.errors import HptError, InputError, UnavailableError
 
 if TYPE_CHECKING:
     from pandas import DataFrame  # type: ignore[import, unused-ignore]
 
+    from hpt_orchestrator.engine.home import Home
     from hpt_orchestrator.search.optuna_export import OptunaStudy
 
 Trial = TrialView
@@ -27,8 +29,12 @@ class StudyFailedError(HptError):
 class Study:
     """A handle from `create_study` or `load_study`. Each call reads the study as it is now."""
 
-    def __init__(self, client: Client, name: str) -> None:
+    def __init__(
+        self, client: Client, name: str, home: "Home | None" = None, server: str | None = None
+    ) -> None:
         self._client = client
+        self._home = home
+        self._server = server
         self.name = name
 
     def __repr__(self) -> str:
@@ -117,6 +123,18 @@ class Study:
             self._client.stop_study(self.name)
         else:
             self._client.stop_trial(self.name, int(trial))
+
+    def exclude(self, *trials: int, outdated: bool = False, undo: bool = False) -> list[int]:
+        """Leave trials out of ranking, pruning and sampling, and return those that this changed.
+
+        `outdated` picks those run under other code or another command. `undo` counts them again.
+        """
+        from hpt_orchestrator.client import amending
+
+        if not (trials or outdated or undo):
+            raise InputError("Name the trials, as in exclude(3, 5), or pass outdated=True.")
+        numbers = [int(trial) for trial in trials]
+        return amending.exclude(self._client, self._view(), numbers, outdated, undo, warnings.warn)
 
     def delete(self) -> None:
         """Stop the study, and remove it with its reports, logs and checkpoints."""

@@ -37,6 +37,9 @@ class AttemptView:
     create_time: float | None
     upload: str = ""
     """The digest of the archive that it ran, if its study sends a folder."""
+    code_digest: str = ""
+    params_read: tuple[str, ...] = ()
+    """The names that its script gave hpt.params(), or * for a call with none."""
 
     @property
     def seconds(self) -> float:
@@ -112,6 +115,8 @@ class StudyView:
     version: int = 1
     source: Source | None = field(default=None, compare=False)
     """The study file that it was last read from, on the machine of whoever ran or sent it."""
+    dir: str = ""
+    """Where its relative paths start. An older service does not say."""
 
     @property
     def spec(self) -> dict[str, Any]:
@@ -242,6 +247,8 @@ def _attempt(message: pb.Attempt) -> AttemptView:
         command=message.command,
         git_commit=message.git_commit,
         upload=message.upload,
+        code_digest=message.code_digest,
+        params_read=tuple(message.params_read),
         place=message.place,
         start_time=_time(message, "start_time"),
         end_time=_time(message, "end_time"),
@@ -301,6 +308,7 @@ def study(message: pb.Study) -> StudyView:
         run_seconds=_optional(message, "run_seconds"),
         version=message.version or 1,
         source=source_of(message),
+        dir=message.dir,
     )
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from hpt_orchestrator.backends.registry import Backends
 from hpt_orchestrator.engine.attempts.job_spec import Contact, Jobs
 from hpt_orchestrator.engine.home import Home
-from hpt_orchestrator.engine.orchestrator import new_record
+from hpt_orchestrator.engine.submission import new_record
 from hpt_orchestrator.engine.uploads.packing import pack
 from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.model.reasons import Reason

@@ -33,7 +33,7 @@ class FailureWatch:
         if failed <= 0 or not is_due:
             return None
         self._failed, self._ended = failed, ended
-        trials = ledger.trials.values()
+        trials = [trial for trial in ledger.trials.values() if not trial.excluded]
         if reason := too_many_failures(study, trials, ledger.record.open_time):
             return reason
         for finding in findings(study.space, [*map(Ending.of, trials)]):

@@ -4,22 +4,21 @@ import contextlib
 import logging
 import threading
 import time
-import uuid
 import weakref
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from concurrent.futures import Future
 from dataclasses import replace
 
 from hpt_orchestrator.backends.interface import Backend
-from hpt_orchestrator.engine import halt, reserve, resume
+from hpt_orchestrator.engine import exclusion, halt, reserve, resume
 from hpt_orchestrator.engine.lease import has_live_owner, shown_state, this_process
 from hpt_orchestrator.engine.reports import collection
 from hpt_orchestrator.engine.reports.intake import Answer, Batch
 from hpt_orchestrator.engine.stop_notes import StopNotes
 from hpt_orchestrator.engine.study_loop import Leave, Requests
 from hpt_orchestrator.engine.study_runner import Background, Runner, Site
-from hpt_orchestrator.engine.uploads import freezing
-from hpt_orchestrator.formats.stored import read_stored
+from hpt_orchestrator.engine.submission import Checked, Submission, changes_for
+from hpt_orchestrator.formats.stored import read_record
 from hpt_orchestrator.model.errors import (
     AlreadyRunningError,
     ConflictError,
@@ -29,23 +28,17 @@ from hpt_orchestrator.model.errors import (
     UnavailableError,
 )
 from hpt_orchestrator.model.reasons import Cause, Reason
-from hpt_orchestrator.model.records import Event, Lease, StoredStudy, StudyRecord, StudyState
+from hpt_orchestrator.model.records import Lease, StoredStudy, StudyRecord, StudyState
 from hpt_orchestrator.model.study import Study
 from hpt_orchestrator.model.upload import Archive
 from hpt_orchestrator.search.samplers import check_installed
+from hpt_orchestrator.store.snapshot import Snapshot
 from hpt_orchestrator.store.store import Changes
 
 logger = logging.getLogger(__name__)
 
 _TRIES_TO_DELETE = 20
 _PARTLY_DELETED = Reason(Cause.STOPPED, "It is partly deleted. Run `hpt delete` again.")
-
-
-def new_record(study: Study) -> StudyRecord:
-    now = time.time()
-    return StudyRecord(
-        uuid.uuid4().hex, study.name, study.long_form, study.dir, now, now, source=study.source
-    )
 
 
 class Orchestrator:
@@ -66,51 +59,69 @@ class Orchestrator:
         """The last that we took of each study, by its id."""
         self._leave = Leave.NO
 
-    def submit(self, study: Study, retry: bool = False, archive: Archive | None = None) -> Runner:
-        """Start a study, or resume the stored one of that name. `archive` is its upload, if new."""
-        check_installed(study.sampler)
-        self.site.backends.refuse_if_not_allowed(study)
-        with self._lock_of(study.name):
+    def submit(
+        self,
+        study: Study,
+        retry: bool = False,
+        archive: Archive | None = None,
+        revise: bool = False,
+        again: Collection[int] = (),
+    ) -> Runner:
+        """Start a study, or resume the stored one of that name. `Submission` has the arguments."""
+        return self._open(Submission(study, archive, revise, retry, again))[0]
+
+    def take(self, asked: Submission) -> Changes:
+        """Change the study if it runs here, and that is what is asked. Else a service starts it."""
+        name, is_a_change = asked.study.name, asked.revise or asked.retry or asked.again
+        with self._lock_of(name):
             with self._store.snapshot() as snapshot:
-                stored = snapshot.find_study(study.name)
-                if stored is None:
-                    changes = Changes(replace(new_record(study), home=str(self.site.home.path)))
-                else:
-                    self._refuse_if_owned(stored)
-                    # A trial that failed under other code says nothing about its point.
-                    retry = retry or freezing.is_other_code(stored, archive)
-                    changes = resume.reopen(snapshot, stored, study, retry, time.time())
-                    home = self.site.home.path
-                    resume.take_up(snapshot, stored, study, home, changes, time.time())
-                freezing.freeze(snapshot, stored, study, archive, changes, time.time())
-            assert changes.study is not None
-            backend = self._backend(study, changes.study)
-            try:
-                warnings = backend.check()
-                parallel = study.parallel or backend.default_parallel()
-                warnings += collection.check_paths(study, parallel)
-                pinned = backend.pin()
-            finally:
-                backend.close()
-            changes.events += [Event(time.time(), "warning", message) for message in warnings]
-            record = changes.study = replace(
-                changes.study, parallel=parallel, pinned=pinned, served=self.serving
-            )
-            self.site.home.create()
-            if stored is None:
-                lease = self._store.create(
-                    record, this_process(), self._address or "", changes.archive
-                )
-                changes.archive = None
-                self._leases[lease.study_id] = lease
-            else:
-                lease = self._take(stored)
-                StopNotes(self.site.home, record).forget_study()
-            runner = Runner(self.site, self._background, lease, record)
-            edited = runner.edit(lambda: changes)
-            self._add(runner)
-        edited.result()
-        return runner
+                stored = snapshot.find_study(name)
+            runner = self._own_runner(stored) if stored and is_a_change else None
+            if stored and runner and (changes := self._amend(runner, stored, asked)):
+                return changes
+            if not self.serving:
+                if stored and is_a_change:
+                    raise ConflictError(f"Study {name} has just ended. Run the command again.")
+                raise ConflictError("This orchestrator runs one study only. Start `hpt serve`.")
+            return self._open(asked)[1]
+
+    def retry(
+        self, name: str, again: Collection[int] = (), study: Study | None = None
+    ) -> list[int]:
+        """Run these trials from nothing, or else the failed ones, and return their numbers.
+
+        `study` is the corrected definition. A service also resumes the study.
+        """
+        with self._lock_of(name):
+            with self._store.snapshot() as snapshot:
+                stored = snapshot.study(name)
+                known = replace(read_record(stored.record), source=stored.record.source)
+                failed = resume.failed_trials(known, snapshot.trials(stored.id))
+            if numbers := sorted(set(again)) or [trial.number for trial in failed]:
+                self.take(Submission(study or known, retry=not again, again=again))
+            return numbers
+
+    def exclude(self, name: str, asked: exclusion.Exclusion) -> list[int]:
+        """Return the trials that this has excluded, or with `undo` counted again."""
+        changed: list[int] = []
+
+        def find_changes(is_running: bool = True) -> Changes:
+            with self._store.snapshot() as snapshot:
+                stored, changes, now = snapshot.study(name), Changes(), time.time()
+                if not is_running:
+                    study = read_record(stored.record)
+                    resume.take_up(snapshot, stored, study, self.site.home.path, changes, now)
+                changed[:] = exclusion.exclude(snapshot, stored, asked, changes, now)
+                return changes
+
+        self._store.raise_if_read_only()
+        with self._lock_of(name):
+            runner = self._own_runner(self._stored(name))
+            if runner is None or runner.edit(find_changes).result() is None:
+                stored, changes = self._stored(name), find_changes(False)
+                with self._holding(stored) as lease:
+                    self._store.commit(lease, changes)
+        return changed
 
     def resume_served(self) -> None:
         """Take up the unfinished studies that were submitted to a service and have no owner."""
@@ -167,26 +178,6 @@ class Orchestrator:
         if runner.error is not None:
             raise runner.error
 
-    def retry(self, name: str) -> list[int]:
-        """Return failed trials to pending, and their numbers. A service also resumes the study."""
-        with self._lock_of(name):
-            stored = self._stored(name)
-
-            def find_changes() -> Changes:
-                with self._store.snapshot() as snapshot:
-                    return Changes(trials=resume.retry_failed(snapshot, stored.id))
-
-            runner = self._own_runner(stored)
-            changes = runner.edit(find_changes).result() if runner else None
-            if changes is not None:
-                return list(changes.trials)
-            if not self.serving:
-                raise ConflictError(f"Study {name} is not running here. Run `hpt retry` again.")
-            numbers = list(find_changes().trials)
-            if numbers:
-                self.submit(read_stored(stored.record.spec, stored.record.dir), retry=True)
-            return numbers
-
     def delete_study(self, name: str) -> None:
         self._store.raise_if_read_only()
         self.stop_study(name)
@@ -213,6 +204,64 @@ class Orchestrator:
         for runner in list(self._runners.values()):
             while not runner.wait(0.1):
                 pass
+
+    def _open(self, asked: Submission) -> tuple[Runner, Changes]:
+        study = asked.study
+        with self._lock_of(study.name):
+            with self._store.snapshot() as snapshot:
+                stored = snapshot.find_study(study.name)
+                if stored is not None:
+                    self._refuse_if_owned(stored)
+                changes = self._changes_for(snapshot, stored, asked, False)
+            assert changes.study is not None
+            self._check(study, changes.study).add_to(changes)
+            record = changes.study = replace(changes.study, served=self.serving)
+            self.site.home.create()
+            if stored is None:
+                lease = self._store.create(
+                    record, this_process(), self._address or "", changes.archive, changes.priors
+                )
+                changes.archive = changes.priors = None
+                self._leases[lease.study_id] = lease
+            else:
+                lease = self._take(stored)
+                StopNotes(self.site.home, record).forget_study()
+            runner = Runner(self.site, self._background, lease, record)
+            edited = runner.edit(lambda: changes)
+            self._add(runner)
+        edited.result()
+        return runner, changes
+
+    def _amend(self, runner: Runner, stored: StoredStudy, asked: Submission) -> Changes | None:
+        """Return None if the study ended first. Its jobs run on throughout."""
+        is_new = asked.study.long_form != stored.record.spec
+        # A back end may take long to answer, and the study does not wait for that.
+        checked = self._check(asked.study, stored.record) if is_new else None
+
+        def find_changes() -> Changes:
+            with self._store.snapshot() as snapshot:
+                changes = self._changes_for(snapshot, snapshot.study(asked.study.name), asked, True)
+            if checked is not None:
+                checked.add_to(changes)
+            return changes
+
+        return runner.edit(find_changes).result()
+
+    def _changes_for(
+        self, snapshot: Snapshot, stored: StoredStudy | None, asked: Submission, is_running: bool
+    ) -> Changes:
+        if stored is not None and not self.serving:  # A service does not look at its users' files.
+            resume.refuse_namesake(stored.record.source, asked.study)
+        return changes_for(snapshot, stored, asked, self.site.home.path, is_running)
+
+    def _check(self, study: Study, record: StudyRecord) -> Checked:
+        check_installed(study.sampler)
+        self.site.backends.refuse_if_not_allowed(study)
+        with contextlib.closing(self._backend(study, record)) as backend:
+            warnings = backend.check()
+            parallel = study.parallel or backend.default_parallel()
+            warnings += collection.check_paths(study, parallel)
+            return Checked(parallel, backend.pin(), warnings)
 
     def _lock_of(self, name: str) -> threading.RLock:
         """Each study has its own, since a back end may take long to answer under it."""
@@ -272,7 +321,7 @@ class Orchestrator:
                 self._remove_from_backend(replace(record, **vars(site), former_sites=()))
             except HptError as error:  # That cluster may be gone for good.
                 logger.warning("Objects may be left where the study ran before. %s", error)
-        study = read_stored(record.spec, record.dir)
+        study = read_record(record)
         with contextlib.closing(self._backend(study, record)) as backend:
             backend.remove_all()
 
@@ -309,7 +358,7 @@ class Orchestrator:
         return None
 
     def _resume(self, stored: StoredStudy, requests: Requests) -> Runner:
-        study, home = read_stored(stored.record.spec, stored.record.dir), self.site.home.path
+        study, home = read_record(stored.record), self.site.home.path
         with self._store.snapshot() as snapshot:
             changes = resume.take_up(snapshot, stored, study, home, Changes(), time.time())
         record = changes.study or stored.record
@@ -328,5 +377,5 @@ class Orchestrator:
             raise RunningElsewhereError(
                 f"Study {stored.record.name} is already running, in process {stored.owner.pid} on "
                 f"{stored.owner.host}. `hpt show` tells how far it is, `hpt stop` on that machine "
-                "ends it, and --name starts another beside it."
+                "ends it, --revise changes it, and --name starts another beside it."
             )

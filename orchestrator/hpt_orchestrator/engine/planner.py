@@ -10,6 +10,7 @@ from concurrent.futures import Future, wait
 from dataclasses import dataclass, replace
 from typing import Any
 
+from hpt_orchestrator.engine.attempts.retirement import why_retired
 from hpt_orchestrator.engine.study_state import Ledger
 from hpt_orchestrator.engine.tasks import wait_or_wake
 from hpt_orchestrator.model import ranking
@@ -47,8 +48,10 @@ class Planner:
 
     @property
     def points_left(self) -> int:
-        if self._exhausted or self.winding_down:
+        if self._exhausted:
             return 0
+        if self.winding_down:
+            return self._ledger.listed_points_left
         return max(self._ledger.study.planned_points - len(self._ledger.points), 0)
 
     @property
@@ -96,7 +99,9 @@ class Planner:
         self.tell_scheduler()
         ledger.slot_awaits_verdict = True  # Before it is asked, so that no verdict is missed.
         paused = {ledger.trials[number].point: number for number in ledger.paused}
-        slot = Slot(self.points_left, frozenset(paused), len(ledger.open), ledger.steps)
+        # A point that a revision listed goes before any paused one.
+        offered = () if ledger.listed_points_left and self.points_left else paused
+        slot = Slot(self.points_left, frozenset(offered), len(ledger.open), ledger.steps)
         question = _Question(slot, ledger.verdicts, self._ends)
         if self._asked is None:
             if question == self._declined:
@@ -151,6 +156,7 @@ class Planner:
             return False
         results = ledger.results()
         cut_short = [result for result in results if result.state in ("pruned", "paused")]
+        cut_short = [r for r in cut_short if not why_retired(ledger.study, r.trials[0])]
         if not cut_short or any(result.succeeded for result in results):
             return False
         number = ranking.furthest_first(ledger.study.objectives, cut_short)[0].trials[0].number

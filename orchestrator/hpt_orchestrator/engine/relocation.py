@@ -5,6 +5,7 @@ stores `settle` first.
 """
 
 import os
+import re
 import secrets
 import shutil
 from dataclasses import replace
@@ -86,7 +87,7 @@ def followed(stored: StoredStudy, home: Path) -> StoredStudy:
 def folder_of(trial: Trial, record: StudyRecord, study: Study, home: Path) -> str:
     """Return where a trial's checkpoints are now."""
     _, found, rest = trial.checkpoint_dir.partition(f"/studies/{record.slug}/")
-    if found and rest.endswith("/checkpoints"):
+    if found and re.search(r"/checkpoints(-\d+)?$", rest):
         return str(home / "studies" / record.slug / rest)
     if (root := _relative_root(study)) and trial.checkpoint_dir:
         moved = os.path.join(root, *Path(trial.checkpoint_dir).parts[-2:])

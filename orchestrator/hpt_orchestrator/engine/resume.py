@@ -2,13 +2,15 @@
 
 import os
 import shlex
-from dataclasses import replace
+from collections.abc import Collection, Iterable
+from dataclasses import fields, replace
 from pathlib import Path
 
-from hpt_orchestrator.engine import relocation, run_time
+from hpt_orchestrator.engine import exclusion, relocation, revision, run_time
 from hpt_orchestrator.engine.attempts import outcomes
+from hpt_orchestrator.engine.attempts.retirement import pending, retired, revived, why_retired
 from hpt_orchestrator.engine.reports.progress import Progress
-from hpt_orchestrator.formats.stored import read_stored
+from hpt_orchestrator.formats.stored import read_record
 from hpt_orchestrator.model import doubts
 from hpt_orchestrator.model.errors import ConflictError, OtherStudyError
 from hpt_orchestrator.model.reasons import Cause
@@ -17,7 +19,9 @@ from hpt_orchestrator.model.records import (
     Event,
     FormerSite,
     StoredStudy,
+    StudyRecord,
     StudyState,
+    Template,
     Trial,
     TrialState,
 )
@@ -26,78 +30,124 @@ from hpt_orchestrator.model.wording import count, listing
 from hpt_orchestrator.store.snapshot import Snapshot
 from hpt_orchestrator.store.store import Changes
 
-
-def _pending(trial: Trial) -> Trial:
-    return replace(trial, state=TrialState.PENDING, reason=None, failures=0, end_time=None)
+_SUCCEEDED = TrialState.SUCCEEDED
 
 
 def _has_cause(trial: Trial, cause: Cause) -> bool:
     return trial.reason is not None and trial.reason.code is cause
 
 
-def retry_failed(snapshot: Snapshot, study_id: int) -> dict[int, Trial]:
-    failed = (t for t in snapshot.trials(study_id) if t.state is TrialState.FAILED)
-    return {trial.number: _pending(trial) for trial in failed}
+def failed_trials(study: Study, trials: Iterable[Trial]) -> list[Trial]:
+    """Return those that a retry runs again."""
+    return [t for t in trials if t.state is TrialState.FAILED and not why_retired(study, t)]
 
 
 def reopen(
-    snapshot: Snapshot, stored: StoredStudy, study: Study, retry: bool, now: float
+    snapshot: Snapshot,
+    stored: StoredStudy,
+    study: Study,
+    retry: bool,
+    now: float,
+    revise: bool = False,
+    again: Collection[int] = (),
+    is_running: bool = False,
 ) -> Changes:
-    """Return the changes that let a stored study go on as `study`, or raise ConflictError."""
-    before = read_stored(stored.record.spec, stored.record.dir)
-    trials = snapshot.trials(stored.id)
-    _refuse_namesake(stored.record.source, study)
-    _refuse_differences(snapshot, stored, before, study, trials)
-    changes = Changes()
-    cut_short = (
-        t for t in trials if t.state is TrialState.STOPPED and not _has_cause(t, Cause.STOPPED)
+    """Return the changes that let a stored study go on as `study`, or raise ConflictError.
+
+    `retry` is for the failed trials, and those in `again` start from nothing.
+    """
+    before = read_record(stored.record)
+    trials, points = snapshot.trials(stored.id), snapshot.points(stored.id)
+    attempts = snapshot.attempts(stored.id, [t for t in trials if t.state is not _SUCCEEDED])
+    live = {n for n, some in attempts.items() if some[-1].state is not AttemptState.ENDED}
+    _refuse_differences(before, study, trials, revise, bool(live))
+    lineage = revision.lineage_of(study, before.lineage, points, revise)
+    record = replace(
+        stored.record, spec=study.long_form, dir=study.dir, source=study.source, lineage=lineage
     )
-    changes.trials = {trial.number: _pending(trial) for trial in cut_short}
-    record = replace(stored.record, spec=study.long_form, dir=study.dir, source=study.source)
     if before.site != study.site and not before.shares_files:
         left = FormerSite(stored.record.spec, stored.record.pinned)
         record = replace(record, former_sites=(*record.former_sites, left))
     changed = [key for key, value in study.recipe.items() if before.recipe.get(key) != value]
-    if "command" in changed or "env" in changed:
+    if {"command", "env", "config"}.intersection(changed):
         record = replace(record, max_step=None)  # Training may have another length now.
+    changes = Changes(record)
+    if revise:
+        revision.revise(stored, before, study, points, len(trials), changes, now)
+    study = replace(study, lineage=_record(changes).lineage)
+
+    def current() -> list[Trial]:
+        return [changes.trials.get(trial.number, trial) for trial in trials]
+
+    def change(new: Iterable[Trial]) -> None:
+        changes.trials |= {trial.number: trial for trial in new if trial != known[trial.number]}
+
+    known = {trial.number: trial for trial in trials}
+    change(revived(study, t, ()) for t in trials if t.state is TrialState.STOPPED)
+    change(retired(study, t, now) for t in trials if t.number not in live and not t.state.ended)
     if before.objectives != study.objectives:
         _rescore(snapshot, stored, study, trials, changes)
-        ends = (t.length for t in changes.trials.values() if t.state is TrialState.SUCCEEDED)
-        record = replace(record, max_step=max(ends, default=0) or None)
+        ends = (t.length for t in current() if t.state is _SUCCEEDED and not t.excluded)
+        changes.study = replace(_record(changes), max_step=max(ends, default=0) or None)
     # A trial that failed under another command says nothing about its point.
-    failed = [
-        t for old in trials if (t := changes.trials.get(old.number, old)).state is TrialState.FAILED
-    ]
+    failed = failed_trials(study, current())
     if retry or changed:
-        changes.trials |= {trial.number: _pending(trial) for trial in failed}
-    _lengthen(before, study, trials, changes, now)
+        changes.trials |= {trial.number: pending(trial) for trial in failed}
+    _lengthen(before, study, [t for t in trials if not why_retired(study, t)], changes, now)
+    _warn_of_changes(before, study, changed, trials, changes, now)
+    if again:
+        exclusion.run_again(snapshot, stored, study, again, changes, now)
 
-    done = sum(changes.trials.get(t.number, t).state.ended for t in trials)
-    points = sum(trial.repeat == 0 for trial in trials)
+    done = sum(trial.state.ended for trial in current())
     more_repeats = len(study.space.repeats) > len(before.space.repeats)
-    waiting = study.pruner and study.pruner.pause and any(trial.waits for trial in trials)
-    if done < study.expected_trials(points, len(trials)) or more_repeats or waiting:
-        changes.trials |= _paused(snapshot, stored, study, trials)
-        if record.state is not StudyState.RUNNING:
-            record = replace(record, open_time=now)
-        again = f" and {len(failed)} to run again" if failed and (retry or changed) else ""
-        said = f"Resuming, with {count(done, 'trial')} done{again}."
-    else:
-        ways_on = (
-            "`hpt retry` reruns the failed ones."
-            if failed
-            else "Raise --trials, or pass another --name."
-        )
+    pauses = study.pruner is not None and study.pruner.pause
+    waiting = pauses and any(trial.waits and not why_retired(study, trial) for trial in trials)
+    has_work = done < study.expected_trials(len(points), len(trials)) or more_repeats or waiting
+    for trial in current() if has_work else ():
+        if trial.state is TrialState.PRUNED and pauses:
+            change([revived(study, trial, attempts[trial.number])])
+        elif trial.state is TrialState.PAUSED and not pauses:
+            change([pending(trial)])
+    record = _record(changes)
+    if has_work and record.state is not StudyState.RUNNING:
+        record = replace(record, open_time=now)
+    if not has_work:
+        ways_on = "Raise --trials, or pass another --name."
+        if failed:
+            ways_on = "`hpt retry` reruns the failed ones."
+        elif revise:
+            ways_on = "Raise --trials to search it as it is now."
         said = f"Nothing is left to run: its {count(done, 'trial')} ran before. {ways_on}"
-    changes.events.append(Event(now, "notice", said))
-    changed += [
-        key for key in ("dir", "pruner", "seed") if getattr(before, key) != getattr(study, key)
-    ]
-    if changed and any(trial.state is TrialState.SUCCEEDED for trial in trials):
-        message = f"The study's {listing(changed)} changed after {count(len(trials), 'trial')}."
-        changes.events.append(Event(now, "warning", f"{message} Results may not be comparable."))
+        changes.events.append(Event(now, "notice", said))
+    elif not is_running:
+        retried = f" and {len(failed)} to run again" if failed and (retry or changed) else ""
+        said = f"Resuming, with {count(done, 'trial')} done{retried}."
+        changes.events.append(Event(now, "notice", said))
     changes.study = replace(record, state=StudyState.RUNNING, reason=None, end_time=None)
     return changes
+
+
+def _record(changes: Changes) -> StudyRecord:
+    assert changes.study is not None
+    return changes.study
+
+
+def _warn_of_changes(
+    before: Study,
+    study: Study,
+    in_recipe: list[str],
+    trials: list[Trial],
+    changes: Changes,
+    now: float,
+) -> None:
+    others = (k for k in ("dir", "pruner", "seed") if getattr(before, k) != getattr(study, k))
+    changed = [*in_recipe, *others]
+    if changed and any(trial.state is _SUCCEEDED and not trial.excluded for trial in trials):
+        message = f"The study's {listing(changed)} changed after {count(len(trials), 'trial')}."
+        # Each attempt records these keys, so it shows when no trial of the former kind counts.
+        is_recorded = {field.name for field in fields(Template)}.issuperset(changed)
+        key = f"{doubts.COMMAND}{now}" if is_recorded else None
+        changes.events.append(Event(now, "warning", f"{message} {doubts.RECIPE_CHANGED}", key))
 
 
 def _lengthen(
@@ -117,7 +167,7 @@ def _lengthen(
     short = [t for t in finished if was - 1 <= t.length < pruner.max_step]
     # Only `pause` says that the script can go on from its checkpoint.
     lost = {t.point for t in short if t.discarded or not pruner.pause}
-    going_on = {t.number: _pending(t) for t in short if t.point not in lost}
+    going_on = {t.number: pending(t) for t in short if t.point not in lost}
     changes.trials |= going_on
     rose = f"max_step rose from {was} to {pruner.max_step}"
     if going_on:
@@ -132,24 +182,7 @@ def _lengthen(
         changes.events.append(Event(now, "warning", said, f"{doubts.SCORE}longer:{now}"))
 
 
-def _paused(
-    snapshot: Snapshot, stored: StoredStudy, study: Study, trials: list[Trial]
-) -> dict[int, Trial]:
-    """Set trials pruned while paused back to paused; with no `pause`, make paused ones pending."""
-    if study.pruner is None or not study.pruner.pause:
-        return {t.number: _pending(t) for t in trials if t.state is TrialState.PAUSED}
-    pruned = [t for t in trials if t.state is TrialState.PRUNED and not t.discarded]
-    last = {number: found[-1] for number, found in snapshot.attempts(stored.id, pruned).items()}
-    return {
-        t.number: replace(
-            t, state=TrialState.PAUSED, reason=last[t.number].reason, end_time=None, waits=False
-        )
-        for t in pruned
-        if last[t.number].paused_at is not None
-    }
-
-
-def _refuse_namesake(stored: Source | None, study: Study) -> None:
+def refuse_namesake(stored: Source | None, study: Study) -> None:
     """Two files called sweep.yaml are two studies, though they get the same name."""
     new = study.source
     if stored is None or new is None or new.names_itself or not os.path.isfile(stored.file):
@@ -162,39 +195,50 @@ def _refuse_namesake(stored: Source | None, study: Study) -> None:
 
 
 def _refuse_differences(
-    snapshot: Snapshot, stored: StoredStudy, before: Study, study: Study, trials: list[Trial]
+    before: Study, study: Study, trials: list[Trial], revise: bool, has_jobs: bool
 ) -> None:
-    differences = before.space.differences(study.space) if trials else []
-    what = "search space"
+    in_space = before.space.differences(study.space) if trials else []
+    # A mean over other seeds, or a score of another kind, would not compare with those stored.
+    final = [line for line in in_space if line == before.space.other_repeats(study.space)]
+    parts = ["search space"] if (final if revise else in_space) else []
     # An objective that was never reported is a misspelling, and may be mended.
     scored = any(
         t.summary.values and len(t.summary.values) == len(before.objectives) for t in trials
     )
     if before.objectives != study.objectives and scored:
-        what = "search space and objective" if differences else "objective"
         was, now = (
             listing(one.objectives) if one.objectives else "absent" for one in (before, study)
         )
-        differences.append(f"objective: was {was}; now {now}")
-    if differences:
+        parts.append("objective")
+        final.append(f"objective: was {was}; now {now}")
+    name = shlex.quote(study.name)
+    if parts:
+        ways = [] if final else ["pass --revise, to keep its trials and search on from them"]
+        beside = f"--name {shlex.quote(study.name + '-2')}" + f" --warm-start {name}" * bool(final)
+        ways += [
+            "undo the change, to resume the study",
+            f"pass {beside}, to start another beside it",
+            f"run `hpt delete {name}`, to start over",
+        ]
         raise OtherStudyError(
             "\n".join(
                 [
                     f"Study {study.name} already has {count(len(trials), 'trial')}, "
-                    f"and its {what} has changed:",
-                    *(f"  {line}" for line in differences),
+                    f"and its {' and '.join(parts)} has changed:",
+                    *(
+                        f"  {line}"
+                        for line in (final if revise else dict.fromkeys([*in_space, *final]))
+                    ),
+                    *(["A revision cannot change that: scores would not compare."] * revise),
                     "To go on, do one of these:",
-                    "  undo the change, to resume the study",
-                    f"  pass --name {shlex.quote(study.name + '-2')}, to start another beside it",
-                    f"  run `hpt delete {shlex.quote(study.name)}`, to start over",
+                    *(f"  {way}" for way in ways),
                 ]
             )
         )
-    attempts = snapshot.attempts(stored.id, [t for t in trials if not t.state.ended]).values()
-    if before.site != study.site and any(a[-1].state is not AttemptState.ENDED for a in attempts):
+    if before.site != study.site and has_jobs:
         raise ConflictError(
             f"Study {study.name} may still have jobs on {before.site}, so it cannot move to "
-            f"{study.site}. Run `hpt stop {shlex.quote(study.name)}` first."
+            f"{study.site}. Run `hpt stop {name}` first."
         )
 
 

@@ -112,4 +112,5 @@ class Standings:
 
 
 def _is_removable(trial: Trial) -> bool:
-    return bool(trial.checkpoint_dir) and not (trial.discarded or trial.borrowed or trial.waits)
+    is_kept = trial.borrowed or trial.waits or trial.excluded
+    return bool(trial.checkpoint_dir) and not (trial.discarded or is_kept)

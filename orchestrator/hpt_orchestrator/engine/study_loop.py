@@ -131,7 +131,7 @@ class Control:
         spent = self._gpu_hours_spent()
         if spent and (self._standings.has_result or not promises_a_result(ledger)):
             return _Ending(self._state_if_cut_off, spent, TrialState.STOPPED, _OUT_OF_BUDGET)
-        cut_off = spent or self._stagnation
+        cut_off = spent or self._standings.target or self._stagnation
         self._planner.winding_down = cut_off is not None
         if self._has_no_work():
             whole = outcomes.completion(ledger.study, len(ledger.points), len(ledger.trials))
@@ -167,7 +167,7 @@ class Control:
         self._reviewed = mark
         standings = self._standings
         standings.update()
-        if standings.target is not None:
+        if standings.target is not None and not ledger.has_asked_work:
             return _ending(StudyState.SUCCEEDED, standings.target)
         self._stagnation = budgets.no_progress(study, standings.points_since_progress())
         if failure := self._failures.review():

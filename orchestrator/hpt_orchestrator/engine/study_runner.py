@@ -32,8 +32,11 @@ from hpt_orchestrator.engine.study_loop import Control, Leave, Requests
 from hpt_orchestrator.engine.study_state import Ledger
 from hpt_orchestrator.engine.tasks import Serial, Task, Timers, rest_after
 from hpt_orchestrator.model.errors import (
+    ConflictError,
     HptError,
+    InputError,
     LeaseLostError,
+    NotFoundError,
     StateLostError,
     UnavailableError,
 )
@@ -142,6 +145,7 @@ class Runner:
         """Commit these changes, however long the store takes, and read the study from it anew.
 
         They invalidate what is in memory. The result is None if the study ended first.
+        `find_changes` may refuse, and the study then goes on as it was.
         """
         edited: Future[Changes | None] = Future()
         with self._ending:
@@ -189,7 +193,11 @@ class Runner:
         try:
             self._raise_if_lost()
             while self._edits:
-                changes = self._edits[0][0]()
+                try:
+                    changes = self._edits[0][0]()
+                except (InputError, NotFoundError, ConflictError) as refusal:
+                    self._edits.popleft()[1].set_exception(refusal)
+                    continue
                 self._site.store.commit(self.lease, changes)
                 self._edits.popleft()[1].set_result(changes)
             return (yield from self._run_from_store())

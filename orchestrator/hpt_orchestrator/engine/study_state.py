@@ -17,9 +17,10 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
+from hpt_orchestrator.engine.attempts.retirement import why_retired
 from hpt_orchestrator.engine.failures import point_outcome
 from hpt_orchestrator.engine.reports.progress import Progress
-from hpt_orchestrator.formats.stored import read_stored
+from hpt_orchestrator.formats.stored import read_record
 from hpt_orchestrator.model import ranking
 from hpt_orchestrator.model.errors import UnavailableError
 from hpt_orchestrator.model.records import (
@@ -115,7 +116,9 @@ class Ledger:
         study_id = self._lease.study_id
         with self._store.snapshot() as snapshot:
             self.record = snapshot.study(name).record
-            self.study = study = read_stored(self.record.spec, self.record.dir)
+            self.study = study = read_record(self.record)
+            if study.warm_start:
+                self.study = study = replace(study, priors=snapshot.priors(study_id))
             self.points = {point.number: point for point in snapshot.points(study_id)}
             self.trials = {trial.number: trial for trial in snapshot.trials(study_id)}
             self.attempts = snapshot.attempts(study_id, list(self.trials.values()))
@@ -152,10 +155,14 @@ class Ledger:
         if attempts and attempts[-1].state is not AttemptState.ENDED:
             progress = Progress(study.objectives, snapshot.scored_reports(study_id, trial))
             self._go_live(attempts[-1], progress)
-        elif study.pruner and trial.repeat == 0:
+        elif study.pruner and trial.repeat == 0 and not trial.excluded:
             only = None if study.objectives[1:] else study.objectives[0].metric
-            progress = Progress(study.objectives, snapshot.reports(study_id, trial.number, only))
-        if trial.repeat == 0:
+            reports = snapshot.reports(study_id, trial.number, only, trial.first_attempt)
+            progress = Progress(study.objectives, reports)
+        if trial.repeat == 0 and any(one.excluded for one in self.result(trial.point).trials):
+            self._concluded.add(trial.point)
+            self.scheduler.restore_excluded(self.points[trial.point], self.steps)
+        elif trial.repeat == 0:
             own = {} if self.min_step is None or trial.probes else progress.values_by_step()
             curve = {trial.common_step(step): values for step, values in own.items()}
             self.scheduler.restore(self.points[trial.point], curve, self.steps)
@@ -170,10 +177,15 @@ class Ledger:
         for members, belongs in (
             (self.open, trial.state in (TrialState.PENDING, TrialState.RUNNING)),
             (self.paused, trial.state is TrialState.PAUSED),
-            (self.failed, trial.state is TrialState.FAILED),
-            (self.probes, trial.probes and trial.state is not TrialState.FAILED),
+            (self.failed, trial.state is TrialState.FAILED and not trial.excluded),
+            (
+                self.probes,
+                trial.probes and trial.state is not TrialState.FAILED and not trial.excluded,
+            ),
         ):
             (members.add if belongs else members.discard)(trial.number)
+        if trial.excluded:
+            return
         has_room = len(self.measured) < _MOST_MEASURED or trial.probes
         is_measured = trial.state is TrialState.SUCCEEDED and trial.summary.first_step
         if has_room and is_measured and trial.number not in self.measured:
@@ -182,7 +194,7 @@ class Ledger:
 
     def _go_live(self, attempt: Attempt, progress: Progress) -> None:
         progress.begin(attempt.number)
-        earlier = self.attempts[attempt.trial][:-1]
+        earlier = self.trials[attempt.trial].counted(self.attempts[attempt.trial])[:-1]
         paused_at = earlier[-1].paused_at if earlier else None
         self.live[attempt.trial] = Live(attempt, progress, resumed_from=paused_at)
 
@@ -194,7 +206,8 @@ class Ledger:
         earned = (
             first is TrialState.SUCCEEDED if self.study.pruner else first is not TrialState.PRUNED
         )
-        if earned and len(trials) < len(self.study.space.repeats):
+        is_short = len(trials) < len(self.study.space.repeats)
+        if earned and is_short and not any(why_retired(self.study, trial) for trial in trials):
             self.repeats_due.add(point)
         elif point not in self._concluded and all(trial.state.ended for trial in trials):
             self._concluded.add(point)
@@ -208,6 +221,20 @@ class Ledger:
     def result(self, point: int) -> ranking.Result[Trial]:
         trials = tuple(self.trials[number] for number in self.by_point[point])
         return ranking.Result(point, trials, len(self.study.space.repeats))
+
+    @property
+    def listed_points_left(self) -> int:
+        """How many of the points that a revision listed have yet to start."""
+        return max(self.study.lineage.least_points - len(self.points), 0)
+
+    @property
+    def has_asked_work(self) -> bool:
+        """Whether a point or a trial that the user asked for by name has yet to finish."""
+        listed = range(self.study.lineage.listed_from, self.study.lineage.least_points)
+        trials = (self.trials[number] for number in self.open)
+        return bool(self.listed_points_left or self.repeats_due.intersection(listed)) or any(
+            trial.first_attempt > 1 or trial.point in listed for trial in trials
+        )
 
     def take_changed_points(self) -> set[int]:
         """Return the points with a trial whose state has changed since the last call."""

@@ -1,7 +1,7 @@
 """From a file, flags or a request to a Study that has passed every check."""
 
 import os
-from dataclasses import asdict, replace
+from dataclasses import fields, replace
 from pathlib import Path
 
 from hpt_orchestrator.formats import default_name
@@ -10,6 +10,7 @@ from hpt_orchestrator.formats.native.reader import read_native
 from hpt_orchestrator.formats.overrides import Overrides
 from hpt_orchestrator.model.errors import InputError, NoObjectiveError
 from hpt_orchestrator.model.study import Source, Study
+from hpt_orchestrator.model.wording import listing
 from hpt_orchestrator.spec import yaml_loader
 from hpt_orchestrator.spec.document import Document
 
@@ -27,7 +28,7 @@ def read_file(file: Path, overrides: Overrides | None = None, to_run: bool = Tru
     study = read_native(document, str(file.parent), name, may_read_files=True, to_run=to_run)
     return replace(
         study,
-        source=Source(str(file), asdict(overrides), "name" in document.data),
+        source=Source(str(file), overrides.recorded(), "name" in document.data),
         notes=(*notes, *study.notes, *(translation.all_notes() if translation else ())),
     )
 
@@ -37,17 +38,23 @@ def read_flags(overrides: Overrides) -> Study:
     document = Document("The command line", {})
     overrides.apply(document)
     try:
-        return read_native(document, overrides.typed_in, default_name.default_name(document.data))
+        study = read_native(document, overrides.typed_in, default_name.default_name(document.data))
     except NoObjectiveError as error:
         if "objective" in document.data:
             raise
         raise InputError(f"{error} --maximize NAME or --minimize NAME gives one.") from None
+    return replace(study, source=Source("", overrides.recorded(), True))
 
 
 def read_again(stored: Study, source: Source | None) -> Study:
     """Return a study as its file has it now, so that what was mended there takes effect."""
     if source is None or not os.path.isfile(source.file):
         return stored
+    if unknown := source.overrides.keys() - {one.name for one in fields(Overrides)}:
+        raise InputError(
+            f"{source.file} was read with flags that this hpt lacks: {listing(sorted(unknown))}. "
+            "Upgrade it."
+        )
     study = read_file(Path(source.file), Overrides(**source.overrides))
     return study if study.name == stored.name else stored
 

@@ -1,9 +1,12 @@
 """The warnings that bear on which trial is best. They are shown wherever the best is."""
 
+import shlex
 from collections.abc import Iterable
 
 from hpt_orchestrator.model.ranking import Result
-from hpt_orchestrator.model.records import Event, Trial
+from hpt_orchestrator.model.records import Event, StudyRecord, Trial
+from hpt_orchestrator.model.space import Constant
+from hpt_orchestrator.model.study import Study
 
 SCORE = "score:"
 """Starts the key of such a warning."""
@@ -14,19 +17,60 @@ _IN_BRIEF = {
     "code": "Not all trials ran the same code, so their scores may not compare.",
     "lost": "Some reports were lost, so a score may not be its trial's true one.",
 }
-# This one is stored with no key.
-_RECIPE_CHANGED = "Results may not be comparable."
+RECIPE_CHANGED = "Results may not be comparable."
+"""Ends a warning that is stored with no key, or with one that starts with COMMAND."""
+COMMAND = "command:"
 _MOST = 10
 
 
-def about(best: Result[Trial], warnings: Iterable[Event]) -> list[str]:
-    """Return what to say beside the best point, given a study's warnings."""
-    found = []
+def settled(warnings: Iterable[Event], are_alike: bool, since: float | None) -> tuple[float, ...]:
+    """Return the times of the warnings about a change that no longer sets trials apart.
+
+    `are_alike`: the trials that count ran one code and one command. None started before `since`.
+    """
+    return tuple(
+        event.time
+        for event in warnings
+        if (are_alike and (event.key or "").startswith(("code:", COMMAND)))
+        or (event.message.endswith(RECIPE_CHANGED) and (since is None or event.time <= since))
+    )
+
+
+def standing(record: StudyRecord, events: Iterable[Event]) -> list[Event]:
+    return [one for one in events if one.level != "warning" or one.time not in record.settled]
+
+
+def _outdated(study: Study, best: Result[Trial], difference: str, latest: int) -> str:
+    who = f"point {best.point}" if best.repeats > 1 else f"trial {best.trials[0].number}"
+    return (
+        f"The best, {who}, ran under {difference} than the latest trial, {latest}. If the change "
+        f"was a fix, `hpt exclude {shlex.quote(study.name)} --outdated` leaves the old trials out."
+    )
+
+
+def about(
+    study: Study,
+    best: Result[Trial],
+    warnings: Iterable[Event],
+    behind: tuple[str, int] | None = None,
+) -> list[str]:
+    """Return what to say beside the best point, given a study's warnings.
+
+    `behind` is how the best's setup differs from the latest trial's, and that trial.
+    """
+    found, params = [_outdated(study, best, *behind)] if behind else [], best.trials[0].params
+    fixed = {p.name: p.domain for p in study.space.parameters if isinstance(p.domain, Constant)}
+    for name in () if study.space.is_list else study.space.strays(params):
+        if name in fixed:
+            found.append(
+                f"The best ran with {name}={params[name]}, but the study now holds {name} at "
+                f"{fixed[name].value_at(0)}."
+            )
     for event in warnings:
         key = event.key or ""
         if brief := _IN_BRIEF.get(key.partition(":")[0]):
             found.append(f"{brief} `hpt show` says which.")
-        elif key.startswith(_KINDS) or event.message.endswith(_RECIPE_CHANGED):
+        elif key.startswith(_KINDS) or event.message.endswith(RECIPE_CHANGED):
             found.append(event.message)
     if not best.complete:
         found.append(

@@ -29,6 +29,8 @@ class Cause(str, Enum):
     STOPPED = "stopped"
     INTERRUPTED = "interrupted"
     STUDY_ENDED = "study_ended"
+    EXCLUDED = "excluded"
+    REVISED = "revised"
     # For studies.
     COMPLETED = "completed"
     TARGET_REACHED = "target_reached"

@@ -1,7 +1,7 @@
 """What is stored about a study as it runs."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any, Literal, NamedTuple
@@ -138,6 +138,10 @@ class StudyRecord:
     """New attempts run the last. The others had unended attempts when that was sent."""
     former_sites: tuple[FormerSite, ...] = ()
     lineage: Lineage = field(default_factory=Lineage)
+    latest_trial: int | None = None
+    """Of the trials that are not excluded, the one that was launched last."""
+    settled: tuple[float, ...] = ()
+    """The times of warnings that no longer hold, since the trials behind them do not count."""
 
     def seconds_run(self, now: float) -> float:
         """`now` is no later than its owner's last sign of life."""
@@ -164,6 +168,17 @@ class StudyRecord:
     def job_slug(self) -> str:
         """The same, for what is outside the state folder."""
         return self.slug[:-8] + self.fork if self.fork else self.slug
+
+
+@dataclass(frozen=True)
+class Version:
+    """A study as a revision left it, or as it was before its first."""
+
+    number: int
+    spec: str
+    create_time: float
+    first_trial: int = 0
+    changes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -246,6 +261,10 @@ class Trial:
     """Ranking, pruning and sampling pass over it."""
     first_attempt: int = 1
     """It was run again from nothing with this attempt. What earlier ones reported is no score."""
+
+    def counted(self, attempts: Sequence["Attempt"]) -> Sequence["Attempt"]:
+        """Return those of its attempts that came after it last started from nothing."""
+        return attempts[self.first_attempt - 1 :]
 
     def common_step(self, step: int) -> int:
         return self.scale.to_common(step) if self.scale else step

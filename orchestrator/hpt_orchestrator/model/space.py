@@ -146,7 +146,7 @@ class Space:
     """In dependency order."""
     require: tuple[Expression, ...] = ()
     arg_shapes: Mapping[str, str] = field(default_factory=dict)
-    """The `arg` of each parameter that has one."""
+    """The `arg` of each parameter that has one. Each of type `listed` is here, if need be empty."""
     repeats: tuple[Params, ...] = ({},)
     """What each of a point's trials adds to its values."""
 
@@ -159,7 +159,8 @@ class Space:
     def names(self) -> tuple[str, ...]:
         listed = (name for point in self.points for name in point)
         declared = (p.name for p in self.parameters)
-        return tuple(dict.fromkeys([*declared, *listed, *self.derived, *self.repeats[0]]))
+        others = [*self.derived, *self.arg_shapes, *self.repeats[0]]
+        return tuple(dict.fromkeys([*declared, *listed, *others]))
 
     @cached_property
     def searched_names(self) -> tuple[str, ...]:
@@ -210,6 +211,28 @@ class Space:
     def lacks(self, params: Params) -> list[str]:
         """Return the active parameters that a point has no value for, as after a revision."""
         return [p.name for p in self.parameters if p.name not in params and p.is_active(params)]
+
+    def holds(self, params: Params) -> bool:
+        """Return whether this is one of the space's own points, to the very value."""
+        if self.is_list:
+            return identity(params) in self._listed
+        if self.strays(params) or self.lacks(params):
+            return False
+        drawn: dict[str, Any] = {}
+        for parameter in self.parameters:
+            if parameter.name in params and parameter.is_active(drawn):
+                drawn[parameter.name] = parameter.domain.find(params[parameter.name])
+        return identity(self.complete(drawn)) == identity(params)
+
+    @cached_property
+    def _listed(self) -> set[str]:
+        return {identity(self.complete(next(self.grid(point)))) for point in self.points}
+
+    def completes(self, params: Params, listed: Params) -> bool:
+        """Return whether a point is what a listed one, which may leave values open, asked for."""
+        if self.is_list:
+            return identity(params) == identity(self.complete(next(self.grid(listed))))
+        return all(k in params and identity(params[k]) == identity(v) for k, v in listed.items())
 
     def broken_rule(self, whole: Params) -> str | None:
         applying = (rule for rule in self.require if rule.names <= whole.keys())
@@ -292,6 +315,12 @@ class Space:
         drawn = {parameter.name: parameter.describe() for parameter in self.parameters}
         return drawn | {name: f"derived as {rule.text}" for name, rule in self.derived.items()}
 
+    def other_repeats(self, new: "Space") -> str | None:
+        """Say how the repeats differ, unless more seeds were only added at the end."""
+        old, now = ([*map(identity, one.repeats)] for one in (self, new))
+        shown = (" ".join(one) if one != ["{}"] else "absent" for one in (old, now))
+        return None if old == now[: len(old)] else "repeats: was {}; now {}".format(*shown)
+
     def differences(self, new: "Space") -> list[str]:
         """Return a line for each change that would make stored points mean something else."""
         before, after = self.describe(), new.describe()
@@ -303,11 +332,7 @@ class Space:
         rules = [" and ".join(r.text for r in one.require) or "absent" for one in (self, new)]
         if rules[0] != rules[1]:
             lines.append(f"require: was {rules[0]}; now {rules[1]}")
-        # More seeds may be added at the end.
-        old, now = ([*map(identity, one.repeats)] for one in (self, new))
-        if old != now[: len(old)]:
-            shown = (" ".join(one) if one != ["{}"] else "absent" for one in (old, now))
-            lines.append("repeats: was {}; now {}".format(*shown))
+        lines += filter(None, [self.other_repeats(new)])
         if self.is_list:
             kept = set(map(identity, new.points))
             lines += [

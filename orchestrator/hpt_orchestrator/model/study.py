@@ -47,6 +47,8 @@ class ConfigFile:
 
     name: str
     text: str
+    optional: frozenset[str] = field(default=frozenset(), compare=False)
+    """Parameters that are used in another way too, so they are not added if the file lacks them."""
 
 
 @dataclass(frozen=True)
@@ -58,8 +60,9 @@ class Lineage:
     """How many points it had when its space last changed."""
     outside_points: int = 0
     """How many of its stored and listed points its space does not hold."""
+    listed_from: int = 0
     least_points: int = 0
-    """It goes on to this many, whatever `trials` says, so that newly listed points run."""
+    """A revision listed the points between these. They run whatever `trials` or a target says."""
 
 
 @dataclass(frozen=True)
@@ -120,6 +123,7 @@ class Source:
     """The file that a study was read from, and how, so that it can be read again."""
 
     file: str
+    """Empty if the flags are the whole study."""
     overrides: Mapping[str, Any]
     names_itself: bool
     """The name was stated, and not just taken from the file's."""
@@ -197,7 +201,10 @@ class Study:
 
     @property
     def planned_points(self) -> int:
-        return max(min(self.trials, self.most_points or self.trials), self.lineage.least_points)
+        most = self.most_points or self.trials
+        # By default `trials` is a grid's size, and then means all of it.
+        wanted = most if self.trials == self.space.size else min(self.trials, most)
+        return max(wanted, self.lineage.least_points)
 
     @property
     def most_points(self) -> int | None:

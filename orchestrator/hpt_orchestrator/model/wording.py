@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 
 def count(number: int, noun: str) -> str:
@@ -97,3 +97,7 @@ def did_you_mean(name: str, candidates: Iterable[str]) -> str:
 def short(value: object, digits: int = 4) -> str:
     """Return a value for a table or a line of progress, where every digit would be noise."""
     return str(float(f"{value:.{digits}g}")) if isinstance(value, float) else str(value)
+
+
+def trials_named(numbers: Sequence[int]) -> str:
+    return f"trial{'s' if numbers[1:] else ''} {listing(numbers, most=12)}"

@@ -12,6 +12,7 @@ import sqlalchemy as sa
 
 from hpt_orchestrator.model.curve import Series
 from hpt_orchestrator.model.errors import NotFoundError
+from hpt_orchestrator.model.priors import Prior
 from hpt_orchestrator.model.records import (
     Attempt,
     Event,
@@ -22,18 +23,21 @@ from hpt_orchestrator.model.records import (
     StudyRecord,
     Trial,
     TrialState,
+    Version,
 )
 from hpt_orchestrator.model.wording import nearest
 from hpt_orchestrator.store.database import Database
-from hpt_orchestrator.store.encoding import decode
+from hpt_orchestrator.store.encoding import Record, decode
 from hpt_orchestrator.store.tables import (
     attempts,
     events,
     points,
+    priors,
     reports,
     studies,
     trials,
     uploads,
+    versions,
 )
 
 # These are built once, since a page asks for hundreds of curves. Naming the attempts lets the
@@ -43,7 +47,9 @@ _OF_TRIAL = (
     reports.c.trial == sa.bindparam("trial"),
     reports.c.attempt.in_(
         sa.select(attempts.c.number).where(
-            attempts.c.study_id == sa.bindparam("study"), attempts.c.trial == sa.bindparam("trial")
+            attempts.c.study_id == sa.bindparam("study"),
+            attempts.c.trial == sa.bindparam("trial"),
+            attempts.c.number >= sa.bindparam("first_attempt"),
         )
     ),
 )
@@ -74,10 +80,8 @@ _NEXT_STEP = (
 _START_OF_CURVE = _CURVE.where(
     reports.c.step <= sa.func.coalesce(_NEXT_STEP, sa.bindparam("last_step"))
 )
-_UNPRUNED_TRIAL = sa.select(trials.c.record).where(
-    trials.c.study_id == sa.bindparam("study"),
-    trials.c.number == sa.bindparam("trial"),
-    trials.c.state != TrialState.PRUNED.value,
+_TRIAL = sa.select(trials.c.record).where(
+    trials.c.study_id == sa.bindparam("study"), trials.c.number == sa.bindparam("trial")
 )
 
 
@@ -157,8 +161,20 @@ class Snapshot:
         return b"".join(self._connection.scalars(query))
 
     def points(self, study: int) -> list[Point]:
-        query = sa.select(points.c.record).where(points.c.study_id == study)
-        return [decode(Point, text) for text in self._scalars(query.order_by(points.c.number))]
+        return self._numbered(points, Point, study)
+
+    def versions(self, study: StoredStudy) -> list[Version]:
+        if study.record.lineage.version == 1:  # The table may not be there yet.
+            return []
+        return self._numbered(versions, Version, study.id)
+
+    def priors(self, study: int) -> tuple[Prior, ...]:
+        """Only for a study with `warm_start`: the table may not be there before the first."""
+        return tuple(self._numbered(priors, Prior, study))
+
+    def _numbered(self, table: sa.Table, kind: type[Record], study: int) -> list[Record]:
+        query = sa.select(table.c.record).where(table.c.study_id == study)
+        return [decode(kind, text) for text in self._scalars(query.order_by(table.c.number))]
 
     def trial_numbers(self, study: int) -> Sequence[int]:
         query = sa.select(trials.c.number).where(trials.c.study_id == study)
@@ -218,10 +234,13 @@ class Snapshot:
                 found[attempt.trial].append(attempt)
         return found
 
-    def reports(self, study: int, trial: int, name: str | None = None) -> Iterator[Report]:
+    def reports(
+        self, study: int, trial: int, name: str | None = None, first_attempt: int = 1
+    ) -> Iterator[Report]:
         """Yield a trial's reports in the order in which they were stored."""
         query = sa.select(*(reports.c[field] for field in Report._fields))
         query = query.where(reports.c.study_id == study, reports.c.trial == trial)
+        query = query.where(reports.c.attempt >= first_attempt)
         if name is not None:
             query = query.where(reports.c.name == name)
         for row in self._connection.execute(query.order_by(reports.c.id)):
@@ -230,7 +249,7 @@ class Snapshot:
 
     def scored_reports(self, study: int, trial: Trial) -> Iterator[Report]:
         """A `spared` trial goes on from what it trained past its verdict, so that is not hidden."""
-        stored = self.reports(study, trial.number)
+        stored = self.reports(study, trial.number, first_attempt=trial.first_attempt)
         return (one._replace(hidden=False) for one in stored) if trial.spared else stored
 
     def metrics(
@@ -253,34 +272,35 @@ class Snapshot:
         ]
 
     def metric_names(self, study: int, trial: int) -> list[str]:
-        return sorted(self._connection.scalars(_METRIC_NAMES, {"study": study, "trial": trial}))
+        return sorted(self._connection.scalars(_METRIC_NAMES, self._keys(study, trial)))
 
     def curve(self, study: int, trial: int, name: str, first_step: int = 0) -> Series:
         """Return a metric's curve. Before `first_step` it may lack steps."""
-        asked = {"study": study, "trial": trial, "name": name, "first_step": first_step}
+        asked = {**self._keys(study, trial), "name": name, "first_step": first_step}
         if first_step and not (end := self._series(_END_OF_CURVE, asked)).went_back:
             return end
         return self._series(_CURVE, asked)
 
     def start_of_curve(self, study: int, trial: int, name: str, last_step: int) -> Series:
         """Return a metric's curve, as far as its first report at or after a step."""
-        asked = {"study": study, "trial": trial, "name": name, "last_step": last_step}
+        asked = {**self._keys(study, trial), "name": name, "last_step": last_step}
         start = self._series(_START_OF_CURVE, asked)
         return self._series(_CURVE, asked) if start.went_back else start
 
+    def _keys(self, study: int, number: int) -> dict[str, Any]:
+        """Return what picks the reports that make a trial's curves."""
+        keys = {"study": study, "trial": number}
+        text = self._connection.scalar(_TRIAL, keys)
+        trial = decode(Trial, text) if text else Trial(number, 0, {})
+        with_hidden = trial.spared and trial.state is not TrialState.PRUNED
+        return {**keys, "first_attempt": trial.first_attempt, "with_hidden": with_hidden}
+
     def _series(self, query: sa.Executable, asked: dict[str, Any]) -> Series:
-        rows = self._connection.execute(query, asked).all()
-        series, with_hidden = Series(), None
-        for attempt, writer, step, value, hidden in rows:
-            if hidden and with_hidden is None:
-                with_hidden = self._is_spared(asked["study"], asked["trial"])
+        series, with_hidden = Series(), asked["with_hidden"]
+        for attempt, writer, step, value, hidden in self._connection.execute(query, asked).all():
             if with_hidden or not hidden:
                 series.add(attempt, writer, step, math.nan if value is None else value)
         return series
-
-    def _is_spared(self, study: int, number: int) -> bool:
-        record = self._connection.scalar(_UNPRUNED_TRIAL, {"study": study, "trial": number})
-        return record is not None and decode(Trial, record).spared
 
     def events(self, study: int, after: int = -1, level: str | None = None) -> list[Event]:
         """Return the events of the commits after that revision."""

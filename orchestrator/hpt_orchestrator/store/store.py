@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,6 +10,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from hpt_orchestrator.model.errors import AlreadyRunningError, DiskFullError, LeaseLostError
+from hpt_orchestrator.model.priors import Prior
 from hpt_orchestrator.model.records import (
     Attempt,
     Event,
@@ -20,6 +21,7 @@ from hpt_orchestrator.model.records import (
     StoredStudy,
     StudyRecord,
     Trial,
+    Version,
 )
 from hpt_orchestrator.model.upload import Archive
 from hpt_orchestrator.store import tables
@@ -53,11 +55,21 @@ class Changes:
     events: list[Event] = field(default_factory=list)
     archive: Archive | None = None
     """Comes with `study`. The archives that are not among that record's uploads are removed."""
+    versions: list[Version] = field(default_factory=list)
+    priors: Sequence[Prior] | None = None
+    """They replace the stored ones."""
+    is_new_format: bool = False
+    """An older hpt would misread these records. The newest schema makes it refuse the store."""
     release: bool = False
     """Give the lease up too, so that nobody sees an ended study that still has an owner."""
 
     def __bool__(self) -> bool:
         return any(vars(self).values())
+
+    @property
+    def needs_newest_schema(self) -> bool:
+        has_rows = self.archive is not None or self.priors is not None
+        return has_rows or bool(self.versions) or self.is_new_format
 
 
 class Store:
@@ -84,9 +96,15 @@ class Store:
             yield Snapshot(connection, self._database, self._as_seen)
 
     def create(
-        self, record: StudyRecord, owner: Owner, address: str, archive: Archive | None = None
+        self,
+        record: StudyRecord,
+        owner: Owner,
+        address: str,
+        archive: Archive | None = None,
+        priors: Sequence[Prior] | None = None,
     ) -> Lease:
-        if archive is not None:
+        first = Changes(record, archive=archive, priors=priors)
+        if first.needs_newest_schema:
             self._database.upgrade()
         row = {
             "name": record.name,
@@ -98,8 +116,8 @@ class Store:
         insert = self._database.insert(_studies).values(row).on_conflict_do_nothing()
         with self._database.write() as connection:
             study_id = connection.scalar(insert.returning(_studies.c.id))
-            if study_id is not None and archive is not None:
-                _keep(connection, study_id, record, archive)
+            if study_id is not None:
+                _write(connection, study_id, first, 0)
         if study_id is None:
             raise AlreadyRunningError(f"Study {record.name} was started just now by someone else.")
         return Lease(study_id, 1)
@@ -124,16 +142,13 @@ class Store:
         if changes.release:
             columns["owner"] = None
         held = {"held_id": lease.study_id, "held_epoch": lease.epoch, "step": int(bool(changes))}
-        if changes.archive is not None:
+        if changes.needs_newest_schema:
             self._database.upgrade()
         with self._database.write() as connection:
             revision = connection.scalar(self._renew, {**held, **columns})
             if revision is None:
                 raise LeaseLostError("Another orchestrator has taken this study over.")
-            for table, names, rows in _rows(changes, revision):
-                write_rows(connection, table, lease.study_id, names, rows)
-            if changes.study is not None and changes.archive is not None:
-                _keep(connection, lease.study_id, changes.study, changes.archive)
+            _write(connection, lease.study_id, changes, revision)
         self.reports_committed += len(changes.reports)
 
     def renew(self, leases: Collection[Lease]) -> set[Lease]:
@@ -162,9 +177,11 @@ class Store:
         """For a disk with little room: to delete rows at once takes as much log as they fill."""
         held = sa.select(_studies.c.id).where(_held(lease)).scalar_subquery()
         small = (tables.reports, tables.events, tables.attempts, tables.trials, tables.points)
+        pieces = {tables.uploads: 1, tables.versions: 1}
+        pieces |= dict.fromkeys((tables.priors, *small), _ROWS_PER_PIECE)
         with self._database.read() as connection:
-            large = {tables.uploads: 1} if sa.inspect(connection).has_table("uploads") else {}
-        for table, rows in (large | dict.fromkeys(small, _ROWS_PER_PIECE)).items():
+            present = sa.inspect(connection).get_table_names()
+        for table, rows in (piece for piece in pieces.items() if piece[0].name in present):
             key = list(table.primary_key)
             piece = sa.select(*key).where(table.c.study_id == held).limit(rows)
             delete, deleted = table.delete().where(sa.tuple_(*key).in_(piece.correlate(None))), 1
@@ -191,6 +208,15 @@ def _study_columns(record: StudyRecord) -> dict[str, Any]:
     return {"state": record.state.value, "record": encode(record)}
 
 
+def _write(connection: sa.Connection, study_id: int, changes: Changes, revision: int) -> None:
+    if changes.priors is not None:
+        connection.execute(tables.priors.delete().where(tables.priors.c.study_id == study_id))
+    for table, names, rows in _rows(changes, revision):
+        write_rows(connection, table, study_id, names, rows)
+    if changes.study is not None and changes.archive is not None:
+        _keep(connection, study_id, changes.study, changes.archive)
+
+
 def _keep(connection: sa.Connection, study_id: int, record: StudyRecord, archive: Archive) -> None:
     table, digest, data = tables.uploads, archive.upload.digest, archive.data
     earlier = [upload.digest for upload in record.uploads if upload.digest != digest]
@@ -202,15 +228,19 @@ def _keep(connection: sa.Connection, study_id: int, record: StudyRecord, archive
     write_rows(connection, table, study_id, ("digest", "number", "data"), rows)
 
 
-def _not_nan(value: float | None) -> float | None:
-    return None if value is None or math.isnan(value) else value
+def _ranked_value(trial: Trial) -> float | None:
+    value = trial.summary.value
+    return None if value is None or math.isnan(value) or trial.excluded else value
 
 
 def _rows(changes: Changes, revision: int) -> Iterator[tuple[sa.Table, tuple[str, ...], Rows]]:
     points = [(number, encode(point)) for number, point in changes.points.items()]
     yield tables.points, ("number", "record"), points
+    versions = [(version.number, encode(version)) for version in changes.versions]
+    yield tables.versions, ("number", "record"), versions
+    yield tables.priors, ("number", "record"), [*enumerate(map(encode, changes.priors or ()))]
     trials = [
-        (number, trial.state.value, _not_nan(trial.summary.value), revision, encode(trial))
+        (number, trial.state.value, _ranked_value(trial), revision, encode(trial))
         for number, trial in changes.trials.items()
     ]
     yield tables.trials, ("number", "state", "value", "revision", "record"), trials

@@ -16,6 +16,16 @@ def _study_id(primary_key: bool) -> sa.Column[int]:
     return sa.Column("study_id", sa.Integer, reference, primary_key=primary_key, nullable=False)
 
 
+def _numbered(name: str) -> sa.Table:
+    return sa.Table(
+        name,
+        metadata,
+        _study_id(primary_key=True),
+        sa.Column("number", sa.Integer, primary_key=True),
+        sa.Column("record", sa.Text, nullable=False),
+    )
+
+
 studies = sa.Table(
     "studies",
     metadata,
@@ -32,13 +42,9 @@ studies = sa.Table(
     sqlite_autoincrement=True,
 )
 
-points = sa.Table(
-    "points",
-    metadata,
-    _study_id(primary_key=True),
-    sa.Column("number", sa.Integer, primary_key=True),
-    sa.Column("record", sa.Text, nullable=False),
-)
+points = _numbered("points")
+versions = _numbered("versions")
+priors = _numbered("priors")
 
 trials = sa.Table(
     "trials",

@@ -1,9 +1,10 @@
-"""`hpt run` and `hpt retry`: the commands that run a study in this process."""
+"""`hpt run`, and how any command runs a study in this process."""
 
 import contextlib
 import os
 import shlex
 import time
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -13,18 +14,21 @@ import typer
 from hpt_orchestrator.api.endpoint import Listening, Tls
 from hpt_orchestrator.cli import options, output
 from hpt_orchestrator.cli.background import Background
-from hpt_orchestrator.cli.study_flags import StudyFlags, takes_study
+from hpt_orchestrator.cli.study_flags import StudyFlags, takes_study, warm_started
 from hpt_orchestrator.model.errors import NotFoundError, StateLostError, UnavailableError
-from hpt_orchestrator.model.wording import listing
 
 if TYPE_CHECKING:
     from hpt_orchestrator.cli.live_view import Followed
-    from hpt_orchestrator.client.views import Update
+    from hpt_orchestrator.client.views import EventView, Update
     from hpt_orchestrator.engine.home import Home
     from hpt_orchestrator.model.study import Study
 
 _EXIT_CODES = {"failed": 1, "interrupted": 130}
 _LOG = "run.log"
+
+Revise = Annotated[
+    bool, typer.Option("--revise", help="Take a changed search space, or change a running study.")
+]
 
 
 @takes_study
@@ -41,60 +45,29 @@ def run(
     detach: Annotated[
         bool, typer.Option("--detach", help="Go on in the background, past the terminal's end.")
     ] = False,
+    revise: Revise = False,
     db: options.Db = None,
 ) -> None:
     """Run a study to its end. Run again, it resumes."""
     options.require_posix("run")
     study = flags.read()
 
+    from hpt_orchestrator.client.amending import hand_over
     from hpt_orchestrator.engine.dry_run import preview
     from hpt_orchestrator.engine.home import Home
 
-    if dry_run:
-        output.say(preview(study, Home.find(db), advertise or listen))
-    else:
-        listening = Listening(listen, advertise, Tls.from_files(tls_cert, tls_key, tls_ca))
-        followed = run_here(
-            study, Home.find(db), listening, background=Background() if detach else None
-        )
-        raise typer.Exit(exit_code(followed))
-
-
-def retry(
-    study: options.StudyName = None,
-    listen: options.Listen = None,
-    advertise: options.Advertise = None,
-    tls_cert: options.TlsCert = None,
-    tls_key: options.TlsKey = None,
-    tls_ca: options.TlsCa = None,
-    server: options.Server = None,
-    db: options.Db = None,
-) -> None:
-    """Run a study's failed trials again, and whatever else it has left."""
-    from hpt_orchestrator.client import connection
-    from hpt_orchestrator.engine.home import Home
-    from hpt_orchestrator.engine.uploads.freezing import FROZEN
-
     home = Home.find(db)
-    client = connection.connect(home, server)
-    view = client.study(options.choose_study(client, study))
-    if not view.trial_counts.get("failed"):
-        output.say(f"Study {view.name} has no failed trials.")
-    elif server or view.address or (view.served and connection.service_address(home)):
-        if not (server or view.address):
-            client = connection.connect_to_service(home, None)
-        output.say(f"These trials will run again: {listing(client.retry(view.name))}.")
-        if view.definition.upload_folder is not None:
-            output.say(FROZEN)
+    study = warm_started(study, home, revise=revise or dry_run)
+    if dry_run:
+        output.say(preview(study, home, advertise or listen))
+    elif revise and (update := hand_over(study, home)):
+        print_events(update.events)
+        name = shlex.quote(study.name)
+        output.say(f"Its orchestrator has taken that over. `hpt attach {name}` follows it.")
     else:
-        from hpt_orchestrator.client.embedded import stored_study
-
-        options.require_posix("retry")
         listening = Listening(listen, advertise, Tls.from_files(tls_cert, tls_key, tls_ca))
-        mended = stored_study(home, view.name)
-        # Its file may name another folder by now, which has never been sent.
-        frozen = mended.settings.frozen_folder == view.definition.settings.frozen_folder
-        followed = run_here(mended, home, listening, retry=True, frozen=frozen)
+        background = Background() if detach else None
+        followed = run_here(study, home, listening, background=background, revise=revise)
         raise typer.Exit(exit_code(followed))
 
 
@@ -109,6 +82,8 @@ def run_here(
     retry: bool = False,
     background: Background | None = None,
     frozen: bool = False,
+    revise: bool = False,
+    again: Collection[int] = (),
 ) -> "Followed | None":
     """Run a study and print how it goes. Return how it ended, or None if it was deleted.
 
@@ -124,7 +99,7 @@ def run_here(
     archive = None if frozen else pack(study, home)
     with embed(home, listening, only_study=study.name) as embedded:
         Signals(embedded.orchestrator)
-        runner = embedded.orchestrator.submit(study, retry, archive)
+        runner = embedded.orchestrator.submit(study, retry, archive, revise, again)
         summary.print_plan(study, runner.record.parallel)
         try:
             if background is not None:
@@ -163,10 +138,14 @@ def run_here(
     return followed
 
 
-def _say_detached(update: "Update", since: float, log: Path) -> None:
-    for event in update.events:
-        if event.time >= since and event.level != "info":
+def print_events(events: Iterable["EventView"]) -> None:
+    for event in events:
+        if event.level != "info":
             (output.warning if event.level == "warning" else output.say)(event.message)
+
+
+def _say_detached(update: "Update", since: float, log: Path) -> None:
+    print_events(event for event in update.events if event.time >= since)
     name = shlex.quote(update.study.name)
     output.say(f"\nIt runs in the background, as process {os.getpid()}.", "bold")
     output.say(f"  Follow it: hpt attach {name}")

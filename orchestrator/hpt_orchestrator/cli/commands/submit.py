@@ -4,11 +4,12 @@ import os
 import shlex
 
 from hpt_orchestrator.cli import options, output
-from hpt_orchestrator.cli.study_flags import StudyFlags, takes_study
+from hpt_orchestrator.cli.commands.run import Revise, print_events
+from hpt_orchestrator.cli.study_flags import StudyFlags, takes_study, warm_started
 
 
 @takes_study
-def submit(flags: StudyFlags, server: options.Server = None) -> None:
+def submit(flags: StudyFlags, revise: Revise = False, server: options.Server = None) -> None:
     """Send a study to a running `hpt serve`, and return."""
     from hpt_orchestrator.cli import summary
     from hpt_orchestrator.client.connection import connect_to_service
@@ -18,6 +19,10 @@ def submit(flags: StudyFlags, server: options.Server = None) -> None:
     study = flags.read()
     home = Home.find(os.environ.get("HPT_DB") or None)
     client, archive = connect_to_service(home, server), pack(study, home)
-    summary.print_plan(study, client.submit(study, archive).parallel)
-    summary.print_upload(study, archive, "sent")
+    study = warm_started(study, home, client, revise)
+    update = client.send(study, archive, revise)
+    summary.print_plan(study, update.study.parallel)
+    print_events(update.events)
+    if not update.events:  # An older service sends none.
+        summary.print_upload(study, archive, "sent")
     output.say(f"Submitted. `hpt show {shlex.quote(study.name)}` tells how it goes.")

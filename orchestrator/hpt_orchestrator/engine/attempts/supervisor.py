@@ -15,6 +15,7 @@ from hpt_orchestrator.engine.attempts import (
     outcomes,
     pauses,
     reconcile,
+    retirement,
 )
 from hpt_orchestrator.engine.attempts.code_version import CodeWatch
 from hpt_orchestrator.engine.attempts.job_spec import Jobs
@@ -26,7 +27,14 @@ from hpt_orchestrator.engine.tasks import wait_or_wake
 from hpt_orchestrator.model.reasons import Cause, Reason
 from hpt_orchestrator.model.records import AttemptState, Stop, Trial, TrialState
 
-_ROUTINE = (Cause.PRUNED, Cause.PAUSED, Cause.QUEUED, Cause.INTERRUPTED, Cause.STUDY_ENDED)
+_ROUTINE = (
+    Cause.PRUNED,
+    Cause.PAUSED,
+    Cause.QUEUED,
+    Cause.INTERRUPTED,
+    Cause.STUDY_ENDED,
+    Cause.EXCLUDED,
+)
 _UNSETTLED_SECONDS = 0.5
 _VANISHED = Reason(Cause.LOST, "Its job disappeared, and left no result.")
 
@@ -47,7 +55,8 @@ class Supervisor:
         self._jobs = jobs
         self._backend = jobs.backend
         self._code = CodeWatch(ledger.study, ledger.record)
-        earlier = [attempt for attempts in ledger.attempts.values() for attempt in attempts]
+        counted = (trial for trial in ledger.trials.values() if not trial.excluded)
+        earlier = [a for trial in counted for a in trial.counted(ledger.attempts[trial.number])]
         self._last_code = max(earlier, key=lambda a: a.create_time).code if earlier else None
         self._holds = SaveHolds(ledger)
         self._graces_given: dict[int, float] = {}
@@ -71,22 +80,22 @@ class Supervisor:
                 self._note_waiting(number, placement)
             return
         trial = self._located(ledger.trials[number])
-        if not earlier or earlier[-1].backend != ledger.study.backend:
-            trial = replace(
-                trial, checkpoint_dir=self._backend.checkpoint_dir(number), borrowed=False
-            )
+        last = next(reversed(trial.counted(earlier)), None)
+        if last is None or last.backend != ledger.study.backend:
+            trial = replace(trial, checkpoint_dir=self._own_folder(trial), borrowed=False)
         elif trial.borrowed:
-            trial = relocation.own_copy(trial, self._backend.checkpoint_dir(number), ledger.study)
+            trial = relocation.own_copy(trial, self._own_folder(trial), ledger.study)
         trial = replace(trial, folder_lasts=ledger.study.folder_lasts(trial.checkpoint_dir))
         code, progress = self._code.look(), ledger.stored_progress(trial)
         attempt = self._jobs.attempt(trial, len(earlier) + 1, placement, code, ledger.clock())
         saved_late = None
-        if earlier and earlier[-1].paused_at is not None and ledger.study.shares_files:
+        if last and last.paused_at is not None and ledger.study.shares_files:
             saves = checkpoints.saved_files(trial.checkpoint_dir).values()
             saved_late = pauses.saved_late([time for time, _ in saves], progress)
         with ledger.transaction():
             ledger.put_trial(replace(trial, reason=None, discarded=False, waits=False))
             ledger.add_attempt(attempt, progress)
+            ledger.update_study(latest_trial=number)
             ledger.live[number].saved_late = saved_late
             warnings.warn_of_changed_code(ledger, attempt, self._last_code)
         self._last_code = code
@@ -207,6 +216,11 @@ class Supervisor:
         step = live.progress.highest_step(objective.metric) if objective else None
         whole = self._ledger.own_max_step(self._ledger.trials[live.attempt.trial])
         return step is not None and whole is not None and step >= whole
+
+    def _own_folder(self, trial: Trial) -> str:
+        """A trial that runs again from nothing gets an empty one, and the former is kept."""
+        folder = self._backend.checkpoint_dir(trial.number)
+        return folder if trial.first_attempt == 1 else f"{folder}-{trial.first_attempt}"
 
     def _located(self, trial: Trial) -> Trial:
         ledger = self._ledger
@@ -336,6 +350,7 @@ class Supervisor:
             failures=before.failures + outcome.uses_retry,
             end_time=ledger.clock() if outcome.state.ended else None,
         )
+        trial = retirement.retired(ledger.study, trial, ledger.clock())
         if trial == before:
             return
         ledger.put_trial(trial)

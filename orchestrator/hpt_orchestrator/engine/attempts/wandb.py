@@ -21,6 +21,7 @@ def variables(study: Study, record: StudyRecord, trial: Trial) -> dict[str, str]
     # The number comes first: it tells points apart when their values are rounded or cut off.
     point = " ".join([f"point-{trial.point}", *values])
     number = f"-{trial.number}"
+    again = f"-{trial.first_attempt}" if trial.first_attempt > 1 else ""
     ours = {
         "WANDB_RUN_GROUP": study.name[:_LONGEST_NAME],
         "WANDB_JOB_TYPE": point.encode(errors="replace")[:_LONGEST_JOB_TYPE].decode(
@@ -28,7 +29,7 @@ def variables(study: Study, record: StudyRecord, trial: Trial) -> dict[str, str]
         ),
         "WANDB_NAME": study.name[: _LONGEST_NAME - len(number)] + number,
         # W&B never takes an id again, and the slug differs for a study that is made anew.
-        "WANDB_RUN_ID": record.job_slug + number,
+        "WANDB_RUN_ID": record.job_slug + number + again,
     }
     block = json.dumps(json.loads(study.long_form).get(study.backend))
     if not _is_set("WANDB_RUN_ID", study, block):

@@ -1,5 +1,7 @@
 """`points`: values that are listed, to run before any that are drawn."""
 
+import contextlib
+import math
 from collections.abc import Set
 from typing import Any
 
@@ -10,7 +12,7 @@ from hpt_orchestrator.formats.native.values import (
     check_value,
     read_member,
 )
-from hpt_orchestrator.model.space import Constant, Params, Space, identity
+from hpt_orchestrator.model.space import Choices, Constant, Parameter, Params, Space, identity
 from hpt_orchestrator.model.wording import did_you_mean
 from hpt_orchestrator.spec.document import Document, Path, shown
 
@@ -65,7 +67,22 @@ def _point(document: Document, path: Path, given: Any, space: Space) -> Params:
                     f"is {parameter.describe()}, and this point does not say so. "
                     "Add that to the point, or remove this value.",
                 )
-            known[name] = point[name] = read_member(document, (*path, name), parameter, given[name])
+            known[name] = point[name] = _value(document, (*path, name), parameter, given[name])
         elif not parameter.searched and parameter.is_active(known):
             known[name] = parameter.domain.value_at(0)
     return point
+
+
+def _value(document: Document, path: Path, parameter: Parameter, value: Any) -> Any:
+    """A number may lie outside its range. Any other unknown value is more likely a misspelling."""
+    domain = parameter.domain
+    with contextlib.suppress(LookupError, OverflowError):
+        return domain.find(value)
+    values = domain.values if isinstance(domain, Choices) else [domain.value_at(0)]
+    kinds = {type(one) for one in values} & {int, float}
+    is_number = type(value) in (int, float) and abs(value) < 1e300 and not math.isnan(value)
+    if not (kinds and is_number and (float in kinds or value == int(value))):
+        return read_member(document, path, parameter, value)
+    said = f"{shown(value)} is outside {parameter.name}, which is {domain}. The point still runs."
+    document.notes.append(document.describe(path, said))
+    return float(value) if float in kinds else int(value)

@@ -1,0 +1,73 @@
+"""Changes to a stored study, sent to whoever runs it."""
+
+from collections.abc import Callable, Collection
+
+from hpt_orchestrator.api.tokens import Tokens
+from hpt_orchestrator.client import connection
+from hpt_orchestrator.client.client import Client
+from hpt_orchestrator.client.views import StudyView, Update
+from hpt_orchestrator.engine.home import Home
+from hpt_orchestrator.engine.uploads.packing import pack
+from hpt_orchestrator.formats.study_reader import read_again
+from hpt_orchestrator.model.errors import ConflictError, NotFoundError, UnavailableError
+from hpt_orchestrator.model.study import Study
+
+
+def hand_over(study: Study, home: Home) -> Update | None:
+    """Give a revision to the study's owner. Return None if it has none, and so is ours to run."""
+    if not (address := _owner(study.name, home)):
+        return None
+    from hpt_orchestrator.client.remote import RemoteTransport
+
+    archive = pack(study, home)
+    try:
+        return Client(RemoteTransport(address, Tokens.of(home).admin)).send(study, archive, True)
+    except (ConflictError, UnavailableError):
+        if _owner(study.name, home):
+            raise
+        return None  # It has just ended.
+
+
+def _owner(name: str, home: Home) -> str:
+    try:
+        return connection.connect(home, None).study(name).address
+    except NotFoundError:
+        return ""
+
+
+def corrected(view: StudyView, warn: Callable[[str], object]) -> Study | None:
+    """Return the study as its file has it now, if that file is on this machine."""
+    found = read_again(view.definition, view.source)
+    if found is view.definition:
+        return None
+    if view.state == "running" and view.definition.space.differences(found.space):
+        warn(
+            "The search space in its file has changed, so the file is not used. --revise takes it."
+        )
+        return None
+    return found
+
+
+def exclude(
+    client: Client,
+    view: StudyView,
+    trials: Collection[int],
+    outdated: bool,
+    undo: bool,
+    warn: Callable[[str], object],
+) -> list[int]:
+    """Return the trials that this has changed. `undo` with none named is for all of them."""
+    if undo and not trials and not outdated:
+        trials = [trial.number for trial in client.trials(view.name) if trial.excluded]
+    return client.exclude(
+        view.name, trials, outdated, undo, corrected(view, warn) if outdated else None
+    )
+
+
+def service_for(view: StudyView, client: Client, home: Home, server: str | None) -> Client | None:
+    """Return a client of the orchestrator that runs the study or would resume it, if one does."""
+    if server or view.address:
+        return client
+    if view.served and connection.service_address(home):
+        return connection.connect_to_service(home, None)
+    return None

@@ -1,0 +1,76 @@
+"""What someone asks of a study's definition, and the changes to the store that carry it out."""
+
+import time
+import uuid
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from hpt_orchestrator.engine import resume, revision
+from hpt_orchestrator.engine.uploads import freezing
+from hpt_orchestrator.formats.stored import read_record
+from hpt_orchestrator.model.errors import InputError
+from hpt_orchestrator.model.records import Event, StoredStudy, StudyRecord
+from hpt_orchestrator.model.study import Lineage, Study
+from hpt_orchestrator.model.upload import Archive
+from hpt_orchestrator.store.snapshot import Snapshot
+from hpt_orchestrator.store.store import Changes
+
+
+@dataclass(frozen=True)
+class Submission:
+    study: Study
+    archive: Archive | None = None
+    """Its upload, if that is sent anew."""
+    revise: bool = False
+    retry: bool = False
+    """Its failed trials are to run again."""
+    again: Collection[int] = ()
+    """These trials are to run again from nothing."""
+
+
+@dataclass(frozen=True)
+class Checked:
+    """What a back end has made of a study."""
+
+    parallel: int
+    pinned: Mapping[str, str]
+    warnings: Sequence[str]
+
+    def add_to(self, changes: Changes) -> None:
+        assert changes.study is not None
+        changes.study = replace(changes.study, parallel=self.parallel, pinned=self.pinned)
+        changes.events += [Event(time.time(), "warning", message) for message in self.warnings]
+
+
+def new_record(study: Study) -> StudyRecord:
+    now, lineage = time.time(), revision.lineage_of(study, Lineage(), (), False)
+    record = StudyRecord(uuid.uuid4().hex, study.name, study.long_form, study.dir, now, now)
+    return replace(record, source=study.source, lineage=lineage)
+
+
+def changes_for(
+    snapshot: Snapshot, stored: StoredStudy | None, asked: Submission, home: Path, is_running: bool
+) -> Changes:
+    """Return one commit, so that a death leaves the study as it was or as it is to be."""
+    study, archive, now = asked.study, asked.archive, time.time()
+    if stored is None:
+        changes = Changes(replace(new_record(study), home=str(home)))
+    else:
+        # A trial that failed under other code says nothing about its point.
+        retry = asked.retry or freezing.is_other_code(stored, archive)
+        changes = resume.reopen(
+            snapshot, stored, study, retry, now, asked.revise, asked.again, is_running
+        )
+        if not is_running:
+            resume.take_up(snapshot, stored, study, home, changes, now)
+    freezing.freeze(snapshot, stored, study, archive, changes, now)
+    has_rows = stored is not None and read_record(stored.record).warm_start == study.warm_start
+    if study.warm_start and study.priors is not None:
+        changes.priors = study.priors
+    elif study.warm_start and not has_rows:
+        raise InputError(
+            "warm_start: its rows did not come with the study, and a service does not read its "
+            "own disk. Send it with `hpt submit`, or remove this key."
+        )
+    return changes

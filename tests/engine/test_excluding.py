@@ -1,0 +1,128 @@
+"""Excluded trials, and trials that run again from nothing. The back end is a stand-in."""
+
+from pathlib import Path
+
+import pytest
+
+from hpt_orchestrator.model.errors import ConflictError, NotFoundError
+from tests.support.stand_in_engine import resuming
+
+RANGE = {"x": {"min": 0.0, "max": 1.0}}
+GRID = {"x": [1, 2, 3]}
+sound = resuming(9, lambda params, step: params["x"] * step)
+buggy = resuming(9, lambda params, step: 1000 + step - params["x"])
+
+
+def test_excluded_trial_keeps_its_results_and_undo_makes_it_best_again(engine):
+    run = engine(parameters=GRID).run(sound)
+    before = run.trials
+    assert run.exclude([2]) == [2] and run.exclude([2]) == []
+    assert run.study.best.number == 1
+    assert (run.trials[2].state, run.trials[2].value, run.kept()) == ("succeeded", 27, [0, 1, 2])
+    assert run.exclude([2], undo=True) == [2]
+    assert run.trials == before and run.study.best.number == 2
+    with pytest.raises(NotFoundError, match="no trial 3"):
+        run.exclude([0, 3])
+
+
+@pytest.mark.parametrize("pruner", ["median", "asha", "hyperband", "auto"])
+def test_excluded_trials_prune_nobody(engine, pruner):
+    keys = {"parameters": RANGE, "pruner": {"name": pruner, "max_step": 9}, "sampler": "random"}
+    run = engine(**keys, trials=20, seed=1).run(buggy)
+    run.exclude(range(20))
+    run.run_again(trials=21).run(sound)
+    assert run.trials[20].state == "succeeded" and run.study.best.number == 20
+
+
+def test_excluded_failures_neither_end_the_study_nor_run_again(engine):
+    def silent(params, folder):
+        yield from ()
+
+    run = engine(parameters=RANGE, trials=4, max_failed_trials=2).run(silent)
+    assert run.study.state == "failed"
+    run.exclude([0, 1])
+    run.run_again(command="python mended.py").run(sound)
+    assert [trial.state for trial in run.trials] == ["failed"] * 2 + ["succeeded"] * 2
+
+
+def test_excluding_a_running_trial_stops_it_and_undo_lets_it_go_on(engine):
+    run = engine(parameters=GRID).run(sound, turns=3)
+    run.exclude([0])
+    run.run(sound, turns=3)
+    assert (run.trials[0].state, run.trials[0].reason.code) == ("stopped", "excluded")
+    run.exclude([0], undo=True)
+    assert [trial.value for trial in run.run(sound).trials] == [9, 18, 27]
+
+
+def test_point_with_an_excluded_repeat_ranks_behind_whole_ones(engine):
+    run = engine(parameters=GRID, repeats={"seed": [0, 1]}).run(sound)
+    run.exclude([5])
+    assert run.study.best.params["x"] == 2
+    run.run_again(again=[5]).run(sound)
+    assert run.study.best.params["x"] == 3
+
+
+def test_keep_does_not_remove_an_excluded_trials_checkpoint(engine):
+    run = engine(parameters=RANGE, trials=1, checkpoints={"keep": 1}).run(buggy)
+    run.exclude([0])
+    run.run_again(trials=4).run(sound)
+    assert run.kept() == [0, run.study.best.number]
+
+
+@pytest.mark.parametrize("checkpoints", [{}, {"dir": "saved"}])
+def test_trial_runs_again_from_nothing_and_its_former_results_are_kept(engine, checkpoints):
+    run = engine(parameters=GRID, checkpoints=checkpoints).run(buggy)
+    former = Path(run.trials[0].checkpoint_dir)
+    run.exclude([0, 1, 2])
+    run.run_again(again=[0])
+    assert (run.trials[0].values, [*run.client.curves("s", 0)]) == ((), [])
+    run.run(resuming(3, lambda params, step: step))
+    trial = run.trials[0]
+    assert (trial.value, trial.excluded, len(trial.attempts)) == (3, False, 2)
+    assert [report.value for report in run.client.curves("s", 0)] == [1, 2, 3]
+    assert len([*run.client.metrics("s", 0)]) == 12
+    assert (former / "step").read_text() == "9" and run.study.best.number == 0
+
+
+def test_trial_runs_again_though_another_has_reached_the_target(engine):
+    objective = {"metric": "score", "goal": "maximize", "target": 18}
+    run = engine(parameters=GRID, objective=objective).run(sound)
+    run.run_again(again=[0]).run(sound)
+    assert [(t.state, t.first_attempt) for t in run.trials[:2]] == [
+        ("succeeded", 2),
+        ("succeeded", 1),
+    ]
+    assert run.study.reason.code == "target_reached"
+
+
+def test_trial_that_has_a_job_is_not_run_again(engine):
+    run = engine(parameters=GRID).run(sound, turns=2)
+    with pytest.raises(ConflictError, match="hpt stop s 0"):
+        run.run_again(again=[0])
+
+
+@pytest.mark.parametrize("change", ["other code", "another command"])
+def test_best_is_in_doubt_until_the_outdated_trials_are_excluded(engine, tmp_path, change):
+    (tmp_path / "train.py").write_text("bug")
+    run = engine(parameters=RANGE, trials=2, command="python train.py").run(buggy)
+    assert run.exclude(outdated=True) == [] and run.study.best_warnings == ()
+    if change == "other code":
+        (tmp_path / "train.py").write_text("fix")
+    else:
+        run.keys["command"] += " --fixed"
+    run.run_again(trials=4).run(sound)
+    assert f"ran under {change} than the latest trial, 3." in run.study.best_warnings[0]
+    assert run.exclude(outdated=True) == [0, 1]
+    assert run.study.best_warnings == () and run.warnings == []
+    run.exclude([0], undo=True)
+    assert f"ran under {change}" in run.study.best_warnings[0] and run.warnings
+
+
+def test_trial_that_resumed_a_checkpoint_of_other_code_is_outdated(engine, tmp_path):
+    (tmp_path / "train.py").write_text("bug")
+    run = engine(parameters={"x": [1, 2]}, command="python train.py").run(buggy, turns=3)
+    run.requests.stop_study = True
+    run.run(buggy)
+    (tmp_path / "train.py").write_text("fix")
+    run.run_again().run(sound)
+    assert run.exclude(outdated=True) == [0]
