@@ -39,7 +39,7 @@ def merged(config: ConfigFile, params: Params) -> str:
     """Raise InputError for a name that has no place, which the study's reader has ruled out."""
     root = config_tree.parse(config)
     places = {name: place_of(root, name) for name in params}
-    names = [name for name in params if places[name].exists or name not in frozenset[str]()]
+    names = [name for name in params if places[name].exists or name not in config.optional]
     changes: dict[str, _Change] = {}
     # Outer values go first, so that optimizer.lr can be set inside a whole optimizer.
     for name in sorted(names, key=lambda name: len(places[name].keys)):

@@ -151,7 +151,7 @@ def _used_names(texts: Any, space: Space) -> frozenset[str]:
 
 
 def _config(form: Mapping[str, Any], optional: frozenset[str]) -> ConfigFile:
-    return ConfigFile(form["name"], form["text"])
+    return ConfigFile(form["name"], form["text"], optional)
 
 
 def _known(record: type, form: Mapping[str, Any]) -> dict[str, Any]:

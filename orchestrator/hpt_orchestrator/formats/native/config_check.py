@@ -31,7 +31,7 @@ def check(document: Document, study: Study) -> list[str]:
         return []
     root, values = config_tree.parse(config), _values(study.space)
     places = {name: config_names.place_of(root, name) for name in values}
-    written = {k: v for k, v in places.items() if v.exists or k not in frozenset[str]()}
+    written = {k: v for k, v in places.items() if v.exists or k not in config.optional}
     for name, place in written.items():
         _check_place(document, config, name, place)
     _check_overlaps(document, written, values)
@@ -107,7 +107,7 @@ def _about_name(
     if not place.exists:
         near = config_names.nearest_key(root, name)
         hint = f" Did you mean {near}?" if near else ""
-        if name not in frozenset[str]():
+        if name not in config.optional:
             yield f"{config.name} has no such key, so it is added to each trial's copy.{hint}"
         elif near:
             yield f"{config.name} has no such key, so its copies do not get this value.{hint}"

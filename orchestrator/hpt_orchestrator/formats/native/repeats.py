@@ -17,7 +17,8 @@ def add_repeats(document: Document, space: Space, given: dict[str, Any]) -> Spac
     for name, values in given.items():
         path = ("repeats", name)
         check_name(document, path, name)
-        if name in space.names:
+        # One of type listed may be there only to give a repeat its `arg`.
+        if name in replace(space, arg_shapes={}).names:
             raise document.error(path, "is a parameter too. Keep it in one of the two places.")
         if not isinstance(values, list):
             raise document.error(
