@@ -5,6 +5,8 @@ and `report` says what was done.
 """
 
 import json
+import os
+import re
 from collections.abc import Sequence
 from dataclasses import astuple, replace
 
@@ -68,9 +70,10 @@ def _stored(study: Study, clients: Sequence[Client]) -> Study | None:
 def _read(study: Study, clients: Sequence[Client]) -> Study:
     priors: list[Prior] = []
     notes, warnings = list(study.notes), list(study.warnings)
-    for index, source in enumerate(study.warm_start):
+    for index, stated in enumerate(study.warm_start):
+        source = re.sub(f"(^|(?<=:///)){re.escape(os.getcwd())}/", "", stated)  # As it was typed.
         try:
-            table = open_source(source, study, clients)
+            table = open_source(stated, study, clients)
             if not table.rows and table.kind != "csv":
                 raise InputError("has no trials yet.")
             found = columns.match(table, study)

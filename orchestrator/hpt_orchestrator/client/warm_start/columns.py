@@ -1,6 +1,6 @@
 """Decides which of a table's columns give the study's parameters, and which its scores."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from hpt_orchestrator.client.warm_start.table import Column, Table, folded
@@ -127,39 +127,69 @@ def _scores(
     table: Table, objectives: Sequence[Objective], free: dict[int, Column], warnings: list[str]
 ) -> list[int]:
     own = [at for at, column in free.items() if column.role == "score"]
+    nameless = _nameless(table, free)
     found: dict[int, int] = {}
-    for loosely in (False, True):
-        for index, objective in enumerate(objectives):
-            if index not in found and (places := _named(objective.metric, free, loosely)):
-                found[index] = _only(table, places, objective.metric)
-                del free[found[index]]
+    for index, objective in enumerate(objectives):
+        if places := _named(table, objective.metric, free):
+            found[index] = _only(table, places, objective.metric)
+            del free[found[index]]
     for index, objective in enumerate(objectives):
         if index not in found:
-            found[index] = _unnamed(table, objectives, index, own, free)
-            del free[found[index]]
-        elif len(objectives) == 1 and objective.use != "last":
+            if places := _nearly_named(table, objective.metric, free):
+                rivals = [at for at in nameless if at not in places and not objectives[1:]]
+                found[index] = _only(table, [*places, *rivals], objective.metric)
+            else:
+                found[index] = _by_place(table, objectives, index, nameless, free)
+            column = free.pop(found[index])
+            if column.name and folded(column.name) not in _SCORE_NAMES:
+                warnings.append(f"{column.header} is taken for {objective.metric}. Check that.")
+        warnings += _opposed(table.columns[found[index]], objective)
+        if len(objectives) == 1 and objective.use != "last":
             found[index] = _as_scored(table, found[index], own)
-        warnings += _doubts(table.columns[found[index]], objective)
     return [found[index] for index in range(len(objectives))]
 
 
-def _named(metric: str, free: Mapping[int, Column], loosely: bool) -> list[int]:
-    def fits(name: str, exactly: bool) -> bool:
-        if loosely:
-            return nearest_metric(metric, [name]) is not None
-        return name == metric if exactly else folded(name) == folded(metric)
+def _tiers(table: Table, free: Mapping[int, Column]) -> list[dict[int, str]]:
+    """Return the names that columns may give a score by, the likeliest first."""
+    marked = [{at: c.name for at, c in free.items() if c.role == r} for r in ("score", "metric")]
+    if not _is_export(table):
+        return [{at: column.header for at, column in free.items()}, *marked]
+    plain = {at: c.name for at, c in free.items() if c.role == "plain"}
+    return [*marked, {at: name for at, name in plain.items() if folded(name) not in _BOOKKEEPING}]
 
-    for exactly in (True, False):
-        for roles in (("score",), ("metric", "plain")):
-            places = [
-                at
-                for at, column in free.items()
-                if (column.role in roles and fits(column.name, exactly))
-                or ("plain" in roles and not loosely and fits(column.header, exactly))
-            ]
-            if places:
+
+def _named(table: Table, metric: str, free: Mapping[int, Column]) -> list[int]:
+    for spell in (str, folded):
+        for names in _tiers(table, free):
+            if places := [at for at, name in names.items() if spell(name) == spell(metric)]:
                 return places
     return []
+
+
+def _nearly_named(table: Table, metric: str, free: Mapping[int, Column]) -> list[int]:
+    for names in _tiers(table, free):
+        if places := [at for at, name in names.items() if nearest_metric(metric, [name])]:
+            return places
+    return []
+
+
+def _lists_metrics(table: Table) -> bool:
+    """hpt names every metric that was reported, so a score that it does not name is another."""
+    has_metrics = any(column.role == "metric" for column in table.columns)
+    return table.kind == "study" or (_is_hpt_export(table) and has_metrics)
+
+
+def _nameless(table: Table, free: Mapping[int, Column]) -> list[int]:
+    """Return the columns that may be any metric's scores."""
+    if _lists_metrics(table):
+        return []
+    # A storage's own name for its score may differ, since it says in which direction that goes.
+    return [
+        at
+        for at, column in free.items()
+        if (column.role == "score" and (table.kind == "storage" or not column.name))
+        or (column.role == "plain" and folded(column.name) in _SCORE_NAMES)
+    ]
 
 
 def _is_hpt_export(table: Table) -> bool:
@@ -175,26 +205,21 @@ def _as_scored(table: Table, at: int, own: Sequence[int]) -> int:
     return own[0] if any(same) else at
 
 
-def _unnamed(
+def _by_place(
     table: Table,
     objectives: Sequence[Objective],
     index: int,
-    own: Collection[int],
+    places: Sequence[int],
     free: Mapping[int, Column],
 ) -> int:
     """Return the column of a score that the source does not call by its metric's name."""
     metric = objectives[index].metric
-    # hpt names every metric that was reported, so this one was not.
-    lists_metrics = _is_hpt_export(table) and any(c.role == "metric" for c in table.columns)
-    if table.kind == "study" or lists_metrics:
+    if _lists_metrics(table):
         reported = _offered(column for column in table.columns if column.role == "metric")
         raise InputError(
             f"its trials never reported {metric}. They reported {reported or 'nothing'}. If one "
             f"is the same under another name: {_in_a_csv(table).lower()} its column {metric}."
         )
-    # A storage at least says in which direction its scores go.
-    places = [at for at in own if table.kind == "storage" or not table.columns[at].name]
-    places += [at for at, c in free.items() if c.role == "plain" and folded(c.name) in _SCORE_NAMES]
     if len(places) == len(objectives) and places[index] in free:
         return places[index]
     if len(places) > len(objectives):
@@ -210,15 +235,13 @@ def _unnamed(
     )
 
 
-def _doubts(column: Column, objective: Objective) -> list[str]:
-    is_same = nearest_metric(objective.metric, [column.name]) is not None
+def _opposed(column: Column, objective: Objective) -> list[str]:
     if column.goal in ("", objective.goal):
-        renamed = column.role == "score" and column.name and not is_same
-        return [f"its {column.name} is taken for {objective.metric}. Check that."] * bool(renamed)
+        return []
     goals = (
         f"it {column.goal}s {column.header}, but this study {objective.goal}s {objective.metric}"
     )
-    if is_same:
+    if nearest_metric(objective.metric, [column.name]):
         return [f"{goals}. Its best trials count as the worst here. Check objective.goal."]
     raise InputError(
         f"{goals}, so its best trials would count as the worst. Check objective.goal, or export "

@@ -14,6 +14,9 @@ MOST_COLUMNS = 10_000
 
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN = 50
+_SPREADSHEET_ROWS = 1 << 20
+"""A spreadsheet may save this many, most of them empty."""
+_LONGEST_LINE = 1 << 20
 _END = "\ufffe"  # Not a character, so no file has it.
 # As hpt, Optuna's data frame and its dashboard write them, in that order.
 _PARAMETER = re.compile(r"(?:params\.|params_|param |config[./])(.+)", re.IGNORECASE)
@@ -35,12 +38,10 @@ def read_csv(text: str, names: Collection[str], notes: Sequence[str] = ()) -> Ta
         raise InputError(f"has {len(header):,} columns; the limit is {MOST_COLUMNS:,}.")
     found = []
     for number, cells in records:
-        if cells and cells[-1] != _END and cells[-1].endswith(_END):
-            raise InputError(f'row {number} opens a quote (") that is never closed. Close it.')
         # Files that were joined repeat their header.
-        if any(cells) and cells not in (header, [_END]):
+        if any(cells) and cells != header:
             found.append((number, cells))
-        if len(found) > MOST_PRIORS:
+        if len(found) > MOST_PRIORS or number > _SPREADSHEET_ROWS:
             raise InputError(
                 f"has over {MOST_PRIORS:,} rows, the limit for a warm start. "
                 "Keep the latest, or a random sample."
@@ -50,11 +51,22 @@ def read_csv(text: str, names: Collection[str], notes: Sequence[str] = ()) -> Ta
     return Table("csv", _columns(header), rows, separator, notes)
 
 
+def _lines(text: str) -> Iterator[str]:
+    for number, line in enumerate(io.StringIO(text, newline=None), 1):
+        if len(line) > _LONGEST_LINE:
+            raise InputError(f"line {number} has over {_LONGEST_LINE:,} characters, the limit.")
+        yield line
+    yield _END  # An open quote takes it into its cell.
+
+
 def _records(text: str, separator: str) -> Iterator[list[str]]:
-    lines = itertools.chain(io.StringIO(text, newline=None), [_END])
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    reader = csv.reader(_lines(text), delimiter=separator, skipinitialspace=True)
     try:
-        for cells in reader:
+        for number, cells in enumerate(reader, 1):
+            if cells == [_END]:
+                return
+            if cells and cells[-1].endswith(_END):
+                raise InputError(f'row {number} opens a quote (") that is never closed. Close it.')
             yield [cell.strip().strip("\ufeff\u200b") for cell in cells]
     except csv.Error:
         raise InputError(
@@ -73,7 +85,7 @@ def _find_header(text: str, wanted: Collection[str]) -> tuple[str, int]:
         try:
             first = itertools.islice(_records(text, separator), _HEADER_WITHIN)
             for index, cells in enumerate(first):
-                if (score := likeness(cells[:MOST_COLUMNS])) > best and cells != [_END]:
+                if (score := likeness(cells[:MOST_COLUMNS])) > best:
                     best, found = score, (separator, index)
         except InputError:
             continue  # With the right separator, it is raised again when the rows are read.
@@ -81,7 +93,6 @@ def _find_header(text: str, wanted: Collection[str]) -> tuple[str, int]:
 
 
 def _column(header: str) -> Column:
-    header = header.removesuffix(_END)
     if found := _PARAMETER.fullmatch(header):
         return Column(header, "parameter", found[1])
     if found := _METRIC.fullmatch(header):
@@ -93,6 +104,12 @@ def _column(header: str) -> Column:
 
 def _columns(header: Sequence[str]) -> list[Column]:
     columns = [_column(cell) for cell in header]
+    if not any(column.role == "parameter" for column in columns):
+        # Outside Optuna's export, value_loss is a metric of its own.
+        return [
+            Column(c.header, "plain", c.header) if c.role == "score" and c.name else c
+            for c in columns
+        ]
     # With several objectives, hpt's `value` repeats the first.
     if any(column.header.lower().startswith("values.") for column in columns):
         return [Column(c.header, "plain", "") if not c.name else c for c in columns]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
-from hpt_orchestrator.client.warm_start.table import Table, Text
+from hpt_orchestrator.client.warm_start.table import Table, Text, narrow
 from hpt_orchestrator.model.errors import InputError
 
 _OTHER = {".": ",", ",": "."}
@@ -22,7 +22,8 @@ _LONGEST = 100
 def _bare(cell: str) -> str:
     # A spreadsheet keeps a number as text with a leading ', or as ="0.10".
     text = cell[2:-1] if cell.startswith('="') else cell.removeprefix("'")
-    return text.replace("\u2212", "-").removesuffix("%").rstrip()
+    text = narrow(text).replace("\u2212", "-").removesuffix("%").rstrip()
+    return f"-{text[:-1]}" if text.endswith("-") else text
 
 
 def _marks(cell: str) -> list[str]:
@@ -56,7 +57,7 @@ class Numbers:
         mark = self._decide(cell, either[1], column, row, whole) if either else marks[0]
         plain = re.sub(rf"[^\deE+{mark}-]", "", text).replace(",", ".")
         number = int(plain) if plain.lstrip("+-").isdigit() else float(plain)
-        if cell.endswith("%"):
+        if narrow(cell).endswith("%"):
             number = float(f"{number / 100:.15g}")
             self._note("percent", cell, number, column, row)
         elif either and (either[1], mark) != (".", "."):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from hpt_orchestrator.client.client import Client
 from hpt_orchestrator.client.warm_start.csv_table import read_csv
 from hpt_orchestrator.client.warm_start.table import ABSENT, Column, Row, Table
-from hpt_orchestrator.formats.native.warm_start import Place, locate
+from hpt_orchestrator.formats.native.warm_start import Place, locate, without_password
 from hpt_orchestrator.model import wording
 from hpt_orchestrator.model.errors import InputError, NotFoundError
 from hpt_orchestrator.model.priors import MOST_PRIORS
@@ -79,15 +79,15 @@ def _file(place: Place, study: Study) -> Table:
 def _database(place: Place) -> Table:
     from hpt_orchestrator.search import optuna_import
 
-    scheme, _, rest = place.where.partition("://")
+    scheme = place.where.partition("://")[0]
     if scheme in ("http", "https", "s3", "gs", "file"):
         raise InputError("is not a database. Download the file, and give its path.")
     if scheme.startswith("sqlite"):
         raise InputError("needs three slashes and a file, as in sqlite:///optuna.db.")
-    if rest.partition("/")[0].partition(":")[2].count("@") > 1:
-        # The driver would take the rest for a host, and quote it in its error.
-        raise InputError("has an @ in its password. Write that as %40.")
-    return _storage(optuna_import.read_database(place.where, place.name))
+    try:
+        return _storage(optuna_import.read_database(place.where, place.name))
+    except InputError as error:
+        raise InputError(without_password(str(error))) from None
 
 
 def _names(mappings: Iterable[Mapping[str, Any]]) -> list[str]:

@@ -2,20 +2,27 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Literal
 
 ABSENT: Any = object()
 """In a cell, no value. None is one."""
+
+_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 
 
 class Text(str):
     """A cell of a CSV file, whose type only its parameter can tell."""
 
 
+def narrow(text: str) -> str:
+    """Return ASCII for the full-width letters and digits of East Asian keyboards."""
+    return text.translate(_FULL_WIDTH)
+
+
 def folded(name: str) -> str:
     """Return what Learning Rate, learning-rate and learning_rate have in common."""
-    return "_".join(re.findall(r"[^\W_]+", name.casefold())) or name
+    return "_".join(re.findall(r"[^\W_]+", narrow(name).casefold())) or name
 
 
 @dataclass(frozen=True)
@@ -43,7 +50,7 @@ class Table:
     columns: Sequence[Column]
     rows: Sequence[Row]
     separator: str = ""
-    notes: Sequence[str] = field(default=())
+    notes: Sequence[str] = ()
 
     @property
     def noun(self) -> str:

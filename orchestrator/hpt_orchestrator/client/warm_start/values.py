@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from hpt_orchestrator.client.warm_start.table import ABSENT, Text
+from hpt_orchestrator.client.warm_start.table import ABSENT, Text, narrow
 from hpt_orchestrator.model.space import Choices, Range
 
 ReadNumber = Callable[[str], int | float | None]
@@ -84,7 +84,7 @@ def _readings(cell: Any, read: ReadNumber) -> Iterator[Any]:
 
 def _is_alike(choice: Any, value: Any) -> bool:
     if isinstance(choice, str) and isinstance(value, str):
-        return choice.strip().casefold() == value.casefold()
+        return choice.strip().casefold() == narrow(value).casefold()
     if isinstance(choice, str) and is_number(value):  # A spreadsheet saves "0.10" as 0.1.
         with contextlib.suppress(ValueError):
             return bool(float(choice) == value)

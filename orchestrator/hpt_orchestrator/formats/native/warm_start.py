@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 from urllib.parse import unquote
 
+from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.spec.document import Document
 
 MOST_SOURCES = 100
@@ -17,12 +18,12 @@ _HIDDEN = "***"
 _LONGEST = 4096
 _SQLITE = re.compile(r"sqlite(?:\+\w+)?:///([^?#]*)[^#]*(?:#(.*))?", re.DOTALL)
 # People leave a password's @, / or # unescaped.
-_PASSWORD = re.compile(r"(://[^:/]*:)[^@]*(?:@[^@/#]*(?=@))*(?=@)")
+_PASSWORD = re.compile(r"(://[^:/]*:)[^@]*(?:@[^@#?,\s]*(?=@))*(?=@)")
 _SECRET_OPTION = re.compile(r"(?i)([?&]\w*(?:pass|pwd|secret|token|odbc_connect)\w*=)[^&#]*")
 _STORAGES = "db|sqlite3?|log|journal|jsonl"
 _TABLES = "csv|tsv|tab|txt|xlsx?|ods|json|parquet|gz|zip"
 _FILE = re.compile(
-    rf"(.*\.(?:{_TABLES}))()|(.*?\.(?:{_STORAGES})|(?:\.\.?|~)?/.*?)(?:#(.*))?",
+    rf"(.*?\.(?:{_STORAGES})|.*\.(?:{_TABLES})$|(?:\.\.?|~)?/.*?)(?:#(.*))?",
     re.IGNORECASE | re.DOTALL,
 )
 
@@ -54,12 +55,15 @@ def locate(source: str, folder: str) -> Place:
         return Place("file", _path(folder, unquote(found[1])), found[2] or "")
     if "://" in whole:
         login = _PASSWORD.search(whole)
+        if login and "@" in login[0].partition(":")[2].partition(":")[2]:
+            # A driver would take the rest for the host, and quote it in its error.
+            raise InputError("has an @ in its password. Write that as %40.")
         end = login.end() if login else 0
         rest, _, name = whole[end:].partition("#")
         # From a stored study. The driver may have the password, as from PGPASSWORD.
         return Place("database", whole[:end].removesuffix(f":{_HIDDEN}") + rest, name)
     if found := _FILE.fullmatch(whole):
-        return Place("file", _path(folder, found[1] or found[3]), found[4] or "")
+        return Place("file", _path(folder, found[1]), found[2] or "")
     return Place("study", whole)
 
 
@@ -69,8 +73,8 @@ def _path(folder: str, stated: str) -> str:
 
 def typed_in(folder: str, source: str) -> str:
     """Return a source that means from anywhere what this one means in `folder`."""
-    place = locate(source, folder)
-    if place.kind != "file":
+    is_url = "://" in source and not _SQLITE.fullmatch(source)
+    if is_url or (place := locate(source, folder)).kind != "file":
         return source
     # Only a URL can say that a # is part of the path.
     if _SQLITE.fullmatch(source):
