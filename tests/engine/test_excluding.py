@@ -102,12 +102,13 @@ def test_trial_that_has_a_job_is_not_run_again(engine):
 
 
 @pytest.mark.parametrize("change", ["other code", "another command"])
-def test_best_is_in_doubt_until_the_outdated_trials_are_excluded(engine, tmp_path, change):
-    (tmp_path / "train.py").write_text("bug")
-    run = engine(parameters=RANGE, trials=2, command="python train.py").run(buggy)
+def test_best_is_in_doubt_until_the_outdated_trials_are_excluded(engine, change):
+    run = engine(parameters=RANGE, trials=2, command="python train.py {{args}}")
+    (run.folder / "train.py").write_text("bug")
+    run.run(buggy)
     assert run.exclude(outdated=True) == [] and run.study.best_warnings == ()
     if change == "other code":
-        (tmp_path / "train.py").write_text("fix")
+        (run.folder / "train.py").write_text("fix")
     else:
         run.keys["command"] += " --fixed"
     run.run_again(trials=4).run(sound)
@@ -118,11 +119,12 @@ def test_best_is_in_doubt_until_the_outdated_trials_are_excluded(engine, tmp_pat
     assert f"ran under {change}" in run.study.best_warnings[0] and run.warnings
 
 
-def test_trial_that_resumed_a_checkpoint_of_other_code_is_outdated(engine, tmp_path):
-    (tmp_path / "train.py").write_text("bug")
-    run = engine(parameters={"x": [1, 2]}, command="python train.py").run(buggy, turns=3)
+def test_trial_that_resumed_a_checkpoint_of_other_code_is_outdated(engine):
+    run = engine(parameters={"x": [1, 2]}, command="python train.py {{args}}")
+    (run.folder / "train.py").write_text("bug")
+    run.run(buggy, turns=3)
     run.requests.stop_study = True
     run.run(buggy)
-    (tmp_path / "train.py").write_text("fix")
+    (run.folder / "train.py").write_text("fix")
     run.run_again().run(sound)
     assert run.exclude(outdated=True) == [0]

@@ -93,6 +93,24 @@ def test_finished_study_of_a_release_takes_more_trials(project, url):
     assert len({json.dumps(trial.params) for trial in after}) == len(before) + 2
 
 
+def test_study_of_the_first_release_can_be_revised_and_its_trials_excluded(project, url):
+    restore(FINISHED, url, project.folder)
+    project.env["HPT_DB"] = url
+    before = project.trials("old")
+    wider = ("--set", "parameters.lr.max=10", "-p", "extra=1,2", "--trials", len(before) + 2)
+    done = project.hpt("run", FINISHED / "study.yaml", "--revise", *wider)
+    assert "extra: was absent; now one of 1, 2" in done.output
+    after = project.trials("old")
+    assert [(t.params, t.state, t.values) for t in after[:-2]] == [
+        (t.params, t.state, t.values) for t in before
+    ]
+    assert all("extra" in trial.params for trial in after[-2:])
+    assert [version.first_trial for version in project.client.versions("old")] == [0, len(before)]
+    best = project.client.study("old").best.number
+    assert project.client.exclude("old", [best]) == [best]
+    assert project.client.study("old").best.number != best
+
+
 def test_upload_of_a_release_is_still_there_whole(url, tmp_path):
     restore(HERE / "released/0002", url, tmp_path)
     with contextlib.closing(Store(url)) as store, store.snapshot() as snapshot:

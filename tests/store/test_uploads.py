@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from hpt_orchestrator.model.records import Owner, StudyRecord
 from hpt_orchestrator.model.upload import Archive
 from hpt_orchestrator.store.database import migrate
+from hpt_orchestrator.store.migrations import REVISIONS
 from hpt_orchestrator.store.store import Changes, Store
 
 OWNER = Owner("host", "space", 1, 0.0)
@@ -58,4 +59,4 @@ def test_store_of_the_first_schema_is_upgraded_only_by_its_first_upload(url):
         store.delete_in_pieces(store.create(replace(record(), name="other"), OWNER, ""))
         assert revision() == "0001"
         store.commit(lease, Changes(record(ONE), archive=ONE))
-        assert (revision(), held(store, lease)) == ("0002", [ONE])
+        assert (revision(), held(store, lease)) == (REVISIONS[-1], [ONE])

@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 from hpt_orchestrator.client import frames
 from hpt_orchestrator.client.client import Client
-from hpt_orchestrator.client.views import StudyView, TrialView
+from hpt_orchestrator.client.views import StudyView, TrialView, VersionView
 from hpt_orchestrator.model.errors import HptError, InputError, UnavailableError
 
 if TYPE_CHECKING:
     from pandas import DataFrame  # type: ignore[import, unused-ignore]
 
+    from hpt_orchestrator.client.advice import Advice
     from hpt_orchestrator.engine.home import Home
     from hpt_orchestrator.search.optuna_export import OptunaStudy
 
@@ -85,6 +86,18 @@ class Study:
     def best_warnings(self) -> list[str]:
         """Why the best point may not be the best."""
         return list(self._view().best_warnings)
+
+    @property
+    def advice(self) -> list["Advice"]:
+        """What to do next: each has `kind`, `title`, `text`, `action` and perhaps a `command`."""
+        from hpt_orchestrator.client.advice import advise
+
+        return advise(self._client, self._view())
+
+    @property
+    def versions(self) -> list[VersionView]:
+        """Each version of a revised study, oldest first, with its `changes`."""
+        return self._client.versions(self.name)
 
     def wait(self, timeout: float | None = None, *, check: bool = True) -> "Study":
         """Wait until the study no longer runs, and return it. Ctrl-C ends only the waiting.
@@ -167,7 +180,9 @@ class Study:
 
         view = self._view()
         trials = exported_trials(self._client, view)
-        return in_memory(self.name, view.objectives, view.definition.space, trials)
+        return in_memory(
+            self.name, view.objectives, view.definition.space, trials, bool(view.best_warnings)
+        )
 
     def _view(self) -> StudyView:
         return self._client.study(self.name)

@@ -56,6 +56,9 @@ def changes_for(
     study, archive, now = asked.study, asked.archive, time.time()
     if stored is None:
         changes = Changes(replace(new_record(study), home=str(home)))
+        if asked.revise:
+            said = f"There was no study named {study.name} to revise, so this one is new."
+            changes.events.append(Event(now, "notice", said))
     else:
         # A trial that failed under other code says nothing about its point.
         retry = asked.retry or freezing.is_other_code(stored, archive)

@@ -38,7 +38,8 @@ def read_flags(overrides: Overrides) -> Study:
     document = Document("The command line", {})
     overrides.apply(document)
     try:
-        study = read_native(document, overrides.typed_in, default_name.default_name(document.data))
+        name = default_name.default_name(document.data)
+        study = read_native(document, overrides.typed_in, name, may_read_files=True)
     except NoObjectiveError as error:
         if "objective" in document.data:
             raise

@@ -15,7 +15,12 @@ from hpt_orchestrator.api.endpoint import Listening, Tls
 from hpt_orchestrator.cli import options, output
 from hpt_orchestrator.cli.background import Background
 from hpt_orchestrator.cli.study_flags import StudyFlags, takes_study, warm_started
-from hpt_orchestrator.model.errors import NotFoundError, StateLostError, UnavailableError
+from hpt_orchestrator.model.errors import (
+    InputError,
+    NotFoundError,
+    StateLostError,
+    UnavailableError,
+)
 
 if TYPE_CHECKING:
     from hpt_orchestrator.cli.live_view import Followed
@@ -50,7 +55,7 @@ def run(
 ) -> None:
     """Run a study to its end. Run again, it resumes."""
     options.require_posix("run")
-    study = flags.read()
+    study = read_study(flags, revise)
 
     from hpt_orchestrator.client.amending import hand_over
     from hpt_orchestrator.engine.dry_run import preview
@@ -71,6 +76,15 @@ def run(
         raise typer.Exit(exit_code(followed))
 
 
+def read_study(flags: StudyFlags, revise: bool) -> "Study":
+    if revise and flags.name is None and flags.file_and_command()[0] is None:
+        raise InputError(
+            "--revise: a study with no file is named after its flags, so other flags would start "
+            "another. Pass --name with the name that `hpt list` shows."
+        )
+    return flags.read()
+
+
 def exit_code(followed: "Followed | None") -> int:
     return 0 if followed is None else _EXIT_CODES.get(followed.study.state, 0)
 
@@ -89,7 +103,7 @@ def run_here(
 
     With `frozen`, its upload is not sent anew.
     """
-    from hpt_orchestrator.cli import live_view, summary
+    from hpt_orchestrator.cli import advice, live_view, summary
     from hpt_orchestrator.client.embedded import embed
     from hpt_orchestrator.engine.uploads.packing import pack
     from hpt_orchestrator.service.signals import Signals
@@ -119,10 +133,11 @@ def run_here(
         runner.wait()
         if runner.error is not None:
             raise SystemExit(1)  # The runner has logged it.
-        risk = None
+        risk, found = None, []
         # The result is printed even if the store has just gone away, or the study with it.
         with contextlib.suppress(NotFoundError, StateLostError, UnavailableError):
             risk = embedded.client.pruning_risk(study.name)
+            found = advice.gather(embedded.client, followed.study, followed.trials)
     output.say()
     if runner.unstored is not None:
         followed.study = replace(followed.study, state="interrupted")
@@ -135,6 +150,8 @@ def run_here(
             stop = f"hpt stop {shlex.quote(study.name)}"
             output.say(f"\nIts trials are still training. `{stop}` would end them.")
         output.say("\nRun the same command again to resume.")
+    else:
+        advice.print_all(found)
     return followed
 
 

@@ -4,7 +4,7 @@ import os
 import shlex
 
 from hpt_orchestrator.cli import options, output
-from hpt_orchestrator.cli.commands.run import Revise, print_events
+from hpt_orchestrator.cli.commands.run import Revise, print_events, read_study
 from hpt_orchestrator.cli.study_flags import StudyFlags, takes_study, warm_started
 
 
@@ -16,7 +16,7 @@ def submit(flags: StudyFlags, revise: Revise = False, server: options.Server = N
     from hpt_orchestrator.engine.home import Home
     from hpt_orchestrator.engine.uploads.packing import pack
 
-    study = flags.read()
+    study = read_study(flags, revise)
     home = Home.find(os.environ.get("HPT_DB") or None)
     client, archive = connect_to_service(home, server), pack(study, home)
     study = warm_started(study, home, client, revise)
