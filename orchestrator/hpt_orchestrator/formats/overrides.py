@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from hpt_orchestrator.backends import registry
-from hpt_orchestrator.formats import typed_values
+from hpt_orchestrator.formats import groups, typed_values
 from hpt_orchestrator.formats.native.warm_start import typed_in, without_password
 from hpt_orchestrator.model import placeholders
 from hpt_orchestrator.model.errors import InputError
@@ -64,13 +64,14 @@ class Overrides:
         return any(setting.partition("=")[0] in (key, f"{key}.name") for setting in self.settings)
 
     def apply(self, document: Document, translated: bool = False) -> None:
+        groups.flatten(document)
         self._apply_space(document)
         self._apply_goals(document)
         for setting in self.settings:
             key, equals, text = setting.partition("=")
             if not (key and equals):
                 raise InputError(f"--set {setting}: must be KEY=VALUE, as in --set parallel=2.")
-            path = _split_key(document.data, key)
+            path = groups.make_room(document, key) or _split_key(document.data, key)
             document.set(path, yaml_loader.load_value(text, f"--set {key}"), f"--set {key}")
             document.spellings[tuple(path)] = text
         for key in ("name", "backend", "trials", "parallel"):
@@ -140,7 +141,7 @@ def _take(data: dict[str, Any], section: str, key: str) -> None:
 def _whole_command(document: Document, typed: str | list[str]) -> str | list[str]:
     """Put the typed command at the ??? in the file's, unless it passes the parameters itself."""
     stated, parameters = document.data.get("command"), document.data.get("parameters")
-    passing = {placeholders.ARGS, placeholders.PARAMS}
+    passing = {placeholders.ARGS, placeholders.PARAMS, placeholders.CONFIG}
     passing.update(parameters if isinstance(parameters, dict) else ())
     named = placeholders.names_in(strings_in(typed))
     if not isinstance(stated, list) or OPEN not in stated or passing.intersection(named):
