@@ -81,14 +81,17 @@ def _find_header(text: str, wanted: Collection[str]) -> tuple[str, int]:
         return sum(name in wanted for name in names), sum(map(bool, cells))
 
     best, found = (-1, -1), (",", 0)
+    faults: list[InputError] = []
     for separator in _SEPARATORS:
         try:
             first = itertools.islice(_records(text, separator), _HEADER_WITHIN)
             for index, cells in enumerate(first):
                 if (score := likeness(cells[:MOST_COLUMNS])) > best:
                     best, found = score, (separator, index)
-        except InputError:
-            continue  # With the right separator, it is raised again when the rows are read.
+        except InputError as fault:
+            faults.append(fault)  # The separator may just be the wrong one.
+    if faults and best[0] < 1:
+        raise faults[0]
     return found
 
 
