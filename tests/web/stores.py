@@ -58,6 +58,10 @@ class MadeUp:
         )
         return number
 
+    def exclude(self, *numbers):
+        for number in numbers:
+            self.changes.trials[number] = replace(self.changes.trials[number], excluded=True)
+
     def report(self, trial, name, curve, attempt=1, hidden=False, writer="w"):
         """`curve` is pairs of step and value."""
         attempts, reports = self.changes.attempts, self.changes.reports

@@ -1,6 +1,5 @@
 """Advice at the end of a result, with the command that acts on it."""
 
-import re
 import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -13,7 +12,6 @@ if TYPE_CHECKING:
     from hpt_orchestrator.client.client import Client
 
 _REACH = ("--server", "--db", "--listen", "--advertise", "--tls-cert", "--tls-key", "--tls-ca")
-_PASSWORD = re.compile(r"(?<=://)([^/:@]*:).*(?=@)|(?<=password=)[^&]*")
 
 
 def gather(
@@ -27,14 +25,15 @@ def gather(
 
 def _reach(arguments: Sequence[str]) -> dict[str, str]:
     """Return the flags that a pasted command needs too. Variables are still set in that shell."""
+    from hpt_orchestrator.formats.native.warm_start import without_password
+
     found, words = {}, iter(arguments)
     for word in words:
         if word == "--":
             break
         flag, equals, value = word.partition("=")
         if flag in _REACH:
-            value = value if equals else next(words, "")
-            found[flag] = _PASSWORD.sub(lambda match: f"{match[1] or ''}PASSWORD", value)
+            found[flag] = without_password(value if equals else next(words, ""))
     return found
 
 

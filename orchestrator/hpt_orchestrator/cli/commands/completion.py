@@ -135,11 +135,13 @@ def _candidates(root: Any, before: list[str], word: str) -> list[str]:
     if command is root:
         return [name for name, one in root.commands.items() if not one.hidden]
     positional = [param for param in command.params if param.param_type_name == "argument"]
+    if positional and positional[-1].nargs == -1:  # It takes all the rest.
+        arguments = min(arguments, len(positional) - 1)
     return _values(command, positional[arguments], given) if positional[arguments:] else []
 
 
 def _values(command: Any, param: Any, given: dict[str, str]) -> list[str]:
-    if param.name == "study":
+    if param.name in ("study", "studies"):
         return _study_names(
             given.get("server") or os.environ.get("HPT_SERVER") or None,
             given.get("db") or os.environ.get("HPT_DB") or None,
