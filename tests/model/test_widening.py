@@ -31,7 +31,7 @@ def domain_of(form):
         ([2, 4, 6], 1, 8),
         ([0.001, 0.01, 0.1], 0.0001, 1.0),
         ([0.5, 0.9, 0.99], 0.28, 0.995),
-        ({"min": 1.0, "max": 1e308}, 0.5, None),
+        ({"min": 2, "max": 2**53}, 1, None),
     ],
 )
 def test_range_is_widened_to_values_that_a_script_can_take(form, low, high):

@@ -131,12 +131,15 @@ def test_dashboard_thinks_again_when_a_trial_is_excluded(store, client):
     made = MadeUp(make_study(parameters={"width": [64, 128, 256, 512]}))
     for width, score in {64: 1, 128: 3, 256: 2, 512: 9}.items():
         made.add({"width": width}, [score])
-    study, mirror = made.write(store), Mirror("s")
+    made.write(store)
+    mirror = Mirror("s")
     assert [one["kind"] for one in mirror.insights(client)["advice"]] == ["edge"]
     cursor = mirror.since(client, "")["cursor"]
     changes = Changes(release=True)
     changes.trials[3] = replace(made.changes.trials[3], excluded=True)
-    store.commit(store.acquire(study, this_process(), ""), changes)
+    with store.snapshot() as snapshot:
+        seen = snapshot.study("s")
+    store.commit(store.take_over(seen, this_process(), ""), changes)
     assert mirror.insights(client)["advice"] == []
     assert mirror.since(client, cursor)["ranked"] == [1, 2, 0]
 

@@ -42,7 +42,8 @@ def _next_end(domain: Range, side: Side) -> Any:
     whole = domain.type == "int"
     if domain.log is True:
         factor = min(max(domain.max / domain.min, 2), 4 if whole else 10)
-        wanted = float(f"{bound / factor if side == 'min' else bound * factor:.3g}")
+        wanted = bound / factor if side == "min" else bound * factor
+        wanted = wanted if whole else float(f"{wanted:.3g}")
     else:
         wanted = 2 * bound - other
     value = _within_limits(bound, wanted, whole, domain.log is True)
