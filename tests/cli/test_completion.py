@@ -42,6 +42,8 @@ def hpt(*arguments):
         ("hpt show --db absent.db ", []),
         ("hpt show --server nonsense ", []),
         ("hpt show fashion ", []),
+        ("hpt exclude f", ["fashion"]),
+        ("hpt exclude fashion 1 ", []),
         ("hpt run ", []),
         ("hpt run study.yaml -- python --", []),
         ("hpt nonsense ", []),

@@ -15,6 +15,12 @@ from hpt_orchestrator.engine.messages import reasons
             "Raise hydra.sweeper.n_trials, or set another hydra.sweeper.study_name.",
         ),
         (False, "  pass --name s-2, to start", "  set hydra.launcher.study_name=s-2, to start"),
+        (True, "  pass --revise, to keep", "  set hydra.sweeper.revise=true, to keep"),
+        (
+            True,
+            "  pass --name s-2 --warm-start s, to",
+            "  set hydra.sweeper.study_name=s-2 +hydra.sweeper.study.warm_start=s, to",
+        ),
         (False, "Lower `parallel`.", "Lower hydra.launcher.array_parallelism."),
         (True, "Lower `parallel`.", "Lower hydra.sweeper.n_jobs."),
         (True, "Raise slurm.time, or", "Raise hydra.launcher.timeout_min, or"),

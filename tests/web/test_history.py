@@ -76,9 +76,9 @@ def test_terminal_marks_excluded_trials_and_earlier_values(hpt):
     assert "Excluded from the ranking and the search: trials 0, 1, 2 and 3." in shown
     assert "Best: trial 4," in shown
     assert (
-        "does not hold lr=0.5 and width=32; it ran before the study had new; "
-        "the study no longer has gone"
+        "does not hold lr=0.5; it ran before the study had new; the study no longer has gone"
     ) in shown
+    assert "Warning: The best ran with width=32" in shown
     assert not any(word in shown for word in ("failed", "Pruning", "pruned", "edge"))
     assert "Trial 0: succeeded, but excluded" in hpt("show", "s", "0")
 
@@ -97,6 +97,7 @@ def test_exports_mark_excluded_trials_and_never_rank_them(hpt, stored):
     assert list(study.trials_dataframe().query("excluded").number) == BUGGY
     assert set(study.curves_dataframe().query("excluded").trial) == {0, 1, 2}
     assert study.points_dataframe()["rank"][BUGGY].isna().all()
+    assert whole["best_in_doubt"] and study.points_dataframe().attrs["best_warnings"]
     theirs = study.to_optuna()
     assert theirs.best_trial.number == BEST
     assert theirs.best_params == {"lr": 0.5, "width": 32, "gone": 0.0}
@@ -115,7 +116,7 @@ def test_page_marks_excluded_trials_and_draws_every_version(stored, page, tmp_pa
     wait_until(page, DRAWN)
     expect(page.locator("#summary")).to_contain_text("47 succeeded, 4 excluded")
     expect(page.locator("#failures")).to_be_hidden()
-    expect(page.locator("#trials tbody tr").first).to_contain_text("4best")
+    expect(page.locator("#trials tbody tr").first).to_contain_text("4best, in doubt")
     assert 99 in traces(page, "curves")["excluded"]["y"]
     assert max(traces(page, "best")["points"]["y"]) == 9
     axes = page.locator("#parallel svg > g").all_text_contents()

@@ -71,6 +71,10 @@ def _rules(sweeper: bool, backend: str) -> list[tuple[str, str]]:
         # The place of an error is a setting already, and the study file's key adds nothing to it.
         (r"^(hydra\.\w+\.(?!study:)[\w.]+): (?:resources|slurm|objective)\S*: ", r"\1: "),
         (r"Raise --trials, or pass", f"{more}, or set"),
+        (r"pass --revise", f"set {owner}.revise=true"),
+        (r", --revise changes it,", ","),  # A sweep does not hand itself over to another process.
+        (r"--revise(?= reads| takes)", f"{owner}.revise=true"),
+        (r"(?<= )--warm-start ", f"+{owner}.study.warm_start="),
         (r"pass --name ", f"set {owner}.study_name="),
         (r"(?<=another )--name|--name(?= starts)", f"{owner}.study_name"),
         (r"(?<=ass )--backend |(?<=with )--backend ", "hydra.launcher.backend="),

@@ -13,7 +13,7 @@ from hpt_orchestrator.client.states import shown_state
 from hpt_orchestrator.client.views import PruningRiskView, StudyView, TrialView
 from hpt_orchestrator.model.study import Study
 from hpt_orchestrator.model.upload import Archive
-from hpt_orchestrator.model.wording import count, duration, listing, size
+from hpt_orchestrator.model.wording import count, duration, listing, size, trials_named
 
 _TOP_TRIALS = 10
 
@@ -115,8 +115,7 @@ def print_result(
     hydra_folders.print_all(study, trials)
     print_failures(study, trials)
     if excluded := [trial.number for trial in trials if trial.excluded]:
-        who = f"trial{'s' if excluded[1:] else ''} {listing(excluded)}"
-        say(f"\nExcluded from the ranking and the search: {who}.")
+        say(f"\nExcluded from the ranking and the search: {trials_named(excluded)}.")
     if study.best is not None:
         say()
         print_best(study, trials)
@@ -198,7 +197,9 @@ def _beside_space(study: StudyView, trial: TrialView) -> str:
     if space.is_list:
         return ""
     gone = [name for name in trial.params if name not in space.names]
-    strays = [f"{name}={trial.params[name]}" for name in space.strays(trial.params)]
+    # Another value for a constant is among the warnings.
+    outside = (name for name in space.strays(trial.params) if name in space.searched_names)
+    strays = [f"{name}={trial.params[name]}" for name in outside]
     found = {
         "the present space does not hold {}": strays,
         "it ran before the study had {}": space.lacks(trial.params),

@@ -16,6 +16,7 @@ from hpt_orchestrator.client.views import StudyView
 from hpt_orchestrator.formats import default_name
 from hpt_orchestrator.formats.native.reader import read_native
 from hpt_orchestrator.model import placeholders
+from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.model.study import Study
 from hpt_orchestrator.multirun.commands import job_command
 from hpt_orchestrator.multirun.settings import Settings
@@ -81,7 +82,12 @@ def _named(
 
     if name := settings["study_name"]:
         name = f"{name}-from-{first}" if first else name
-        name = free_name(name, stored) if settings.starts_anew else name
+        name = free_name(name, stored) if settings.starts_anew and not settings["revise"] else name
+    elif settings["revise"]:
+        raise InputError(
+            f"{settings.flag('revise')}: needs {settings.flag('study_name')}, since another "
+            "sweep gets another name. `hpt list` shows the studies."
+        )
     else:
         app: Any = OmegaConf.to_container(config)
         del app["hydra"]

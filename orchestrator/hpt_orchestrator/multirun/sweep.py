@@ -22,7 +22,7 @@ from hpt_orchestrator.cli import hydra_keys, options, output
 from hpt_orchestrator.cli.background import Background
 from hpt_orchestrator.cli.commands.run import exit_code, run_here
 from hpt_orchestrator.cli.live_view import Followed
-from hpt_orchestrator.cli.study_flags import print_notes
+from hpt_orchestrator.cli.study_flags import print_notes, warm_started
 from hpt_orchestrator.client.connection import connect
 from hpt_orchestrator.client.views import StudyView, TrialView
 from hpt_orchestrator.engine.dry_run import preview
@@ -170,7 +170,9 @@ def _run(
     if settings["metric"] and not settings["direction"]:
         output.say(f"Lower counts as better. {settings.flag('direction')}=maximize says otherwise.")
     listening = Listening(settings["listen"], settings["advertise"])
-    followed = run_here(study, home, listening, background=background)
+    revise = bool(settings["revise"])
+    study = warm_started(study, home, revise=revise)
+    followed = run_here(study, home, listening, background=background, revise=revise)
     if followed is None or followed.study.state == "interrupted":
         raise SystemExit(exit_code(followed))
     return followed

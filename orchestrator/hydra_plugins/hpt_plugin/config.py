@@ -16,6 +16,7 @@ class StudyConf:
     repeats: Any = None
     collect: Any = None
     study_name: str | None = None
+    revise: bool | None = None
     study: dict[str, Any] = field(default_factory=dict)
     """Any other key of a study file."""
 
