@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import signal
 import subprocess
 import sys
@@ -25,6 +26,15 @@ def test_the_example_prints_mean_and_interval_for_each_activation(project):
     again = subprocess.check_output(study.best.command, shell=True, env=env, text=True)
     assert f"{study.best.value:.4f}" in again
     assert logs == {log: log.read_text() for log in logs}
+
+
+def test_advised_overrides_revise_the_sweep(project):
+    apps.write(project, "return abs(cfg.net.width - 150)", config="net: {depth: 1}")
+    line = ["-m", "hydra/sweeper=hpt", "hydra.sweeper.n_jobs=3", "+net.width=32,64,128"]
+    advised = re.search(r"in place of its own: `(.*)`", apps.run(project, *line))[1]
+    assert "edge" not in apps.run(project, *line, *shlex.split(advised))
+    study, trials = apps.only_study(project)
+    assert (study.version, len(trials), trials[3].params) == (2, 4, {"net.width": 256})
 
 
 WITNESS = """

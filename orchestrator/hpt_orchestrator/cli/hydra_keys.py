@@ -92,7 +92,6 @@ def _rules(sweeper: bool, backend: str) -> list[tuple[str, str]]:
         (r"`parallel`", parallel),
         (r"set parallel: ", f"set {parallel}="),
         (r"`trials`", f"{owner}.n_trials"),
-        (r"Add values to `repeats`", f"Sweep more values of the keys in {owner}.repeats"),
         (r"the study's `slurm` (?:and|or) `resources`|`resources`", "hydra.launcher's settings"),
         (r"Install it for the Python that `command` runs", "Install it for the app's Python"),
         (r"slurm\.resume_on_timeout: true", "slurm.resume_on_timeout"),

@@ -82,15 +82,12 @@ def describe(study: StudyView, result: Result) -> str:
     )
 
 
-def print_ties(study: StudyView, trials: Sequence[TrialView]) -> None:
+def ties(study: StudyView, trials: Sequence[TrialView]) -> str:
+    """Return the points that cannot be told apart from the best, as part of a sentence."""
+    if study.repeats == 1 or study.objectives[1:]:
+        return ""
     tied = [result.point for result in ranking.ties(study.objectives, study.results(trials))]
-    if tied:
-        say(
-            f"\nPoint{'s' if tied[1:] else ''} {listing(tied)} cannot be told apart from the best: "
-            "the difference is within noise (paired t-test, 95%). Add values to `repeats` and run "
-            "again, or choose on other grounds.",
-            "yellow",
-        )
+    return f"point{'s' if tied[1:] else ''} {listing(tied, most=5)}" if tied else ""
 
 
 def print_front(study: StudyView, trials: Sequence[TrialView]) -> None:

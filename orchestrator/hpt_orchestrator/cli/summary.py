@@ -226,14 +226,13 @@ def print_best(study: StudyView, trials: Sequence[TrialView]) -> None:
             "Parameters": _parameters(study.point_params(best)),
             "Space": _beside_space(study, best),
             "Trials": f"{numbers}; what follows is trial {best.number}'s" if repeated else "",
+            "Tied with": points.ties(study, trials),
             **_steps(study, best),
             "Checkpoints": best.checkpoint_dir,
             "Hydra dir": hydra_folders.describe(study, best, trials),
             "Reproduce": best.command,
         }
     )
-    if len(study.objectives) == 1:
-        points.print_ties(study, trials)
     print_doubts(study)
 
 
