@@ -133,9 +133,8 @@ def _say(
     plan: Plan, view: StudyView, found: Finding, outcome: Outcome
 ) -> tuple[str, list[tuple[str, str]]]:
     name = shlex.quote(view.name)
-    retry = "Run the failed trials again", f"hpt retry {name}"
     if outcome == "no_result":
-        return "No answer: no run succeeded.", [retry]
+        return "No answer: no run succeeded.", _ways_on(plan, view, found)
     first, rivals = found.order[0].point, _points(found.rivals)
     who = f"point {first} (the search's {plan.candidates[first].label})"
     command = f"hpt best {name} -o best"
@@ -173,7 +172,7 @@ def _say(
             said = "No answer: the code changed between these runs, so their scores do not compare."
             return said, [("Run them all afresh", _again(plan, {}, with_name=False))]
         case _:
-            return _incomplete(plan, view, found), [*_ways_on(plan, view, retry), anyway]
+            return _incomplete(plan, view, found), [*_ways_on(plan, view, found), anyway]
 
 
 def _at_stake(view: StudyView, found: Finding) -> str:
@@ -207,11 +206,14 @@ def _incomplete(plan: Plan, view: StudyView, found: Finding) -> str:
     )
 
 
-def _ways_on(plan: Plan, view: StudyView, retry: tuple[str, str]) -> list[tuple[str, str]]:
-    steps = [retry] if view.trial_counts.get("failed") else []
-    if view.state != "succeeded":
-        steps.append(("Go on", _again(plan, plan.request.repeats)))
-    return steps
+def _ways_on(plan: Plan, view: StudyView, found: Finding) -> list[tuple[str, str]]:
+    retry = f"hpt retry {shlex.quote(view.name)}"
+    steps = [("Run the failed trials again", retry)] if view.trial_counts.get("failed") else []
+    trials = (trial for result in found.order for trial in result.trials)
+    dropped = [str(t.number) for t in trials if t.excluded or t.state == "stopped"]
+    if dropped and view.state == "succeeded":
+        steps.append(("Run the missing trials again", " ".join([retry, *dropped])))
+    return [*steps, ("Then" if steps else "Go on", _again(plan, {}))]
 
 
 def _more_seeds(plan: Plan, view: StudyView, anew: bool = False) -> list[tuple[str, str]]:
