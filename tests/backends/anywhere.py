@@ -1,6 +1,7 @@
 """Studies that every back end must run from the same file, chosen by --backend alone."""
 
 import os
+import subprocess
 
 from tests.support.project import PRELUDE
 
@@ -47,3 +48,26 @@ def check_pausing(project, backend, **keys):
     resumed = [m.step for m in project.metrics() if (m.trial, m.attempt) == (1, 2)]
     assert resumed[0] > 101
     assert resumed[-1] == 200
+
+
+def check_config(project, backend, **keys):
+    """The script is a shell's, so that it runs in any image."""
+    base = "# Größe: $HOME $(HOME) $$\r\nout: '${run}/{{lr}}'\r\nopt:\r\n  lr: LR  # tuned\r\n"
+    (project.folder / "it's base.yml").write_bytes(base.encode())
+    script = 'echo "$# ${1##*/}" $(od -An -v -tx1 <"$1"); echo score=1'
+    project.study(
+        command=["sh", "-c", script, "sh", "{{trial.config}}"],
+        config="it's base.yml",
+        resume_args=["--resume"],
+        parameters={"opt": {"parameters": {"lr": [1e-5, "no"]}}},
+        collect="pairs",
+        parallel=2,
+        **keys,
+    )
+    assert "does not seem to reach" not in project.run("--backend", backend).output
+    assert project.states() == ["succeeded"] * 2
+    for trial in project.trials():
+        text = base.replace("LR", {1e-5: "1.0e-05", "no": '"no"'}[trial.params["opt.lr"]])
+        expected = f"1 it's base.yml {text.encode().hex(' ')}"
+        assert expected in project.log(trial.number).splitlines()
+        assert subprocess.getoutput(trial.command).splitlines()[0] == expected

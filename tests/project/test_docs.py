@@ -92,6 +92,7 @@ def test_the_manual_has_something_to_check():
 @pytest.mark.parametrize("place", STUDIES)
 def test_study_is_read(place, tmp_path):
     (tmp_path / "requirements.txt").write_text("torch\n")
+    (tmp_path / "base.yaml").write_text("{}")
     (tmp_path / "job.yaml").write_text(json.dumps(JOB))
     (tmp_path / "study.yaml").write_text(json.dumps(THE_REST | STUDIES[place]))
     assert read_file(tmp_path / "study.yaml", to_run=False).planned_trials > 0

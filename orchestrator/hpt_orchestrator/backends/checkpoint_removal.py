@@ -14,7 +14,7 @@ _MOST_FOLDERS = 200
 
 def batches(folders: Sequence[str], slug: str) -> list[list[str]]:
     """Return the folders, a job's worth at a time. Any that is not a trial's own is left out."""
-    own = re.compile(rf"(/.*)?/{re.escape(slug)}/trial-\d+", re.DOTALL)
+    own = re.compile(rf"(/.*)?/{re.escape(slug)}/trial-\d+(-\d+)?", re.DOTALL)
     if others := [folder for folder in folders if not own.fullmatch(folder)]:
         warn(others, "Another back end wrote them")
     ours = [folder for folder in folders if folder not in others]

@@ -6,6 +6,7 @@ import venv
 
 import pytest
 
+from tests.backends import anywhere
 from tests.support.kube import BARE_IMAGE, ON_TESTBED, kube, pod, ray_job
 from tests.support.project import PRUNE_BELOW_ONE
 from tests.support.waiting import wait_for
@@ -146,3 +147,9 @@ def test_image_without_bash_is_named(project, study):
     study("pass", {"kind": "RayJob", "image": BARE_IMAGE}, resources={"nodes": 2}, stop_grace=1)
     project.run(expect=1)
     assert re.search("/bin/bash.* Check that the image has it", project.trials()[0].reason.message)
+
+
+def test_script_reads_its_own_copy_of_the_config(project, namespace, image):
+    settings = {"kind": "RayJob", "image": image, "namespace": namespace.name}
+    anywhere.check_config(project, "kubernetes", kubernetes=settings)
+    assert_nothing_left(namespace)

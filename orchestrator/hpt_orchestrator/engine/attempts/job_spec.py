@@ -11,13 +11,13 @@ from hpt_orchestrator.backends.interface import LOG, Backend, Job, JobUpload
 from hpt_orchestrator.backends.settings import Settings
 from hpt_orchestrator.engine.attempts import config_copy, wandb
 from hpt_orchestrator.engine.attempts.checkpoints import has_checkpoint
+from hpt_orchestrator.engine.attempts.setups import template_of
 from hpt_orchestrator.engine.home import Home
 from hpt_orchestrator.engine.reports.collection import Collecting
 from hpt_orchestrator.engine.reports.sources.interface import ReportSource
 from hpt_orchestrator.engine.reports.sources.log import LogSource
 from hpt_orchestrator.engine.reports.sources.reader import Reader
 from hpt_orchestrator.engine.reports.sources.spool import SpoolSource
-from hpt_orchestrator.formats import config_file
 from hpt_orchestrator.model.addresses import is_loopback
 from hpt_orchestrator.model.placeholders import Values, launch_for
 from hpt_orchestrator.model.records import (
@@ -26,7 +26,6 @@ from hpt_orchestrator.model.records import (
     Launch,
     Placement,
     StudyRecord,
-    Template,
     Trial,
 )
 from hpt_orchestrator.model.study import Study
@@ -78,9 +77,7 @@ class Jobs:
             attempt,
             launch=launch,
             notes={**attempt.notes, **leftovers},
-            template=Template(
-                study.command, study.env, study.workdir, config_file.digest(study.config)
-            ),
+            template=template_of(study),
         )
 
     def job(self, trial: Trial, attempt: Attempt, attempts: Sequence[Attempt] = ()) -> Job:
