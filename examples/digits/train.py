@@ -9,7 +9,7 @@ from sklearn.neural_network import MLPClassifier
 
 import hpt
 
-params = hpt.params(lr=0.001, alpha=0.0001, width=64, activation="relu", epochs=27)
+params = hpt.params(lr=0.001, alpha=0.0001, width=64, activation="relu", epochs=27, seed=0)
 
 images, labels = load_digits(return_X_y=True)
 train_x, val_x, train_y, val_y = train_test_split(
@@ -26,7 +26,7 @@ model = MLPClassifier(
     alpha=params["alpha"],
     learning_rate_init=params["lr"],
     batch_size=64,
-    random_state=0,
+    random_state=params["seed"],
 )
 for epoch in range(1, params["epochs"] + 1):
     model.partial_fit(train_x.reshape(-1, 64), train_y, classes=range(10))

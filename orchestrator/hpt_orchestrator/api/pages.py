@@ -10,6 +10,7 @@ from hpt_orchestrator.model.errors import InputError
 DEFAULT_SIZE = 100
 LARGEST_SIZE = 5000
 MOST_CURVES = 500
+MOST_SAMPLED = 200
 
 
 def size(asked: int) -> int:

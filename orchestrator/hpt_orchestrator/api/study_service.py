@@ -18,8 +18,9 @@ from hpt_orchestrator.engine import lease, relocation
 from hpt_orchestrator.engine.attempts import logs, setups
 from hpt_orchestrator.engine.attempts.trial_files import TrialFiles
 from hpt_orchestrator.engine.home import Home
+from hpt_orchestrator.formats.native.origin import origin_of
 from hpt_orchestrator.formats.stored import read_stored
-from hpt_orchestrator.model import doubts, ranking
+from hpt_orchestrator.model import confirmation, doubts, ranking
 from hpt_orchestrator.model.errors import InputError, NotFoundError, UnavailableError
 from hpt_orchestrator.model.records import (
     Attempt,
@@ -82,7 +83,12 @@ def _doubts(
     snapshot: Snapshot, stored: StoredStudy, spec: Study, best: ranking.Result[Trial]
 ) -> list[str]:
     warnings = doubts.standing(stored.record, snapshot.events(stored.id, level="warning"))
-    return doubts.about(spec, best, warnings, setups.against_latest(snapshot, stored, spec, best))
+    found = doubts.about(spec, best, warnings, setups.against_latest(snapshot, stored, spec, best))
+    if origin_of(spec.long_form) is not None:
+        found += confirmation.doubts(
+            spec, ranking.results(snapshot.trials(stored.id), best.repeats)
+        )
+    return found
 
 
 def _study(home: Home, snapshot: Snapshot, stored: StoredStudy) -> pb.Study:
@@ -227,6 +233,12 @@ class StudyService:
         size, start = pages.size(request.page_size), pages.key(request.page_token, int)
         with self._store.snapshot() as snapshot:
             stored = snapshot.study(request.study)
+            if request.sample_size:
+                goal = _spec(stored.record.spec, stored.record.dir).objective
+                maximize = goal is not None and goal.goal == "maximize"
+                most = min(pages.size(request.sample_size), pages.MOST_SAMPLED)
+                found = snapshot.sample_of_trials(stored.id, most, maximize)
+                return pb.ListTrialsResponse(trials=_trials(self._home, snapshot, stored, found))
             found = snapshot.trials(stored.id, start[0] if start else 0, size + 1)
             return pb.ListTrialsResponse(
                 trials=_trials(self._home, snapshot, stored, found[:size]),

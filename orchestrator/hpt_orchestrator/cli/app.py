@@ -14,7 +14,9 @@ from hpt_orchestrator.cli import options, output
 from hpt_orchestrator.cli.commands import (
     attach,
     check,
+    compare,
     completion,
+    confirm,
     export,
     init,
     logs,
@@ -58,6 +60,8 @@ app.command()(show.show)
 app.command()(show.trials)
 app.command()(show.metrics)
 app.command()(show.best)
+app.command()(confirm.confirm)
+app.command()(compare.compare)
 app.command()(logs.logs)
 app.command()(attach.attach)
 app.command()(ui.ui)

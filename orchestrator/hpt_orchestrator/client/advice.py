@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
-from hpt_orchestrator.api.pages import LARGEST_SIZE
+from hpt_orchestrator.api.pages import LARGEST_SIZE, MOST_SAMPLED
 from hpt_orchestrator.client import revision_steps
 from hpt_orchestrator.client.client import Client
 from hpt_orchestrator.client.definitions import read_definition
@@ -24,6 +24,8 @@ _EDGE = 0.1
 _NEAR_EDGE = 0.2
 _SHORTEST_CURVE = 10
 _FEWEST_MORE_POINTS = 10
+_MOST_READ = 1000
+"""Of more trials, only the best and a sample are read."""
 _SIDES: dict[Side, int] = {"min": 0, "max": 1}
 
 
@@ -62,7 +64,11 @@ def advise(
     wobble = _wobble(_curve(client, study, study.best))
     if not (edges or wobble or study.repeats > 1):
         return []
-    results = study.results(client.trials(study.name) if trials is None else trials)
+    total = sum(study.trial_counts.values())
+    is_large = study.repeats == 1 and total > _MOST_READ
+    if trials is None:
+        trials = client.trials(study.name, MOST_SAMPLED if is_large else 0)
+    results = study.results(trials)
     order = ranking.ranked(study.objectives, results)
     # A running study may have another best by now.
     if not order or order[0].point != study.best.point:
@@ -70,7 +76,8 @@ def advise(
     found = list(_noise(study, order, wobble, reach or {}))
     searched, known = len(dimensions.searched(study.definition.space)), tried(results)
     if edges := [edge for edge in edges if _holds_back(edge, order, known, searched)]:
-        found.append(_on_edges(study, edges, order[0], len(results), reach or {}))
+        points = total if is_large else len(results)
+        found.append(_on_edges(study, edges, order[0], points, reach or {}))
     return found
 
 

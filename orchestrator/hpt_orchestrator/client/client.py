@@ -133,8 +133,9 @@ class Client:
         last = parts[-1]
         return Changes(Update(views.study(last.study), trials, warnings), last.cursor, last.whole)
 
-    def trials(self, study: str) -> list[TrialView]:
-        request = pb.ListTrialsRequest(study=study, page_size=500)
+    def trials(self, study: str, sample_size: int = 0) -> list[TrialView]:
+        """With `sample_size`, at least that many of the best and an even sample of the rest."""
+        request = pb.ListTrialsRequest(study=study, page_size=500, sample_size=sample_size)
         return [views.trial(t) for page in self._pages("ListTrials", request) for t in page.trials]
 
     def trial(self, study: str, number: int) -> TrialView:

@@ -3,7 +3,7 @@
 import math
 import time
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from hpt_orchestrator.client import frames
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame  # type: ignore[import, unused-ignore]
 
     from hpt_orchestrator.client.advice import Advice
+    from hpt_orchestrator.client.confirming.answer import Answer
     from hpt_orchestrator.engine.home import Home
     from hpt_orchestrator.search.optuna_export import OptunaStudy
 
@@ -148,6 +149,23 @@ class Study:
             raise InputError("Name the trials, as in exclude(3, 5), or pass outdated=True.")
         numbers = [int(trial) for trial in trials]
         return amending.exclude(self._client, self._view(), numbers, outdated, undo, warnings.warn)
+
+    def confirm(
+        self,
+        top: int = 3,
+        *,
+        repeats: Mapping[str, Iterable[Any]] | None = None,
+        params: Mapping[str, Any] | None = None,
+        name: str | None = None,
+        listen: str | None = None,
+        advertise: str | None = None,
+    ) -> "Answer":
+        """Run the best points again as `hpt confirm` does, wait, and return the answer."""
+        from hpt_orchestrator.client.confirming import in_python
+
+        request = in_python.request_of(top, repeats, params, name)
+        place = in_python.Place(self._client, self._home, self._server, listen, advertise)
+        return in_python.confirm(place, self.name, request)
 
     def delete(self) -> None:
         """Stop the study, and remove it with its reports, logs and checkpoints."""

@@ -200,6 +200,17 @@ class Snapshot:
         query = query.order_by(trials.c.number).limit(limit)
         return [decode(Trial, text) for text in self._scalars(query)]
 
+    def sample_of_trials(self, study: int, size: int, maximize: bool) -> list[Trial]:
+        """Return those with the best scores, and an even sample of all, in order."""
+        own = trials.c.study_id == study
+        scored = (own, trials.c.state == TrialState.SUCCEEDED.value, trials.c.value.is_not(None))
+        order = (trials.c.value.desc() if maximize else trials.c.value, trials.c.number)
+        best = self._scalars(sa.select(trials.c.number).where(*scored).order_by(*order).limit(size))
+        stride = max(self.trial_counts(study).total() // size, 1)
+        chosen = trials.c.number.in_(list(best)) | (trials.c.number % stride == 0)
+        query = sa.select(trials.c.record).where(own, chosen).order_by(trials.c.number)
+        return [decode(Trial, text) for text in self._scalars(query)]
+
     def trial(self, study: StoredStudy, number: int) -> Trial:
         for trial in self.trials(study.id, start=number, limit=1):
             if trial.number == number:

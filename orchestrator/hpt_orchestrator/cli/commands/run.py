@@ -98,6 +98,7 @@ def run_here(
     frozen: bool = False,
     revise: bool = False,
     again: Collection[int] = (),
+    with_result: bool = True,
 ) -> "Followed | None":
     """Run a study and print how it goes. Return how it ended, or None if it was deleted.
 
@@ -144,7 +145,8 @@ def run_here(
         output.warning(f"{runner.unstored} The trials are stopped, but that is not stored yet.")
         output.say("Once that is mended, run the same command again to resume.")
         return followed
-    summary.print_result(followed.study, followed.trials, risk)
+    if with_result or followed.study.state == "interrupted":
+        summary.print_result(followed.study, followed.trials, risk)
     if followed.study.state == "interrupted":
         if any(a.end_time is None for trial in followed.trials for a in trial.attempts):
             stop = f"hpt stop {shlex.quote(study.name)}"
