@@ -86,6 +86,7 @@ def test_other_cells_decide_a_doubtful_number_and_the_report_says_how(csv, conte
         ("lr;val_acc\n1e-3;1.250\n", "Write it as 1250 or as 1.2500."),
         ("lr;val_acc\n0,1;1,250\n0.1;1\n", "val_acc is 1,250, which may mean"),
         ("batch_size;val_acc\n1,024;0,5\n", "batch_size is 1,024, which may mean 1024"),
+        ("lr,val_acc\n0.1,91%\n0.2,92\n", "is 91%, but another row has 92, with no %"),
         ("lr,val_acc\n0,01,0,9\n", "more cells than the header, as with a decimal comma"),
         ('lr,val_acc\n0.1,0.9\n\n0.2,"0.8\n0.3,0.7\n', "row 4 opens a quote"),
         ('lr,"val_acc\n0.1,0.9\n', "row 1 opens a quote"),

@@ -16,6 +16,7 @@ _WITH_DECIMAL = {
     )
     for mark, other in _OTHER.items()
 }
+_BARE_PERCENTAGE = re.compile(r"[1-9]\d([.,]\d*)?|100")
 _LONGEST = 100
 
 
@@ -58,6 +59,8 @@ class Numbers:
         plain = re.sub(rf"[^\deE+{mark}-]", "", text).replace(",", ".")
         number = int(plain) if plain.lstrip("+-").isdigit() else float(plain)
         if narrow(cell).endswith("%"):
+            if (column, "percent") not in self.notes:
+                self._refuse_mixed(cell, column, row)
             number = float(f"{number / 100:.15g}")
             self._note("percent", cell, number, column, row)
         elif either and (either[1], mark) != (".", "."):
@@ -77,6 +80,13 @@ class Numbers:
             f"row {row}: {self._table.columns[column].header} is {cell}, which may mean {large} "
             f"or {float(small):g}. Write it as {large} or as {small}0."
         )
+
+    def _refuse_mixed(self, cell: str, column: int, row: int) -> None:
+        for other in filter(_BARE_PERCENTAGE.fullmatch, map(str, self._cells[column])):
+            raise InputError(
+                f"row {row}: {self._table.columns[column].header} is {cell}, but another row has "
+                f"{other}, with no %. Write the sign in all of them, or in none."
+            )
 
     def _note(self, kind: str, cell: str, number: float, column: int, row: int) -> None:
         header = self._table.columns[column].header
