@@ -47,6 +47,17 @@ def placed(space: Space, params: Params) -> dict[str, float]:
     }
 
 
+def nearest(space: Space, params: Params) -> dict[str, float]:
+    """As `placed`, and a number outside its range counts as the nearest one in it."""
+    moved = {
+        p.name: p.domain.snap(params[p.name])
+        for p in space.parameters
+        if isinstance(p.domain, Range) and type(params.get(p.name)) in (int, float)
+        if params[p.name] == params[p.name]  # It is not NaN.
+    }
+    return placed(space, {**params, **moved})
+
+
 def to_unit(shape: BaseDistribution, value: float) -> float:
     """Return where a value lies between 0 and 1. Each step or choice has a stretch of its own."""
     low, high, log = _extent(shape)

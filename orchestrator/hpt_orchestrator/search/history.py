@@ -3,9 +3,10 @@
 Point n is Optuna's trial n, so Hyperband's brackets and NSGA-II's parents survive a rebuild.
 """
 
+import copy
 import math
 import warnings
-from collections.abc import Mapping, Set
+from collections.abc import Container, Mapping, Set
 from typing import Any
 
 import optuna
@@ -17,16 +18,40 @@ from hpt_orchestrator.model.records import Trial, TrialState
 from hpt_orchestrator.model.space import Params
 from hpt_orchestrator.model.study import Study
 from hpt_orchestrator.search.distributions import distributions_of, placed
+from hpt_orchestrator.search.revision import is_whole
 from hpt_orchestrator.search.samplers import kind_of
 
 # Optuna's advice is about code that our users do not write.
 optuna.logging.set_verbosity(optuna.logging.ERROR)
 warnings.filterwarnings("ignore", category=optuna.exceptions.ExperimentalWarning)
 warnings.filterwarnings("ignore", "Clip non-finite values")
+warnings.filterwarnings("ignore", "`(x0|sigma0)` has been deprecated")
 warnings.filterwarnings("ignore", category=FutureWarning, module=r"hpt_orchestrator\.search")
 warnings.filterwarnings("ignore", category=UserWarning, module=r"hpt_orchestrator\.search")
 
 _OUTCOMES = {TrialState.SUCCEEDED: OptunaState.COMPLETE, TrialState.PRUNED: OptunaState.PRUNED}
+
+
+class _SamplersView(optuna.Study):
+    """Shows some trials as failed, which samplers pass over. Pruners still compare them.
+
+    A sampler models only the parameters that every finished trial has, so one trial without a
+    value would leave that parameter to chance for good.
+    """
+
+    hidden: Set[int] = frozenset()
+
+    def _get_trials(
+        self,
+        deepcopy: bool = True,
+        states: Container[OptunaState] | None = None,
+        use_cache: bool = False,
+    ) -> list[FrozenTrial]:
+        trials = [*super()._get_trials(deepcopy)]
+        for point in self.hidden:
+            trials[point] = copy.copy(trials[point])
+            trials[point].state = OptunaState.FAIL
+        return [trial for trial in trials if states is None or trial.state in states]
 
 
 class History:
@@ -47,6 +72,20 @@ class History:
             self._storage.set_study_system_attr(self._id, key, value)
         self.distributions = distributions_of(study.space)
         self._paused: set[int] = set()
+        self.hidden: set[int] = set()
+        """The points that lack a parameter, or have a value that the space does not hold."""
+        self._view = _SamplersView(self.optuna.study_name, self._storage, self.optuna.sampler)
+        self._view.hidden = self.hidden
+
+    @property
+    def for_samplers(self) -> optuna.Study:
+        return self._view if self.hidden else self.optuna
+
+    def trials(self) -> list[FrozenTrial]:
+        return self.optuna.get_trials(deepcopy=False)
+
+    def has_ended(self, point: int) -> bool:
+        return point not in self._paused and self.trial(point).state.is_finished()
 
     def trial(self, point: int) -> FrozenTrial:
         return self._storage.get_trial(self._trial_id(point))
@@ -64,6 +103,8 @@ class History:
 
     def place(self, point: int, params: Params) -> None:
         trial_id = self._trial_id(point)
+        if not is_whole(self._study.space, params):
+            self.hidden.add(point)
         for name, value in placed(self._study.space, params).items():
             self._storage.set_trial_param(trial_id, name, value, self.distributions[name])
 

@@ -8,11 +8,15 @@ from typing import Any, Protocol
 from optuna.samplers import BaseSampler
 
 from hpt_orchestrator.model.failures.regions import Region
+from hpt_orchestrator.model.reasons import Reason
 from hpt_orchestrator.model.space import MOST_WALKED, Params, identity
 from hpt_orchestrator.model.study import Sampler, Study
 from hpt_orchestrator.search.crashes import Crashes
 from hpt_orchestrator.search.distributions import from_optuna
+from hpt_orchestrator.search.guide import Guide
 from hpt_orchestrator.search.history import History
+from hpt_orchestrator.search.object_search import ObjectSearch
+from hpt_orchestrator.search.revision import retyped
 from hpt_orchestrator.search.samplers import kind_of
 
 _SAMPLER_DRAWS = 4
@@ -47,13 +51,25 @@ class Proposer:
         self.history = History(study, seed, state)
         self.crashes = Crashes(study)
         self.exhausted = False
-        self._seen: set[str] = set()
+        self.count = 0
+        self._kind = kind = kind_of(study.sampler)
+        self._seen: dict[str, int] = {}
+        self._object = ObjectSearch(study, seed, self.history) if kind.is_object else None
+        has_lessons = bool(study.priors or study.lineage.earlier_points)
+        is_optunas = kind.learns and not (kind.forecasts or kind.is_object)
+        self._guide = Guide(study) if has_lessons and is_optunas else None
         self._listed = list(self._space.points)
         self._grid = self._space.grid()
 
     @property
-    def count(self) -> int:
-        return len(self._seen)
+    def ending(self) -> Reason | None:
+        """Why the user's own sampler gives no more points."""
+        return self._object.ending if self._object else None
+
+    def review(self) -> None:
+        """Call this once the history has a point's end."""
+        if self._object:
+            self._object.review()
 
     def restore(self, point: int, params: Params, notes: Mapping[str, Any]) -> None:
         self.history.add(notes)
@@ -62,7 +78,10 @@ class Proposer:
     def propose(self) -> Params | None:
         """Return a point that was never proposed before, or None if there is none."""
         number, params = self.count, None
-        if not self.exhausted and (self._most is None or number < self._most):
+        has_room = not self.exhausted and (self._most is None or number < self._most)
+        if has_room and self._object and not self._space.is_list:
+            params = self._from_object(self._object)
+        elif has_room:
             self.history.ask(self._sampler(number, 0))
             candidates = map(self._space.complete, self._candidates(number))
             allowed = (params for params in candidates if params is not None)
@@ -73,23 +92,29 @@ class Proposer:
             self._adopt(number, params)
         return params
 
+    def _from_object(self, search: ObjectSearch) -> Params | None:
+        for fixed in [*self._listed, {}]:
+            params = search.propose(fixed, lambda one: self._seen.get(identity(one)))
+            if params is not None:
+                return params
+            self._listed = self._listed[1:]
+        return None
+
     def _adopt(self, point: int, params: Params) -> None:
-        self._seen.add(identity(params))
+        self.count += 1
+        self._seen[identity(params)] = point
+        if point < self._study.lineage.earlier_points:
+            self._seen[identity(retyped(self._space, params))] = point
         self.crashes.place(params)
         for index, listed in enumerate(self._listed):
-            if self._completes(params, listed):
+            if self._space.completes(params, listed):
                 del self._listed[index]
                 break
         self.history.place(point, params)
         if self._model:
             self._model.place(point, params)
-
-    def _completes(self, params: Params, listed: Params) -> bool:
-        if self._space.is_list:
-            return identity(params) == identity(
-                self._space.complete(next(self._space.grid(listed)))
-            )
-        return all(k in params and identity(params[k]) == identity(v) for k, v in listed.items())
+        if taught := self._guide or self._object:
+            taught.place(params)
 
     def _candidates(self, number: int) -> Iterator[Params]:
         for listed in list(self._listed):
@@ -104,7 +129,7 @@ class Proposer:
     def _probes(self, number: int, unlike: Params) -> Iterator[Params]:
         """Yield points with these values, as far as their parameters are active."""
         for draw in range(_SAMPLER_DRAWS, _SAMPLER_DRAWS + _RANDOM_DRAWS):
-            yield self._draw(self._sampler(number, draw), number, unlike)
+            yield self._draw(self._sampler(number, draw), number, unlike, {})
 
     def _outside(self, regions: Sequence[Region], number: int) -> Iterator[Params]:
         """Yield the sampler's points. Those in the regions come only after others have been tried.
@@ -123,11 +148,12 @@ class Proposer:
         """Yield points that agree with `fixed`: the sampler's, then random ones, then any."""
         space = self._space
         walkable = space.span is not None and (not space.require or space.span <= MOST_WALKED)
-        if not kind_of(self._study.sampler).walks_grid and not space.is_list:
+        if not self._kind.walks_grid and not space.is_list:
             draws = _DRAWS_UNDER_RULES if space.has_rules and not walkable else _RANDOM_DRAWS
-            yield self._draw(self.history.optuna.sampler, number, fixed)
+            yield self._draw(self.history.optuna.sampler, number, fixed, self._guided(number, 0))
             for draw in range(1, _SAMPLER_DRAWS + draws):
-                yield self._draw(self._sampler(number, draw), number, fixed)
+                guided = self._guided(number, draw)
+                yield self._draw(self._sampler(number, draw), number, fixed, guided)
         if walkable:
             # The chain keeps the shared grid open when this generator is closed.
             yield from itertools.chain(self._space.grid(fixed) if fixed else self._grid)
@@ -141,16 +167,27 @@ class Proposer:
         model = self._model if draw < _SAMPLER_DRAWS else None
         if model and (own := model.sampler(number, self._seed % 2**31, seed)):
             return own
-        sampler = self._study.sampler if draw < _SAMPLER_DRAWS else Sampler("random")
-        return kind_of(sampler).build(sampler.options, self._seed % 2**31, seed)
+        if draw >= _SAMPLER_DRAWS or self._object:
+            return kind_of(Sampler("random")).build({}, self._seed % 2**31, seed)
+        options = dict(self._study.sampler.options)
+        if self._guide and (key := self._kind.start_option):
+            options[key] = self._guide.centre(self.history.trials()) or None
+        return self._kind.build(options, self._seed % 2**31, seed)
 
-    def _draw(self, sampler: BaseSampler, number: int, fixed: Params) -> Params:
-        trial = self.history.trial(number)
-        joint: Mapping[str, Any] = {}
+    def _guided(self, number: int, draw: int) -> Params:
+        if self._guide is None or draw >= _SAMPLER_DRAWS:
+            return {}
+        seed = self._draw_seed(number, -2 - draw)
+        return self._guide.draw(self.history.trials(), self.history.hidden, seed)
+
+    def _draw(self, sampler: BaseSampler, number: int, fixed: Params, guided: Params) -> Params:
+        study, trial = self.history.for_samplers, self.history.trial(number)
+        joint = dict(guided)
         # A listed point is not the sampler's work, and CMA-ES must not count it as such.
-        if not fixed:
-            related = sampler.infer_relative_search_space(self.history.optuna, trial)
-            joint = sampler.sample_relative(self.history.optuna, trial, related)
+        # A sampler with generations needs every point, so it is guided only where it has no say.
+        if not fixed and (not guided or self._kind.has_generations):
+            related = sampler.infer_relative_search_space(study, trial)
+            joint |= sampler.sample_relative(study, trial, related)
         params: dict[str, Any] = {}
         for parameter in self._space.parameters:
             name, domain = parameter.name, parameter.domain
@@ -162,6 +199,6 @@ class Proposer:
                 params[name] = from_optuna(domain, joint[name])
             else:
                 shape = self.history.distributions[name]
-                drawn = sampler.sample_independent(self.history.optuna, trial, name, shape)
+                drawn = sampler.sample_independent(study, trial, name, shape)
                 params[name] = from_optuna(domain, drawn)
         return params

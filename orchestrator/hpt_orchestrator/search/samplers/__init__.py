@@ -5,7 +5,7 @@ import importlib.util
 from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.model.study import Sampler
 from hpt_orchestrator.model.wording import listing
-from hpt_orchestrator.search.samplers import optuna_samplers
+from hpt_orchestrator.search.samplers import objects, optuna_samplers
 from hpt_orchestrator.search.samplers.interface import SamplerKind
 
 SAMPLERS: dict[str, SamplerKind] = {
@@ -17,6 +17,7 @@ SAMPLERS: dict[str, SamplerKind] = {
     "gp": optuna_samplers.GP,
     "qmc": optuna_samplers.QMC,
     "nsga2": optuna_samplers.NSGA2,
+    objects.NAME: objects.OBJECT,
 }
 
 
@@ -30,6 +31,8 @@ def kind_of(sampler: Sampler) -> SamplerKind:
 
 
 def check_installed(sampler: Sampler) -> None:
+    if kind_of(sampler).is_object:
+        objects.check_held(sampler)
     missing = [name for name in kind_of(sampler).packages if not importlib.util.find_spec(name)]
     if missing:
         raise InputError(

@@ -36,5 +36,9 @@ class SamplerKind:
     forecasts: bool = False
     """hpt's own model draws its points. `build` serves when that has none to offer."""
     walks_grid: bool = False
+    start_option: str | None = None
+    """The option that takes the values around which it begins."""
+    is_object: bool = False
+    """A Python program has passed it, and `build` is not used."""
     packages: tuple[str, ...] = ()
     """What it needs beyond hpt's own dependencies."""

@@ -111,13 +111,23 @@ def _qmc(options: Mapping[str, Any], study_seed: int, draw_seed: int) -> "BaseSa
     return QMCSampler(seed=study_seed, independent_sampler=RandomSampler(draw_seed), **options)
 
 
+def _nsga2(options: Mapping[str, Any], study_seed: int, draw_seed: int) -> "BaseSampler":
+    from hpt_orchestrator.search.samplers.nsga2 import NSGAIISampler
+
+    return NSGAIISampler(seed=draw_seed, **options)
+
+
 TPE = SamplerKind(_optunas("TPESampler"), Tpe, ranks_pruned_last=True)
 RANDOM = SamplerKind(_optunas("RandomSampler"), learns=False)
 # We walk the grid ourselves, since Optuna's holds it in memory and knows no conditions.
 GRID = SamplerKind(RANDOM.build, learns=False, walks_grid=True)
 CMAES = SamplerKind(
-    _optunas("CmaEsSampler"), CmaEs, takes_several_objectives=False, has_generations=True
+    _optunas("CmaEsSampler"),
+    CmaEs,
+    takes_several_objectives=False,
+    has_generations=True,
+    start_option="x0",
 )
 GP = SamplerKind(_optunas("GPSampler"), Gp, packages=("scipy", "torch"))
 QMC = SamplerKind(_qmc, Qmc, learns=False, packages=("scipy",))
-NSGA2 = SamplerKind(_optunas("NSGAIISampler"), Nsga2, has_generations=True)
+NSGA2 = SamplerKind(_nsga2, Nsga2, has_generations=True)
