@@ -5,30 +5,52 @@ the orchestrator, and gRPC's threads would be there when a DataLoader forks.
 """
 
 import atexit
+import base64
 import contextlib
 import json
 import logging
 import os
+import pickle
 import select
 import subprocess
 import sys
+from collections.abc import Collection
 from dataclasses import asdict, replace
 from pathlib import Path
 
 from hpt_orchestrator.engine.home import Home
 from hpt_orchestrator.formats.stored import read_stored
 from hpt_orchestrator.model import errors
+from hpt_orchestrator.model.priors import Prior
 from hpt_orchestrator.model.study import Source, Study
+from hpt_orchestrator.search.samplers import kind_of, objects
 
 # It must import what we did, whatever the program has done to sys.path.
 _PROGRAM = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import run; run()"
 _POLL_SECONDS = 0.1
 
 _started: list["subprocess.Popen[bytes]"] = []
+_samplers: dict[tuple[Home, str], bytes] = {}
+"""By study, the last that was passed as an object, so that `Study.retry` has it too."""
 
 
-def start(study: Study, home: Home, listen: str | None, advertise: str | None) -> None:
-    """Return once the study runs, or raise what kept it from running."""
+def start(
+    study: Study,
+    home: Home,
+    listen: str | None,
+    advertise: str | None,
+    *,
+    revise: bool = False,
+    retry: bool = False,
+    again: Collection[int] = (),
+    frozen: bool = False,
+    sampler: bytes | None = None,
+) -> None:
+    """Return once the study runs, or raise what kept it from running.
+
+    If `frozen`, it keeps the folder that it was sent with. `sampler` is a pickle.
+    """
+    sampler = sampler or sampler_of(study, home)
     for ended in [process for process in _started if process.poll() is not None]:
         _started.remove(ended)
         _let_go(ended)
@@ -36,6 +58,10 @@ def start(study: Study, home: Home, listen: str | None, advertise: str | None) -
         "spec": study.long_form,
         "dir": study.dir,
         "source": study.source and asdict(study.source),
+        "priors": study.priors and [asdict(prior) for prior in study.priors],
+        "sampler": sampler and base64.b64encode(sampler).decode(),
+        "asked": {"revise": revise, "retry": retry, "again": list(again)},
+        "frozen": frozen,
         "home": str(home.path),
         "db": home.db,
         "listening": [listen, advertise],
@@ -65,6 +91,12 @@ def start(study: Study, home: Home, listen: str | None, advertise: str | None) -
         )
     if refusal := json.loads(answer):
         raise getattr(errors, refusal["kind"], errors.HptError)(refusal["message"])
+    if sampler is not None:
+        _samplers[home, study.name] = sampler
+
+
+def sampler_of(study: Study, home: Home) -> bytes | None:
+    return _samplers.get((home, study.name)) if kind_of(study.sampler).is_object else None
 
 
 def _let_go(process: "subprocess.Popen[bytes]") -> None:
@@ -91,6 +123,16 @@ def _answer(error: errors.HptError | None) -> None:
         print(json.dumps(refusal), file=pipe)
 
 
+def _hold_sampler(pickled: bytes) -> None:
+    try:
+        objects.hold(lambda: pickle.loads(pickled))
+    except Exception as error:  # It may import and run anything.
+        raise errors.InputError(
+            f"sampler: it cannot be loaded in the study's process ({error!r}). "
+            "Define its class in a module that can be imported."
+        ) from None
+
+
 def run() -> None:
     """The child process. More input, end of file, or its parent's death interrupts the study."""
     from hpt_orchestrator.api.endpoint import Listening
@@ -102,13 +144,18 @@ def run() -> None:
     logging.getLogger("hpt_events").addHandler(logging.NullHandler())
     request = json.loads(sys.stdin.buffer.readline())
     source = request["source"] and Source(**request["source"])
-    study = replace(read_stored(request["spec"], request["dir"]), source=source)
+    rows = request["priors"]
+    priors = rows and [Prior(**{**row, "values": tuple(row["values"])}) for row in rows]
+    study = read_stored(request["spec"], request["dir"])
+    study = replace(study, source=source, priors=None if priors is None else tuple(priors))
     home, listening = Home(Path(request["home"]), request["db"]), Listening(*request["listening"])
     with contextlib.ExitStack() as stack:
         try:
-            archive = pack(study, home)
+            if request["sampler"]:
+                _hold_sampler(base64.b64decode(request["sampler"]))
+            archive = None if request["frozen"] else pack(study, home)
             embedded = stack.enter_context(embed(home, listening, only_study=study.name))
-            runner = embedded.orchestrator.submit(study, archive=archive)
+            runner = embedded.orchestrator.submit(study, archive=archive, **request["asked"])
         except errors.HptError as error:
             _answer(error)
             return

@@ -1,23 +1,31 @@
 """Where the Python client starts: creating, loading and listing studies."""
 
+import io
 import json
 import os
 import sys
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from hpt_orchestrator.client import background, connection
+from hpt_orchestrator.client import amending, background, connection
 from hpt_orchestrator.client.client import Client
+from hpt_orchestrator.client.functions.saved import SavedFunction
+from hpt_orchestrator.client.pickling import Pickler, by_value
 from hpt_orchestrator.client.study import Study
+from hpt_orchestrator.client.warm_start import with_priors
 from hpt_orchestrator.engine.home import Home
 from hpt_orchestrator.engine.uploads.packing import pack
 from hpt_orchestrator.formats.native.reader import read_native
 from hpt_orchestrator.formats.overrides import Overrides
 from hpt_orchestrator.formats.study_reader import read_file
 from hpt_orchestrator.model.errors import InputError
+from hpt_orchestrator.search.samplers import objects
 from hpt_orchestrator.spec.document import Document
+
+if TYPE_CHECKING:
+    from hpt_orchestrator.search.samplers.objects import OptunaSampler
 
 PathLike = str | os.PathLike[str]
 
@@ -25,6 +33,10 @@ PathLike = str | os.PathLike[str]
 def create_study(
     spec: Mapping[str, Any] | PathLike,
     *,
+    function: Callable[..., Any] | None = None,
+    sampler: "OptunaSampler | str | Mapping[str, Any] | None" = None,
+    warm_start: PathLike | Study | Sequence[PathLike | Study] | None = None,
+    revise: bool = False,
     name: str | None = None,
     backend: str | None = None,
     trials: int | None = None,
@@ -41,34 +53,57 @@ def create_study(
 
     `spec` is a study file of any known format, or a native one's keys. The other arguments are the
     flags of `hpt run` and `hpt submit`; `overrides` is --set, as in {"parameters.lr.max": 0.01}.
+    `function` takes the place of the spec's command, and `sampler` may be any Optuna sampler.
     With no server, the study runs here until it ends or this program does.
     """
-    settings = [f"{key}={_json(value)}" for key, value in (overrides or {}).items()]
-    changes = Overrides(name, backend, trials, settings, parallel=parallel)
+    if not isinstance(spec, Mapping | str | os.PathLike):
+        raise InputError(f"spec must be a dict or a file's path, not a {type(spec).__name__}.")
+    if _server(server) and (listen or advertise):
+        raise InputError("A service has its own listen and advertise. Remove them here.")
+    if sys.platform == "win32" and not _server(server):
+        raise InputError("Running a study needs Linux or macOS. Use WSL, or pass a server.")
+    state, keys, pickled = _home(home, db), dict(overrides or {}), None
+    if isinstance(sampler, str | Mapping):
+        keys["sampler"] = sampler
+    elif sampler is not None:
+        keys["sampler"], pickled = objects.form_of(sampler), _pickled(sampler, server)
+    saved = None if function is None else SavedFunction(function, state)
+    if saved is not None:
+        file = None if isinstance(spec, Mapping) else os.path.abspath(os.path.expanduser(spec))
+        keys["command"] = saved.command(os.path.dirname(file) if file else os.getcwd())
+
+    settings = [f"{key}={_json(value)}" for key, value in keys.items()]
+    sources = _sources(warm_start)
+    changes = Overrides(name, backend, trials, settings, parallel=parallel, warm_start=sources)
     if isinstance(spec, Mapping):
         document = Document("spec", json.loads(_json(spec)))
         changes.apply(document)
         study = read_native(document, os.getcwd(), may_read_files=True)
-    elif isinstance(spec, str | os.PathLike):
-        study = read_file(Path(spec).expanduser(), changes)
     else:
-        raise InputError(f"spec must be a dict or a file's path, not a {type(spec).__name__}.")
+        study = read_file(Path(spec).expanduser(), changes)
+    service = _connect(server, token, home, db) if _server(server) else None
+    if study.warm_start:
+        study = with_priors(study, service, state, revise)
+    if saved is not None:
+        saved.save(study)
     for warning in (*study.notes, *study.warnings):
         warnings.warn(warning, stacklevel=2)
 
-    if _server(server):
-        if listen or advertise:
-            raise InputError("A service has its own listen and advertise. Remove them here.")
-        client = _connect(server, token, home, db)
-        archive = pack(study, _home(home, db))
-        for warning in archive.warnings if archive else ():
-            warnings.warn(warning, stacklevel=2)
-        client.submit(study, archive)
-        return Study(client, study.name)
-    if sys.platform == "win32":
-        raise InputError("Running a study needs Linux or macOS. Use WSL, or pass a server.")
-    background.start(study, _home(home, db), listen, advertise)
-    return Study(_connect(server, token, home, db), study.name)
+    if service is not None:
+        archive = pack(study, state)
+        said = [*(archive.warnings if archive else ())]
+        events = service.send(study, archive, revise).events
+        said += [event.message for event in events if revise and event.level == "warning"]
+    elif revise and (handed := amending.hand_over(study, state)):
+        said = [event.message for event in handed.events if event.level == "warning"]
+        if pickled and pickled != background.sampler_of(study, state):
+            said.append("A running study keeps the sampler that it has. Stop it to pass another.")
+    else:
+        said = []
+        background.start(study, state, listen, advertise, revise=revise, sampler=pickled)
+    for warning in said:
+        warnings.warn(warning, stacklevel=2)
+    return Study(service or _connect(server, token, home, db), study.name, state, _server(server))
 
 
 def load_study(
@@ -81,7 +116,7 @@ def load_study(
 ) -> Study:
     """Return a study that exists, running or not. This starts nothing."""
     client = _connect(server, token, home, db)
-    return Study(client, client.study(name).name)
+    return Study(client, client.study(name).name, _home(home, db), _server(server))
 
 
 def list_studies(
@@ -93,7 +128,37 @@ def list_studies(
 ) -> list[Study]:
     """Return every study, in the order of their names."""
     client = _connect(server, token, home, db)
-    return [Study(client, view.name) for view in client.studies()]
+    return [Study(client, view.name, _home(home, db), _server(server)) for view in client.studies()]
+
+
+def _sources(given: PathLike | Study | Sequence[PathLike | Study] | None) -> list[str]:
+    found: list[Any] = (
+        [*given] if isinstance(given, list | tuple) else [] if given is None else [given]
+    )
+    for one in (one for one in found if not isinstance(one, str | os.PathLike | Study)):
+        raise InputError(
+            "warm_start takes studies, their names, paths of files and Optuna storages' URLs, "
+            f"not a {type(one).__name__}."
+        )
+    return [one.name if isinstance(one, Study) else os.fspath(one) for one in found]
+
+
+def _pickled(sampler: Any, server: str | None) -> bytes:
+    name, stream = type(sampler).__name__, io.BytesIO()
+    if _server(server):
+        raise InputError(
+            f"sampler: a service runs nobody's code outside a trial, so it takes no {name}. "
+            'Pass server="" to run the study here, or name a sampler, as in sampler="tpe".'
+        )
+    try:
+        with by_value():
+            Pickler(stream).dump(sampler)
+    except Exception as error:  # An object's own __reduce__ may raise anything.
+        raise InputError(
+            f"sampler: this {name} cannot be sent to the study's process ({error}). Pass one that "
+            "has not been used yet, and that opens what it needs when it is first asked."
+        ) from None
+    return stream.getvalue()
 
 
 def _server(given: str | None) -> str | None:

@@ -2,12 +2,14 @@
 
 import contextlib
 import hashlib
+import json
 import re
 import time
 from pathlib import Path
 from stat import S_ISREG
 
 from hpt_orchestrator.backends.ignore_rules import git
+from hpt_orchestrator.model import function_file
 from hpt_orchestrator.model.placeholders import Values, launch_for, names_in
 from hpt_orchestrator.model.records import Code, StudyRecord
 from hpt_orchestrator.model.study import Study
@@ -19,7 +21,10 @@ _LISTING_SECONDS = 5.0
 
 
 class CodeWatch:
-    """Watches the source files that git tracks where a study runs, and those its command names."""
+    """Watches the source files that git tracks where a study runs, and those its command names.
+
+    For a function it watches only what that imports. The program around it may change freely.
+    """
 
     def __init__(self, study: Study, record: StudyRecord) -> None:
         # Trials do not see what happens to a folder after it was sent.
@@ -30,6 +35,7 @@ class CodeWatch:
         self._folder = Path(study.dir if per_trial else launch.workdir)
         words = re.split(r"""[\s'";&|()=]+""", launch.display) + list(launch.argv)
         self._named = {self._folder / word for word in words if word.endswith(_SUFFIXES)}
+        self._function = function_file.file_of(study)
         self._commit = ""
         self._listing_time = 0.0
         self._watched = sorted(self._named)
@@ -38,6 +44,9 @@ class CodeWatch:
     def look(self) -> Code:
         if self._frozen is not None:
             return self._frozen
+        if self._function is not None:
+            files = b"".join(map(self._digest, _sources_of(self._function)))
+            return Code("", hashlib.sha256(self._function.stem.encode() + files).hexdigest()[:16])
         due = time.monotonic() >= self._listing_time
         # A folder that is not in git is not asked about for every trial.
         commit = git(self._folder, "rev-parse", "HEAD").strip() if self._commit or due else ""
@@ -62,3 +71,13 @@ class CodeWatch:
                     self._digests[path] = stamp, hashlib.sha256(path.read_bytes()).digest()
                 return self._digests[path][1]
         return b""
+
+
+def _sources_of(function: Path) -> list[Path]:
+    """Read the file's first line, which is JSON. If it is missing, the trial says so."""
+    with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
+        if function.is_file():
+            with function.open("rb") as file:
+                header = json.loads(file.readline(_LARGEST_FILE))
+            return [function.parent / header["project"] / name for name in header["sources"]]
+    return []
