@@ -1,6 +1,7 @@
 """Changes to a stored study, sent to whoever runs it."""
 
 from collections.abc import Callable, Collection
+from dataclasses import replace
 
 from hpt_orchestrator.api.tokens import Tokens
 from hpt_orchestrator.client import connection
@@ -8,6 +9,7 @@ from hpt_orchestrator.client.client import Client
 from hpt_orchestrator.client.views import StudyView, Update
 from hpt_orchestrator.engine.home import Home
 from hpt_orchestrator.engine.uploads.packing import pack
+from hpt_orchestrator.formats.stored import read_stored
 from hpt_orchestrator.formats.study_reader import read_again
 from hpt_orchestrator.model.errors import ConflictError, NotFoundError, UnavailableError
 from hpt_orchestrator.model.study import Study
@@ -46,6 +48,15 @@ def corrected(view: StudyView, warn: Callable[[str], object]) -> Study | None:
         )
         return None
     return found
+
+
+def as_stored(view: StudyView) -> Study:
+    return replace(read_stored(view.long_form, view.dir), source=view.source)
+
+
+def keeps_upload(view: StudyView, study: Study) -> bool:
+    """A retry does not send the folder anew, unless the file names another by now."""
+    return study.settings.frozen_folder == view.definition.settings.frozen_folder
 
 
 def exclude(

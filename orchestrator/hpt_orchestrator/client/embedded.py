@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from hpt_orchestrator.api import host
 from hpt_orchestrator.api.endpoint import ANY_PORT, SERVICE_ADDRESS, Listening
@@ -15,9 +15,7 @@ from hpt_orchestrator.engine.attempts.job_spec import Contact
 from hpt_orchestrator.engine.home import Home
 from hpt_orchestrator.engine.orchestrator import Orchestrator
 from hpt_orchestrator.engine.study_runner import Runner, Site
-from hpt_orchestrator.formats.stored import read_stored
 from hpt_orchestrator.model.errors import UnavailableError
-from hpt_orchestrator.model.study import Study
 
 
 @dataclass(frozen=True)
@@ -44,12 +42,6 @@ class Embedded:
                 # Only raised before the first update; after that a watch retries by itself.
                 if runner.wait(0.5):
                     raise
-
-
-def stored_study(home: Home, name: str) -> Study:
-    with contextlib.closing(home.open_store()) as store, store.snapshot() as snapshot:
-        record = snapshot.study(name).record
-    return replace(read_stored(record.spec, record.dir), source=record.source)
 
 
 @contextlib.contextmanager

@@ -167,6 +167,32 @@ class Study:
         place = in_python.Place(self._client, self._home, self._server, listen, advertise)
         return in_python.confirm(place, self.name, request)
 
+    def retry(
+        self, *trials: int, listen: str | None = None, advertise: str | None = None
+    ) -> list[int]:
+        """Run these trials again from nothing, or else the failed ones, and return their numbers.
+
+        It returns at once, and the study runs as it would after `create_study`.
+        """
+        from hpt_orchestrator.client import amending, background
+        from hpt_orchestrator.client.warm_start import with_priors
+        from hpt_orchestrator.engine.home import Home
+
+        home, view, again = self._home or Home.find(None), self._view(), sorted(map(int, trials))
+        service = amending.service_for(view, self._client, home, self._server)
+        mended = amending.corrected(view, warnings.warn)
+        mended = mended and with_priors(mended, service, home)
+        if service is not None:
+            return service.retry(self.name, again, mended)
+        failed = [t.number for t in self.trials if t.state == "failed" and not t.excluded]
+        if again or failed:
+            study = mended or amending.as_stored(view)
+            frozen = amending.keeps_upload(view, study)
+            background.start(
+                study, home, listen, advertise, retry=not again, again=again, frozen=frozen
+            )
+        return again or failed
+
     def delete(self) -> None:
         """Stop the study, and remove it with its reports, logs and checkpoints."""
         self._client.delete(self.name)

@@ -136,6 +136,9 @@ class Control:
         if self._has_no_work():
             whole = outcomes.completion(ledger.study, len(ledger.points), len(ledger.trials))
             early = len(ledger.points) < ledger.study.planned_points
+            if (samplers := ledger.scheduler.proposer.ending) is not None:
+                has_failed = samplers.code is Cause.SAMPLER_FAILED
+                return _ending(StudyState.FAILED if has_failed else StudyState.SUCCEEDED, samplers)
             if cut_off is None or not early:
                 return _ending(StudyState.SUCCEEDED, whole)
             return _ending(self._state_if_cut_off, cut_off)

@@ -38,6 +38,7 @@ class Cause(str, Enum):
     NO_PROGRESS = "no_progress"
     SPACE_EXHAUSTED = "space_exhausted"
     TOO_MANY_FAILURES = "too_many_failures"
+    SAMPLER_FAILED = "sampler_failed"
 
     def __str__(self) -> str:
         return str(self.value)

@@ -54,13 +54,10 @@ def retry(
         if numbers and view.definition.upload_folder is not None:
             output.say(FROZEN)
         return
-    from hpt_orchestrator.client.embedded import stored_study
-
     options.require_posix("retry")
     listening = Listening(listen, advertise, Tls.from_files(tls_cert, tls_key, tls_ca))
-    mended = mended or stored_study(home, view.name)
-    # Its file may name another folder by now, which has never been sent.
-    frozen = mended.settings.frozen_folder == view.definition.settings.frozen_folder
+    mended = mended or amending.as_stored(view)
+    frozen = amending.keeps_upload(view, mended)
     followed = run_here(mended, home, listening, retry=not again, frozen=frozen, again=again)
     raise typer.Exit(exit_code(followed))
 

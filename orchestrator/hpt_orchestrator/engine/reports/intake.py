@@ -31,6 +31,7 @@ _NOTE_KINDS = (
     _records.COOPERATES,
     _records.OTHER_RANK,
     _records.HYDRA_DIR,
+    _records.RETURNED,
     *notes.KEPT,
 )
 

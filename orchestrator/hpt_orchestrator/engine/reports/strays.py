@@ -1,5 +1,6 @@
 """Notices an objective's reports that may not be one training's curve."""
 
+from hpt import _records
 from hpt_orchestrator.engine.study_state import Ledger, Live
 from hpt_orchestrator.model import doubts
 from hpt_orchestrator.model.collector import source_of
@@ -51,7 +52,14 @@ def warn_at_success(ledger: Ledger, live: Live) -> None:
     if objective is None or last is None:
         return
     who, name = f"Trial {trial.number}", objective.metric
-    if said := _stray_end(ledger, live, objective):
+    if returned := live.attempt.notes.get(_records.RETURNED):
+        ledger.warn(
+            f"{doubts.SCORE}returned",
+            f"{who} returned another {returned[0]} than it last reported, and is scored on the "
+            "one that it returned. To score by its reports, return nothing; objective.use: best "
+            "takes their best.",
+        )
+    elif said := _stray_end(ledger, live, objective):
         ledger.warn(f"{doubts.SCORE}stray:{name}", f"{who} {said}")
     is_resumed, is_silent = live.attempt.number > 1, live.progress.span is None
     if is_resumed and is_silent:
