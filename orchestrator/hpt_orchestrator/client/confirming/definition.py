@@ -24,7 +24,8 @@ _NOT_OF_TRAINING = (
 )
 _NUMBER = r"\{\{\s*trial\.(?:number|ordinal)\s*\}\}"
 _WITH_PLACEHOLDERS = ("command", "resume_args", "env", "workdir", "collect")
-_SWEEP_VARIABLE = "HPT_HYDRA"  # Not imported, since hpt.hydra needs Hydra.
+# Not imported, since hpt.hydra needs Hydra.
+_SWEEP_VARIABLE, _HYDRA_MODE = "HPT_HYDRA", "hydra.mode=RUN"
 
 
 def derive(
@@ -49,9 +50,21 @@ def derive(
         form["parameters"] = {n: f for n, f in form["parameters"].items() if f["type"] != "listed"}
     if repeats:
         form["repeats"] = dict(repeats)
+    if is_hydra_sweep(search):
+        new = [
+            name for name in (*given, *repeats) if name not in search.view.definition.space.names
+        ]
+        at = form["command"].index(_HYDRA_MODE)
+        form["command"][at:at] = [f"{name}={{{{{name}}}}}" for name in new]
     earlier = origin.origin_of(search.view.long_form)
     _renumber(form, str(earlier.prefix) if earlier else "", made.prefix)
     return {**form, origin.KEY: made.model_dump()}
+
+
+def is_hydra_sweep(search: Search) -> bool:
+    """Such an app takes any key of its config as an override, and fails on one that it lacks."""
+    command = search.view.definition.command
+    return isinstance(command, tuple) and _HYDRA_MODE in command
 
 
 def _without(form: Mapping[str, Any], *keys: str) -> Form:

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from hpt_orchestrator.client.confirming.candidates import named_in_command
+from hpt_orchestrator.client.confirming.definition import is_hydra_sweep
 from hpt_orchestrator.client.confirming.request import Search
 from hpt_orchestrator.client.views import AttemptView
 from hpt_orchestrator.engine.messages.warnings import ALL_PARAMS
 from hpt_orchestrator.formats import config_names
-from hpt_orchestrator.model import placeholders
+from hpt_orchestrator.model import function_file, placeholders
 from hpt_orchestrator.model.nested_data import strings_in
 from hpt_orchestrator.model.wording import is_near_miss
 from hpt_orchestrator.spec import config_tree
@@ -33,8 +34,13 @@ def obstacle(study: Search, name: str, code: str = "") -> Obstacle | None:
     carriers = {name}
     for derived, rule in space.derived.items():
         carriers |= {derived} if rule.names & carriers else set()
-    if carriers & (named | read) or ALL_PARAMS in read:
+    if carriers & (named | read) or ALL_PARAMS in read or is_hydra_sweep(study):
         return None
+    if read and function_file.file_of(definition) is not None:
+        if name.partition(".")[0] in read:
+            return None
+        said = f"The function has no argument {name}. Add one, and call create_study with it again."
+        return Obstacle(said, _same(latest, code))
     root = definition.config and config_tree.parse(definition.config)
     if root and any(config_names.place_of(root, one).exists for one in carriers):
         return None
