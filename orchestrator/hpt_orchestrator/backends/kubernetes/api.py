@@ -8,6 +8,7 @@ import contextlib
 import json
 import os
 import re
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,7 @@ from hpt_orchestrator.model.nested_data import Manifest, dig
 
 _CONNECT_SECONDS = 5.0
 _READ_SECONDS = 20.0
+_SIGN_OF_LIFE_SECONDS = 5.0
 _LONGEST_LINE = 1 << 23
 _POD_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
 # A quota, a webhook and RBAC all answer Forbidden, and differ only in their message.
@@ -86,18 +88,22 @@ class Stream:
 
 
 class Channels:
-    """The streams of a command in a Pod. Its input stays open until `close`."""
+    """The streams of a command in a Pod. While its output is read, it is sent empty lines."""
 
-    OUT, ERRORS, STATUS = 1, 2, 3
+    IN, OUT, ERRORS, STATUS = range(4)
 
     def __init__(self, socket: websocket.WebSocket) -> None:
         self._socket = socket
 
     def __iter__(self) -> Iterator[tuple[int, bytes]]:
+        due = 0.0
         try:
             while (frame := self._socket.recv_data())[0] != websocket.ABNF.OPCODE_CLOSE:
                 if frame[1][1:]:
                     yield frame[1][0], frame[1][1:]
+                    if frame[1][0] == self.OUT and time.monotonic() >= due:
+                        due = time.monotonic() + _SIGN_OF_LIFE_SECONDS
+                        self._socket.send_binary(bytes([self.IN]) + b"\n")
         except (websocket.WebSocketException, OSError) as error:
             raise ApiError(0, f"The connection to the cluster broke: {error}") from error
 

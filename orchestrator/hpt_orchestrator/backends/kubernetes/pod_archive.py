@@ -15,15 +15,14 @@ from hpt_orchestrator.model.errors import NotFoundError
 from hpt_orchestrator.model.nested_data import dig
 from hpt_orchestrator.model.trial_files import PIECE_BYTES, Entry, Part
 
-_SILENCE_SECONDS = 300.0
+_SILENCE_SECONDS = 120.0
 _LONGEST_COMPLAINT = 1000
 # Any user may write in /dev/shm, also in a container whose root is read-only.
-IDLE = ("sh", "-c", 'sleep 60; while kill -0 "$(cat /dev/shm/pid)"; do sleep 5; done; true')
-"""Keeps the Pod while a copy runs. So it frees its claim soon even if hpt is killed."""
+IDLE = ("sh", "-c", "sleep 120; while rm /dev/shm/alive; do sleep 120; done")
+"""Keeps the Pod while hpt shows signs of life. If hpt is killed, tar may block for ever."""
 # Output that is still on its way when a command ends may be cut off. So this one ends with a
 # mark, and then waits for us to hang up.
 _SEND = """\
-echo $$ >/dev/shm/pid
 fail() { printf '%s' "$1" >&2; exit 1; }
 if [ -L "$1" ]; then fail "link:$(readlink "$1")"; fi
 if [ ! -e "$1" ] && [ -x "${1%/*}" -o ! -e "${1%/*}" ]; then fail missing:; fi
@@ -31,12 +30,14 @@ for tool in tar tee mkfifo sha256sum; do
   command -v $tool >/dev/null || fail "The image lacks $tool"
 done
 cd "$1" && mkfifo /dev/shm/pipe || exit
+exec 3<&0
+while read -r line; do : >/dev/shm/alive; done <&3 >/dev/null 2>&1 &
 sha256sum </dev/shm/pipe >/dev/shm/sum &
 { tar -cf - . && : >/dev/shm/whole; } | tee /dev/shm/pipe || exit
 wait $! && [ -e /dev/shm/whole ] || exit
 read -r sum rest </dev/shm/sum
 printf '%s%s' "$2" "$sum"
-read -r rest
+wait
 """
 
 

@@ -159,6 +159,5 @@ def _obstacle(api: Api, namespace: str, name: str, pod: Manifest | None) -> Obst
         is_gone = "persistentvolumeclaim" in stuck.reason.message and not stuck.clears
         return Obstacle(stuck.reason, hopeless=stuck.hopeless or is_gone)
     # Such as a read-write-once claim that another node has.
-    return next(
-        (Obstacle(Reason(Cause.QUEUED, f"{sentence(e.get('message'))}.")) for e in events), None
-    )
+    said = [sentence(e.get("message")) for e in events if e.get("reason") == "FailedAttachVolume"]
+    return Obstacle(Reason(Cause.QUEUED, f"{said[-1]}.")) if said else None

@@ -4,7 +4,7 @@ import shlex
 import time
 from collections.abc import Iterator
 
-from hpt_orchestrator.cli import hydra_keys, options, output, summary
+from hpt_orchestrator.cli import advice, hydra_keys, options, output, summary
 
 
 def attach(
@@ -37,3 +37,5 @@ def attach(
     if view.state == "interrupted":
         resumer = "`hpt serve`" if view.served else "`hpt run`"
         output.say(f"\nNo orchestrator has it, so these figures may be old. {resumer} resumes it.")
+    else:
+        advice.print_all(advice.gather(client, view, trials))

@@ -1,4 +1,4 @@
-"""`hpt list`, `hpt show`, `hpt trials`, `hpt metrics` and `hpt best`."""
+"""`hpt list`, `hpt show`, `hpt trials` and `hpt metrics`."""
 
 import shlex
 from typing import Annotated
@@ -6,8 +6,10 @@ from typing import Annotated
 import typer
 
 from hpt_orchestrator.cli import (
+    advice,
     documents,
     hydra_keys,
+    lineage,
     options,
     output,
     points,
@@ -50,17 +52,21 @@ def show(
         return
     warnings = [warning.message for warning in client.warnings(name)]
     risk = client.pruning_risk(name)
+    versions = client.versions(name) if view.version > 1 else []
     if as_json:
-        output.print_json(documents.study_in_full(view, warnings, risk))
+        advised = advice.gather(client, view)
+        output.print_json(documents.study_in_full(view, warnings, risk, advised, versions))
         return
     all_trials = client.trials(name)
     summary.print_result(view, all_trials, risk)
+    lineage.print_lineage(view, versions)
     for waiting in all_trials:
         if waiting.state == "pending" and waiting.reason and view.state == "running":
             output.say(f"\nTrial {waiting.number} waits: {waiting.reason.message}", "yellow")
     for warning in warnings:
         if warning not in view.best_warnings:
             output.say(f"\nWarning: {warning}", "yellow")
+    advice.print_all(advice.gather(client, view, all_trials))
     if view.state == "interrupted":
         output.say("\nNo orchestrator has it, so these figures may be old. `hpt run` resumes it.")
     if view.address:

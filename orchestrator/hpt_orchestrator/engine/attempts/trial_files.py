@@ -5,18 +5,22 @@ import os
 import posixpath
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from hpt_orchestrator.backends import folder_reader, registry
 from hpt_orchestrator.backends.folder_reader import FolderReader, Parts
 from hpt_orchestrator.engine import relocation
+from hpt_orchestrator.engine.attempts import config_copy
 from hpt_orchestrator.engine.home import Home
+from hpt_orchestrator.formats import config_file
 from hpt_orchestrator.formats.stored import read_stored
 from hpt_orchestrator.model.errors import ConflictError, HptError, NotFoundError
 from hpt_orchestrator.model.records import Attempt, AttemptState, StudyRecord, Trial
-from hpt_orchestrator.model.study import Study
+from hpt_orchestrator.model.study import ConfigFile, Study
 from hpt_orchestrator.model.trial_files import Entry, Note, Part
 from hpt_orchestrator.store.store import Store
 
+_LARGEST_CONFIG = 64 << 20
 _DISCARDED = (
     "`checkpoints.keep` removed its folder, while other points were ahead of it. "
     "`hpt retry` with its number trains it again."
@@ -40,6 +44,7 @@ class TrialFiles:
     def read(self, name: str, number: int, attempt: int = 0) -> Parts:
         """`attempt`, unless it is 0, must be the trial's last."""
         found = self._find(name, number, attempt)
+        yield from self._config(found)
         has_begun = False
         try:
             with contextlib.closing(self._checkpoints(found)) as parts:
@@ -76,6 +81,23 @@ class TrialFiles:
             record, study, relocation.located(trial, record, study, self.home.path), attempts[-1]
         )
 
+    def _config(self, found: _Found) -> Iterator[Part]:
+        attempt, now, number = found.attempt, found.study.config, found.trial.number
+        kept = config_copy.file_of(attempt, self.home.attempt_folder(found.record, attempt))
+        if kept is None:
+            if now is not None:
+                yield Note("warning", f"Trial {number} ran with no config, so none is saved.")
+        elif now and attempt.template and attempt.template.config == config_file.digest(now):
+            # Merged anew, since the script may have written over its copy.
+            yield ConfigFile(kept.name, config_file.merged(now, found.trial.params))
+        else:
+            changed = f"The study's config has changed since trial {number} ran"
+            if text := _text_of(kept):
+                yield ConfigFile(kept.name, text)
+                yield Note("warning", f"{changed}. The saved {kept.name} is the one that it had.")
+            else:
+                yield Note("warning", f"{changed}, and {kept} cannot be read, so none is saved.")
+
     def _checkpoints(self, found: _Found) -> Parts:
         trial, ran_on = found.trial, found.attempt.backend
         if trial.folder_lasts is False:
@@ -102,6 +124,13 @@ class TrialFiles:
         raise first_error or HptError(
             f"Its folder is {trial.checkpoint_dir}, as its {ran_on} job saw it. Copy it by hand."
         )
+
+
+def _text_of(file: Path) -> str:
+    with contextlib.suppress(OSError, UnicodeError):
+        if file.is_file() and not file.is_symlink() and file.stat().st_size <= _LARGEST_CONFIG:
+            return file.read_bytes().decode()
+    return ""
 
 
 def _sites(found: _Found) -> Iterator[tuple[StudyRecord, Study]]:
