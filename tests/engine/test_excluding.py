@@ -128,3 +128,15 @@ def test_trial_that_resumed_a_checkpoint_of_other_code_is_outdated(engine):
     (run.folder / "train.py").write_text("fix")
     run.run_again().run(sound)
     assert run.exclude(outdated=True) == [0]
+
+
+@pytest.mark.parametrize("change", [{}, {"command": "python train.py {{args}} --fixed"}])
+def test_doubt_stays_when_the_only_trial_of_the_new_kind_runs_again(engine, change):
+    run = engine(parameters=RANGE, trials=2, command="python train.py {{args}}")
+    (run.folder / "train.py").write_text("bug")
+    run.run(sound)
+    if not change:
+        (run.folder / "train.py").write_text("fix")
+    run.run_again(trials=3, **change).run(buggy)
+    doubts = run.study.best_warnings
+    assert doubts and run.run_again(again=[2]).run(buggy).study.best_warnings == doubts

@@ -138,15 +138,15 @@ def _reconsider(
     counted = [t for old in trials if not (t := changes.trials.get(old.number, old)).excluded]
     longest = max((t.length for t in counted if t.state is TrialState.SUCCEEDED), default=0)
     launches = [a for trial in counted for a in trial.counted(attempts[trial.number])]
-    ran = (s for t in counted for s in setups(snapshot, stored.id, study, t, attempts[t.number]))
-    first = next(ran, None)
+    ran = [s for t in counted for s in setups(snapshot, stored.id, study, t, attempts[t.number])]
+    template = template_of(study)
     changes.study = replace(
         record,
         max_step=(max if has_more else min)(record.max_step or 0, longest) or None,
         latest_trial=max(launches, key=lambda a: a.create_time).trial if launches else None,
         settled=doubts.settled(
             [*snapshot.events(stored.id, level="warning"), *changes.events],
-            are_alike=all(setup == first for setup in ran),
+            are_alike=all(setup == Setup(ran[0].digest, template) for setup in ran),
             since=min((attempt.create_time for attempt in launches), default=None),
         ),
     )

@@ -21,7 +21,7 @@ from hpt_orchestrator.engine.attempts.retirement import why_retired
 from hpt_orchestrator.engine.failures import point_outcome
 from hpt_orchestrator.engine.reports.progress import Progress
 from hpt_orchestrator.formats.stored import read_record
-from hpt_orchestrator.model import ranking
+from hpt_orchestrator.model import doubts, ranking
 from hpt_orchestrator.model.errors import UnavailableError
 from hpt_orchestrator.model.records import (
     Attempt,
@@ -122,7 +122,8 @@ class Ledger:
             self.points = {point.number: point for point in snapshot.points(study_id)}
             self.trials = {trial.number: trial for trial in snapshot.trials(study_id)}
             self.attempts = snapshot.attempts(study_id, list(self.trials.values()))
-            self._warned = {event.key for event in snapshot.events(study_id, level="warning")}
+            warnings = doubts.standing(self.record, snapshot.events(study_id, level="warning"))
+            self._warned = {event.key for event in warnings}
             seed = self.record.seed(study.seed)
             self.scheduler = build_scheduler(study, seed, self.record.search_state)
             self.open: set[int] = set()

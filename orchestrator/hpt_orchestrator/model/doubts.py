@@ -26,18 +26,29 @@ _MOST = 10
 def settled(warnings: Iterable[Event], are_alike: bool, since: float | None) -> tuple[float, ...]:
     """Return the times of the warnings about a change that no longer sets trials apart.
 
-    `are_alike`: the trials that count ran one code and one command. None started before `since`.
+    `are_alike`: the trials that count ran one code, and the study's command. None started
+    before `since`.
     """
     return tuple(
         event.time
         for event in warnings
-        if (are_alike and (event.key or "").startswith(("code:", COMMAND)))
+        if (are_alike and _is_of_setup(event))
         or (event.message.endswith(RECIPE_CHANGED) and (since is None or event.time <= since))
     )
 
 
 def standing(record: StudyRecord, events: Iterable[Event]) -> list[Event]:
-    return [one for one in events if one.level != "warning" or one.time not in record.settled]
+    """Leave out the settled warnings. Another of the same commit may have the same time."""
+    return [
+        event
+        for event in events
+        if event.time not in record.settled
+        or not (_is_of_setup(event) or event.message.endswith(RECIPE_CHANGED))
+    ]
+
+
+def _is_of_setup(event: Event) -> bool:
+    return (event.key or "").startswith(("code:", COMMAND))
 
 
 def _outdated(study: Study, best: Result[Trial], difference: str, latest: int) -> str:

@@ -401,4 +401,4 @@ class Event:
     """A live table leaves out "info", which only says what the table shows."""
     message: str
     key: str | None = None
-    """Two events never share a key, so a warning is given once, restarts included."""
+    """A warning is given once for each key, restarts included, unless it has been settled."""
