@@ -13,6 +13,7 @@ import hpt
 from hpt_orchestrator.cli import options, output
 from hpt_orchestrator.cli.commands import (
     attach,
+    best,
     check,
     compare,
     completion,
@@ -29,6 +30,7 @@ from hpt_orchestrator.cli.commands import (
     stop,
     submit,
     ui,
+    wait,
 )
 from hpt_orchestrator.model import errors
 
@@ -59,11 +61,12 @@ app.command("list")(show.list_studies)
 app.command()(show.show)
 app.command()(show.trials)
 app.command()(show.metrics)
-app.command()(show.best)
+app.command()(best.best)
 app.command()(confirm.confirm)
 app.command()(compare.compare)
 app.command()(logs.logs)
 app.command()(attach.attach)
+app.command()(wait.wait)
 app.command()(ui.ui)
 app.command()(report.report)
 app.command()(export.export)

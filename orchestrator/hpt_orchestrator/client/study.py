@@ -1,12 +1,14 @@
 """A study as the Python client returns it. Its public names are a stable API."""
 
 import math
+import os
 import time
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from hpt_orchestrator.client import frames
+from hpt_orchestrator.client import frames, shipping
 from hpt_orchestrator.client.client import Client
 from hpt_orchestrator.client.views import StudyView, TrialView, VersionView
 from hpt_orchestrator.model.errors import HptError, InputError, UnavailableError
@@ -99,6 +101,14 @@ class Study:
     def versions(self) -> list[VersionView]:
         """Each version of a revised study, oldest first, with its `changes`."""
         return self._client.versions(self.name)
+
+    def top(self, n: int = 3) -> list[dict[str, Any]]:
+        """Return the n best points, best first, as `hpt best --top N --json` gives them."""
+        return shipping.top_rows(self._view(), self.trials, int(n))
+
+    def save_best(self, folder: str | os.PathLike[str]) -> Path:
+        """Write params.json, the config and checkpoints/, as `hpt best -o` does."""
+        return shipping.save_or_raise(self._client, self._view(), folder)
 
     def wait(self, timeout: float | None = None, *, check: bool = True) -> "Study":
         """Wait until the study no longer runs, and return it. Ctrl-C ends only the waiting.

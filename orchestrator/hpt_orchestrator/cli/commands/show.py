@@ -1,6 +1,5 @@
 """`hpt list`, `hpt show`, `hpt trials` and `hpt metrics`."""
 
-import shlex
 from typing import Annotated
 
 import typer
@@ -16,7 +15,6 @@ from hpt_orchestrator.cli import (
     summary,
     tables,
 )
-from hpt_orchestrator.model.errors import HptError
 
 
 def list_studies(
@@ -112,27 +110,3 @@ def metrics(
     print("trial  attempt        step  value           name")
     for m in found:
         print(f"{m.trial:5}  {m.attempt:7}  {m.step:10}  {m.value:<14.8g}  {m.name}")
-
-
-def best(
-    study: options.StudyName = None,
-    as_json: options.Json = False,
-    server: options.Server = None,
-    db: options.Db = None,
-) -> None:
-    """Show the best trial, and the command that reproduces it."""
-    client = options.connect(server, db)
-    view = client.study(options.choose_study(client, study))
-    if view.best is None:
-        why = "has no objective" if view.objective is None else "has no succeeded trial"
-        raise HptError(
-            f"Study {view.name} {why}, so none is best. "
-            f"`hpt trials {shlex.quote(view.name)}` shows them all."
-        )
-    hydra_keys.advise_for(view)
-    needs_all = view.repeats > 1 or view.objectives[1:] or view.best.hydra_dir
-    found = client.trials(view.name) if needs_all else [view.best]
-    if as_json:
-        output.print_json(documents.best_in_full(view, found))
-    else:
-        summary.print_best(view, found)
