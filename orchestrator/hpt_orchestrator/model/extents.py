@@ -9,7 +9,7 @@ from hpt_orchestrator.model import dimensions
 from hpt_orchestrator.model.dimensions import Dimensions, is_number
 from hpt_orchestrator.model.space import Choices, Params, Range, Space, identity
 
-_MOST_CHOICES = 30
+_MOST_CHOICES = 8
 """More numbers than this, beyond those that the space lists, are taken to come from a range."""
 
 

@@ -17,7 +17,7 @@ from optuna.distributions import (
 )
 from optuna.trial import FrozenTrial, TrialState
 
-from hpt_orchestrator.model.dimensions import is_number
+from hpt_orchestrator.model.dimensions import is_number, searched
 from hpt_orchestrator.model.errors import ConflictError, InputError
 from hpt_orchestrator.model.extents import holding
 from hpt_orchestrator.model.space import Choices, Constant, Params, Range, Space, identity
@@ -84,7 +84,7 @@ def _choices(values: Sequence[Any]) -> _Column:
 
 def _columns(space: Space, trials: Sequence[ExportedTrial]) -> dict[str, _Column]:
     declared = {parameter.name: parameter.domain for parameter in space.parameters}
-    columns = {}
+    columns, listed = {}, searched(space)
     for name in {name for trial in trials for name in trial.params} - space.derived.keys():
         used = [trial.params[name] for trial in trials if name in trial.params]
         numbers = [value for value in used if is_number(value)]
@@ -92,7 +92,7 @@ def _columns(space: Space, trials: Sequence[ExportedTrial]) -> dict[str, _Column
             case Range() as domain:
                 columns[name] = _range(domain, numbers or [domain.min])
             # Listed points and earlier versions of the study may have given these any value.
-            case domain if isinstance(wide := holding(domain, used), Range):
+            case domain if isinstance(wide := holding(listed.get(name, domain), used), Range):
                 columns[name] = _range(wide, used)
             case None | Constant():
                 columns[name] = _choices(used)
