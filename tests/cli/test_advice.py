@@ -169,8 +169,11 @@ def test_store_is_named_again_but_not_its_password(monkeypatch):
     assert _reach(typed) == {"--db": "postgresql://me:***@127.0.0.1/x"}
 
 
-def test_study_from_python_is_told_what_to_set(finished):
-    (advice,) = finished(make_study(parameters={"lr": LR}, trials=12))
+@pytest.mark.parametrize("has_file", [False, True], ids=["a dict", "a file and a function"])
+def test_study_from_python_is_told_what_to_set(project, finished, has_file):
+    project.study(parameters={"lr": LR}, trials=12, command=["python", "-m", "hpt._function", "f"])
+    made = make_study(parameters={"lr": LR}, trials=12)
+    (advice,) = finished(read_file(project.folder / "study.yaml") if has_file else made)
     assert advice.command is None
     assert "Set parameters.lr.max to 0.1 and trials to 22" in advice.action
 

@@ -31,7 +31,7 @@ def hpt(*arguments):
     ("line", "expected"),
     [
         ("hpt at", ["attach"]),
-        ("hpt comp", ["completion"]),
+        ("hpt compl", ["completion"]),
         ("hpt completion ", ["bash", "zsh", "fish"]),
         ("hpt run study.yaml --dr", ["--dry-run"]),
         ("hpt run study.yaml --backend k", ["kubernetes"]),
@@ -42,6 +42,8 @@ def hpt(*arguments):
         ("hpt show --db absent.db ", []),
         ("hpt show --server nonsense ", []),
         ("hpt show fashion ", []),
+        ("hpt compare fashion m", [ODD_NAME]),
+        ("hpt confirm --top 2 f", ["fashion"]),
         ("hpt exclude f", ["fashion"]),
         ("hpt exclude fashion 1 ", []),
         ("hpt run ", []),

@@ -34,6 +34,7 @@ def test_advised_overrides_revise_the_sweep(project):
     advised = re.search(r"in place of its own: `(.*)`", apps.run(project, *line))[1]
     assert "edge" not in apps.run(project, *line, *shlex.split(advised))
     study, trials = apps.only_study(project)
+    assert not study.best_warnings
     assert (study.version, len(trials), trials[3].params) == (2, 4, {"net.width": 256})
 
 

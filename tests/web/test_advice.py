@@ -1,13 +1,16 @@
 import math
 import random
+from dataclasses import replace
 
 import pytest
 
 from hpt_orchestrator.model.reasons import Cause
+from hpt_orchestrator.model.study import Source
 from hpt_orchestrator.web.mirror import Mirror
+from hpt_orchestrator.web.report import report
 from tests.support.project import OBJECTIVE
 from tests.support.studies import make_study
-from tests.web.stores import MadeUp
+from tests.web.stores import SECRET, MadeUp
 
 LR = {"min": 1e-5, "max": 1e-1, "log": True}
 SHARE = {"min": 0.0, "max": 1.0}
@@ -57,6 +60,16 @@ def test_edge_and_idle_parameter_are_named(insights, goal, edge):
 )
 def test_nothing_is_said_where_nothing_is_to_be_done(insights, score):
     assert insights(searched(score))[0] == {}
+
+
+def test_report_leaves_out_the_line_that_revises_since_flags_may_hold_secrets(store, client):
+    made = searched(lambda lr, x: lr, 20)
+    source = Source("/code/study.yaml", {"settings": [f"env.KEY={SECRET}"]}, True)
+    made.record = replace(made.record, source=source)
+    made.write(store)
+    public, private = (report(client, "s", private) for private in (False, True))
+    assert "upper edge" in public and SECRET not in public
+    assert f"--set env.KEY={SECRET} --revise" in private
 
 
 def test_parameter_that_gets_trials_pruned_matters(insights):

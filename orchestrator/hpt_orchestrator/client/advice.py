@@ -73,12 +73,12 @@ def advise(
     # A running study may have another best by now.
     if not order or order[0].point != study.best.point:
         return []
-    found = list(_noise(study, order, wobble, reach or {}))
+    found = []
     searched, known = len(dimensions.searched(study.definition.space)), tried(results)
     if edges := [edge for edge in edges if _holds_back(edge, order, known, searched)]:
         points = total if is_large else len(results)
         found.append(_on_edges(study, edges, order[0], points, reach or {}))
-    return found
+    return [*found, *_noise(study, order, wobble, reach or {})]
 
 
 def tried(results: Sequence[Result]) -> list[Result]:

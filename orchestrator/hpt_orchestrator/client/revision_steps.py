@@ -8,10 +8,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from hpt_orchestrator.client.views import StudyView
+from hpt_orchestrator.model import function_file
 from hpt_orchestrator.model.space import Choices, Range
 from hpt_orchestrator.model.study import Source
 from hpt_orchestrator.model.terminal import visible
 from hpt_orchestrator.model.wording import listing
+from hpt_orchestrator.search.samplers import objects
 
 Domains = Mapping[str, Range | Choices]
 
@@ -35,7 +37,11 @@ def to_widen(study: StudyView, wider: Domains, trials: int, reach: Mapping[str, 
     source = study.source
     if SWEEP_VARIABLE in study.definition.env:
         step = Step(_in_hydra(study, wider, trials))
-    elif source and (command := _command(study, source, settings, trials, reach)):
+    elif (
+        source
+        and not _needs_python(study)
+        and (command := _command(study, source, settings, trials, reach))
+    ):
         action = "This widens the search, and keeps every trial."
         if source.file:
             file = os.path.basename(source.file)
@@ -52,6 +58,12 @@ def to_widen(study: StudyView, wider: Domains, trials: int, reach: Mapping[str, 
     if limit := _LIMITS.get(study.reason.code if study.reason else ""):
         return step._replace(action=f"{step.action} Its {limit} ended it, so change that as well.")
     return step
+
+
+def _needs_python(study: StudyView) -> bool:
+    """Its function or its sampler came from the program that made it, not from its file."""
+    definition = study.definition
+    return definition.sampler.name == objects.NAME or bool(function_file.file_of(definition))
 
 
 def _settings(study: StudyView, wider: Domains) -> Iterator[tuple[str, str]]:

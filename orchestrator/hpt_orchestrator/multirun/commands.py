@@ -9,7 +9,7 @@ from hpt_orchestrator.model.errors import InputError
 
 _NOT_FOR_JOBS = re.compile(
     r"hydra\.(mode|sweeper|launcher\.(metric|direction|repeats|collect|study|study_name"
-    r"|detach|dry_run|listen|advertise|array_parallelism))\b"
+    r"|revise|detach|dry_run|listen|advertise|array_parallelism))\b"
 )
 _NOT_FOR_IMAGES = re.compile(r"hydra[./](mode|sweeper|launcher)\b")
 _PYTHON_FLAGS_WITH_VALUE = ("-W", "-X", "--check-hash-based-pycs")
