@@ -15,6 +15,7 @@ from hpt_orchestrator.client.views import AttemptView, StudyView, TrialView
 from hpt_orchestrator.engine.attempts.code_version import CodeWatch
 from hpt_orchestrator.engine.home import Home
 from hpt_orchestrator.engine.submission import new_record
+from hpt_orchestrator.engine.uploads.packing import pack
 from hpt_orchestrator.model import ranking
 from hpt_orchestrator.model.errors import ConflictError, InputError, UnknownCallError
 from tests.support.studies import argv, make_study, points
@@ -60,7 +61,10 @@ class StandInClient:
 
     def _store(self, study, tried, score, reads):
         now, rows, trials = next(self._clock), study.space.repeats, []
-        code = CodeWatch(study, new_record(study)).look().digest
+        archive = pack(study, Home(self.folder / ".hpt"))
+        code = (
+            archive.upload.code if archive else CodeWatch(study, new_record(study)).look()
+        ).digest
         attempt = AttemptView(1, "", "", "", "", now, now, 0, None, 0, now, "", code, tuple(reads))
         for point, params in enumerate(tried or points(study, study.planned_points)):
             for repeat, row in enumerate(rows):
@@ -144,6 +148,7 @@ def test_seeds_are_fresh_and_folds_stay(client, keys, request_, expected):
         ({"parameters": {"x": [1, 2], "seed": {"value": 0, "arg": "none"}}}, {}, "cannot reach"),
         ({"command": "t", "reads": ["x", "epochs"]}, {"params": {"epoch": 9}}, "mean epochs"),
         (WITH_CONFIG, {"params": {"epochs": 9}}, "Did you mean train.epochs"),
+        ({"command": ["python", "-m", "hpt._function", "f"], "reads": ["x"]}, {}, "no argument"),
         ({"require": "x < 5"}, {"params": {"x": 9}}, "breaks the study's `require`: x < 5"),
         ({"parameters": {"x": [1, 2], "seed": 0, "y": {"expr": "seed + 1"}}}, {}, "y depends"),
         ({"repeats": {"seed": ["a", "b"]}}, {}, "cannot make up"),
@@ -161,6 +166,21 @@ def test_script_that_was_edited_since_may_take_the_seed(client):
     client.search(command="python train.py {{x}}")
     client.edit("hpt.params(seed=0)")
     assert "only from hpt.params()" in client.plan().warnings[0]
+
+
+def test_hydra_app_gets_new_names_as_overrides(client):
+    client.search(command=["python", "train.py", "x={{x}}", "hydra.mode=RUN"])
+    study = client.plan(params={"steps": 9}, repeats={"seed": [1, 2]}).study
+    assert study.command[2:] == ("x={{x}}", "steps={{steps}}", "seed={{seed}}", "hydra.mode=RUN")
+
+
+def test_upload_is_sent_anew_and_any_edit_of_it_is_other_code(client):
+    client.search(backend="kubernetes", kubernetes={"image": "train:1", "upload": "."})
+    client.confirm()
+    assert client.plan().is_done
+    (client.folder / "vocabulary.txt").write_text("new")
+    plan = client.plan()
+    assert plan.study.name == "s-confirm-2" and plan.archive is not None
 
 
 def test_older_service_is_told_apart(client):

@@ -37,10 +37,10 @@ def obstacle(study: Search, name: str, code: str = "") -> Obstacle | None:
     if carriers & (named | read) or ALL_PARAMS in read or is_hydra_sweep(study):
         return None
     if read and function_file.file_of(definition) is not None:
-        if name.partition(".")[0] in read:
+        if name.partition(".")[0] in read or not _same(latest, code):
             return None
         said = f"The function has no argument {name}. Add one, and call create_study with it again."
-        return Obstacle(said, _same(latest, code))
+        return Obstacle(said, is_certain=True)
     root = definition.config and config_tree.parse(definition.config)
     if root and any(config_names.place_of(root, one).exists for one in carriers):
         return None
