@@ -152,6 +152,8 @@ def test_seeds_are_fresh_and_folds_stay(client, keys, request_, expected):
         ({"require": "x < 5"}, {"params": {"x": 9}}, "breaks the study's `require`: x < 5"),
         ({"parameters": {"x": [1, 2], "seed": 0, "y": {"expr": "seed + 1"}}}, {}, "y depends"),
         ({"repeats": {"seed": ["a", "b"]}}, {}, "cannot make up"),
+        ({}, {"repeats": {"seed": []}}, "no values"),
+        ({}, {"repeats": dict.fromkeys("abc", range(9999))}, "the limit is 1,000"),
         ({}, {"top": 0}, "top must be"),
         ({}, {"repeats": {"seed": [1, 1]}}, "listed twice"),
     ],
@@ -346,7 +348,7 @@ def test_failed_runs_are_not_hidden(client):
     client.search()
     answer = client.confirm(lambda p: None if (p["x"], p["seed"]) == (4, 103) else noisy(p))
     assert (answer.outcome, answer.winner) == ("incomplete", None)
-    assert answer.warnings == ("Point 0 has only 4 of its 5 runs.",)
+    assert answer.warnings == ("Point 0 has 4 of its 5 runs.",)
     assert answer.next_steps[0][1] == "hpt retry s-confirm"
 
 

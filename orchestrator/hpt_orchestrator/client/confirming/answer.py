@@ -74,9 +74,9 @@ def answer_of(plan: Plan, view: StudyView, trials: Sequence[TrialView]) -> Answe
         *([seeds.not_fresh(stale)] if stale else []),
         *_ignored(plan, Search(view, trials), found),
         *(
-            f"Point {one.point} has only {one.runs} of its {count(one.planned_runs, 'run')}."
+            f"Point {one.point} has {one.runs} of its {count(one.planned_runs, 'run')}."
             for one in points
-            if one.runs < one.planned_runs
+            if one.runs < one.planned_runs and outcome != "no_result"
         ),
         *(warning for warning in view.best_warnings if warning not in own),
     ]

@@ -1,12 +1,13 @@
 """Which repeats a confirmation runs, and which of them the search has seen."""
 
 import itertools
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from hpt_orchestrator.client.confirming.request import Request, Search
 from hpt_orchestrator.formats import config_names
-from hpt_orchestrator.formats.native.repeats import long_form
+from hpt_orchestrator.formats.native.repeats import MAX_REPEATS, long_form
 from hpt_orchestrator.model.confirmation import seed_among
 from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.model.space import Params, identity
@@ -31,6 +32,10 @@ def repeats_for(search: Search, request: Request) -> Columns:
         columns[name] = fresh(search, name, max(_SEEDS, len(columns.get(name, ()))))
     elif seed := seed_among(columns):
         columns[seed] = fresh(search, seed, len(columns[seed]))
+    for name in (name for name, values in columns.items() if not values):
+        raise InputError(f"{name} has no values to repeat over. A range goes up, as in 1..5.")
+    if (size := math.prod(map(len, columns.values()))) > MAX_REPEATS:
+        raise InputError(f"That makes {size:,} runs of each point; the limit is {MAX_REPEATS:,}.")
     first = seed_among(request.repeats) or seed_among(columns)
     return dict(sorted(columns.items(), key=lambda column: column[0] != first))
 
