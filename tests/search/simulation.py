@@ -6,14 +6,31 @@ from dataclasses import replace
 
 from hpt_orchestrator.model.reasons import Cause, Reason
 from hpt_orchestrator.model.records import Summary, Trial, TrialState, Verdict
+from hpt_orchestrator.model.study import Lineage
+from hpt_orchestrator.search.revision import point_state
 from hpt_orchestrator.search.scheduler import Resume, Slot, Start, Steps
 from hpt_orchestrator.search.schedulers import build_scheduler
 
 
 class Simulation:
-    """`train(params, step)` gives a value or a list of them, or None or a `Cause` for a failure."""
+    """`train(params, step)` gives a value or a list of them, or None or a `Cause` for a failure.
 
-    def __init__(self, study, train, steps, seed=1, slots=1, startup=0, rebuilds=False):
+    It goes on `after` another simulation, with that one's points: some `excluded`, some run `again`.
+    """
+
+    def __init__(
+        self,
+        study,
+        train,
+        steps,
+        seed=1,
+        slots=1,
+        startup=0,
+        rebuilds=False,
+        after=None,
+        excluded=(),
+        again=(),
+    ):
         self.study, self.train, self.seed = study, train, seed
         self.steps = steps if callable(steps) else lambda params: steps
         self.slots, self.startup, self.rebuilds = slots, startup, rebuilds
@@ -22,6 +39,9 @@ class Simulation:
         self.points, self.curves, self.ended = [], [], {}
         self.paused, self.running, self.log = set(), [], []
         self.time = self.starts = 0
+        self.excluded = set(excluded)
+        if after:
+            self._take_over(after, again)
         while self._fill():
             self.time, point, step = heapq.heappop(self.running)
             self._report(point, step)
@@ -39,6 +59,23 @@ class Simulation:
     @property
     def _steps(self):
         return Steps(self.min_step or 1, self.max_step, self.startup)
+
+    def _take_over(self, earlier, again):
+        self.points, self.curves = [*earlier.points], [dict(curve) for curve in earlier.curves]
+        self.ended = {n: trial for n, trial in earlier.ended.items() if n not in again}
+        self.paused = earlier.paused - self.excluded - {*again}
+        for point in again:
+            self.points[point] = replace(self.points[point], search_state={})
+            self.curves[point] = {}
+            self._go_on(point)
+        if self.study.space == earlier.study.space:
+            self.search = earlier.search
+        else:
+            self.study = replace(self.study, lineage=Lineage(2, len(self.points)))
+            self.points = [
+                replace(p, search_state=point_state(p.search_state)) for p in self.points
+            ]
+        self._rebuild()
 
     def _fill(self):
         while len(self.running) < self.slots:
@@ -70,7 +107,7 @@ class Simulation:
         self.curves[point][step] = values = values if isinstance(values, list) else [values]
         self.min_step = self.min_step or step
         verdict = None
-        if step >= self.min_step:
+        if step >= self.min_step and self.study.pruner:
             verdict = self.search.on_report(point, step, values, self._steps)
         if verdict is not None:
             self._save(point, verdict)
@@ -100,6 +137,9 @@ class Simulation:
         )
         for point, curve in zip(self.points, self.curves, strict=True):
             stored = replace(point, search_state=json.loads(json.dumps(point.search_state)))
+            if point.number in self.excluded:
+                self.search.restore_excluded(stored, self._steps)
+                continue
             self.search.restore(stored, curve, self._steps)
             if point.number in self.ended:
                 self.search.on_end(self.ended[point.number])
