@@ -159,6 +159,7 @@ class Scheduler:
             self.proposer.crashes.end(trial)
             if self.forecaster:
                 self.forecaster.evidence.end(trial, pruned_is_bad=not self.forecasts)
+        self.proposer.review()
 
     def explain(self, verdict: Verdict) -> str:
         """Finish the sentence "loss was 0.9 at step 3, ..." for a trial that it stopped."""
