@@ -1,6 +1,7 @@
 """Pieces of sentences that several layers put in their messages."""
 
 import difflib
+import itertools
 import re
 from collections.abc import Iterable, Sequence
 
@@ -99,5 +100,14 @@ def short(value: object, digits: int = 4) -> str:
     return str(float(f"{value:.{digits}g}")) if isinstance(value, float) else str(value)
 
 
+def spans(numbers: Iterable[int], joint: str) -> list[str]:
+    """Return numbers that are in order, with three or more in a row as their two ends."""
+    found: list[str] = []
+    for _, pairs in itertools.groupby(enumerate(numbers), lambda pair: pair[1] - pair[0]):
+        run = [str(number) for _, number in pairs]
+        found += [f"{run[0]}{joint}{run[-1]}"] if run[2:] else run
+    return found
+
+
 def trials_named(numbers: Sequence[int]) -> str:
-    return f"trial{'s' if numbers[1:] else ''} {listing(numbers, most=12)}"
+    return f"trial{'s' if numbers[1:] else ''} {listing(spans(numbers, ' to '), most=12)}"

@@ -10,7 +10,7 @@ from hpt_orchestrator.cli import options, output, summary
 from hpt_orchestrator.cli.commands.run import exit_code, run_here
 from hpt_orchestrator.cli.study_flags import warm_started
 from hpt_orchestrator.model.errors import InputError
-from hpt_orchestrator.model.wording import listing, trials_named
+from hpt_orchestrator.model.wording import listing, spans, trials_named
 
 if TYPE_CHECKING:
     from hpt_orchestrator.client.views import StudyView, TrialView
@@ -140,10 +140,4 @@ def _numbers(words: list[str]) -> list[int]:
 
 
 def _as_ranges(numbers: list[int]) -> str:
-    runs: list[list[int]] = []
-    for number in numbers:
-        if runs and runs[-1][-1] == number - 1:
-            runs[-1].append(number)
-        else:
-            runs.append([number])
-    return " ".join(f"{run[0]}..{run[-1]}" if run[2:] else " ".join(map(str, run)) for run in runs)
+    return " ".join(spans(numbers, ".."))

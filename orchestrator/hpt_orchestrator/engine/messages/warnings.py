@@ -140,5 +140,6 @@ def warn_of_changed_code(ledger: Ledger, attempt: Attempt, before: Code | None) 
     ledger.warn(
         f"code:{code.commit}:{code.digest}",
         f"The code changed under this study, from trial {attempt.trial} on: {change}. "
-        "Earlier results may not be comparable; --name starts a separate study.",
+        "Earlier results may not be comparable; `hpt exclude --outdated` leaves them out, and "
+        "--name starts a separate study.",
     )
