@@ -152,7 +152,7 @@ def run_here(
             stop = f"hpt stop {shlex.quote(study.name)}"
             output.say(f"\nIts trials are still training. `{stop}` would end them.")
         output.say("\nRun the same command again to resume.")
-    else:
+    elif with_result:
         advice.print_all(found)
     return followed
 
