@@ -15,7 +15,7 @@ from hpt_orchestrator.search.schedulers import build_scheduler
 class Simulation:
     """`train(params, step)` gives a value or a list of them, or None or a `Cause` for a failure.
 
-    It goes on `after` another simulation, with that one's points: some `excluded`, some run `again`.
+    It may go on `after` another, with that one's points: some `excluded`, some run `again`.
     """
 
     def __init__(

@@ -122,3 +122,9 @@ def test_crashes_above_a_narrowed_range_send_the_probe_to_its_low_end(domain):
     space = study_of(None, parameters={"batch": domain}).space
     assert "batch" in dimensions.searched(space)
     assert untried.untried(space, [{"batch": n} for n in (64, 128, 256)]) == {"batch": 1}
+
+
+def test_widened_whole_numbers_are_tried_even_during_the_opening():
+    before, after = (SQUARE | {"layers": {"min": 1, "max": most}} for most in (2, 4))
+    points = revised(before, after, bowl, earlier=4, more=3)
+    assert {p["layers"] for p in points} >= {3, 4}

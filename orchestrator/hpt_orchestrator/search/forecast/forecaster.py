@@ -26,8 +26,7 @@ _FIT, _FIT_WITHOUT = "forecast_fit", "forecast_fit_without"
 _OPENING = 7
 _AT_RANDOM = 0.02
 _CATCH_UP_STEPS = 8
-_MOST_FOR_GAPS = 12
-_GUIDED_OPENING = 1.0
+_MOST_FOR_GAPS, _SHARE_FOR_GAPS = 12, 2 / 3
 
 
 class Forecaster:
@@ -98,22 +97,24 @@ class Forecaster:
     def _offers(
         self, outlook: Outlook, first: list[Array], ranked: list[Array], random: np.random.Generator
     ) -> Iterator[Array]:
-        """Yield places for the next point. A slot that resumes a trial pays for none of this."""
-        advice = outlook.advice(self._guide) if self._study.priors else None
-        leaders = outlook.leaders
-        if advice:
+        """Yield places for the next point. `first` and `ranked` are the study's own choices.
+
+        It works only when asked, so a slot that resumes a trial pays for none of this.
+        """
+        advice, leaders = None, outlook.leaders
+        if self._study.priors:
+            advice = outlook.advice(self._guide)
             if random.random() < advice.strength:
                 leaders = np.concatenate([leaders, advice.leaders])
-            if self.is_opening and random.random() < _GUIDED_OPENING * advice.strength:
-                first = []
-            yield from (place for place in first if not self._is_a_prior(place))
-            first = []
-        if gap := self._gap(random):
+            is_guided = self.is_opening and random.random() < advice.strength
+            first = [] if is_guided else [place for place in first if not self._is_a_prior(place)]
+        for gap in self._gaps(random):
             drawn = candidates.around(leaders, self.evidence.choices, random)
             gap.move_into(drawn, random)
             places, grounded = self._untried(drawn)
-            is_there = ~np.isnan(grounded[:, gap.column])
-            yield from self._ranked(outlook, advice, places[is_there], grounded[is_there])[:1]
+            if (is_there := gap.holds(grounded)).any():
+                yield self._ranked(outlook, advice, places[is_there], grounded[is_there])[0]
+                break
         yield from first
         if advice:
             drawn = candidates.around(leaders, self.evidence.choices, random)
@@ -138,13 +139,12 @@ class Forecaster:
     def _is_a_prior(self, place: Array) -> bool:
         return any(map(self._guide.has, self._ground(place[None])[1]))
 
-    def _gap(self, random: np.random.Generator) -> gaps.Gap | None:
-        """Return where the next point must go, if a revision opened a part that is untried."""
+    def _gaps(self, random: np.random.Generator) -> list[gaps.Gap]:
+        """Return what a revision opened and is still untried, while there are points to spare."""
         since, left = self.evidence.count - self._earlier, self._planned - self._earlier
-        if not self._earlier or self.is_opening or since >= min(_MOST_FOR_GAPS, left * 2 / 3):
-            return None
-        found = gaps.untried(*self.evidence.around_revision(), self.evidence.choices)
-        return found[random.integers(len(found))] if found else None
+        if not self._earlier or since >= min(_MOST_FOR_GAPS, _SHARE_FOR_GAPS * left):
+            return []
+        return gaps.untried(*self.evidence.around_revision(), self.evidence.choices, random)
 
     def _opening(self) -> Array:
         # Excluded points are not run again, so those that take their turns must lie elsewhere.

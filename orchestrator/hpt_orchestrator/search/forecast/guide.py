@@ -39,7 +39,7 @@ class Guide:
         """By source, from 0 to 1: how well its scores follow its parameters at all."""
 
     def has(self, place: Array) -> bool:
-        """Return whether a row was trained in full at this very place."""
+        """Return whether a row was trained at this very place."""
         return place.tobytes() in self._trained
 
     def means(self, places: Array, aim: Array) -> Array:
@@ -64,7 +64,7 @@ class _Source:
         at = np.array([places.of(row.params) for row in rows])
         trained = np.array([row.trained for row in rows])
         is_unlike = np.array([places.hides_a_difference(row.params) for row in rows])
-        self.trained = {place.tobytes() for place in at[(trained >= 1) & ~is_unlike]}
+        self.trained = {place.tobytes() for place in at[~is_unlike]}
 
         found = np.array([losses(study.objectives, row.values) for row in rows])
         scores = np.array([_scores(column, trained) for column in found.T])
