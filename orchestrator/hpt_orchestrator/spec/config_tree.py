@@ -145,9 +145,11 @@ def _parse_json(config: ConfigFile) -> Node | None:
     try:
         decoder.decode(text)
     except json.JSONDecodeError as error:
+        found = text[error.pos :].partition("\n")[0][:20]
+        advice = "JSON takes plain double quotes, no comments, and no comma after the last item."
         raise InputError(
-            f"{config.name}:{error.lineno}: not valid JSON: {error.msg}. JSON takes plain double "
-            "quotes, no comments, and no comma after the last item."
+            f"{config.name}:{error.lineno}: not valid JSON at {found!r}: {error.msg}. "
+            + ("Remove the Markdown fence." if found.startswith("```") else advice)
         ) from None
     return read(skip(0), 0)
 
