@@ -1,5 +1,6 @@
 """Advice ends a result, and its command does what it says when pasted into a shell."""
 
+import contextlib
 import json
 import re
 import shlex
@@ -16,7 +17,9 @@ from hpt_orchestrator.client.advice import advise
 from hpt_orchestrator.client.study import Study
 from hpt_orchestrator.formats.overrides import Overrides
 from hpt_orchestrator.formats.study_reader import read_file, read_flags
+from hpt_orchestrator.model.records import Version
 from hpt_orchestrator.model.space import Range
+from hpt_orchestrator.model.study import Lineage
 from tests.support.project import OBJECTIVE
 from tests.support.studies import make_study
 from tests.web.stores import MadeUp
@@ -183,6 +186,24 @@ def test_best_away_from_the_edge_gets_no_advice(finished, top):
     assert finished(make_study(parameters={"lr": LR}, trials=12), top) == []
 
 
+@pytest.mark.parametrize(("first_trial", "advised"), [(12, False), (5, True)])
+def test_end_that_was_moved_since_the_best_ran_is_not_advised_again(project, first_trial, advised):
+    old, new = (
+        make_study(parameters={"x": {"min": 0.5, "max": m}}, trials=12) for m in (0.99, 0.995)
+    )
+    made = MadeUp(new)
+    made.record = replace(made.record, lineage=Lineage(version=2))
+    made.changes.versions += [
+        Version(1, old.long_form, 0),
+        Version(2, new.long_form, 1, first_trial),
+    ]
+    for at in range(12):
+        made.add({"x": 0.55 + 0.04 * at}, [at])
+    with contextlib.closing(project.home.open_store()) as store:
+        made.write(store)
+    assert bool(Study(project.client, "s").advice) == advised
+
+
 @pytest.mark.parametrize(
     ("keys", "command"),
     [
@@ -195,9 +216,8 @@ def test_tie_is_sent_to_confirm_unless_it_is_a_confirmation(project, keys, comma
     for x, scores in ((1, [0.5, 0.7]), (2, [0.6, 0.55])):
         for seed, score in enumerate(scores):
             made.add({"x": x, "seed": seed}, [score], repeat=seed)
-    store = project.home.open_store()
-    made.write(store)
-    store.close()
+    with contextlib.closing(project.home.open_store()) as store:
+        made.write(store)
     (advice,) = Study(project.client, "my study").advice
     assert (advice.kind, advice.command) == ("noise", command)
     assert command or "more seeds" in advice.action
