@@ -50,6 +50,7 @@ def marks_for(study: StudyView, troubled: TrialView | None) -> Marks:
     if troubled is not None and troubled.reason is not None:
         verb = "failed" if troubled.state == "failed" else "waits"
         said.append(f"Trial {troubled.number} {verb}: {troubled.reason.message}")
+    said += study.best_warnings
     if said:
         marks[MESSAGE] = " ".join(said)
     if study.best is not None:

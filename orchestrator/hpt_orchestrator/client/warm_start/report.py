@@ -7,17 +7,14 @@ from hpt_orchestrator.client.warm_start.columns import Match, likely_column
 from hpt_orchestrator.client.warm_start.rows import Reading
 from hpt_orchestrator.client.warm_start.table import Table
 from hpt_orchestrator.model.study import Study
-from hpt_orchestrator.model.wording import count, listing
+from hpt_orchestrator.model.wording import count, listing, spans
 
 _MOST_GROUPS = 8
 
 
 def _numbered(noun: str, numbers: Sequence[int]) -> str:
     """Return them as in "rows 2-5 and 9"."""
-    pieces: list[str] = []
-    for _, run in itertools.groupby(enumerate(sorted(numbers)), lambda pair: pair[1] - pair[0]):
-        found = [str(number) for _, number in run]
-        pieces += [f"{found[0]}-{found[-1]}"] if found[2:] else found
+    pieces = spans(sorted(numbers), "-")
     if len(pieces) > 6:
         return f"{count(len(numbers), noun)}: {', '.join(pieces[:5])}, ..."
     return f"{noun}{'s' if numbers[1:] else ''} {listing(pieces)}"
