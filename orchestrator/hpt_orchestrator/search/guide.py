@@ -32,7 +32,6 @@ _MOST_COMPARED = 200
 _UNKNOWN_DISTANCE = 0.2
 _SPREAD = 0.1
 _CHOSEN_ANEW = 0.25
-_DRAWS = 4
 
 
 class Row(NamedTuple):
@@ -94,22 +93,12 @@ class Source:
 
     def draw(self, luck: np.random.Generator) -> dict[str, float]:
         """Return values near one of its best rows, for the parameters that this row has."""
-        for _ in range(_DRAWS):
-            start = self._best[int(len(self._best) * luck.random() ** 2)]
-            # Reflected, so that an edge of the range gets no more than its share.
-            moved = 1 - abs(1 - abs(start + luck.normal(0, _SPREAD, len(start))) % 2)
-            is_anew = luck.random(len(start)) < _CHOSEN_ANEW
-            chosen = np.where(is_anew, luck.random(len(start)), start)
-            drawn = self._values_at(np.where(self._is_choice, chosen, moved))
-            if not any(self._repeats(row, drawn) for row in self.rows):
-                break
-        return drawn
-
-    def _repeats(self, row: Row, drawn: Mapping[str, float]) -> bool:
-        return row.values.keys() == drawn.keys() and all(
-            abs(row.values[name] - value) <= (getattr(self._shapes[name], "step", 0) or 0) / 2
-            for name, value in drawn.items()
-        )
+        start = self._best[int(len(self._best) * luck.random() ** 2)]
+        # Reflected, so that an edge of the range gets no more than its share.
+        moved = 1 - abs(1 - abs(start + luck.normal(0, _SPREAD, len(start))) % 2)
+        is_anew = luck.random(len(start)) < _CHOSEN_ANEW
+        chosen = np.where(is_anew, luck.random(len(start)), start)
+        return self._values_at(np.where(self._is_choice, chosen, moved))
 
     def _values_at(self, place: Array) -> dict[str, float]:
         pairs = zip(self._shapes.items(), place.tolist(), strict=True)

@@ -12,6 +12,7 @@ import random
 import traceback
 import warnings
 from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any
 
@@ -66,6 +67,8 @@ class ObjectSearch:
         self._shapes = {p.name: _shape(p.domain) for p in study.space.parameters if p.searched}
         self._luck = random.Random(seed)
         self._name = study.sampler.options.get("object")
+        # Always the same one, since a sampler may keep its state by thread, as AutoSampler does.
+        self._thread = ThreadPoolExecutor(1, "sampler")
         self._params: list[Params] = []
         self._optuna: optuna.Study | None = None
         self._open: dict[int, FrozenTrial] = {}
@@ -82,25 +85,31 @@ class ObjectSearch:
 
     def propose(self, fixed: Params, find: Callable[[Params], int | None]) -> Params | None:
         """Return a new point with these values. `find` gives the number of one that is not new."""
+        return self._thread.submit(self._propose, fixed, find).result()
+
+    def review(self) -> None:
+        """Tell the sampler how its points have ended."""
+        if self._optuna is not None:
+            self._thread.submit(self._review, self._optuna).result()
+
+    @property
+    def has_failed(self) -> bool:
+        return self.ending is not None and self.ending.code is Cause.SAMPLER_FAILED
+
+    def _propose(self, fixed: Params, find: Callable[[Params], int | None]) -> Params | None:
         with self._guarded():
             study = self._optuna = self._optuna or self._begin()
             self._catch_up(study)
             params = self._new_point(study, fixed, find)
-            if params is None and not fixed:
+            if params is None and not fixed and not self.has_failed:
                 how = "stopped it" if study._stop_flag else "proposed no new point that may run"
                 self.ending = Reason(Cause.SPACE_EXHAUSTED, f"Its {self._name} {how}.")
             return params
         return None
 
-    def review(self) -> None:
-        """Tell the sampler how its points have ended."""
-        if self._optuna is not None:
-            with self._guarded():
-                self._catch_up(self._optuna)
-
-    @property
-    def has_failed(self) -> bool:
-        return self.ending is not None and self.ending.code is Cause.SAMPLER_FAILED
+    def _review(self, study: optuna.Study) -> None:
+        with self._guarded():
+            self._catch_up(study)
 
     @contextlib.contextmanager
     def _guarded(self) -> Iterator[None]:
@@ -126,6 +135,7 @@ class ObjectSearch:
             sampler=sampler,
             pruner=optuna.pruners.NopPruner(),
         )
+        study._thread_local.in_optimize_loop = True  # Or else `study.stop()` raises.
         # These would pass over a point that looks as if it had run.
         borrows = not isinstance(sampler, _EXHAUSTIVE)
         # It could not tell the scales of two sources apart.
@@ -214,7 +224,6 @@ class ObjectSearch:
     def _tell(
         self, study: optuna.Study, number: int, state: OptunaState, values: list[float] | None
     ) -> None:
-        study._thread_local.in_optimize_loop = True  # Or else `study.stop()` raises.
         study.tell(number, values if state is OptunaState.COMPLETE else None, state)
 
     def _new_point(
@@ -241,7 +250,6 @@ class ObjectSearch:
         return None
 
     def _draw(self, study: optuna.Study, fixed: Params) -> tuple[optuna.Trial, Params]:
-        study._thread_local.in_optimize_loop = True
         if fixed:
             # Not by `enqueue_trial`, where it would wait behind the sampler's own.
             trial_id = study._storage.create_new_trial(study._study_id)

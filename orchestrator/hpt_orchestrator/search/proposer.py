@@ -3,6 +3,7 @@
 import hashlib
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import Any, Protocol
 
 from optuna.samplers import BaseSampler
@@ -135,14 +136,27 @@ class Proposer:
         """Yield the sampler's points. Those in the regions come only after others have been tried.
 
         Some samplers cannot learn a region: CMA-ES draws choices at random, and all start so.
+        A warm start's rows are put off likewise, since their results are known.
         """
         points, put_off = self._completions(number, {}), []
         for params in itertools.islice(points, _SAMPLER_DRAWS + _RANDOM_DRAWS):
-            if any(region.holds(params) for region in regions):
+            if self._key(params) in self._known or any(one.holds(params) for one in regions):
                 put_off.append(params)
             else:
                 yield params
         yield from itertools.chain(put_off, points)
+
+    @cached_property
+    def _known(self) -> set[str]:
+        priors = self._study.priors if self._kind.learns else None
+        return {self._key(retyped(self._space, prior.params)) for prior in priors or ()}
+
+    def _key(self, params: Params) -> str:
+        """A prior may lack the constants and the derived values."""
+        held = (p for p in self._space.parameters if p.is_active(params))
+        constant = {p.name: p.domain.value_at(0) for p in held if not p.searched}
+        names = (p.name for p in self._space.parameters if p.name in params)
+        return identity(constant | {name: params[name] for name in names})
 
     def _completions(self, number: int, fixed: Params) -> Iterator[Params]:
         """Yield points that agree with `fixed`: the sampler's, then random ones, then any."""
