@@ -11,6 +11,7 @@ import json
 import linecache
 import os
 import pickle
+import re
 import sys
 import threading
 import traceback
@@ -23,6 +24,7 @@ from hpt._returned import Reported
 _NAMED = (inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY)
 _POSITIONAL = (inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.POSITIONAL_ONLY)
 _NUMBERS_AND_TEXT = (int, float, bool, str, "int", "float", "bool", "str")
+_OWN_FILE = re.compile(r"\brunpy(>|\.py)$|/hpt/_function\.py$")
 _CALL_AGAIN = "Call create_study with the function again."
 
 
@@ -89,15 +91,33 @@ def _load(path: str) -> Any:
     return function
 
 
+def _params_for(signature: inspect.Signature) -> dict[str, Any]:
+    """Return the trial's parameters, and tell hpt which names the function can take."""
+    arguments, reporter = signature.parameters, _calls._reporter
+    if not arguments:
+        return {}  # It calls hpt.params() itself.
+    if reporter is None:
+        return _calls.params()
+    names = reporter.environment.params
+    if takes_dict(signature, names) or any(
+        one.kind is one.VAR_KEYWORD for one in arguments.values()
+    ):
+        return reporter.read_params([])
+    return reporter.read_params([*arguments, *(n for n in names if keyword_of(signature, n) != n)])
+
+
+def _print_error(kind: type[BaseException], error: BaseException, frames: Any) -> None:
+    """Start at the user's code. The interpreter's own hook would not find a cell's lines."""
+    while frames.tb_next and _OWN_FILE.search(frames.tb_frame.f_code.co_filename):
+        frames = frames.tb_next
+    traceback.print_exception(kind, error, frames)
+
+
 def main() -> None:
-    # The interpreter's own hook reads source lines from the disk alone.
-    sys.excepthook = traceback.print_exception
+    sys.excepthook = _print_error
     reported = Reported(_calls._reporter)
     function = _load(sys.argv.pop(1))
-    if inspect.signature(function).parameters:
-        reported.conclude(call(function, _calls.params()))
-    else:
-        reported.conclude(function())
+    reported.conclude(call(function, _params_for(inspect.signature(function))))
 
 
 if __name__ == "__main__":

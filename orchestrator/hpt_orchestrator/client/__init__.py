@@ -10,10 +10,19 @@ from typing import TYPE_CHECKING, Any
 from hpt_orchestrator.model.errors import HptError, InputError, NotFoundError, UnavailableError
 
 if TYPE_CHECKING:
-    from hpt_orchestrator.client.entry_points import create_study, list_studies, load_study
+    from hpt_orchestrator.client.comparison import Comparison
+    from hpt_orchestrator.client.confirming.answer import Answer
+    from hpt_orchestrator.client.entry_points import (
+        compare_studies,
+        create_study,
+        list_studies,
+        load_study,
+    )
     from hpt_orchestrator.client.study import Study, StudyFailedError, Trial
 
 __all__ = [
+    "Answer",
+    "Comparison",
     "HptError",
     "InputError",
     "NotFoundError",
@@ -21,6 +30,7 @@ __all__ = [
     "StudyFailedError",
     "Trial",
     "UnavailableError",
+    "compare_studies",
     "create_study",
     "list_studies",
     "load_study",
@@ -28,6 +38,9 @@ __all__ = [
 
 # Every command imports this package, and must not pay for these.
 _MODULES = {
+    "Answer": "confirming.answer",
+    "Comparison": "comparison",
+    "compare_studies": "entry_points",
     **dict.fromkeys(("create_study", "list_studies", "load_study"), "entry_points"),
     **dict.fromkeys(("Study", "StudyFailedError", "Trial"), "study"),
 }

@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from hpt_orchestrator.client import amending, background, connection
+from hpt_orchestrator.client import amending, background, comparison, connection
 from hpt_orchestrator.client.client import Client
 from hpt_orchestrator.client.functions.saved import SavedFunction
 from hpt_orchestrator.client.pickling import Pickler, by_value
@@ -129,6 +129,17 @@ def list_studies(
     """Return every study, in the order of their names."""
     client = _connect(server, token, home, db)
     return [Study(client, view.name, _home(home, db), _server(server)) for view in client.studies()]
+
+
+def compare_studies(
+    *names: str,
+    server: str | None = None,
+    token: str | None = None,
+    home: PathLike | None = None,
+    db: str | None = None,
+) -> comparison.Comparison:
+    """Return what `hpt compare` shows: each study's best and cost, and what differs."""
+    return comparison.compare(_connect(server, token, home, db), names)
 
 
 def _sources(given: PathLike | Study | Sequence[PathLike | Study] | None) -> list[str]:

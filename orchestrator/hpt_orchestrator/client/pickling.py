@@ -2,12 +2,13 @@
 
 import contextlib
 import functools
+import marshal
 import os
 import sys
 import threading
 import traceback
 from collections.abc import Iterator
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any
 
 import cloudpickle
@@ -16,6 +17,7 @@ from hpt import _function
 from hpt_orchestrator.client.own_modules import is_installed, source_of
 
 _LOCKS = (type(threading.Lock()), type(threading.RLock()))
+_SHARED_GENERATORS = (("random", "_inst"), ("numpy.random.mtrand", "_rand"))
 _CACHED = type(functools.cache(len))
 
 
@@ -23,6 +25,12 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     """Use it inside `by_value`."""
 
     def reducer_override(self, obj: Any) -> Any:
+        if type(obj) is CodeType:  # cloudpickle drops its file's name, which tracebacks need.
+            return marshal.loads, (marshal.dumps(obj),)
+        # `from random import random` is a method of one. A copy would ignore the trial's seed.
+        for module, name in _SHARED_GENERATORS:
+            if obj is getattr(sys.modules.get(module), name, self):
+                return getattr, (sys.modules[module], name)
         if type(obj) in _LOCKS:
             return _function.new_lock, (type(obj) is _LOCKS[1],)
         if type(obj) is _CACHED and super().reducer_override(obj.__wrapped__) is not NotImplemented:

@@ -7,7 +7,8 @@ from hpt_orchestrator.model.study import Study
 
 FOLDER = "functions"
 """In the state folder. Studies of one function share its file."""
-_RUNNER = ("-m", "hpt._function")
+MODULE = "hpt._function"
+_RUNNER = ("-m", MODULE)
 _STUDY_DIR = "{{study.dir}}"
 
 
@@ -22,6 +23,6 @@ def command_for(python: str, file: Path, study_dir: str, project: Path) -> list[
 
 def file_of(study: Study) -> Path | None:
     """Return the file of the study's function, if it has one."""
-    if len(study.command) != 4 or study.command[1:3] != _RUNNER:
+    if len(study.command) != 4 or tuple(study.command[1:3]) != _RUNNER:
         return None
     return Path(study.command[3].replace(_STUDY_DIR, study.dir))

@@ -9,19 +9,22 @@ import hashlib
 import io
 import linecache
 import pickle
+import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from types import CodeType, FunctionType, ModuleType
-from typing import Any
+from typing import Any, TypeVar
 
 from hpt_orchestrator.client.own_modules import codes_in, imports_of
 from hpt_orchestrator.client.pickling import Pickler
 
 _PLAIN = (type(None), bool, int, float, complex, str)
 _OF_CODE = ("code", "names", "varnames", "freevars", "argcount", "kwonlyargcount", "consts")
-# These say where a thing was defined, or are caches.
-_INCIDENTAL = {"__file__", "__doc__", "__firstlineno__", "__slotnames__", "_abc_impl"}
-_INCIDENTAL |= {"__dict__", "__weakref__", "__annotate_func__", "__annotations_cache__"}
+# These say where a thing was defined, or are derived from the rest and hold addresses.
+_INCIDENTAL = re.compile(
+    r"__(file|doc|firstlineno|slotnames|dict|weakref|annotate_func|annotations_cache)__"
+    r"|_abc_impl|__pydantic_(?!fields__)\w+"
+)
 
 
 class Fingerprint:
@@ -72,6 +75,8 @@ class Fingerprint:
         if isinstance(thing, ModuleType):
             self.modules.add(thing.__name__)
             return [thing.__name__.encode()]
+        if kind is TypeVar:
+            return [thing.__name__.encode()]
         reduced = self._pickler.reducer_override(thing)
         if isinstance(thing, FunctionType | type):
             return self._defined(thing, is_sent=reduced is not NotImplemented)
@@ -103,7 +108,7 @@ class Fingerprint:
         return [*map(self.of, settings), *self._variables(variables)]
 
     def _variables(self, variables: Mapping[str, Any]) -> Iterator[bytes]:
-        for name in sorted(variables.keys() - _INCIDENTAL):
+        for name in sorted(name for name in variables if not _INCIDENTAL.fullmatch(name)):
             self.trail.append(name)
             yield name.encode() + self.of(variables[name])
             self.trail.pop()
