@@ -132,7 +132,7 @@ def test_file_reads_the_same_however_it_was_saved(read, saved):
         ("parameters:\n  args: 1", 5, "kept for a placeholder"),
         ("parameters:\n  a: [x]\n  b: {value: 1, when: {a: y}}", 6, "not a value of a"),
         ("parameters:\n  a: {value: 1, when: {a: 1}}", 5, "in a circle"),
-        ("parameters: {lr: [1, 2]}\npoints:\n- {lr: 3}", 6, "3 is not a value of lr"),
+        ("parameters: {lr: [1, 2]}\npoints:\n- {lr: a}", 6, "'a' is not a value of lr"),
         ("parameters: {rate: [1, 2]}\npoints:\n- {rat: 1}", 6, "Did you mean rate?"),
         ("points:\n- {a: 1}\n- {a: 1}", 6, "repeats an earlier point"),
         ("sampler: grid\nparameters:\n  p: {min: 0.0, max: 1.0}", 6, "Give it a step"),

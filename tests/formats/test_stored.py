@@ -55,7 +55,7 @@ def test_corpus_study_reads_back_from_its_long_form(check, name):
         ({"require": ["x > 5"]}, lambda study: study.space.size == 0),
         ({"require": ["x > 1" + " and x > 1" * 50]}, lambda study: study.space.size == 1),
         ({"repeats": {"seed": [1, 1]}}, lambda study: len(study.space.repeats) == 2),
-        ({"points": [{"x": 7}]}, lambda study: study.space.points == ({"x": 7},)),
+        ({"points": [{"x": "a"}]}, lambda study: study.space.points == ({"x": "a"},)),
         ({"collect": {"regex": "("}}, lambda study: study.collectors[0].pattern == "("),
         ({"sampler": {"name": "tpe", "old": 1}}, lambda study: study.sampler.options == {"old": 1}),
         (
