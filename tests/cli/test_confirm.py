@@ -6,8 +6,7 @@ import pytest
 from rich.console import Console
 
 from hpt_orchestrator.cli import comparison, output
-from hpt_orchestrator.client import InputError, load_study
-from hpt_orchestrator.client.comparison import compare
+from hpt_orchestrator.client import InputError, compare_studies, load_study
 from tests.support.project import Project
 
 SCRIPT = """
@@ -110,7 +109,7 @@ def test_served_study_is_confirmed_on_its_service_and_compared(project):
 def test_comparison_fits_a_narrow_terminal_and_ranks_only_like_with_like(searched, capsys):
     other = "a-study-with-a-long-name-and-another-objective"
     searched.run("--name", other, "--minimize", "score", "--pruner", "none", "-p", "x=9")
-    found = compare(searched.client, ["s", "s-confirm", other])
+    found = compare_studies("s", "s-confirm", other, home=searched.home.path)
     assert sorted(study.rank for study in found.studies[:2]) == [1, 2]
     assert found.studies[2].rank is None and found.studies[1].best.interval
     with pytest.MonkeyPatch.context() as patch:
