@@ -136,3 +136,14 @@ def test_with_repeats_it_names_the_trial_and_an_empty_folder_is_only_a_warning(p
     assert "Its checkpoint folder is empty" in said
     assert not (project.folder / "out/checkpoints").exists()
     assert json.loads((project.folder / "out/params.json").read_text()) == {"x": 5}
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_discarded_checkpoint_is_an_error_that_names_the_cause(project, monkeypatch):
+    project.study(SAVES, parameters={"x": [1, 2]}, checkpoints={"keep": 1})
+    project.run()
+    monkeypatch.chdir(project.folder)
+    study = load_study("s")
+    study.exclude(study.best_trial.number)
+    with pytest.raises(HptError, match=r"`checkpoints\.keep` removed its folder"):
+        study.save_best("out")
