@@ -31,7 +31,9 @@ def test_own_sampler_runs_the_study_and_commands_work_without_it(project, monkey
     said = project.hpt("retry", "s", 0, expect=2).output
     assert "Counting is an object in a Python program" in " ".join(said.split())
     study.stop()
+    (file,) = (project.home.path / "functions").iterdir()
     study.delete()
+    assert not file.exists()
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from concurrent.futures import Future
 from dataclasses import replace
 
 from hpt_orchestrator.backends.interface import Backend
-from hpt_orchestrator.engine import exclusion, halt, reserve, resume
+from hpt_orchestrator.engine import exclusion, function_files, halt, reserve, resume
 from hpt_orchestrator.engine.lease import has_live_owner, shown_state, this_process
 from hpt_orchestrator.engine.reports import collection
 from hpt_orchestrator.engine.reports.intake import Answer, Batch
@@ -182,7 +182,9 @@ class Orchestrator:
         self._store.raise_if_read_only()
         self.stop_study(name)
         with self._lock_of(name):
-            stored = self._stored(name)
+            with self._store.snapshot() as snapshot:
+                stored = snapshot.study(name)
+                functions = function_files.only_used_by(snapshot, stored, self.site.home)
             try:
                 with self._holding(stored) as lease:
                     self._remove_from_backend(stored.record)
@@ -191,6 +193,9 @@ class Orchestrator:
                 self._delete_on_full_disk(stored.record)
             self._runners.pop(stored.record.uid, None)
             self._leases.pop(stored.id, None)
+        for file in functions:
+            with contextlib.suppress(OSError):
+                file.unlink()
         self.site.home.remove_study_folder(stored.record)
 
     def leave(self, how: Leave) -> None:
