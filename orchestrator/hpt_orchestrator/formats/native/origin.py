@@ -16,6 +16,8 @@ class Origin(Block):
     study: str = Field(description="The study whose best points these are.")
     code: str = Field("", description="A digest of the source files, if the command saw them.")
     prefix: Whole = Field(0, description="The digits that it put before {{trial.number}}.")
+    used: list[Whole] = Field([], description="The repeats that the search had run, from 0.")
+    scores: list[list[float]] = Field([], description="What each point scored in the search.")
 
 
 def long_form(document: Document, value: Any) -> dict[str, Any]:
