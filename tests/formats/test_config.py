@@ -32,6 +32,12 @@ def test_text_travels_in_the_long_form_and_through_convert(read, check, tmp_path
         assert again.long_form == study.long_form
 
 
+@pytest.mark.parametrize("inner", ["args: {lr: [1, 2]}", "steps: [1, 2]"])
+def test_nesting_copied_from_the_file_is_told_how_to_write_a_group(read, inner):
+    with pytest.raises(InputError, match=f"write optimizer.{inner.partition(':')[0]}, or"):
+        read(f"{{optimizer: {{{inner}}}}}")
+
+
 def test_service_reads_no_file(tmp_path):
     (tmp_path / "base.yaml").write_text(BASE)
     spec = json.dumps({"name": "s", "command": COMMAND, "config": "base.yaml"})
@@ -78,6 +84,10 @@ def test_edit_of_the_file_is_a_change_of_the_recipe(read):
         ({"parameters": "{optimizer.lr: 1}", "content": BASE + "top: *lr"}, "repeats it as *lr"),
         ({"command": "python train.py base.yaml"}, "Pass {{trial.config}} in the command"),
         ({"content": "out: '{{trial.checkpoint_dir}}'"}, "is not filled in inside base.yaml"),
+        ({"parameters": "{model: 'a/{{trial.checkpoint_dir}}'}"}, 'workdir: "{{trial.checkp'),
+        ({"parameters": "{model: [[a, '{{trial.number}}']]}"}, "model: {{trial.number}} is not"),
+        ({"parameters": "{model: 'a{{betas.0}}', betas.0: 1}"}, "model: {{betas.0}} is not filled"),
+        ({"command": "[python, -m, hpt._function, f]"}, 'env: {CONFIG: "{{trial.config}}"}'),
     ],
 )
 def test_warning(read, keys, said):

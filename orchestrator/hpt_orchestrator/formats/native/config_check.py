@@ -1,13 +1,13 @@
 """Holds a study's parameters against its config file, before anything runs."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 from hpt_orchestrator.formats import config_file, config_names
 from hpt_orchestrator.formats.config_names import Place
 from hpt_orchestrator.formats.native.config import KEY
-from hpt_orchestrator.model import placeholders
+from hpt_orchestrator.model import function_file, placeholders
 from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.model.space import Range, Space, identity
 from hpt_orchestrator.model.study import ConfigFile, Study
@@ -44,12 +44,27 @@ def check(document: Document, study: Study) -> list[str]:
     warnings = list(itertools.islice(about_names(), _MOST_WARNINGS))
     if not is_passed and "command" not in study.needs:
         advice = f"Pass {_PLACEHOLDER} in the command, where the script takes {config.name}."
+        if function_file.file_of(study):
+            advice = f'Add env: {{CONFIG: "{_PLACEHOLDER}"}}, and have the function read that file.'
         warnings.append(document.describe(KEY, f"no trial is told where its copy is. {advice}"))
-    for name in dict.fromkeys(placeholders.names_in([config.text])):
-        if name in placeholders.BUILT_IN and "." in name:
-            said = f"{{{{{name}}}}} is not filled in inside {config.name}. Pass it in the command."
-            warnings.append(document.describe(KEY, said))
-    return warnings
+    own = {name for name in placeholders.BUILT_IN if "." in name}
+    warnings += _unfilled(document, KEY, config, config.text, own)
+    in_values = (
+        _unfilled(document, _path(document, name), config, identity(values[name]), {*own, *values})
+        for name in written
+    )
+    return [*warnings, *itertools.islice(itertools.chain.from_iterable(in_values), _MOST_WARNINGS)]
+
+
+def _unfilled(
+    document: Document, path: Path, config: ConfigFile, text: str, known: Collection[str]
+) -> Iterator[str]:
+    """Values are data, so all trials would share one folder with braces in its name."""
+    for name in dict.fromkeys(name for name in placeholders.names_in([text]) if name in known):
+        said = f"{{{{{name}}}}} is not filled in inside {config.name}. Pass it in the command"
+        if name == "trial.checkpoint_dir":
+            said += f', or write a relative path here and set workdir: "{{{{{name}}}}}"'
+        yield document.describe(path, f"{said}.")
 
 
 def _values(space: Space) -> dict[str, list[Any]]:

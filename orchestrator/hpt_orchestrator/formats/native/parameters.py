@@ -23,6 +23,7 @@ from hpt_orchestrator.spec.fields import Block, Number, one_of
 
 MAX_BRANCHES = 20_000
 _LARGEST_EXACT = 2**53  # Optuna holds every value as a float.
+_TAKE_SEVERAL = ("choices", "value", "values", "options", "range", "when")
 _TYPES = ("float", "int", "categorical", "constant", "derived", "listed")
 _SCALES = {
     **dict.fromkeys(("true", "yes", "on", "1"), True),
@@ -136,7 +137,14 @@ def _refuse_bare_group(document: Document, name: str, value: Any) -> None:
     if not value or not isinstance(value, dict):
         return
     known = [*AnyParameter.model_fields, *AnyParameter.called_elsewhere]
-    if not any(nearest(key, known) or ":" in key for key in value):
+
+    def is_own(key: str) -> bool:
+        near = nearest(key, known)
+        # `args: {lr: ...}` is no misspelt `arg`, which takes a single value.
+        fits = near in _TAKE_SEVERAL or not isinstance(value[key], dict | list)
+        return key in known or ":" in key or (near is not None and fits)
+
+    if not any(map(is_own, value)):
         first = next(iter(value))
         raise document.error(
             ("parameters", name, first),
