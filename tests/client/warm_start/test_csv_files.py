@@ -49,6 +49,9 @@ SAVED = {
     "joined files": CLEAN.replace("0.05", "lr,batch_size,act,val_acc\n0.05"),
     "summary": "run,lr,batch_size,act,val_acc\na,0.001,64,relu,.91\nb,5e-2,1024,gélu,.855\n"
     "Average,0.0255,544,,0.8825\n",
+    "Optuna's two rows of header": ",number,value,params,params,params,user_attrs,state\n"
+    ",,,act,batch_size,lr,val_acc,\n0,0,0.91,relu,64,0.001,0.91,COMPLETE\n"
+    "1,1,,relu,32,0.1,0.1,FAIL\n2,2,0.855,gélu,1024,0.05,0.855,COMPLETE\n",
     "W&B": '"Name","State","Notes","Runtime","act","batch_size","lr","_step","val/acc"\n'
     '"a-1","finished","two\nlines","31","relu","64","0.001","9","0.91"\n'
     '"a-2","crashed","-","2","relu","32","0.1","1","0.1"\n'

@@ -218,7 +218,7 @@ def _by_place(
         reported = _offered(column for column in table.columns if column.role == "metric")
         raise InputError(
             f"its trials never reported {metric}. They reported {reported or 'nothing'}. If one "
-            f"is the same under another name: {_in_a_csv(table).lower()} its column {metric}."
+            f"is the same under another name, rename its column in a CSV export to {metric}."
         )
     if len(places) == len(objectives) and places[index] in free:
         return places[index]

@@ -18,6 +18,7 @@ _SPREADSHEET_ROWS = 1 << 20
 """A spreadsheet may save this many, most of them empty."""
 _LONGEST_LINE = 1 << 20
 _END = "\ufffe"  # Not a character, so no file has it.
+_OPTUNA_GROUPS = ("params", "user_attrs", "system_attrs", "value", "values")
 # As hpt, Optuna's data frame and its dashboard write them, in that order.
 _PARAMETER = re.compile(r"(?:params\.|params_|param |config[./])(.+)", re.IGNORECASE)
 _METRIC = re.compile(r"(?:metrics\.|user_attrs_|userattribute |summary\.)(.+)", re.IGNORECASE)
@@ -32,14 +33,15 @@ def read_csv(text: str, names: Collection[str], notes: Sequence[str] = ()) -> Ta
         raise InputError("is not a text file. Save it as CSV.")
     wanted = {folded(name) for name in names}
     separator, start = _find_header(text, wanted)
-    records = itertools.islice(enumerate(_records(text, separator), 1), start, None)
-    _, header = next(records)
+    records = enumerate(_records(text, separator), 1)
+    *titles, names_row = (cells for _, cells in itertools.islice(records, start + 1))
+    header = _joined(titles[-1], names_row) if titles and "params" in titles[-1] else names_row
     if len(header) > MOST_COLUMNS:
         raise InputError(f"has {len(header):,} columns; the limit is {MOST_COLUMNS:,}.")
     found = []
     for number, cells in records:
         # Files that were joined repeat their header.
-        if any(cells) and cells != header:
+        if any(cells) and cells != names_row:
             found.append((number, cells))
         if len(found) > MOST_PRIORS or number > _SPREADSHEET_ROWS:
             raise InputError(
@@ -93,6 +95,14 @@ def _find_header(text: str, wanted: Collection[str]) -> tuple[str, int]:
     if faults and best[0] < 1:
         raise faults[0]
     return found
+
+
+def _joined(above: Sequence[str], below: Sequence[str]) -> list[str]:
+    """Optuna's `multi_index=True` puts state and value in one row, and parameters in the next."""
+    pairs = itertools.zip_longest(above, below, fillvalue="")
+    return [
+        f"{top}_{name}" if name and top in _OPTUNA_GROUPS else name or top for top, name in pairs
+    ]
 
 
 def _column(header: str) -> Column:
