@@ -9,6 +9,7 @@ from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.model.space import Space
 from hpt_orchestrator.model.wording import is_near_miss, listing, nearest
 
+_FOR_A_DICT = ("p", "params", "parameters", "hp", "hparams", "c", "cfg", "config", "args")
 _WAYS = "Give it an argument for each parameter, or one for a dict of them all."
 
 
@@ -57,19 +58,24 @@ def _fault(signature: inspect.Signature, used: set[str], space: Space) -> str | 
         for one in arguments
         if one.default is one.empty and one.kind not in (one.VAR_POSITIONAL, one.VAR_KEYWORD)
     ]
+    rest = next((one.name for one in arguments if one.kind is one.VAR_KEYWORD), None)
     if takes_dict(signature, names):
         first = arguments[0].name
         if used & {"suggest_float", "suggest_int", "suggest_categorical"}:
             return f"asks an Optuna trial for values. State them in the spec's parameters. {_WAYS}"
         near = [name for name in names if is_near_miss(first, name)]
-        if near and first not in ("p", "params", "hp", "c", "cfg", "config", "args"):
+        if near and first not in _FOR_A_DICT:
             return f"has no argument {near[0]}. If that is {first}, give both the same name."
+        if rest and first not in _FOR_A_DICT:
+            return (
+                f"could take the parameters as a dict in {first}, or by name in {rest}. For a "
+                f"dict, call it params. Otherwise give {first} a value with functools.partial."
+            )
         if needed in ([], [first]):
             return None
     taken = {keyword_of(signature, name) for name in names}
     by_keyword = [one.name for one in arguments if one.kind is not one.POSITIONAL_ONLY]
-    takes_any = any(one.kind is one.VAR_KEYWORD for one in arguments)
-    if unknown := [name for name in sorted(taken) if name not in by_keyword and not takes_any]:
+    if unknown := [name for name in sorted(taken) if name not in by_keyword and not rest]:
         near_one = nearest(unknown[0], set(by_keyword) - taken)
         hint = f"If {unknown[0]} is its {near_one}, give both the same name." if near_one else _WAYS
         return f"cannot take {listing(unknown, 'or')} by name. {hint}"
