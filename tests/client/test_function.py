@@ -37,7 +37,7 @@ create_study(SPEC, function=train).wait()
 """
 
 
-def tune(project, choices, edit=lambda text: text):
+def tune(project, choices, edit=lambda text: text, said=""):
     spec = {
         "name": "s",
         "objective": OBJECTIVE,
@@ -49,13 +49,14 @@ def tune(project, choices, edit=lambda text: text):
     done = subprocess.run(
         [sys.executable, "tune.py"], cwd=project.folder, env=project.env, capture_output=True
     )
-    assert (done.returncode, done.stdout, done.stderr) == (0, b"started\n", b"")
+    assert (done.returncode, done.stdout) == (0, b"started\n")
+    assert said in done.stderr.decode()
     return load_study("s", home=project.home.path)
 
 
 def test_function_is_tuned_resumed_copied_and_edited(project, tmp_path_factory):
     (project.folder / "shared.py").write_text("def offset():\n    return 0\n")
-    study = tune(project, [3, 2, 0])
+    study = tune(project, [3, 2, 0], said="so this one is new")
     assert project.states() == ["succeeded", "failed", "pruned"] and study.best_value == 3
     reason = study.trials[1].reason
     assert "ZeroDivisionError" in reason.message and "ratio = 1 / (x - 2)" in reason.log_tail
@@ -67,11 +68,12 @@ def test_function_is_tuned_resumed_copied_and_edited(project, tmp_path_factory):
     copy.env = project.env
     shutil.copytree(project.folder, copy.folder)
     (project.folder / "shared.py").write_text("raise SystemExit('the original')")
-    study = tune(copy, [3, 2, 0, 4], lambda text: f"# A comment.\n\n{text}")
+    revised = "Revised. Version 2 changes:\n  x: was one of 3, 2, 0; now one of 3, 2, 0, 4\n"
+    study = tune(copy, [3, 2, 0, 4], lambda text: f"# A comment.\n\n{text}", revised)
     assert (study.best_value, study.warnings, study.best_warnings) == (4, [], [])
     assert study.exclude(outdated=True) == []
 
-    study = tune(copy, [3, 2, 0, 4], lambda text: text.replace("(x - 2)", "(x + 2)"))
+    study = tune(copy, [3, 2, 0, 4], lambda text: text.replace("(x - 2)", "(x + 2)"), "Version 3")
     assert study.trials[1].value == 2 and study.best_warnings
     assert study.exclude(outdated=True) == [0, 2, 3]
 

@@ -6,6 +6,7 @@ import socket
 import types
 
 import numpy as np
+import optuna
 import pytest
 
 import hpt
@@ -29,6 +30,7 @@ DOTTED = {"optimizer.lr": [1, 2]}
         (lambda *, lr, **others: (lr, others), PLAIN, (1, {"depth": 3})),
         (lambda params: params, PLAIN, {"lr": 1, "depth": 3}),
         (lambda config=None, verbose=True: config, PLAIN, {"lr": 1, "depth": 3}),
+        (lambda params, **others: params, PLAIN, {"lr": 1, "depth": 3}),
         (lambda lr: lr, {"lr": [1, 2]}, 1),
         (functools.partial(lambda data, lr, depth: data + lr, 10), PLAIN, 11),
         (lambda kind, rate=None: (kind, rate), BRANCHED, ("a", 1)),
@@ -65,6 +67,7 @@ def connected():
         (lambda data, lr, depth: 0, {}, "needs data, which the study does not give"),
         (lambda kind, rate: 0, {"parameters": BRANCHED}, "rate, which not every point has"),
         (lambda trial: trial.suggest_float("lr", 0, 1), {}, "asks an Optuna trial"),
+        (lambda callbacks=None, **given: 0, {}, "as a dict in callbacks, or by name in given"),
         (0.5, {}, "without calling it"),
         (generator, {}, "async or a generator"),
         (connected(), {}, "uses connection, which cannot be sent"),
@@ -76,6 +79,11 @@ def test_function_that_cannot_run_is_refused_before_any_trial(function, keys, sa
     with pytest.raises(InputError, match=said):
         create_study(spec, function=function, home=tmp_path / "state")
     assert not (tmp_path / "state").exists()
+
+
+def test_optuna_study_as_a_warm_start_is_told_how_to_name_it(tmp_path):
+    with pytest.raises(InputError, match=r"not optuna\.study\.study\.Study.*optuna\.db#name"):
+        create_study({}, warm_start=optuna.create_study(), home=tmp_path)
 
 
 CELL = """

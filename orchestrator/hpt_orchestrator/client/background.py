@@ -14,16 +14,22 @@ import pickle
 import select
 import subprocess
 import sys
+import time
 from collections.abc import Collection
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from hpt_orchestrator.client.views import EventView
 from hpt_orchestrator.engine.home import Home
 from hpt_orchestrator.formats.stored import read_stored
 from hpt_orchestrator.model import errors
 from hpt_orchestrator.model.priors import Prior
 from hpt_orchestrator.model.study import Source, Study
 from hpt_orchestrator.search.samplers import kind_of, objects
+
+if TYPE_CHECKING:
+    from hpt_orchestrator.store.store import Store
 
 # It must import what we did, whatever the program has done to sys.path.
 _PROGRAM = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import run; run()"
@@ -45,8 +51,8 @@ def start(
     again: Collection[int] = (),
     frozen: bool = False,
     sampler: bytes | None = None,
-) -> None:
-    """Return once the study runs, or raise what kept it from running.
+) -> list[EventView]:
+    """Return the events of its start once the study runs, or raise what kept it from running.
 
     If `frozen`, it keeps the folder that it was sent with. `sampler` is a pickle.
     """
@@ -89,14 +95,23 @@ def start(
             f"The orchestrator ended as it started, with exit code {process.wait()}. "
             "What it printed is on standard error."
         )
-    if refusal := json.loads(answer):
-        raise getattr(errors, refusal["kind"], errors.HptError)(refusal["message"])
+    said = json.loads(answer)
+    if isinstance(said, dict):
+        raise getattr(errors, said["kind"], errors.HptError)(said["message"])
     if sampler is not None:
         _samplers[home, study.name] = sampler
+    return [EventView(**event) for event in said]
 
 
 def sampler_of(study: Study, home: Home) -> bytes | None:
     return _samplers.get((home, study.name)) if kind_of(study.sampler).is_object else None
+
+
+def events_since(store: "Store", name: str, since: float) -> list[EventView]:
+    """A watch would not do: its first update holds only a long study's oldest events."""
+    with store.snapshot() as snapshot:
+        events = snapshot.events(snapshot.study(name).id)
+    return [EventView(one.time, one.level, one.message) for one in events if one.time >= since]
 
 
 def _let_go(process: "subprocess.Popen[bytes]") -> None:
@@ -117,10 +132,10 @@ def _end_all() -> None:
             process.wait()
 
 
-def _answer(error: errors.HptError | None) -> None:
-    refusal = error and {"kind": type(error).__name__, "message": str(error)}
+def _answer(said: object) -> None:
+    """A dict is a refusal, and a list holds events."""
     with contextlib.suppress(BrokenPipeError), open(1, "w", closefd=False) as pipe:
-        print(json.dumps(refusal), file=pipe)
+        print(json.dumps(said), file=pipe)
 
 
 def _hold_sampler(pickled: bytes) -> None:
@@ -155,11 +170,13 @@ def run() -> None:
                 _hold_sampler(base64.b64decode(request["sampler"]))
             archive = None if request["frozen"] else pack(study, home)
             embedded = stack.enter_context(embed(home, listening, only_study=study.name))
+            since = time.time()
             runner = embedded.orchestrator.submit(study, archive=archive, **request["asked"])
         except errors.HptError as error:
-            _answer(error)
+            _answer({"kind": type(error).__name__, "message": str(error)})
             return
-        _answer(None)
+        events = events_since(embedded.orchestrator.site.store, study.name, since)
+        _answer([*map(asdict, events)])
         while not runner.wait(_POLL_SECONDS):
             if os.getppid() != request["parent"] or select.select([sys.stdin], [], [], 0)[0]:
                 embedded.orchestrator.leave(Leave.INTERRUPT)

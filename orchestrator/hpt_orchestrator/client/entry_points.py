@@ -14,6 +14,7 @@ from hpt_orchestrator.client.client import Client
 from hpt_orchestrator.client.functions.saved import SavedFunction
 from hpt_orchestrator.client.pickling import Pickler, by_value
 from hpt_orchestrator.client.study import Study
+from hpt_orchestrator.client.views import EventView
 from hpt_orchestrator.client.warm_start import with_priors
 from hpt_orchestrator.engine.home import Home
 from hpt_orchestrator.engine.uploads.packing import pack
@@ -72,11 +73,11 @@ def create_study(
         file = None if isinstance(spec, Mapping) else os.path.abspath(os.path.expanduser(spec))
         keys["command"] = saved.command(os.path.dirname(file) if file else os.getcwd())
 
-    settings = [f"{key}={_json(value)}" for key, value in keys.items()]
+    settings = [f"{key}={as_json(value)}" for key, value in keys.items()]
     sources = _sources(warm_start)
     changes = Overrides(name, backend, trials, settings, parallel=parallel, warm_start=sources)
     if isinstance(spec, Mapping):
-        document = Document("spec", json.loads(_json(spec)))
+        document = Document("spec", json.loads(as_json(spec)))
         changes.apply(document)
         study = read_native(document, os.getcwd(), may_read_files=True)
     else:
@@ -89,18 +90,23 @@ def create_study(
     for warning in (*study.notes, *study.warnings):
         warnings.warn(warning, stacklevel=2)
 
+    said: list[str] = []
+    events: Sequence[EventView]
     if service is not None:
         archive = pack(study, state)
-        said = [*(archive.warnings if archive else ())]
+        said += archive.warnings if archive else ()
         events = service.send(study, archive, revise).events
-        said += [event.message for event in events if revise and event.level == "warning"]
     elif revise and (handed := amending.hand_over(study, state)):
-        said = [event.message for event in handed.events if event.level == "warning"]
+        events = handed.events
         if pickled and pickled != background.sampler_of(study, state):
             said.append("A running study keeps the sampler that it has. Stop it to pass another.")
     else:
-        said = []
-        background.start(study, state, listen, advertise, revise=revise, sampler=pickled)
+        events = background.start(study, state, listen, advertise, revise=revise, sampler=pickled)
+    for event in events if revise else ():
+        if event.level == "warning":
+            said.append(event.message)
+        elif event.level != "info":
+            print(event.message, file=sys.stderr)
     for warning in said:
         warnings.warn(warning, stacklevel=2)
     return Study(service or _connect(server, token, home, db), study.name, state, _server(server))
@@ -148,8 +154,8 @@ def _sources(given: PathLike | Study | Sequence[PathLike | Study] | None) -> lis
     )
     for one in (one for one in found if not isinstance(one, str | os.PathLike | Study)):
         raise InputError(
-            "warm_start takes studies, their names, paths of files and Optuna storages' URLs, "
-            f"not a {type(one).__name__}."
+            f"warm_start takes hpt's studies, not {type(one).__module__}.{type(one).__name__}. "
+            'Name other results by a CSV file or a storage, as in "sqlite:///optuna.db#name".'
         )
     return [one.name if isinstance(one, Study) else os.fspath(one) for one in found]
 
@@ -187,7 +193,8 @@ def _connect(
     return connection.connect(_home(home, db), _server(server), token)
 
 
-def _json(value: Any) -> str:
+def as_json(value: Any) -> str:
+    """Also takes paths, ranges and NumPy values, as a Python program may pass them."""
     try:
         return json.dumps(value, default=_plain)
     except (TypeError, ValueError) as error:
@@ -204,3 +211,6 @@ def _plain(value: Any) -> Any:
     if hasattr(value, "tolist"):  # NumPy's and torch's arrays and scalars.
         return value.tolist()
     raise TypeError(f"{value!r:.60} is none of them")
+
+
+_json = as_json
