@@ -25,6 +25,7 @@ WAYS = {
     "workdir": {"command": "sh {{study.dir}}/save . {{x}}", "workdir": FOLDER},
     "numbered workdir": {"command": "sh {{study.dir}}/save . {{x}}", "workdir": "{{trial.number}}"},
     "numbered path": {"command": "sh save out/{{trial.number}} {{x}}"},
+    "numbered by a confirmation": {"command": "sh save out/86230{{trial.number}} {{x}}"},
     "numbered name": {"command": "sh save model{{trial.number}}.d {{x}}"},
     "numbered flag": {
         "command": ["sh", "-c", 'sh save "$1" "$2"', "--dir", "{{trial.number}}", "{{x}}"]

@@ -20,7 +20,7 @@ _SUFFIX = shell.expansion(f"{CHECKPOINT_VARIABLE}##*.")
 # A trial's number in a name, or after a flag for a path, names its own files. A seed does not.
 _NUMBER = r"\{\{\s*trial\.(?:number|ordinal)\s*\}\}"
 _NUMBER_IN_PATH = re.compile(
-    rf"(?:[^\W\d]|[/.]|[\w}}][-_]|(?i:dir|path|folder|out|output|name)[= ]['\"]?){_NUMBER}"
+    rf"(?:[^\W\d]|[/.]|[\w}}][-_]|(?i:dir|path|folder|out|output|name)[= ]['\"]?)\d*{_NUMBER}"
     rf"|{_NUMBER}(?=[/._-]|[^\W\d])"
 )
 _FLAG = re.compile(r"-[\w.-]+")
