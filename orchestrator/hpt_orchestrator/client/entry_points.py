@@ -74,7 +74,8 @@ def create_study(
         keys["command"] = saved.command(os.path.dirname(file) if file else os.getcwd())
 
     settings = [f"{key}={as_json(value)}" for key, value in keys.items()]
-    sources = _sources(warm_start)
+    given = _listed(warm_start)
+    sources = [one.name if isinstance(one, Study) else os.fspath(one) for one in given]
     changes = Overrides(name, backend, trials, settings, parallel=parallel, warm_start=sources)
     if isinstance(spec, Mapping):
         document = Document("spec", json.loads(as_json(spec)))
@@ -84,7 +85,8 @@ def create_study(
         study = read_file(Path(spec).expanduser(), changes)
     service = _connect(server, token, home, db) if _server(server) else None
     if study.warm_start:
-        study = with_priors(study, service, state, revise)
+        places = {one.name: one._client for one in given if isinstance(one, Study)}
+        study = with_priors(study, service, state, revise, places)
     if saved is not None:
         saved.save(study)
     for warning in (*study.notes, *study.warnings):
@@ -148,7 +150,7 @@ def compare_studies(
     return comparison.compare(_connect(server, token, home, db), names)
 
 
-def _sources(given: PathLike | Study | Sequence[PathLike | Study] | None) -> list[str]:
+def _listed(given: object) -> list[PathLike | Study]:
     found: list[Any] = (
         [*given] if isinstance(given, list | tuple) else [] if given is None else [given]
     )
@@ -157,7 +159,7 @@ def _sources(given: PathLike | Study | Sequence[PathLike | Study] | None) -> lis
             f"warm_start takes hpt's studies, not {type(one).__module__}.{type(one).__name__}. "
             'Name other results by a CSV file or a storage, as in "sqlite:///optuna.db#name".'
         )
-    return [one.name if isinstance(one, Study) else os.fspath(one) for one in found]
+    return found
 
 
 def _pickled(sampler: Any, server: str | None) -> bytes:

@@ -1,10 +1,11 @@
 """Warm starts with real processes: from a study of hpt's own, and on their way to a service."""
 
 import json
+import warnings
 
 import pytest
 
-from hpt_orchestrator.client import create_study
+from hpt_orchestrator.client import create_study, load_study
 from hpt_orchestrator.client.connection import connect
 from hpt_orchestrator.client.warm_start import with_priors
 from tests.support.project import OBJECTIVE, Project
@@ -61,6 +62,14 @@ def test_study_and_its_export_give_the_same_rows(old, source):
     assert rows(read(old.folder, source, parameters=SPACE, objective=loss))[0] == (POINTS[0], 94.5)
     said = refusal(old.folder, source, parameters=SPACE)
     assert "never reported val_acc. They reported loss and score" in said
+
+
+def test_study_object_is_read_from_its_own_store(old, project):
+    spec = {"name": "s", "command": "true", "trials": 1, **KEYS}
+    elsewhere = load_study("old", home=old.home.path)
+    with pytest.raises(UserWarning, match=r"from old: .* 3 points"), warnings.catch_warnings():
+        warnings.simplefilter("error")  # So that nothing is started.
+        create_study(spec, warm_start=elsewhere, home=project.home.path)
 
 
 def test_wrong_study_gets_a_clear_message(old):

@@ -7,7 +7,7 @@ and `report` says what was done.
 import json
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import astuple, replace
 
 from hpt_orchestrator.client import connection
@@ -24,12 +24,17 @@ from hpt_orchestrator.search.samplers import kind_of
 
 
 def with_priors(
-    study: Study, client: Client | None, home: Home | None = None, revise: bool = False
+    study: Study,
+    client: Client | None,
+    home: Home | None = None,
+    revise: bool = False,
+    places: Mapping[str, Client] | None = None,
 ) -> Study:
     """Return the study with its `priors`, and with the report in its `notes` and `warnings`.
 
     `client` reaches the place where it is to run, which is `home` if there is none. A study that it
-    names is looked for there, and then in `home`. `priors` stays None where the stored rows hold.
+    names is looked for there, and then in `home`, unless `places` says where that one is.
+    `priors` stays None where the stored rows hold.
     """
     if not study.warm_start:
         return study
@@ -49,7 +54,7 @@ def with_priors(
         kept = "Warm start: it keeps the rows that it has. --revise reads them anew."
         return replace(study, priors=None, notes=(*study.notes, kept))
     try:
-        return _read(study, clients)
+        return _read(study, clients, places or {})
     except InputError as error:
         if _stored(study, clients) is None:
             raise
@@ -67,13 +72,13 @@ def _stored(study: Study, clients: Sequence[Client]) -> Study | None:
     return stored if stored.warm_start == study.warm_start and metrics[0] == metrics[1] else None
 
 
-def _read(study: Study, clients: Sequence[Client]) -> Study:
+def _read(study: Study, clients: Sequence[Client], places: Mapping[str, Client]) -> Study:
     priors: list[Prior] = []
     notes, warnings = list(study.notes), list(study.warnings)
     for index, stated in enumerate(study.warm_start):
         source = re.sub(f"(^|(?<=:///)){re.escape(os.getcwd())}/", "", stated)  # As it was typed.
         try:
-            table = open_source(stated, study, clients)
+            table = open_source(stated, study, [places[stated]] if stated in places else clients)
             if not table.rows and table.kind != "csv":
                 raise InputError("has no trials yet.")
             found = columns.match(table, study)
