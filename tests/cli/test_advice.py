@@ -166,10 +166,10 @@ def test_served_study_is_revised_by_submit_from_its_own_folder(project, finished
 
 
 def test_store_is_named_again_but_not_its_password(monkeypatch):
-    from hpt_orchestrator.cli.advice import _reach
+    from hpt_orchestrator.cli.advice import reach
 
     typed = ["best", "--db=postgresql://me:s3cret@127.0.0.1/x", "--", "--server", "y"]
-    assert _reach(typed) == {"--db": "postgresql://me:***@127.0.0.1/x"}
+    assert reach(typed) == {"--db": "postgresql://me:***@127.0.0.1/x"}
 
 
 @pytest.mark.parametrize("has_file", [False, True], ids=["a dict", "a file and a function"])

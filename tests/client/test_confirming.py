@@ -139,6 +139,16 @@ def test_seeds_are_fresh_and_folds_stay(client, keys, request_, expected):
     assert not plan.warnings
 
 
+@pytest.mark.parametrize("passed", ["--x={{x}}", "{{args}}"])
+def test_script_that_takes_no_seed_can_just_be_run_again(client, passed):
+    client.search(command=f"python train.py {passed}")
+    plan = client.plan(repeats={"rerun": range(1, 6)})
+    assert argv(plan.study, {"x": 4, "rerun": 1})[-1] == "python train.py --x=4"
+    answer = client.confirm(lambda params: noisy({**params, "x": 0}), repeats={"rerun": [1, 2]})
+    assert (answer.outcome, answer.warnings) == ("tie", ())
+    assert "--repeat rerun=1..7" in str(answer)
+
+
 @pytest.mark.parametrize(
     ("keys", "request_", "message"),
     [
@@ -322,6 +332,21 @@ def test_tie_offers_the_command_that_extends_it(client):
     answer = client.confirm(lambda params: noisy(params) - params["x"])
     assert answer.winner is None and "cannot be told apart" in answer.message
     assert answer.next_steps[-1][1] == "hpt confirm s --top 3 --repeat seed=101..110"
+
+
+@pytest.mark.parametrize(
+    ("score", "is_seen"),
+    [
+        (lambda params: noisy({"x": params["x"], "seed": params.get("seed", 2)}), True),
+        (noisy, False),
+    ],
+)
+def test_seed_that_is_the_scripts_default_is_not_taken_for_fresh(client, score, is_seen):
+    client.search(score=score)
+    answer = client.confirm(score, repeats={"seed": range(5)})
+    assert [said.startswith("With seed 2 every point") for said in answer.warnings] == [
+        True
+    ] * is_seen
 
 
 @pytest.mark.parametrize(("seeds", "outcome"), [([0, 1, 2], "not_fresh"), ([2, 3, 4], "winner")])

@@ -15,7 +15,7 @@ def study_of(seeds, folds=1, **keys):
     return make_study(repeats=repeats, **keys)
 
 
-def results(points):
+def results(points, folds=1):
     """A point is a list of runs. A run is its scores, or None if it failed."""
     trials = [
         SimpleNamespace(
@@ -23,6 +23,7 @@ def results(points):
             repeat=repeat,
             state="failed" if run is None else "succeeded",
             excluded=False,
+            params={"seed": repeat // folds, "fold": repeat % folds},
             values=run if isinstance(run, tuple) else (run,),
         )
         for point, runs in enumerate(points)
@@ -48,10 +49,10 @@ def share_of_winners(noise, points, seeds, folds=1, rounds=600):
             [one + (draw.gauss(0, 0.5) if folds > 1 else 0) for one in own for _ in range(folds)]
             for own in luck
         ]
-        found = results(runs)
+        found = results(runs, folds)
         has_winner = confirmation.judge(study, found).outcome == "winner"
-        is_doubted = ranking.ties(study.objectives, found) or confirmation.doubts(study, found)
-        assert has_winner != bool(is_doubted)
+        assert has_winner != bool(confirmation.doubts(study, found))
+        assert not (has_winner and ranking.ties(study.objectives, found))
         winners += has_winner
     return winners / rounds
 
@@ -108,8 +109,14 @@ def test_gap_has_the_interval_of_a_paired_t_test():
     assert gap.interval == pytest.approx(tuple(expected), rel=1e-4)
 
 
+def test_search_counts_the_folds_of_one_seed_as_one_run():
+    ours = [luck + fold / 100 for luck in (0.1, 1, 2) for fold in range(5)]
+    assert stats.ttest_1samp(ours, 0).pvalue < 0.05 < stats.ttest_1samp(ours[::5], 0).pvalue
+    assert ranking.within_noise(*results([ours, [0] * 15], folds=5))
+
+
 def test_ignored_seed_is_seen_through_folds_that_differ():
-    found = confirmation.judge(study_of(3, 2), results([[5, 6] * 3, [1, 2] * 3]))
+    found = confirmation.judge(study_of(3, 2), results([[5, 6] * 3, [1, 2] * 3], 2))
     assert found.outcome == "same_scores"
 
 
@@ -130,4 +137,4 @@ def test_winner_of_several_objectives_wins_each(costs, outcome):
     ],
 )
 def test_seed_is_known_by_its_name(names, seed):
-    assert confirmation.seed_among(names) == seed
+    assert ranking.seed_among(names) == seed

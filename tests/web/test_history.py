@@ -73,7 +73,7 @@ def test_terminal_marks_excluded_trials_and_earlier_values(hpt):
     assert [t["number"] for t in json.loads(hpt("trials", "--json")) if t["excluded"]] == BUGGY
     shown = hpt("show")
     assert "51 of 51 trials done (47 succeeded, 4 excluded)" in shown
-    assert "Excluded from the ranking and the search: trials 0, 1, 2 and 3." in shown
+    assert "Excluded from the ranking and the search: trials 0 to 3." in shown
     assert "Best: trial 4," in shown
     assert (
         "does not hold lr=0.5; it ran before the study had new; the study no longer has gone"
@@ -143,6 +143,27 @@ def test_dashboard_thinks_again_when_a_trial_is_excluded(store, client):
     store.commit(store.take_over(seen, this_process(), ""), changes)
     assert mirror.insights(client)["advice"] == []
     assert mirror.since(client, cursor)["ranked"] == [1, 2, 0]
+
+
+def confirmation(store, client, scores, **origin):
+    points, seeds = [{"lr": lr} for lr in (0.001, 0.002, 0.008)], [*range(len(scores[0]))]
+    keys = {"repeats": {"seed": seeds}, "confirms": {"study": "search", **origin}}
+    made = MadeUp(make_study(parameters={}, points=points, **keys))
+    for point, own in zip(points, scores, strict=True):
+        for seed in seeds:
+            made.add({**point, "seed": seed}, [own[seed]], repeat=seed)
+    made.write(store)
+    return client.study("s")
+
+
+def test_doubts_of_a_confirmation_stand_beside_its_best(store, client):
+    view = confirmation(store, client, [[1, 2, 1], [7, 9, 8], [9, 8, 8]], used=[0])
+    assert view.best_warnings[-1] == "The best is not shown to beat point 1."
+
+
+def test_confirmation_of_one_run_each_has_no_range_to_widen(store, client):
+    assert "ran once" in confirmation(store, client, [[1], [2], [3]]).best_warnings[0]
+    assert Mirror("s").insights(client)["advice"] == []
 
 
 def test_live_table_forgets_the_curve_of_a_trial_that_runs_again_from_nothing(stored):

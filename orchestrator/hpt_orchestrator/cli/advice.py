@@ -20,10 +20,10 @@ def gather(
     """Leave out `trials` unless they are all of the study's."""
     from hpt_orchestrator.client.advice import advise
 
-    return advise(client, study, trials, _reach(sys.argv[1:]))
+    return advise(client, study, trials, reach(sys.argv[1:]))
 
 
-def _reach(arguments: Sequence[str]) -> dict[str, str]:
+def reach(arguments: Sequence[str]) -> dict[str, str]:
     """Return the flags that a pasted command needs too. Variables are still set in that shell."""
     from hpt_orchestrator.formats.native.warm_start import without_password
 

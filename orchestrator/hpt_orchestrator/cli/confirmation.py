@@ -1,11 +1,8 @@
 """What `hpt confirm` prints before and after its runs."""
 
-import shlex
-import sys
 from collections.abc import Sequence
-from dataclasses import replace
 
-from hpt_orchestrator.cli import advice, hydra_keys, output, summary, tables
+from hpt_orchestrator.cli import hydra_keys, output, summary, tables
 from hpt_orchestrator.cli.failures import print_failures
 from hpt_orchestrator.cli.output import say, show
 from hpt_orchestrator.client.confirming.answer import Answer, ConfirmedPoint, Score
@@ -24,16 +21,6 @@ def print_plan(plan: Plan) -> None:
         say(f"Note: {note}")
     for warning in () if plan.is_done else plan.warnings:
         output.warning(warning)
-
-
-def with_flags(answer: Answer) -> Answer:
-    """Give its commands the --server or --db that this one was given."""
-    flags, steps = advice._reach(sys.argv[1:]), []
-    for what, line in answer.next_steps:
-        taken = [f for f in flags if f in ("--server", "--db") or not line.startswith("hpt best")]
-        words = (word for flag in taken for word in (flag, flags[flag]))
-        steps.append((what, f"{line} {shlex.join(words)}".rstrip()))
-    return replace(answer, next_steps=tuple(steps))
 
 
 def print_answer(answer: Answer, view: StudyView, trials: Sequence[TrialView]) -> None:

@@ -13,6 +13,7 @@ from hpt_orchestrator.client.client import Client
 from hpt_orchestrator.client.definitions import read_definition
 from hpt_orchestrator.client.revision_steps import Domains, Step
 from hpt_orchestrator.client.views import StudyView, TrialView
+from hpt_orchestrator.formats.native.origin import origin_of
 from hpt_orchestrator.model import dimensions, ranking, widening
 from hpt_orchestrator.model.space import Choices, Constant, Range
 from hpt_orchestrator.model.widening import Side
@@ -60,6 +61,8 @@ def advise(
     """
     if study.best is None or study.objectives[1:]:
         return []  # What is bad for one objective may be just what another needs.
+    if origin_of(study.long_form) and study.repeats == 1:
+        return []  # The warning beside its best says that one run shows little.
     edges = _edges_of_best(client, study, study.best)
     wobble = _wobble(_curve(client, study, study.best))
     if not (edges or wobble or study.repeats > 1):
@@ -204,7 +207,10 @@ def _noise(
     )
     if study.repeats > 1:
         if tied := ranking.ties(study.objectives, order):
-            if _is_confirmation(study):
+            if origin := origin_of(study.long_form):
+                again = f"hpt confirm {shlex.quote(origin.study)}"
+                step = Step(f"Take the cheapest of them, or give `{again}` more seeds.")
+            elif _is_confirmation(study):
                 step = Step("Run it again with more seeds, or take the cheapest of them.")
             yield Advice(
                 "noise",

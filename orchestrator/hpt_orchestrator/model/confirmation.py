@@ -7,16 +7,13 @@ two-sided, which pays for choosing the leader, and each further point is one mor
 
 import itertools
 import math
-import re
-import statistics
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from hpt_orchestrator.model import ranking
-from hpt_orchestrator.model.estimates import estimate
-from hpt_orchestrator.model.space import identity
+from hpt_orchestrator.model.space import Params, identity
 from hpt_orchestrator.model.study import Study
 from hpt_orchestrator.model.wording import listing
 
@@ -34,14 +31,7 @@ Outcome = Literal[
     "no_result",
 ]
 
-_SEED = re.compile(r"(^|[._/-])(seed|random[_-]state)($|[._/-])|[a-z]Seed$|^(SEED|Seed)$|_SEED$")
 _ROUNDING = 1e-12
-
-
-def seed_among(names: Iterable[str]) -> str | None:
-    """Return the name that is most plainly a seed's. A fold or a split is none."""
-    found = [name for name in names if _SEED.search(name)]
-    return min(found, key=lambda name: len(name.rpartition(".")[2]), default=None)
 
 
 @dataclass(frozen=True)
@@ -100,34 +90,71 @@ def judge(study: Study, results: Sequence[Result]) -> Finding:
     return Finding(outcome, order, gaps, tuple(other.point for other in unbeaten))
 
 
-def doubts(study: Study, results: Sequence[Result]) -> list[str]:
-    """Return what goes beside a confirmation's best, where the ranking's ties say too little."""
+def doubts(
+    study: Study,
+    results: Sequence[Result],
+    used: Sequence[int] = (),
+    searched: Sequence[Sequence[float]] = (),
+) -> list[str]:
+    """Return what goes beside a confirmation's best. For the last two, see `not_fresh`."""
     found = judge(study, results)
     if found.outcome == "same_scores":
         return [f"{same_scores(study)} So this is no confirmation."]
+    said = not_fresh(study, results, used, searched)
     if found.outcome == "one_run":
-        return ["Each point ran once, so the best one's lead may be luck."]
-    tied = {result.point for result in ranking.ties(study.objectives, results)}
-    unsaid = [point for point in found.rivals if point not in tied or study.objectives[1:]]
-    if not unsaid:
+        said.append("Each point ran once, so the best one's lead may be luck.")
+    elif rivals := sorted(found.rivals):
+        said.append(
+            f"The best is not shown to beat point{'s' * bool(rivals[1:])} {listing(rivals)}."
+        )
+    return said
+
+
+def not_fresh(
+    study: Study,
+    results: Sequence[Result],
+    used: Sequence[int],
+    searched: Sequence[Sequence[float]],
+) -> list[str]:
+    """Warn of runs that repeat the search's luck.
+
+    `used` are the repeats that it is known to have run, and `searched` each point's scores in it.
+    """
+    rows = study.space.repeats
+    if used:
+        return [already_used([rows[repeat] for repeat in used])]
+    # A search that passed no seed ran on the script's default, which only the scores can reveal.
+    seed, is_alike = ranking.varied_seed(rows), defaultdict(list)
+    for result in results:
+        for trial in result.succeeded:
+            if seed and result.point < len(searched):
+                is_alike[str(trial.params[seed])].append(trial.values[0] in searched[result.point])
+    alike = [value for value, runs in is_alike.items() if runs[1:] and all(runs)]
+    if len(alike) != 1:  # With several, the scores are too coarse to tell.
         return []
-    return [f"The best is not shown to beat point{'s' if unsaid[1:] else ''} {listing(unsaid)}."]
+    return [
+        f"With {seed} {alike[0]} every point got exactly its score in the search, so that seems "
+        "to be the script's default. Those runs are not fresh: they repeat its luck."
+    ]
+
+
+def already_used(stale: Sequence[Params]) -> str:
+    values = {name: dict.fromkeys(str(row[name]) for row in stale) for name in stale[0]}
+    named = " with ".join(f"{name} {listing(own, most=8)}" for name, own in values.items())
+    return f"The search already used {named}. Those runs are not fresh: they repeat its luck."
 
 
 def same_scores(study: Study) -> str:
-    name = _seed(study) or listing(study.space.repeats[0])
+    name = ranking.varied_seed(study.space.repeats) or listing(study.space.repeats[0])
+    if name == ranking.RERUN:
+        return "No point's score changed from run to run, so the script seems to fix its seed."
     return f"No point's score changed with {name}, so the script seems to ignore it."
-
-
-def _seed(study: Study) -> str | None:
-    """Return the seed's name, if it has several values."""
-    rows = study.space.repeats
-    return seed_among(name for name in rows[0] if len({identity(r[name]) for r in rows}) > 1)
 
 
 def _never_vary(study: Study, scored: Sequence[Result]) -> bool:
     """Folds differ even where the seed is ignored, so scores are compared within each fold."""
-    seed, rows = _seed(study), study.space.repeats
+    rows = study.space.repeats
+    seed = ranking.varied_seed(rows)
     folds = [identity({**row, seed: None}) if seed else "" for row in rows]
     groups: dict[tuple[int, str], list[float]] = defaultdict(list)
     for result in scored:
@@ -140,32 +167,22 @@ def _never_vary(study: Study, scored: Sequence[Result]) -> bool:
 
 
 def _gaps(study: Study, leader: Result, other: Result) -> tuple[Gap, ...]:
-    ours = {t.repeat: ranking.losses(study.objectives, t.values) for t in leader.succeeded}
-    theirs = {t.repeat: ranking.losses(study.objectives, t.values) for t in other.succeeded}
-    shared = sorted(ours.keys() & theirs.keys())
-    seed, rows = _seed(study), study.space.repeats
-    seeds = [identity(rows[repeat][seed]) if seed else str(repeat) for repeat in shared]
-    return tuple(
-        _gap([ours[r][at] for r in shared], [theirs[r][at] for r in shared], seeds)
-        for at in range(len(study.objectives) if shared else 0)
-    )
+    found = (_gap(leader, other, at, one.goal) for at, one in enumerate(study.objectives))
+    return tuple(filter(None, found))
 
 
-def _gap(ours: Sequence[float], theirs: Sequence[float], seeds: Sequence[str]) -> Gap:
-    """Of three ways to bound the mean difference in loss, take the widest."""
-    differences = [other - own for own, other in zip(ours, theirs, strict=True)]
-    by_seed = defaultdict(list)
-    for seed, difference in zip(seeds, differences, strict=True):
-        by_seed[seed].append(difference)
-    plain = estimate(differences)
-    # The folds of one seed share its luck, so they count as one run.
-    grouped = estimate([statistics.mean(group) for group in by_seed.values()])
-    assert plain is not None and grouped is not None
+def _gap(leader: Result, other: Result, at: int, goal: str) -> Gap | None:
+    """Of three ways to bound the mean difference, take the widest."""
+    if not (found := ranking.differences(leader, other, at)):
+        return None
+    sign = 1 if goal == "maximize" else -1
+    # Adding 0 keeps a gap of 0 from being printed as -0.
+    plain, grouped = (replace(one, mean=sign * one.mean + 0) for one in found)
     if grouped.interval is None:
         return Gap(plain.mean, None, plain.count)
     # An accuracy on a small set moves in steps, so two differences may well be equal by chance.
     # Their spread is taken to be no less than rounding to such steps would give.
-    levels = sorted({*ours, *theirs})
+    levels = sorted({trial.values[at] for trial in (*leader.succeeded, *other.succeeded)})
     step = min((high - low for low, high in itertools.pairwise(levels)), default=0.0)
     rounded = replace(plain, std=step / math.sqrt(12))
     lows, highs = zip(*filter(None, (w.interval for w in (plain, grouped, rounded))), strict=True)

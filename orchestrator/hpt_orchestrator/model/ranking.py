@@ -3,6 +3,8 @@
 It works on stored trials and on a client's views of them alike.
 """
 
+import re
+import statistics
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,10 +13,14 @@ from typing import Generic, Protocol, TypeVar
 
 from hpt_orchestrator.model.estimates import Estimate, estimate
 from hpt_orchestrator.model.records import Trial
+from hpt_orchestrator.model.space import Params, identity
 from hpt_orchestrator.model.study import Objective
 
 _STATES = ("running", "pending", "paused", "excluded", "failed", "stopped", "pruned", "succeeded")
 """A point has the first of these that any of its trials has."""
+_SEED = re.compile(r"(^|[._/-])(seed|random[_-]state)($|[._/-])|[a-z]Seed$|^(SEED|Seed)$|_SEED$")
+RERUN = "rerun"
+"""Stands in for the seed of a script that sets none, and is not meant to reach it."""
 
 
 class Scored(Protocol):
@@ -26,6 +32,8 @@ class Scored(Protocol):
     def repeat(self) -> int: ...
     @property
     def state(self) -> str: ...
+    @property
+    def params(self) -> Params: ...
     @property
     def values(self) -> tuple[float, ...]: ...
     @property
@@ -141,15 +149,41 @@ def front(
     return [result for _, result in kept]
 
 
-def within_noise(best: Result[AnyTrial], other: Result[AnyTrial]) -> bool:
-    """Return whether a paired t-test at 95% fails to tell two points apart in the first objective.
+def seed_among(names: Iterable[str]) -> str | None:
+    """Return the name that is most plainly a seed's. A fold or a split is none."""
+    found = [name for name in names if name == RERUN or _SEED.search(name)]
+    return min(found, key=lambda name: len(name.rpartition(".")[2]), default=None)
 
-    Trials are paired by repeat, since two that share a seed or a fold share its luck.
+
+def varied_seed(rows: Sequence[Params]) -> str | None:
+    """Return the seed's name, if it has several values in these repeats."""
+    return seed_among(n for n in rows[0] if len({identity(row.get(n)) for row in rows}) > 1)
+
+
+def differences(one: Result[AnyTrial], other: Result[AnyTrial], at: int = 0) -> list[Estimate]:
+    """Return how much higher one point scores in an objective: run by run, and seed by seed.
+
+    Trials are paired by repeat, since two that share a seed or a fold share its luck. So do the
+    folds of one seed, which the second estimate counts as one run.
     """
-    ours: Mapping[int, float] = {trial.repeat: trial.values[0] for trial in best.succeeded}
-    gaps = estimate([ours[t.repeat] - t.values[0] for t in other.succeeded if t.repeat in ours])
-    interval = gaps.interval if gaps else None
-    return interval is not None and interval[0] <= 0 <= interval[1]
+    seed = varied_seed([trial.params for trial in one.trials])
+    theirs = {trial.repeat: trial.values[at] for trial in other.succeeded}
+    by_seed = defaultdict(list)
+    for trial in one.succeeded:
+        if trial.repeat in theirs:
+            key = identity(trial.params.get(seed) if seed else trial.repeat)
+            by_seed[key].append(trial.values[at] - theirs[trial.repeat])
+    runs = [gap for gaps in by_seed.values() for gap in gaps]
+    seeds = [statistics.mean(gaps) for gaps in by_seed.values()]
+    return [found for gaps in (runs, seeds) if (found := estimate(gaps))]
+
+
+def within_noise(best: Result[AnyTrial], other: Result[AnyTrial]) -> bool:
+    """Return whether a paired t-test at 95% cannot tell two points apart in the first objective."""
+    if best.repeats == 1:
+        return False
+    intervals = filter(None, (found.interval for found in differences(best, other)))
+    return any(low <= 0 <= high for low, high in intervals)
 
 
 def ties(

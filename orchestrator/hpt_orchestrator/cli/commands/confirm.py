@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from hpt_orchestrator.api.endpoint import Listening, Tls
-from hpt_orchestrator.cli import options, output
+from hpt_orchestrator.cli import advice, options, output
 from hpt_orchestrator.cli.commands import run
 from hpt_orchestrator.model.errors import InputError
 
@@ -76,7 +76,7 @@ def confirm(
                 plan, home, Listening(listen, advertise, Tls.from_files(tls_cert, tls_key, tls_ca))
             )
     view, trials = client.study(plan.study.name), client.trials(plan.study.name)
-    answer = confirmation.with_flags(answer_of(plan, view, trials))
+    answer = answer_of(plan, view, trials, advice.reach(sys.argv[1:]))
     if as_json:
         output.print_json(asdict(answer))
     else:

@@ -10,6 +10,7 @@ from hpt_orchestrator.client.confirming.plan import Plan, ran_several_codes
 from hpt_orchestrator.client.confirming.request import Search
 from hpt_orchestrator.client.views import StudyView, TrialView
 from hpt_orchestrator.formats.native import repeats
+from hpt_orchestrator.formats.native.origin import origin_of
 from hpt_orchestrator.model import confirmation, ranking
 from hpt_orchestrator.model.confirmation import Finding, Outcome
 from hpt_orchestrator.model.errors import InputError
@@ -57,21 +58,25 @@ class Answer:
         return "\n".join([*(f"Warning: {one}" for one in self.warnings), self.message, *steps])
 
 
-def answer_of(plan: Plan, view: StudyView, trials: Sequence[TrialView]) -> Answer:
+def answer_of(
+    plan: Plan, view: StudyView, trials: Sequence[TrialView], flags: Mapping[str, str] | None = None
+) -> Answer:
+    """`flags`, such as --server, are those that its commands need to come to the same study."""
     study = view.definition
-    found = confirmation.judge(study, view.results(trials))
-    stale = seeds.already_used(plan.search, study.space.repeats)
+    results, origin = view.results(trials), origin_of(view.long_form)
+    assert origin is not None
+    found = confirmation.judge(study, results)
     outcome = found.outcome
     if outcome != "no_result" and len(found.order) < study.planned_points:
         outcome = "incomplete"
     if outcome != "no_result" and ran_several_codes(trials):
         outcome = "mixed_code"
-    elif outcome in ("winner", "only_point") and len(stale) == view.repeats:
+    elif outcome in ("winner", "only_point") and len(origin.used) == view.repeats:
         outcome = "not_fresh"
     points = tuple(_point(plan, view, found, result) for result in found.order)
-    own = confirmation.doubts(study, view.results(trials))
+    own = confirmation.doubts(study, results, origin.used, origin.scores)
     warnings = [
-        *([seeds.not_fresh(stale)] if stale else []),
+        *confirmation.not_fresh(study, results, origin.used, origin.scores),
         *_ignored(plan, Search(view, trials), found),
         *(
             f"Point {one.point} has {one.runs} of its {count(one.planned_runs, 'run')}."
@@ -81,8 +86,14 @@ def answer_of(plan: Plan, view: StudyView, trials: Sequence[TrialView]) -> Answe
         *(warning for warning in view.best_warnings if warning not in own),
     ]
     message, steps = _say(plan, view, found, outcome)
+    steps = [(what, _with_flags(line, flags or {})) for what, line in steps]
     winner = points[0].params if outcome == "winner" else None
     return Answer(view.name, outcome, winner, points, message, tuple(steps), tuple(warnings))
+
+
+def _with_flags(line: str, flags: Mapping[str, str]) -> str:
+    taken = (f for f in flags if f in ("--server", "--db") or not line.startswith("hpt best"))
+    return f"{line} {shlex.join(word for flag in taken for word in (flag, flags[flag]))}".rstrip()
 
 
 def _ignored(plan: Plan, ran: Search, found: Finding) -> list[str]:
@@ -161,8 +172,8 @@ def _say(
         case "same_scores":
             said = (
                 f"Not confirmed. {confirmation.same_scores(view.definition)} Each point has in "
-                f"effect run once, and {who} leads. Seed the script's random numbers with it, "
-                "and confirm again."
+                f"effect run once, and {who} leads. Have the script use the seed that it is "
+                "given, and confirm again."
             )
             return said, [anyway]
         case "not_fresh":
@@ -219,7 +230,7 @@ def _ways_on(plan: Plan, view: StudyView, found: Finding) -> list[tuple[str, str
 def _more_seeds(plan: Plan, view: StudyView, anew: bool = False) -> list[tuple[str, str]]:
     columns = repeats.long_form(view.definition.space)
     try:
-        name = confirmation.seed_among(columns) or seeds.seed_name(plan.search)
+        name = ranking.seed_among(columns) or seeds.seed_name(plan.search)
         own = [] if anew else columns.get(name, [])
         values = seeds.more(plan.search, name, own)
     except InputError:

@@ -10,6 +10,7 @@ from hpt_orchestrator.client.confirming.request import Search
 from hpt_orchestrator.formats.native import origin
 from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.model.nested_data import strings_in
+from hpt_orchestrator.model.ranking import RERUN
 from hpt_orchestrator.model.space import Params, identity
 
 Form = dict[str, Any]
@@ -51,9 +52,8 @@ def derive(
     if repeats:
         form["repeats"] = dict(repeats)
     if is_hydra_sweep(search):
-        new = [
-            name for name in (*given, *repeats) if name not in search.view.definition.space.names
-        ]
+        known = (*search.view.definition.space.names, RERUN)
+        new = [name for name in (*given, *repeats) if name not in known]
         at = form["command"].index(_HYDRA_MODE)
         form["command"][at:at] = [f"{name}={{{{{name}}}}}" for name in new]
     earlier = origin.origin_of(search.view.long_form)
@@ -99,6 +99,8 @@ def _parameters(search: Search, given: Params, repeats: Mapping[str, Any]) -> Fo
             forms[name] = own
         else:
             forms[name] = {"type": "listed", **arg}
+    if RERUN in repeats and RERUN not in space.names:
+        forms[RERUN] = {"type": "listed", "arg": "none"}
     return forms
 
 

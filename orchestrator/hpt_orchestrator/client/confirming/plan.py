@@ -27,13 +27,19 @@ from hpt_orchestrator.formats import stored
 from hpt_orchestrator.formats.native import repeats
 from hpt_orchestrator.formats.native.origin import Origin, origin_of
 from hpt_orchestrator.formats.native.reader import read_native
-from hpt_orchestrator.model import placeholders
+from hpt_orchestrator.model import confirmation, placeholders
 from hpt_orchestrator.model.errors import ConflictError, HptError, InputError, UnknownCallError
+from hpt_orchestrator.model.ranking import RERUN
 from hpt_orchestrator.model.space import Params, identity
 from hpt_orchestrator.model.study import Study
 from hpt_orchestrator.model.upload import Archive
 from hpt_orchestrator.model.wording import count, listing
 from hpt_orchestrator.spec.document import Document
+
+_OTHER_SEED = (
+    " If the seed has another name, give --repeat NAME=1..5. If the script sets none, "
+    f"--repeat {RERUN}=1..5 just runs it five times."
+)
 
 
 @dataclass(frozen=True)
@@ -81,9 +87,11 @@ def make_plan(client: Client, home: Home, server: str | None, name: str, request
     is_near = server in (None, connection.service_address(home))
     warnings = _obstacles(search, request, columns, code.digest if is_near or archive else "")
     if stale := seeds.already_used(search, stored.repeats(columns)):
-        warnings.append(seeds.not_fresh(stale))
+        warnings.append(confirmation.already_used(stale))
     studies = {view.name: view for view in client.studies()}
-    origin = Origin(study=name, code=code.digest, prefix=_unused_prefix(studies))
+    origin = Origin(
+        study=name, code=code.digest, prefix=_unused_prefix(studies), used=[], scores=[]
+    )
     draft = _Draft(search, request, columns, origin)
 
     before, passed_over = None, []
@@ -140,10 +148,7 @@ def _obstacles(search: Search, request: Request, columns: Columns, code: str) ->
     for name in (*request.params, *columns):
         if found := reach.obstacle(search, name, code):
             if found.is_certain:
-                is_asked = request.params or request.repeats
-                other = (
-                    "" if is_asked else " If the seed has another name, give --repeat NAME=1..5."
-                )
+                other = _OTHER_SEED if name in columns and name == seeds.seed_name(search) else ""
                 raise InputError(f"{found.message}{other} Nothing was run.")
             warnings.append(found.message)
     return warnings
@@ -186,9 +191,14 @@ class _Draft:
 
     def read(self, name: str) -> Study:
         points = [one.params for one in self.chosen]
-        form = definition.derive(
-            self.search, self.request.params, points, self.columns, self.origin
-        )
+        rows = stored.repeats(self.columns)
+        stale = seeds.already_used(self.search, rows)
+        luck = {
+            "used": [at for at, row in enumerate(rows) if row in stale],
+            "scores": [[t.values[0] for t in one.searched.succeeded] for one in self.chosen],
+        }
+        made = self.origin.model_copy(update=luck)
+        form = definition.derive(self.search, self.request.params, points, self.columns, made)
         document = Document("hpt confirm", {**form, "name": name})
         return read_native(document, self.search.view.dir)
 

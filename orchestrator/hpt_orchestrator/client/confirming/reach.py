@@ -12,6 +12,7 @@ from hpt_orchestrator.engine.messages.warnings import ALL_PARAMS
 from hpt_orchestrator.formats import config_names
 from hpt_orchestrator.model import function_file, placeholders
 from hpt_orchestrator.model.nested_data import strings_in
+from hpt_orchestrator.model.ranking import RERUN
 from hpt_orchestrator.model.wording import is_near_miss
 from hpt_orchestrator.spec import config_tree
 
@@ -34,7 +35,7 @@ def obstacle(study: Search, name: str, code: str = "") -> Obstacle | None:
     carriers = {name}
     for derived, rule in space.derived.items():
         carriers |= {derived} if rule.names & carriers else set()
-    if carriers & (named | read) or ALL_PARAMS in read or is_hydra_sweep(study):
+    if name == RERUN or carriers & (named | read) or ALL_PARAMS in read or is_hydra_sweep(study):
         return None
     if read and function_file.file_of(definition) is not None:
         if name.partition(".")[0] in read or not _same(latest, code):

@@ -8,10 +8,9 @@ from typing import Any
 from hpt_orchestrator.client.confirming.request import Request, Search
 from hpt_orchestrator.formats import config_names
 from hpt_orchestrator.formats.native.repeats import MAX_REPEATS, long_form
-from hpt_orchestrator.model.confirmation import seed_among
 from hpt_orchestrator.model.errors import InputError
+from hpt_orchestrator.model.ranking import seed_among
 from hpt_orchestrator.model.space import Params, identity
-from hpt_orchestrator.model.wording import listing
 from hpt_orchestrator.spec import config_tree
 
 Columns = dict[str, list[Any]]
@@ -81,12 +80,6 @@ def already_used(search: Search, rows: Sequence[Params]) -> list[Params]:
         if all(name in trial.params for name in names)
     }
     return [row for row in rows if row and identity([row[name] for name in names]) in used]
-
-
-def not_fresh(stale: Sequence[Params]) -> str:
-    values = {name: dict.fromkeys(str(row[name]) for row in stale) for name in stale[0]}
-    named = " with ".join(f"{name} {listing(own, most=8)}" for name, own in values.items())
-    return f"The search already used {named}. Those runs are not fresh: they repeat its luck."
 
 
 def as_flag(columns: Mapping[str, Sequence[Any]]) -> list[str]:
