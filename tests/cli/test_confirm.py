@@ -95,7 +95,9 @@ def test_served_study_is_confirmed_on_its_service_and_compared(project):
     said = project.hpt("confirm", "s", "--repeat", "seed=1..3", *flags, env=env, cwd=elsewhere)
     assert said.stdout.endswith(f"hpt best s-confirm -o best --server {service.address}\n")
     there = load_study("s", server=service.address, token=env["HPT_TOKEN"])
-    assert said.stdout.endswith(f"{there.confirm(repeats={'seed': [1, 2, 3]}).next_steps[0][1]}\n")
+    with pytest.warns(UserWarning):
+        ((_, command),) = there.confirm(repeats={"seed": [1, 2, 3]}).next_steps
+    assert said.stdout.endswith(f"{command}\n")
     assert project.json("confirm", "s", "--top", 1, "-p", "epochs=3")["study"] == "s-confirm-2"
     assert all(view.served for view in project.client.studies())
 

@@ -160,6 +160,7 @@ def _run(
     if study.shares_files and (sharing := folders.sharing(config, loader, found, first)):
         output.warning(sharing)
     if settings["dry_run"]:
+        warm_started(study, home, revise=True)
         output.rewording.clear()  # It shows a command or a manifest, word for word.
         output.say(preview(study, home, settings["advertise"] or settings["listen"]))
         raise SystemExit(0)

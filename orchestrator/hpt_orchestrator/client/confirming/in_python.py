@@ -12,7 +12,7 @@ from hpt_orchestrator.client.client import Client
 from hpt_orchestrator.client.confirming.answer import Answer, answer_of
 from hpt_orchestrator.client.confirming.plan import make_plan, service_for
 from hpt_orchestrator.client.confirming.request import Request
-from hpt_orchestrator.client.entry_points import _json
+from hpt_orchestrator.client.entry_points import as_json
 from hpt_orchestrator.client.study import Study
 from hpt_orchestrator.engine.home import Home
 from hpt_orchestrator.formats.native.warm_start import without_password
@@ -42,7 +42,7 @@ def request_of(top: int, repeats: Any, params: Any, name: str | None) -> Request
 
 
 def _plain(given: Mapping[str, Any]) -> dict[str, Any]:
-    return dict(json.loads(_json(given)))
+    return dict(json.loads(as_json(given)))
 
 
 def confirm(place: Place, name: str, request: Request) -> Answer:
