@@ -213,6 +213,3 @@ def _plain(value: Any) -> Any:
     if hasattr(value, "tolist"):  # NumPy's and torch's arrays and scalars.
         return value.tolist()
     raise TypeError(f"{value!r:.60} is none of them")
-
-
-_json = as_json
