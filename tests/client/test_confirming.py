@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import pytest
 
+from hpt_orchestrator.client import shipping
 from hpt_orchestrator.client.confirming.answer import answer_of
 from hpt_orchestrator.client.confirming.plan import make_plan
 from hpt_orchestrator.client.confirming.request import Request
@@ -247,11 +248,32 @@ def test_points_from_before_a_revision_run_as_they_did(client):
     plan = client.plan()
     assert runs(plan) == [{"x": 9, "n": 2}, *tried[1:]]
     assert len([note for note in plan.notes if note.startswith("Trial 0")]) == 3
+    assert "Trial 1 keeps its n=5, though the study now has 2." in plan.notes
 
     client.search(tried, parameters=space, command="python train.py {{args}} {{wd}}")
     assert runs(client.plan()) == tried[1:]
     assert "Trial 0 is left out" in client.plan().notes[0]
     assert len(runs(client.plan(params={"wd": 0.1}))) == 3
+
+
+def test_runs_that_all_fail_on_a_new_seed_are_told_the_other_ways(client):
+    client.search()
+    assert "The search never passed seed" in client.confirm(lambda params: None).message
+
+
+def test_shipping_warns_of_a_later_confirmation_with_something_else_to_ship(client):
+    def said(name):
+        return " ".join(shipping.overtaken(client.study(name), client.studies()))
+
+    client.search()
+    client.confirm()
+    assert said("s") == said("s-confirm") == ""
+    client.edit("fixed")
+    client.confirm(lambda params: -noisy(params))
+    assert client.confirm(lambda params: None, params={"n": 1}).outcome == "no_result"
+    assert said("s").startswith("s-confirm-2 ran the best points again, and put another first")
+    assert said("s-confirm").startswith("s-confirm-2 is a later confirmation of s")
+    assert said("s-confirm-2") == ""
 
 
 def test_trial_numbers_in_paths_are_never_the_searchs(client):

@@ -26,12 +26,13 @@ def save(folder, parts, **trial):
     view = SimpleNamespace(
         name="s",
         state="succeeded",
+        long_form="{}",
         best=best,
         best_warnings=(),
         objectives=[Objective("score", "maximize")],
         point_params=lambda _: {"x": 1},
     )
-    return shipping.save(SimpleNamespace(trial_files=trial_files), view, folder)
+    return shipping.save(SimpleNamespace(trial_files=trial_files, studies=list), view, folder)
 
 
 def tree(folder):

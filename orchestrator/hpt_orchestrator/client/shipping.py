@@ -15,6 +15,7 @@ from hpt_orchestrator.client.best_folder import CHECKPOINTS, PARAMS, RECORD, ope
 from hpt_orchestrator.client.client import Client
 from hpt_orchestrator.client.folder_writer import FolderWriter
 from hpt_orchestrator.client.views import StudyView, TrialView
+from hpt_orchestrator.formats.native.origin import origin_of
 from hpt_orchestrator.model import ranking
 from hpt_orchestrator.model.errors import ConflictError, HptError, InputError, UnknownCallError
 from hpt_orchestrator.model.study import ConfigFile
@@ -104,7 +105,7 @@ def save(client: Client, view: StudyView, path: Path, tell: Tell = lambda messag
                     f"trial {saved.trial.number} has none to replace them. {saved.lack.message} "
                     "For its parameters alone, name another folder."
                 )
-            saved.warnings += _cautions(view, saved)
+            saved.warnings += [*_cautions(view, saved), *overtaken(view, client.studies())]
             params = json.dumps(view.point_params(saved.trial), indent=2)
             (folder.new / PARAMS).write_text(params + "\n")
             saved.replaced = folder.holder
@@ -178,6 +179,34 @@ def _config_name(stated: str) -> str:
 
 def _no_checkpoints(saved: Saved) -> str:
     return f"{saved.folder} has no checkpoints of trial {saved.trial.number}."
+
+
+def overtaken(view: StudyView, studies: Sequence[StudyView]) -> list[str]:
+    """Warn if the latest confirmation of the same search has something else to ship."""
+
+    def search_of(study: StudyView) -> str | None:
+        origin = origin_of(study.long_form)
+        return origin.study if origin else None
+
+    def started(study: StudyView) -> float:
+        return study.create_time or 0
+
+    search = search_of(view) or view.name
+    later = [
+        one
+        for one in studies
+        if one.best and search_of(one) == search and started(one) > started(view)
+    ]
+    last = max(later, key=started, default=None)
+    if last is None or last.best is None or view.best is None:
+        return []
+    command = f"`hpt best {shlex.quote(last.name)}` has its best."
+    if search != view.name:
+        return [f"{last.name} is a later confirmation of {search}. {command}"]
+    ours, theirs = view.best.params, last.point_params(last.best)
+    if all(ours.get(name) == theirs.get(name) for name in view.definition.space.searched_names):
+        return []
+    return [f"{last.name} ran the best points again, and put another first. {command}"]
 
 
 def _cautions(view: StudyView, saved: Saved) -> list[str]:

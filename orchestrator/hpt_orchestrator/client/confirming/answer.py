@@ -145,7 +145,10 @@ def _say(
 ) -> tuple[str, list[tuple[str, str]]]:
     name = shlex.quote(view.name)
     if outcome == "no_result":
-        return "No answer: no run succeeded.", _ways_on(plan, view, found)
+        said, seed = "No answer: no run succeeded.", seeds.seed_name(plan.search)
+        if seed in set(view.definition.space.repeats[0]) - set(plan.search.trials[-1].params):
+            said += f" The search never passed {seed}. {seeds.OTHER_WAYS}"
+        return said, _ways_on(plan, view, found)
     first, rivals = found.order[0].point, _points(found.rivals)
     who = f"point {first} (the search's {plan.candidates[first].label})"
     command = f"hpt best {name} -o best"

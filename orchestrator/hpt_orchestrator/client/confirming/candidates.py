@@ -72,6 +72,8 @@ def _candidate(
             params[name] = _typed(parameter, given[name])
         elif name in ran:
             params[name] = ran[name]
+            if not parameter.searched and ran[name] != (now := parameter.domain.value_at(0)):
+                notes.append(f"{who} keeps its {name}={ran[name]}, though the study now has {now}.")
         elif not parameter.searched:
             params[name] = parameter.domain.value_at(0)
             notes.append(f"{who} ran without {name}, and now gets the study's {params[name]}.")

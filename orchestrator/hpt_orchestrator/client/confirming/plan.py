@@ -29,17 +29,11 @@ from hpt_orchestrator.formats.native.origin import Origin, origin_of
 from hpt_orchestrator.formats.native.reader import read_native
 from hpt_orchestrator.model import confirmation, placeholders
 from hpt_orchestrator.model.errors import ConflictError, HptError, InputError, UnknownCallError
-from hpt_orchestrator.model.ranking import RERUN
 from hpt_orchestrator.model.space import Params, identity
 from hpt_orchestrator.model.study import Study
 from hpt_orchestrator.model.upload import Archive
 from hpt_orchestrator.model.wording import count, listing
 from hpt_orchestrator.spec.document import Document
-
-_OTHER_SEED = (
-    " If the seed has another name, give --repeat NAME=1..5. If the script sets none, "
-    f"--repeat {RERUN}=1..5 just runs it five times."
-)
 
 
 @dataclass(frozen=True)
@@ -148,7 +142,8 @@ def _obstacles(search: Search, request: Request, columns: Columns, code: str) ->
     for name in (*request.params, *columns):
         if found := reach.obstacle(search, name, code):
             if found.is_certain:
-                other = _OTHER_SEED if name in columns and name == seeds.seed_name(search) else ""
+                is_seed = name in columns and name == seeds.seed_name(search)
+                other = f" {seeds.OTHER_WAYS}" if is_seed else ""
                 raise InputError(f"{found.message}{other} Nothing was run.")
             warnings.append(found.message)
     return warnings

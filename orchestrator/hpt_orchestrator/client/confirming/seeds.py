@@ -9,7 +9,7 @@ from hpt_orchestrator.client.confirming.request import Request, Search
 from hpt_orchestrator.formats import config_names
 from hpt_orchestrator.formats.native.repeats import MAX_REPEATS, long_form
 from hpt_orchestrator.model.errors import InputError
-from hpt_orchestrator.model.ranking import seed_among
+from hpt_orchestrator.model.ranking import RERUN, seed_among
 from hpt_orchestrator.model.space import Params, identity
 from hpt_orchestrator.spec import config_tree
 
@@ -18,6 +18,10 @@ Columns = dict[str, list[Any]]
 _SEEDS = 5
 # Past 0, 1 and 42, one of which a script that was given no seed has most likely used.
 _FIRST_SEED = 101
+OTHER_WAYS = (
+    "If the seed has another name, give --repeat NAME=1..5. If the script sets none, "
+    f"--repeat {RERUN}=1..5 just runs it five times."
+)
 
 
 def repeats_for(search: Search, request: Request) -> Columns:
