@@ -140,3 +140,25 @@ def test_doubt_stays_when_the_only_trial_of_the_new_kind_runs_again(engine, chan
     run.run_again(trials=3, **change).run(buggy)
     doubts = run.study.best_warnings
     assert doubts and run.run_again(again=[2]).run(buggy).study.best_warnings == doubts
+
+
+def test_trial_goes_on_if_it_is_counted_again_before_its_job_has_stopped(engine):
+    run = engine(parameters=GRID).run(sound, turns=3)
+    run.exclude([0])
+    run.exclude([0], undo=True)
+    assert [trial.value for trial in run.run(sound).trials] == [9, 18, 27]
+
+
+def test_score_is_not_given_up_for_a_run_that_the_budget_forbids(engine):
+    run = engine(parameters=GRID, resources={"gpus": 1}, budget={"gpu_hours": 25 / 3600}).run(sound)
+    with pytest.raises(ConflictError, match=r"budget\.gpu_hours"):
+        run.run_again(again=[0])
+    assert run.run_again(again=[0], budget={"gpu_hours": 1}).run(sound).trials[0].value == 9
+
+
+def test_trial_without_its_checkpoint_starts_from_nothing_when_all_winners_are_excluded(engine):
+    pruner = {"name": "asha", "pause": True, "max_step": 9}
+    keys = {"parameters": RANGE, "sampler": "random", "seed": 0, "checkpoints": {"keep": 1}}
+    run = engine(**keys, trials=4, pruner=pruner).run(sound)
+    run.exclude([trial.number for trial in run.trials if trial.state == "succeeded"])
+    assert run.run_again().run(sound).study.best.last_step == 9 and run.warnings == []

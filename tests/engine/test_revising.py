@@ -2,8 +2,9 @@
 
 import pytest
 
-from hpt_orchestrator.model.errors import OtherStudyError
+from hpt_orchestrator.model.errors import ConflictError, OtherStudyError
 from tests.support.stand_in_engine import resuming
+from tests.support.studies import make_study
 
 PAUSE = {"name": "auto", "pause": True, "max_step": 9}
 
@@ -119,3 +120,60 @@ def test_best_with_another_value_of_a_constant_says_so(engine):
     assert run.study.best_warnings == (
         "The best ran with epochs=10, but the study now holds epochs at 20.",
     )
+
+
+def test_patience_starts_anew_with_a_changed_space(engine):
+    def flat(params, folder):
+        yield 1, 1
+
+    run = engine(parameters={"x": {"min": 0.0, "max": 1.0}}, trials=30, budget={"patience": 2})
+    assert len(run.run(flat).trials) == 3
+    run.revise(parameters={"x": {"min": 0.0, "max": 9.0}}).run(flat)
+    assert (len(run.trials), run.study.reason.code) == (5, "no_progress")
+
+
+def test_seeds_are_not_added_where_earlier_points_could_never_run_them(engine):
+    run = engine(parameters={"x": [1, 2]}, repeats={"seed": [0, 1]}).run(once)
+    with pytest.raises(ConflictError, match=r"trials 0 to 3 .* no value for y"):
+        run.revise(parameters={"x": [0, 1], "y": 1}, repeats={"seed": [0, 1, 2]})
+    run.exclude(range(4))
+    assert run.revise().run(once).study.best.params["x"] == 1
+
+
+def test_trial_is_not_launched_without_a_value_that_it_is_shown_with(engine):
+    run = engine(parameters={"x": [1], "y": [1, 2]}, command="train {{x}} {{y}}").run(once)
+    run.revise(parameters={"x": [1]}, command="train {{x}}")
+    with pytest.raises(ConflictError, match="no longer passes on its value of y"):
+        run.run_again(again=[0])
+    assert run.run_again(again=[0], command="train {{args}}").run(once).trials[0].value == 1
+
+
+@pytest.mark.parametrize(
+    ("parameters", "doubt"),
+    [
+        ({"x": [0, 1]}, "The best ran with y=5, but the study no longer has y."),
+        ({"x": [0, 1], "y": 5, "z": 1}, "The best has no value for z, which came later."),
+    ],
+)
+def test_best_with_other_parameters_than_the_study_says_so(engine, parameters, doubt):
+    run = engine(parameters={"x": [1, 2], "y": 5}).run(once)
+    assert run.revise(parameters=parameters).run(once).study.best_warnings == (doubt,)
+
+
+ON_KUBERNETES = {"backend": "kubernetes", "kubernetes": {"image": "i", "kind": "Job"}}
+
+
+@pytest.mark.parametrize(
+    ("keys", "change"),
+    [
+        ({}, {"collect": "pairs"}),
+        (ON_KUBERNETES, {"kubernetes": {"image": "i", "kind": "PyTorchJob"}}),
+    ],
+)
+def test_how_jobs_are_found_and_read_does_not_change_under_them(engine, keys, change):
+    run = engine(parameters={"x": [1, 2]}, **keys)
+    while not run.backend.running():
+        run.control.step()
+    changed = make_study(run.folder, **run.keys | change)
+    with pytest.raises(ConflictError, match="hpt stop s"):
+        run.restart(changed, revise=True, is_running=True)

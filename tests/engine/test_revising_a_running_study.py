@@ -6,6 +6,8 @@ import sys
 
 import pytest
 
+from hpt_orchestrator.client import load_study
+from hpt_orchestrator.model.errors import ConflictError
 from tests.support.waiting import wait_for
 
 HOLDS = """
@@ -72,6 +74,20 @@ def test_service_excludes_a_running_trial_and_retries_with_the_corrected_file(pr
     project.hpt("retry", "s", 0)
     wait_for(lambda: project.states() == ["succeeded"] * 2)
     assert [(t.value, t.excluded) for t in project.trials()] == [(1, False), (2, False)]
+
+
+def test_exclusion_stops_a_job_whose_owner_was_killed(project):
+    project.study(HOLDS, parameters=RANGE, trials=1, parallel=1)
+    owner = project.start()
+    project.wait_for_notes(1)
+    project.study(parameters=RANGE, trials=1, parallel=1, env={"MENDED": "1"})
+    study = load_study("s", home=project.folder / ".hpt")
+    with pytest.raises(ConflictError, match="--revise first"):
+        study.exclude(outdated=True)
+    owner.process.kill()
+    owner.wait()
+    assert study.exclude(0) == [0]
+    assert (project.states(), project.trials()[0].reason.code) == (["stopped"], "excluded")
 
 
 def test_kill_at_any_write_of_a_revision_leaves_the_old_study_or_the_new_one(project):

@@ -7,6 +7,7 @@ from hpt_orchestrator.api.tokens import Tokens
 from hpt_orchestrator.client import connection
 from hpt_orchestrator.client.client import Client
 from hpt_orchestrator.client.views import StudyView, Update
+from hpt_orchestrator.engine.attempts.setups import template_of
 from hpt_orchestrator.engine.home import Home
 from hpt_orchestrator.engine.uploads.packing import pack
 from hpt_orchestrator.formats.stored import read_stored
@@ -41,6 +42,10 @@ def corrected(view: StudyView, warn: Callable[[str], object]) -> Study | None:
     """Return the study as its file has it now, if that file is on this machine."""
     found = read_again(view.definition, view.source)
     if found is view.definition:
+        if view.source is None and view.served:
+            warn("The service does not know this study's file, so edits to it are not used.")
+        elif view.source is not None and view.source.file:
+            warn(f"{view.source.file} is gone, or is another study now. The stored one is used.")
         return None
     if view.state == "running" and view.definition.space.differences(found.space):
         warn(
@@ -70,9 +75,14 @@ def exclude(
     """Return the trials that this has changed. `undo` with none named is for all of them."""
     if undo and not trials and not outdated:
         trials = [trial.number for trial in client.trials(view.name) if trial.excluded]
-    return client.exclude(
-        view.name, trials, outdated, undo, corrected(view, warn) if outdated else None
-    )
+    mended = corrected(view, warn) if outdated else None
+    if mended and view.state == "running" and template_of(mended) != template_of(as_stored(view)):
+        # Its running trials would be stopped, only for others to start under the same command.
+        raise ConflictError(
+            f"Study {view.name} still runs with the former command, env or config file. "
+            "Hand it the change with --revise first."
+        )
+    return client.exclude(view.name, trials, outdated, undo, mended)
 
 
 def service_for(view: StudyView, client: Client, home: Home, server: str | None) -> Client | None:

@@ -1,7 +1,6 @@
 """The client. It speaks StudyService's messages, whatever carries them."""
 
 import contextlib
-import time
 from collections import defaultdict
 from collections.abc import Collection, Generator, Iterator, Sequence
 from typing import Any, NamedTuple, Protocol
@@ -20,7 +19,7 @@ from hpt_orchestrator.client.views import (
     VersionView,
 )
 from hpt_orchestrator.model.curve import Series
-from hpt_orchestrator.model.errors import UnknownCallError
+from hpt_orchestrator.model.errors import NotFoundError, UnknownCallError
 from hpt_orchestrator.model.study import Study
 from hpt_orchestrator.model.trial_files import Part
 from hpt_orchestrator.model.upload import Archive
@@ -74,6 +73,8 @@ class Client:
     def send(self, study: Study, archive: Archive | None = None, revise: bool = False) -> Update:
         """Submit a study, and return it with the events that this caused."""
         request = _request_for(study, revise)
+        if revise:
+            self._refuse_if_unversioned(study.name)
         if archive is None:
             response = self._transport.call("SubmitStudy", request)
         else:
@@ -83,11 +84,16 @@ class Client:
             ):
                 requests = uploads.requests_for(request, archive)
                 response = self._transport.call("UploadStudy", requests)
-        events = [*map(views.event, response.events)]
-        if revise and not response.study.version:
-            said = "This service is too old to revise a study, and has only resumed it."
-            events.append(EventView(time.time(), "warning", said))
-        return Update(views.study(response.study), (), tuple(events))
+        return Update(views.study(response.study), (), tuple(map(views.event, response.events)))
+
+    def _refuse_if_unversioned(self, name: str) -> None:
+        """An older service would ignore `revise`, and so never run a listed point."""
+        with contextlib.suppress(NotFoundError):
+            if not self._transport.call("GetStudy", pb.GetStudyRequest(name=name)).study.version:
+                raise UnknownCallError(
+                    "This service is too old to revise a study, so nothing was submitted. "
+                    "Have it upgraded."
+                )
 
     def studies(self) -> list[StudyView]:
         request = pb.ListStudiesRequest()

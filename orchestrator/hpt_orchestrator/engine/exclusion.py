@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from hpt_orchestrator.engine import budgets
 from hpt_orchestrator.engine.attempts import retirement
 from hpt_orchestrator.engine.attempts.code_version import CodeWatch
 from hpt_orchestrator.engine.attempts.setups import Setup, setups, template_of
@@ -21,7 +22,7 @@ from hpt_orchestrator.model.records import (
     TrialState,
 )
 from hpt_orchestrator.model.study import Study
-from hpt_orchestrator.model.wording import listing, trials_named
+from hpt_orchestrator.model.wording import trials_named
 from hpt_orchestrator.store.snapshot import Snapshot
 from hpt_orchestrator.store.store import Changes
 
@@ -88,15 +89,18 @@ def run_again(
     attempts = _attempts(snapshot, stored, trials, changes)
     points = {point.number: point for point in snapshot.points(stored.id)} | changes.points
     repeated = {trial.point for trial in trials if trial.repeat}
+    seconds = sum(a.seconds_run(0) for some in attempts.values() for a in some if a.end_time)
+    if spent := budgets.gpu_hours_spent(study, seconds):  # They would only lose their scores.
+        raise ConflictError(f"Study {study.name} can run no trial again. {spent.message}")
     for number in sorted(numbers):
         trial, earlier = snapshot.trial(stored, number), attempts[number]
         if earlier and earlier[-1].state is not AttemptState.ENDED:
             stop = f"hpt stop {shlex.quote(study.name)} {number}"
             raise ConflictError(f"Trial {number} still has a job. Run `{stop}` first.")
-        if missing := retirement.missing_values(study, trial):
+        if why := retirement.why_left_behind(study, trial):
             raise ConflictError(
-                f"Trial {number} has no value for {listing(missing)}, which came later. To train "
-                "its point again, list it under `points` and pass --revise."
+                f"Trial {number} cannot run again. {why} To train its point again, list it "
+                "under `points` and pass --revise."
             )
         changes.trials[number] = Trial(
             number,

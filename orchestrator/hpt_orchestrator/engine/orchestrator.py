@@ -121,6 +121,10 @@ class Orchestrator:
                 stored, changes = self._stored(name), find_changes(False)
                 with self._holding(stored) as lease:
                     self._store.commit(lease, changes)
+                # Jobs outlive a killed owner, and no other is there to stop them.
+                for (number, _), attempt in changes.attempts.items():
+                    if attempt.stop is not None:
+                        self.stop_trial(name, number)
         return changed
 
     def resume_served(self) -> None:

@@ -160,16 +160,16 @@ class Planner:
         if not cut_short or any(result.succeeded for result in results):
             return False
         number = ranking.furthest_first(ledger.study.objectives, cut_short)[0].trials[0].number
+        trial = replace(ledger.trials[number], spared=True)
+        if trial.discarded:  # It had lost to a trial that has since been excluded.
+            trial = replace(trial, first_attempt=len(ledger.attempts[number]) + 1)
         # If it trained past its verdict, its checkpoint may leave it no step to report.
-        summary = ledger.stored_progress(replace(ledger.trials[number], spared=True)).summary()
+        summary = ledger.stored_progress(trial).summary()
         with ledger.transaction():
-            ledger.update_trial(
-                number,
-                state=TrialState.PENDING,
-                reason=None,
-                end_time=None,
-                summary=summary,
-                spared=True,
+            ledger.put_trial(
+                replace(
+                    trial, state=TrialState.PENDING, reason=None, end_time=None, summary=summary
+                )
             )
             ledger.tell(f"No trial was trained to the end, so trial {number} goes on.", False)
         return True

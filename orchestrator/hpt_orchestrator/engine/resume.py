@@ -8,8 +8,15 @@ from pathlib import Path
 
 from hpt_orchestrator.engine import exclusion, relocation, revision, run_time
 from hpt_orchestrator.engine.attempts import outcomes
-from hpt_orchestrator.engine.attempts.retirement import pending, retired, revived, why_retired
+from hpt_orchestrator.engine.attempts.retirement import (
+    pending,
+    retired,
+    revived,
+    why_left_behind,
+    why_retired,
+)
 from hpt_orchestrator.engine.reports.progress import Progress
+from hpt_orchestrator.formats.differences import settings
 from hpt_orchestrator.formats.stored import read_record
 from hpt_orchestrator.model import doubts
 from hpt_orchestrator.model.errors import ConflictError, OtherStudyError
@@ -26,7 +33,7 @@ from hpt_orchestrator.model.records import (
     TrialState,
 )
 from hpt_orchestrator.model.study import Source, Study
-from hpt_orchestrator.model.wording import count, listing
+from hpt_orchestrator.model.wording import count, listing, trials_named
 from hpt_orchestrator.store.snapshot import Snapshot
 from hpt_orchestrator.store.store import Changes
 
@@ -60,7 +67,9 @@ def reopen(
     trials, points = snapshot.trials(stored.id), snapshot.points(stored.id)
     attempts = snapshot.attempts(stored.id, [t for t in trials if t.state is not _SUCCEEDED])
     live = {n for n, some in attempts.items() if some[-1].state is not AttemptState.ENDED}
-    _refuse_differences(before, study, trials, revise, bool(live))
+    _refuse_differences(before, study, trials, revise)
+    if live:
+        _refuse_under_jobs(before, study, is_running)
     lineage = revision.lineage_of(study, before.lineage, points, revise)
     record = replace(
         stored.record, spec=study.long_form, dir=study.dir, source=study.source, lineage=lineage
@@ -75,6 +84,9 @@ def reopen(
     if revise:
         revision.revise(stored, before, study, points, len(trials), changes, now)
     study = replace(study, lineage=_record(changes).lineage)
+    more_repeats = len(study.space.repeats) > len(before.space.repeats)
+    if more_repeats:
+        _refuse_uneven_repeats(study, trials)
 
     def current() -> list[Trial]:
         return [changes.trials.get(trial.number, trial) for trial in trials]
@@ -99,7 +111,6 @@ def reopen(
         exclusion.run_again(snapshot, stored, study, again, changes, now)
 
     done = sum(trial.state.ended for trial in current())
-    more_repeats = len(study.space.repeats) > len(before.space.repeats)
     pauses = study.pruner is not None and study.pruner.pause
     waiting = pauses and any(trial.waits and not why_retired(study, trial) for trial in trials)
     has_work = done < study.expected_trials(len(points), len(trials)) or more_repeats or waiting
@@ -194,9 +205,7 @@ def refuse_namesake(stored: Source | None, study: Study) -> None:
         )
 
 
-def _refuse_differences(
-    before: Study, study: Study, trials: list[Trial], revise: bool, has_jobs: bool
-) -> None:
+def _refuse_differences(before: Study, study: Study, trials: list[Trial], revise: bool) -> None:
     in_space = before.space.differences(study.space) if trials else []
     # A mean over other seeds, or a score of another kind, would not compare with those stored.
     final = [line for line in in_space if line == before.space.other_repeats(study.space)]
@@ -213,7 +222,7 @@ def _refuse_differences(
         final.append(f"objective: was {was}; now {now}")
     name = shlex.quote(study.name)
     if parts:
-        ways = [] if final else ["pass --revise, to keep its trials and search on from them"]
+        ways = [] if final else ["pass --revise to `hpt run` or `hpt submit`, to keep its trials"]
         beside = f"--name {shlex.quote(study.name + '-2')}" + f" --warm-start {name}" * bool(final)
         ways += [
             "undo the change, to resume the study",
@@ -235,10 +244,35 @@ def _refuse_differences(
                 ]
             )
         )
-    if before.site != study.site and has_jobs:
+
+
+def _refuse_under_jobs(before: Study, study: Study, is_running: bool) -> None:
+    """Jobs are found and read as the study now says, whatever it said at their launch."""
+    stop = f"Run `hpt stop {shlex.quote(study.name)}` first."
+    if before.site != study.site:
         raise ConflictError(
             f"Study {study.name} may still have jobs on {before.site}, so it cannot move to "
-            f"{study.site}. Run `hpt stop {name}` first."
+            f"{study.site}. {stop}"
+        )
+    kind = f"{study.backend}.kind"
+    for key, has_changed in (
+        (kind, settings(before).get(kind) != settings(study).get(kind)),
+        ("collect", is_running and before.collectors != study.collectors),
+    ):
+        if has_changed:
+            raise ConflictError(
+                f"Study {study.name} may still have jobs, so `{key}` cannot change. {stop}"
+            )
+
+
+def _refuse_uneven_repeats(study: Study, trials: list[Trial]) -> None:
+    """A point that cannot run the added seeds would rank behind all that can."""
+    scored = (trial for trial in trials if trial.state is _SUCCEEDED and not trial.excluded)
+    if left := {t.number: why for t in scored if (why := why_left_behind(study, t))}:
+        raise ConflictError(
+            f"repeats: the points of {trials_named([*left])} cannot run the added seeds, and would "
+            f"drop out of the ranking. Trial {min(left)}: {left[min(left)]} "
+            "Keep the seeds as they were, or leave those trials out with `hpt exclude`."
         )
 
 

@@ -89,7 +89,8 @@ class Standings:
             del self._rest_times[bisect.bisect_left(self._rest_times, before)]
         attempts = (a for t in result.trials for a in self._ledger.attempts.get(t.number, ()))
         rested = max((attempt.end_time or 0 for attempt in attempts), default=0)
-        if result.state in _TRIED:
+        # Patience starts anew with a changed space.
+        if result.state in _TRIED and result.point >= self._ledger.study.lineage.earlier_points:
             self._rested[result.point] = rested
             bisect.insort(self._rest_times, rested)
         return rested

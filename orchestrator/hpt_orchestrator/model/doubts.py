@@ -7,6 +7,7 @@ from hpt_orchestrator.model.ranking import Result
 from hpt_orchestrator.model.records import Event, StudyRecord, Trial
 from hpt_orchestrator.model.space import Constant
 from hpt_orchestrator.model.study import Study
+from hpt_orchestrator.model.wording import listing
 
 SCORE = "score:"
 """Starts the key of such a warning."""
@@ -77,6 +78,11 @@ def about(
                 f"The best ran with {name}={params[name]}, but the study now holds {name} at "
                 f"{fixed[name].value_at(0)}."
             )
+    if gone := [name for name in params if name not in study.space.names]:
+        values = listing(f"{name}={params[name]}" for name in gone)
+        found.append(f"The best ran with {values}, but the study no longer has {listing(gone)}.")
+    if missing := study.space.lacks(params):
+        found.append(f"The best has no value for {listing(missing)}, which came later.")
     for event in warnings:
         key = event.key or ""
         if brief := _IN_BRIEF.get(key.partition(":")[0]):

@@ -50,7 +50,7 @@ def retry(
         if numbers := service.retry(view.name, again, mended):
             output.say(f"These trials will run again: {listing(numbers)}.")
         else:
-            output.say("Its failed trials are excluded, or lack a parameter that came later.")
+            output.say("Its failed trials are excluded, or a revision left them behind.")
         if numbers and view.definition.upload_folder is not None:
             output.say(FROZEN)
         return
@@ -109,10 +109,13 @@ def _why_none(view: "StudyView", numbers: list[int], undo: bool) -> str:
         return "None of those trials is excluded."
     if numbers:
         return "Those trials are excluded already."
-    said = "Every trial that counts ran the code and the command that a new one would."
+    said = "Every trial that counts ran the code and the command that a new one would.\n"
     if view.definition.upload_folder is not None:
-        said += " An edit of the uploaded folder counts once `hpt run` or `hpt submit` has sent it."
-    return said
+        return f"{said}An edit of the upload counts once `hpt run` or `hpt submit` has sent it."
+    return (
+        f"{said}Code is the scripts that the command names, and the source files that git tracks.\n"
+        f"After any other fix, name the trials: hpt exclude {shlex.quote(view.name)} 3 5..9"
+    )
 
 
 def _pruned_beside(trials: list["TrialView"], excluded: set[int]) -> list[int]:

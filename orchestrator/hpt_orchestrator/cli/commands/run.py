@@ -115,6 +115,7 @@ def run_here(
     with embed(home, listening, only_study=study.name) as embedded:
         Signals(embedded.orchestrator)
         runner = embedded.orchestrator.submit(study, retry, archive, revise, again)
+        study = replace(study, lineage=runner.record.lineage)
         summary.print_plan(study, runner.record.parallel)
         try:
             if background is not None:

@@ -21,7 +21,8 @@ def submit(flags: StudyFlags, revise: Revise = False, server: options.Server = N
     client, archive = connect_to_service(home, server), pack(study, home)
     study = warm_started(study, home, client, revise)
     update = client.send(study, archive, revise)
-    summary.print_plan(study, update.study.parallel)
+    if update.study.version == 1:  # The file alone does not tell a revised study's size.
+        summary.print_plan(study, update.study.parallel)
     print_events(update.events)
     if not update.events:  # An older service sends none.
         summary.print_upload(study, archive, "sent")

@@ -350,6 +350,8 @@ class Supervisor:
             failures=before.failures + outcome.uses_retry,
             end_time=ledger.clock() if outcome.state.ended else None,
         )
+        if trial.reason == retirement.EXCLUDED:  # That may have been undone while its job ended.
+            trial = retirement.revived(ledger.study, trial, ())
         trial = retirement.retired(ledger.study, trial, ledger.clock())
         if trial == before:
             return
