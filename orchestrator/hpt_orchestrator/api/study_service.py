@@ -84,10 +84,9 @@ def _doubts(
 ) -> list[str]:
     warnings = doubts.standing(stored.record, snapshot.events(stored.id, level="warning"))
     found = doubts.about(spec, best, warnings, setups.against_latest(snapshot, stored, spec, best))
-    if origin_of(spec.long_form) is not None:
-        found += confirmation.doubts(
-            spec, ranking.results(snapshot.trials(stored.id), best.repeats)
-        )
+    if origin := origin_of(spec.long_form):
+        results = ranking.results(snapshot.trials(stored.id), best.repeats)
+        found += confirmation.doubts(spec, results, origin.used, origin.scores)
     return found
 
 

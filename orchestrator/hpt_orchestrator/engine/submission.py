@@ -13,6 +13,7 @@ from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.model.records import Event, StoredStudy, StudyRecord
 from hpt_orchestrator.model.study import Lineage, Study
 from hpt_orchestrator.model.upload import Archive
+from hpt_orchestrator.model.wording import listing
 from hpt_orchestrator.store.snapshot import Snapshot
 from hpt_orchestrator.store.store import Changes
 
@@ -68,10 +69,16 @@ def changes_for(
         if not is_running:
             resume.take_up(snapshot, stored, study, home, changes, now)
     freezing.freeze(snapshot, stored, study, archive, changes, now)
-    has_rows = stored is not None and read_record(stored.record).warm_start == study.warm_start
+    sources = read_record(stored.record).warm_start if stored else ()
+    if sources and not study.warm_start:
+        said = (
+            f"It goes on without its warm start from {listing(sources)}. "
+            "To keep that, pass --warm-start again, or add warm_start to the file."
+        )
+        changes.events.append(Event(now, "notice", said))
     if study.warm_start and study.priors is not None:
         changes.priors = study.priors
-    elif study.warm_start and not has_rows:
+    elif study.warm_start and study.warm_start != sources:
         raise InputError(
             "warm_start: its rows did not come with the study, and a service does not read its "
             "own disk. Send it with `hpt submit`, or remove this key."

@@ -24,7 +24,7 @@ from hpt_orchestrator.model.errors import (
 
 if TYPE_CHECKING:
     from hpt_orchestrator.cli.live_view import Followed
-    from hpt_orchestrator.client.views import EventView, Update
+    from hpt_orchestrator.client.views import EventView
     from hpt_orchestrator.engine.home import Home
     from hpt_orchestrator.model.study import Study
 
@@ -105,6 +105,7 @@ def run_here(
     With `frozen`, its upload is not sent anew.
     """
     from hpt_orchestrator.cli import advice, live_view, summary
+    from hpt_orchestrator.client.background import events_since
     from hpt_orchestrator.client.embedded import embed
     from hpt_orchestrator.engine.uploads.packing import pack
     from hpt_orchestrator.service.signals import Signals
@@ -120,7 +121,8 @@ def run_here(
         try:
             if background is not None:
                 log = home.study_folder(runner.record) / _LOG
-                _say_detached(next(embedded.watch(runner)), started, log)
+                print_events(events_since(embedded.orchestrator.site.store, study.name, started))
+                _say_detached(study.name, log)
                 background.leave_terminal(log)
                 summary.print_plan(study, runner.record.parallel)
             followed = live_view.follow(embedded.watch(runner), started)
@@ -164,9 +166,8 @@ def print_events(events: Iterable["EventView"]) -> None:
             (output.warning if event.level == "warning" else output.say)(event.message)
 
 
-def _say_detached(update: "Update", since: float, log: Path) -> None:
-    print_events(event for event in update.events if event.time >= since)
-    name = shlex.quote(update.study.name)
+def _say_detached(study: str, log: Path) -> None:
+    name = shlex.quote(study)
     output.say(f"\nIt runs in the background, as process {os.getpid()}.", "bold")
     output.say(f"  Follow it: hpt attach {name}")
     output.say(f"  Stop it:   hpt stop {name}")

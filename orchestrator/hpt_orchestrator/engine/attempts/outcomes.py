@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from hpt import _records
 from hpt_orchestrator.backends.interface import JobStatus
 from hpt_orchestrator.engine.messages import reasons
+from hpt_orchestrator.model import function_file
 from hpt_orchestrator.model.reasons import Cause, Reason
 from hpt_orchestrator.model.records import Attempt, Summary, Trial, TrialState
 from hpt_orchestrator.model.study import Study
@@ -44,6 +45,8 @@ def score(
         metric = objective.metric
         if value is None and study.collectors and metric not in other_ranks:
             return reasons.not_collected(study, metric, counts, attempt.notes)
+        if value is None and not (counts or other_ranks) and function_file.file_of(study):
+            return reasons.nothing_returned(metric)
         if value is None:
             return reasons.metric_missing(metric, counts, other_ranks)
         if not math.isfinite(value):

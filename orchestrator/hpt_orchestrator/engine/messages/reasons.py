@@ -58,6 +58,14 @@ def not_finite(metric: str, value: float, step: int | None) -> Reason:
     )
 
 
+def nothing_returned(metric: str) -> Reason:
+    return Reason(
+        Cause.METRIC_MISSING,
+        "The function returned nothing and reported nothing. "
+        f'Return the score, or call hpt.report_metric("{metric}", value).',
+    )
+
+
 def metric_missing(metric: str, counts: Mapping[str, int], other_ranks: Sequence[str]) -> Reason:
     message = f'It never reported "{metric}". '
     if metric in other_ranks:

@@ -5,7 +5,7 @@ from typing import Literal
 from hpt import _records
 from hpt_orchestrator.engine.reports.sources import notes
 from hpt_orchestrator.engine.study_state import Ledger, Live
-from hpt_orchestrator.model import doubts, placeholders
+from hpt_orchestrator.model import doubts, placeholders, ranking
 from hpt_orchestrator.model.records import Attempt, Code
 from hpt_orchestrator.model.wording import nearest, nearest_metric
 
@@ -51,7 +51,7 @@ def warn_of_unused_parameters(ledger: Ledger, attempt: Attempt) -> None:
         return
     params = ledger.trials[attempt.trial].params
     for name in (*study.space.searched_names, *study.space.repeats[0]):
-        if name in params and name not in study.placeholders and name not in read:
+        if name in params and name not in study.placeholders and name not in (*read, ranking.RERUN):
             near = nearest(name, set(read) - set(study.space.names))
             ledger.warn(
                 f"unused:{name}",
