@@ -158,7 +158,9 @@ def confirmation(store, client, scores, **origin):
 
 def test_doubts_of_a_confirmation_stand_beside_its_best(store, client):
     view = confirmation(store, client, [[1, 2, 1], [7, 9, 8], [9, 8, 8]], used=[0])
-    assert view.best_warnings[-1] == "The best is not shown to beat point 1."
+    used, tied = view.best_warnings
+    assert used.startswith("The search already used seed 0.")
+    assert tied == "The best is not shown to beat point 1."
 
 
 def test_confirmation_of_one_run_each_has_no_range_to_widen(store, client):
