@@ -162,3 +162,13 @@ def test_trial_without_its_checkpoint_starts_from_nothing_when_all_winners_are_e
     run = engine(**keys, trials=4, pruner=pruner).run(sound)
     run.exclude([trial.number for trial in run.trials if trial.state == "succeeded"])
     assert run.run_again().run(sound).study.best.last_step == 9 and run.warnings == []
+
+
+def test_doubt_about_shorter_trials_goes_with_them(engine):
+    run = engine(parameters=RANGE, trials=1, pruner={"name": "median", "max_step": 9}).run(sound)
+    run.run_again(trials=2, pruner={"name": "median", "max_step": 12})
+    assert run.run(resuming(12, lambda params, step: step)).study.best_warnings
+    run.exclude([0])
+    assert run.study.best_warnings == ()
+    run.exclude([0], undo=True)
+    assert any("max_step rose" in doubt for doubt in run.study.best_warnings)

@@ -148,16 +148,9 @@ def test_trial_is_not_launched_without_a_value_that_it_is_shown_with(engine):
     assert run.run_again(again=[0], command="train {{args}}").run(once).trials[0].value == 1
 
 
-@pytest.mark.parametrize(
-    ("parameters", "doubt"),
-    [
-        ({"x": [0, 1]}, "The best ran with y=5, but the study no longer has y."),
-        ({"x": [0, 1], "y": 5, "z": 1}, "The best has no value for z, which came later."),
-    ],
-)
-def test_best_with_other_parameters_than_the_study_says_so(engine, parameters, doubt):
-    run = engine(parameters={"x": [1, 2], "y": 5}).run(once)
-    assert run.revise(parameters=parameters).run(once).study.best_warnings == (doubt,)
+def test_best_that_a_new_rule_forbids_says_so(engine):
+    run = engine(parameters={"x": [1, 2]}).run(once).revise(require=["x < 2"])
+    assert run.study.best_warnings == ("The best does not meet the study's present `require`.",)
 
 
 ON_KUBERNETES = {"backend": "kubernetes", "kubernetes": {"image": "i", "kind": "Job"}}

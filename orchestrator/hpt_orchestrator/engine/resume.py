@@ -190,7 +190,7 @@ def _lengthen(
             f"A score from step {was} does not compare with one from step {pruner.max_step}; "
             "--name starts a separate study."
         )
-        changes.events.append(Event(now, "warning", said, f"{doubts.SCORE}longer:{now}"))
+        changes.events.append(Event(now, "warning", said, f"{doubts.LONGER}{now}"))
 
 
 def refuse_namesake(stored: Source | None, study: Study) -> None:

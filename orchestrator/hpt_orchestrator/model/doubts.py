@@ -7,7 +7,6 @@ from hpt_orchestrator.model.ranking import Result
 from hpt_orchestrator.model.records import Event, StudyRecord, Trial
 from hpt_orchestrator.model.space import Constant
 from hpt_orchestrator.model.study import Study
-from hpt_orchestrator.model.wording import listing
 
 SCORE = "score:"
 """Starts the key of such a warning."""
@@ -21,6 +20,7 @@ _IN_BRIEF = {
 RECIPE_CHANGED = "Results may not be comparable."
 """Ends a warning that is stored with no key, or with one that starts with COMMAND."""
 COMMAND = "command:"
+LONGER = f"{SCORE}longer:"
 _MOST = 10
 
 
@@ -34,7 +34,7 @@ def settled(warnings: Iterable[Event], are_alike: bool, since: float | None) -> 
         event.time
         for event in warnings
         if (are_alike and _is_of_setup(event))
-        or (event.message.endswith(RECIPE_CHANGED) and (since is None or event.time <= since))
+        or (_is_of_change(event) and (since is None or event.time <= since))
     )
 
 
@@ -43,9 +43,12 @@ def standing(record: StudyRecord, events: Iterable[Event]) -> list[Event]:
     return [
         event
         for event in events
-        if event.time not in record.settled
-        or not (_is_of_setup(event) or event.message.endswith(RECIPE_CHANGED))
+        if event.time not in record.settled or not (_is_of_setup(event) or _is_of_change(event))
     ]
+
+
+def _is_of_change(event: Event) -> bool:
+    return event.message.endswith(RECIPE_CHANGED) or (event.key or "").startswith(LONGER)
 
 
 def _is_of_setup(event: Event) -> bool:
@@ -78,11 +81,8 @@ def about(
                 f"The best ran with {name}={params[name]}, but the study now holds {name} at "
                 f"{fixed[name].value_at(0)}."
             )
-    if gone := [name for name in params if name not in study.space.names]:
-        values = listing(f"{name}={params[name]}" for name in gone)
-        found.append(f"The best ran with {values}, but the study no longer has {listing(gone)}.")
-    if missing := study.space.lacks(params):
-        found.append(f"The best has no value for {listing(missing)}, which came later.")
+    if study.space.require and study.space.complete(params) is None:
+        found.append("The best does not meet the study's present `require`.")
     for event in warnings:
         key = event.key or ""
         if brief := _IN_BRIEF.get(key.partition(":")[0]):
