@@ -42,8 +42,8 @@ def corrected(view: StudyView, warn: Callable[[str], object]) -> Study | None:
     """Return the study as its file has it now, if that file is on this machine."""
     found = read_again(view.definition, view.source)
     if found is view.definition:
-        if view.source is None and view.served:
-            warn("The service does not know this study's file, so edits to it are not used.")
+        if not view.dir:
+            warn("This service is too old to take the study's file anew, so edits are not used.")
         elif view.source is not None and view.source.file:
             warn(f"{view.source.file} is gone, or is another study now. The stored one is used.")
         return None

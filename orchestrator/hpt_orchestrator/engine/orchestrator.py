@@ -97,8 +97,11 @@ class Orchestrator:
                 stored = snapshot.study(name)
                 known = replace(read_record(stored.record), source=stored.record.source)
                 failed = resume.failed_trials(known, snapshot.trials(stored.id))
+            asked = Submission(study or known, retry=not again, again=again, as_stored=not study)
             if numbers := sorted(set(again)) or [trial.number for trial in failed]:
-                self.take(Submission(study or known, retry=not again, again=again))
+                self.take(asked)
+            elif runner := self._own_runner(stored):  # It still takes the corrected study.
+                self._amend(runner, stored, asked)
             return numbers
 
     def exclude(self, name: str, asked: exclusion.Exclusion) -> list[int]:

@@ -28,6 +28,8 @@ class Submission:
     """Its failed trials are to run again."""
     again: Collection[int] = ()
     """These trials are to run again from nothing."""
+    as_stored: bool = False
+    """`study` was only read from the store, which may have a newer one by the commit."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,8 @@ def changes_for(
             said = f"There was no study named {study.name} to revise, so this one is new."
             changes.events.append(Event(now, "notice", said))
     else:
+        if asked.as_stored:
+            study = replace(read_record(stored.record), source=stored.record.source)
         # A trial that failed under other code says nothing about its point.
         retry = asked.retry or freezing.is_other_code(stored, archive)
         changes = resume.reopen(
