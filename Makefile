@@ -6,7 +6,11 @@ export PATH := $(BIN):$(TOOLS)/bin:$(PATH)
 # The tests start hundreds of Python processes, and each would compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-installs test-clusters test-kubernetes test-slurm test-ray bench chaos lint format protos tools
+# Kept apart, so that `make test` stays under ten minutes on two cores.
+SLOW := tests/faults tests/store/test_released_stores.py tests/project/test_examples.py \
+	tests/hydra_plugin tests/benchmarks
+
+.PHONY: demo test test-slow test-installs test-clusters test-kubernetes test-slurm test-ray bench chaos lint format protos tools
 
 demo: $(VENV)/.demo  ## Tune a small network, offline.
 	@hpt delete --yes digits >/dev/null 2>&1 || true
@@ -14,7 +18,10 @@ demo: $(VENV)/.demo  ## Tune a small network, offline.
 	@echo; echo "To go on from here: . $(VENV)/bin/activate"
 
 test: $(VENV)/.test tools  ## Needs no root. ARGS="-k name" narrows it.
-	pytest -n 4 --dist worksteal -m "not installs" $(ARGS)
+	pytest -n 4 --dist worksteal -m "not installs" $(addprefix --ignore=,$(SLOW)) $(ARGS)
+
+test-slow: $(VENV)/.test tools  ## Faults, released stores, the examples, Hydra and the benchmarks.
+	pytest -n 4 --dist worksteal -m "not installs" $(SLOW) $(ARGS)
 
 test-installs: $(VENV)/.test tools  ## Installs hpt and its SDK afresh, in each way that users do.
 	pytest -n 2 -m installs tests/project tests/sdk

@@ -40,6 +40,12 @@ def _refuse_constant(name):
     raise AssertionError(f"{name} is not JSON.")
 
 
+def _heed_signals():
+    """Under nohup or `&` the tests' own process ignores these, and a child would inherit that."""
+    for number in (signal.SIGHUP, signal.SIGINT):
+        signal.signal(number, signal.SIG_DFL)
+
+
 class Background:
     def __init__(self, process, log):
         self.process = process
@@ -117,8 +123,7 @@ class Project:
                 stdin=subprocess.DEVNULL,
                 stdout=stream,
                 stderr=stream,
-                # Under nohup the tests' own process ignores it, and a child would inherit that.
-                preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL),
+                preexec_fn=_heed_signals,
             )
         self._started.append(process)
         return Background(process, log)
