@@ -13,6 +13,9 @@ otherwise now, so its studies are held to that release's best score, not to its 
 `0001-scaled` has a study whose steps count batches. A target ended it while trials were paused.
 
 `0002` has a study that ran on Kubernetes from an upload, with no claim.
+
+`0003` has a warm-started study with a config file. It was revised, one trial was excluded and one
+run again from nothing, and its best points were confirmed.
 """
 
 import contextlib
@@ -118,6 +121,19 @@ def test_upload_of_a_release_is_still_there_whole(url, tmp_path):
         data = snapshot.archive(stored.id, stored.record.uploads[-1].digest)
     with tarfile.open(fileobj=io.BytesIO(data)) as tar:
         assert b"hpt.report_metric" in tar.extractfile("work/train.py").read()
+
+
+def test_revised_study_of_a_release_goes_on_with_its_priors_and_its_exclusion(project, url):
+    restore(HERE / "released/0003", url, project.folder)
+    project.env["HPT_DB"] = url
+    for file in (HERE / "train.py", HERE / "released/0003/revised.yaml"):
+        shutil.copy(file, project.folder)
+    project.hpt("run", "revised.yaml", "--trials", 6)
+    assert [trial.excluded for trial in project.trials("revised")] == [False] * 4 + [True, False]
+    assert {report.attempt for report in project.client.curves("revised", 0)} == {2}
+    with contextlib.closing(Store(url)) as store, store.snapshot() as snapshot:
+        priors = snapshot.priors(snapshot.study("revised").id)
+    assert [prior.values for prior in priors] == [(8.5,), (4.7,)]
 
 
 def resume(project, url, release, name):
