@@ -58,7 +58,8 @@ def restore(release, url, scratch):
         schema = sa.MetaData()
         schema.reflect(old, only=lambda name, _: name != "alembic_version")
         for table in schema.sorted_tables:
-            new.execute(table.insert(), [row._asdict() for row in old.execute(table.select())])
+            if rows := [row._asdict() for row in old.execute(table.select())]:
+                new.execute(table.insert(), rows)
             if "id" in table.c:
                 new.execute(
                     sa.text(f"SELECT setval('{table.name}_id_seq', max(id)) FROM {table.name}")
