@@ -47,7 +47,8 @@ def test_running_study_takes_a_revision_and_stops_no_trial(project, command):
     refused = project.hpt(command, "study.yaml", "--revise", "--repeat", "seed=0,1", expect=2)
     assert "A revision cannot change that" in refused.output
 
-    said = project.hpt(command, "study.yaml", "--revise").output
+    detach = ["--detach"] if command == "run" else []  # It has nothing to go on with.
+    said = project.hpt(command, "study.yaml", "--revise", *detach).output
     assert "parallel: was 1; now 2" in said and 'points: added {"x": 5.0}' in said
     project.wait_for_notes(2)
     assert project.notes()[1].startswith("start 5.0")

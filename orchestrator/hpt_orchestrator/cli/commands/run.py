@@ -61,6 +61,8 @@ def run(
     from hpt_orchestrator.engine.dry_run import preview
     from hpt_orchestrator.engine.home import Home
 
+    # Before the store is opened, since a connection must not cross a fork.
+    background = Background() if detach and not dry_run else None
     home = Home.find(db)
     study = warm_started(study, home, revise=revise or dry_run)
     if dry_run:
@@ -71,7 +73,6 @@ def run(
         output.say(f"Its orchestrator has taken that over. `hpt attach {name}` follows it.")
     else:
         listening = Listening(listen, advertise, Tls.from_files(tls_cert, tls_key, tls_ca))
-        background = Background() if detach else None
         followed = run_here(study, home, listening, background=background, revise=revise)
         raise typer.Exit(exit_code(followed))
 
