@@ -26,6 +26,7 @@ _FIT, _FIT_WITHOUT = "forecast_fit", "forecast_fit_without"
 _OPENING = 7
 _AT_RANDOM = 0.02
 _CATCH_UP_STEPS = 8
+_CHECK_EVERY = 3
 _MOST_FOR_GAPS, _SHARE_FOR_GAPS = 12, 2 / 3
 
 
@@ -106,7 +107,9 @@ class Forecaster:
             advice = outlook.advice(self._guide)
             if random.random() < advice.strength:
                 leaders = np.concatenate([leaders, advice.leaders])
-            is_guided = self.is_opening and random.random() < advice.strength
+            # Some of the opening lies elsewhere, or nothing could show that the advice is wrong.
+            may_guide = self.is_opening and self._kept % _CHECK_EVERY != _CHECK_EVERY - 1
+            is_guided = may_guide and random.random() < advice.strength
             first = [] if is_guided else [place for place in first if not self._is_a_prior(place)]
         for gap in self._gaps(random):
             drawn = candidates.around(leaders, self.evidence.choices, random)

@@ -32,6 +32,7 @@ _LEADERS = 3
 _LEAST_SLOPE = 0.05
 _USUAL_WEIGHT, _WEIGHT_DOUBT = 1.0, 0.7
 _GREED_IF_GUIDED = 2.0
+_TRUST_HALVED_AT = 10
 
 
 @dataclass(frozen=True)
@@ -92,6 +93,7 @@ class Outlook:
         means, deviations = self.process.last(table.places[known], numbers[known])
         self.leaders = inside(table.places[known[means.argsort(kind="stable")[:_LEADERS]]])
         self.finished = table.finished
+        self._count = float(table.weights[table.reached >= 0].sum())
         # The score to beat.
         self._target = min(means, default=0) - _AMBITION + _MODESTY * math.log1p(self.finished)
 
@@ -123,7 +125,9 @@ class Outlook:
         # The study's scores are ranks among its own points, however good those are.
         middles = hints.sum(1) / max(len(self._scored), 1)
         hints = (hints - middles[:, None]) * self._to_last
+        # The benefit of the doubt runs out: later on, a source counts only if it has been right.
         usual = _USUAL_WEIGHT * guide.trust / max(guide.trust.sum(), 1)
+        usual /= 1 + (self._count / _TRUST_HALVED_AT) ** 2
         doubts = np.full(len(usual), _WEIGHT_DOUBT / math.sqrt(len(usual)))
         weights = self.process.weigh(hints, usual, doubts).clip(0)
         return Advice(guide, aim, weights, weights @ middles, weights @ hints)
