@@ -8,7 +8,8 @@ unexport PYTHONDONTWRITEBYTECODE
 
 # Kept apart, so that `make test` stays under ten minutes on two cores.
 SLOW := tests/faults tests/store/test_released_stores.py tests/project/test_examples.py \
-	tests/hydra_plugin tests/benchmarks
+	tests/hydra_plugin tests/benchmarks tests/sdk/test_frameworks.py tests/web/test_pages.py \
+	tests/engine/test_state_machine.py
 
 .PHONY: demo test test-slow test-installs test-clusters test-kubernetes test-slurm test-ray bench chaos lint format protos tools
 
@@ -20,7 +21,7 @@ demo: $(VENV)/.demo  ## Tune a small network, offline.
 test: $(VENV)/.test tools  ## Needs no root. ARGS="-k name" narrows it.
 	pytest -n 4 --dist worksteal -m "not installs" $(addprefix --ignore=,$(SLOW)) $(ARGS)
 
-test-slow: $(VENV)/.test tools  ## Faults, released stores, the examples, Hydra and the benchmarks.
+test-slow: $(VENV)/.test tools  ## The groups in SLOW.
 	pytest -n 4 --dist worksteal -m "not installs" $(SLOW) $(ARGS)
 
 test-installs: $(VENV)/.test tools  ## Installs hpt and its SDK afresh, in each way that users do.

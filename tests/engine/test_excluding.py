@@ -3,7 +3,9 @@
 from pathlib import Path
 
 import pytest
+from typer.testing import CliRunner
 
+from hpt_orchestrator.cli.app import app
 from hpt_orchestrator.model.errors import ConflictError, NotFoundError
 from tests.support.stand_in_engine import resuming
 
@@ -172,3 +174,12 @@ def test_doubt_about_shorter_trials_goes_with_them(engine):
     assert run.study.best_warnings == ()
     run.exclude([0], undo=True)
     assert any("max_step rose" in doubt for doubt in run.study.best_warnings)
+
+
+def test_pruned_trials_get_another_chance_only_if_a_strong_trial_is_excluded(engine, monkeypatch):
+    pruner = {"name": "threshold", "lower": 1}
+    run = engine(parameters={"x": [1, 2, 3, 4, 0]}, pruner=pruner).run(sound)
+    monkeypatch.chdir(run.folder)
+    weak, strong = (CliRunner().invoke(app, ["exclude", "s", n]).stdout for n in "03")
+    assert "Excluded trial 0." in weak and "another chance" not in weak
+    assert "For another chance: hpt retry s 4" in strong

@@ -9,6 +9,7 @@ from hpt_orchestrator.api.endpoint import Listening, Tls
 from hpt_orchestrator.cli import options, output, summary
 from hpt_orchestrator.cli.commands.run import exit_code, run_here
 from hpt_orchestrator.cli.study_flags import warm_started
+from hpt_orchestrator.model import ranking
 from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.model.wording import listing, spans, trials_named
 
@@ -97,7 +98,7 @@ def exclude(
         name, ranges = shlex.quote(view.name), _as_ranges(changed)
         output.say(f"\nTo run them again: hpt retry {name} {ranges}")
         output.say(f"To undo this:      hpt exclude {name} {ranges} --undo")
-        if beaten := _pruned_beside(found, set(changed)):
+        if beaten := _pruned_beside(view, found, set(changed)):
             output.say(
                 f"They may be why {trials_named(beaten)} {'were' if beaten[1:] else 'was'} pruned. "
                 f"For another chance: hpt retry {name} {_as_ranges(beaten)}"
@@ -118,10 +119,17 @@ def _why_none(view: "StudyView", numbers: list[int], undo: bool) -> str:
     )
 
 
-def _pruned_beside(trials: list["TrialView"], excluded: set[int]) -> list[int]:
-    """Return the trials that were pruned while one of the excluded had a score."""
-    scored = (trial for trial in trials if trial.number in excluded and trial.values)
-    starts = [a.start_time for trial in scored for a in trial.attempts if a.start_time]
+def _pruned_beside(view: "StudyView", trials: list["TrialView"], excluded: set[int]) -> list[int]:
+    """Return the trials that were pruned after one of the excluded had set a high bar."""
+    order = ranking.ranked(view.objectives, view.results(trials))
+    middle = ranking.losses(view.objectives, order[len(order) // 2].values) if order else None
+    strong = [
+        trial
+        for trial in trials
+        if trial.number in excluded and trial.values
+        if middle is None or ranking.losses(view.objectives, trial.values) <= middle
+    ]
+    starts = [a.start_time for trial in strong for a in trial.attempts if a.start_time]
     pruned = (trial for trial in trials if trial.state == "pruned" and not trial.excluded)
     first = min(starts, default=None)
     return [t.number for t in pruned if first and (t.attempts[-1].end_time or 0) > first]
