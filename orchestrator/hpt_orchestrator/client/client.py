@@ -65,10 +65,8 @@ class Client:
     def __init__(self, transport: Transport) -> None:
         self._transport = transport
 
-    def submit(
-        self, study: Study, archive: Archive | None = None, revise: bool = False
-    ) -> StudyView:
-        return self.send(study, archive, revise).study
+    def submit(self, study: Study, archive: Archive | None = None) -> StudyView:
+        return self.send(study, archive).study
 
     def send(self, study: Study, archive: Archive | None = None, revise: bool = False) -> Update:
         """Submit a study, and return it with the events that this caused."""

@@ -15,6 +15,15 @@ from hpt_orchestrator.model.errors import AlreadyRunningError, InputError, Unava
 _SERVICE_FILE = "service-address"
 
 
+def flags_to_reach(home: Home | None, server: str | None) -> dict[str, str]:
+    """Return the flags that a suggested command needs to come to the same studies."""
+    from hpt_orchestrator.formats.native.warm_start import without_password
+
+    if server:
+        return {"--server": server}
+    return {"--db": without_password(home.db)} if home and home.db else {}
+
+
 def connect(home: Home, server: str | None, token: str | None = None) -> Client:
     if server is None:
         from hpt_orchestrator.client.local import LocalTransport

@@ -94,12 +94,9 @@ class Study:
     def advice(self) -> list["Advice"]:
         """What to do next: each has `kind`, `title`, `text`, `action` and perhaps a `command`."""
         from hpt_orchestrator.client.advice import advise
-        from hpt_orchestrator.formats.native.warm_start import without_password
+        from hpt_orchestrator.client.connection import flags_to_reach
 
-        db = self._home.db if self._home else None
-        reach = {"--db": without_password(db)} if db else {}
-        reach = {"--server": self._server} if self._server else reach
-        return advise(self._client, self._view(), reach=reach)
+        return advise(self._client, self._view(), reach=flags_to_reach(self._home, self._server))
 
     @property
     def versions(self) -> list[VersionView]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from hpt_orchestrator.formats.differences import differences
 from hpt_orchestrator.model.records import Event, Point, StoredStudy, Version
-from hpt_orchestrator.model.space import Constant, Params, Space
+from hpt_orchestrator.model.space import Params, Space
 from hpt_orchestrator.model.study import Lineage, Study
 from hpt_orchestrator.search.revision import point_state
 from hpt_orchestrator.store.store import Changes
@@ -62,13 +62,9 @@ def revise(
         for point in points:
             if (state := point_state(point.search_state)) != point.search_state:
                 changes.points[point.number] = replace(point, search_state=state)
-    if _constants(before.space) != _constants(study.space):
+    if before.space.constants != study.space.constants:
         record = replace(record, max_step=None)  # One of them may be the number of epochs.
     changes.study = replace(record, lineage=lineage)
     shown = [*lines[:_MOST_LINES], *(["and more"] if lines[_MOST_LINES:] else [])]
     said = "\n  ".join([f"Revised. Version {lineage.version} changes:", *shown])
     changes.events.append(Event(now, "notice", said))
-
-
-def _constants(space: Space) -> dict[str, Constant]:
-    return {p.name: p.domain for p in space.parameters if isinstance(p.domain, Constant)}

@@ -14,7 +14,7 @@ from typing import Any, get_args
 from hpt_orchestrator.backends import registry
 from hpt_orchestrator.model import expressions, placeholders
 from hpt_orchestrator.model.collector import Collector, Kind
-from hpt_orchestrator.model.nested_data import strings_in
+from hpt_orchestrator.model.nested_data import strings_in, without
 from hpt_orchestrator.model.records import StudyRecord
 from hpt_orchestrator.model.space import Choices, Constant, Parameter, Range, Space
 from hpt_orchestrator.model.study import (
@@ -66,7 +66,7 @@ def read_stored(long_form: str, folder: str) -> Study:
         budget=Budget(**_known(Budget, form.get("budget", {}))),
         parallel=block.get("parallel", form["parallel"]),
         seed=form["seed"],
-        sampler=Sampler(form["sampler"]["name"], _without(form["sampler"], "name")),
+        sampler=Sampler(form["sampler"]["name"], without(form["sampler"], "name")),
         pruner=form["pruner"] and _pruner(form["pruner"]),
         resources=resources(form["resources"], block),
         checkpoints_dir=form["checkpoints"]["dir"],
@@ -142,7 +142,7 @@ def _parameter(name: str, form: Mapping[str, Any]) -> Parameter:
 
 def _pruner(form: Mapping[str, Any]) -> Pruner:
     own = _known(Pruner, form)
-    return Pruner(**own, options=_without(form, *own))
+    return Pruner(**own, options=without(form, *own))
 
 
 def _used_names(texts: Any, space: Space) -> frozenset[str]:
@@ -156,7 +156,3 @@ def _config(form: Mapping[str, Any], optional: frozenset[str]) -> ConfigFile:
 
 def _known(record: type, form: Mapping[str, Any]) -> dict[str, Any]:
     return {one.name: form[one.name] for one in fields(record) if one.name in form}
-
-
-def _without(form: Mapping[str, Any], *keys: str) -> dict[str, Any]:
-    return {key: value for key, value in form.items() if key not in keys}

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 
 from hpt_orchestrator.model.ranking import Result
 from hpt_orchestrator.model.records import Event, StudyRecord, Trial
-from hpt_orchestrator.model.space import Constant
 from hpt_orchestrator.model.study import Study
 
 SCORE = "score:"
@@ -74,7 +73,7 @@ def about(
     `behind` is how the best's setup differs from the latest trial's, and that trial.
     """
     found, params = [_outdated(study, best, *behind)] if behind else [], best.trials[0].params
-    fixed = {p.name: p.domain for p in study.space.parameters if isinstance(p.domain, Constant)}
+    fixed = study.space.constants
     for name in () if study.space.is_list else study.space.strays(params):
         if name in fixed:
             found.append(

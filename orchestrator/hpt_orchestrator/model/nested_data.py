@@ -1,6 +1,6 @@
 """Access to nested plain data, such as a manifest or a study file."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 Manifest = dict[str, Any]
@@ -18,6 +18,10 @@ def ensure(parent: Manifest, key: str, empty: Any) -> Any:
     if parent.get(key) is None:
         parent[key] = empty
     return parent[key]
+
+
+def without(form: Mapping[str, Any], *keys: str) -> dict[str, Any]:
+    return {key: value for key, value in form.items() if key not in keys}
 
 
 def strings_in(value: Any) -> Iterator[str]:

@@ -29,6 +29,7 @@ BUILT_IN = (
     PARAMS,
 )
 NAME = r"[^\W\d][\w./-]*"
+TRIAL_NUMBER = r"\{\{\s*trial\.(?:number|ordinal)\s*\}\}"
 _PLACEHOLDER = re.compile(rf"\{{\{{\s*({NAME})\s*\}}\}}")
 
 

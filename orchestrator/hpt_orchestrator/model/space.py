@@ -155,6 +155,10 @@ class Space:
         """Whether the listed points are the whole study."""
         return bool(self.points) and all(isinstance(p.domain, Constant) for p in self.parameters)
 
+    @property
+    def constants(self) -> dict[str, Constant]:
+        return {p.name: p.domain for p in self.parameters if isinstance(p.domain, Constant)}
+
     @cached_property
     def names(self) -> tuple[str, ...]:
         listed = (name for point in self.points for name in point)

@@ -17,6 +17,7 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution
 from optuna.trial import FrozenTrial
 from optuna.trial import TrialState as OptunaState
 
+from hpt_orchestrator.model import ranking
 from hpt_orchestrator.model.space import Params
 from hpt_orchestrator.model.study import Study
 from hpt_orchestrator.search.distributions import distributions_of, from_unit, nearest, to_unit
@@ -138,13 +139,9 @@ def prior_sources(study: Study) -> list[Source]:
     rows: dict[int, list[Row]] = defaultdict(list)
     for prior in study.priors or ():
         if values := nearest(study.space, prior.params):
-            rows[prior.source].append(Row(values, _losses(study, prior.values), prior.trained))
+            losses = ranking.losses(study.objectives, prior.values)
+            rows[prior.source].append(Row(values, losses, prior.trained))
     return [Source(one, distributions_of(study.space)) for one in rows.values()]
-
-
-def _losses(study: Study, values: Iterable[float]) -> list[float]:
-    pairs = zip(study.objectives, values, strict=False)
-    return [-value if objective.goal == "maximize" else value for objective, value in pairs]
 
 
 class Guide:
@@ -196,14 +193,14 @@ class Guide:
         return self._earlier[1]
 
     def _rows(self, trials: Iterable[FrozenTrial]) -> list[Row]:
-        rows, worst = [], [math.inf] * len(self._study.objectives)
+        rows, worst = [], (math.inf,) * len(self._study.objectives)
         for trial in trials:
             values = self._values[trial.number] if trial.number < len(self._values) else {}
             if not values or trial.state not in (OptunaState.COMPLETE, OptunaState.PRUNED):
                 continue
             step, curve = trial.last_step, trial.intermediate_values
             scores = trial.values or ([] if step is None else [curve[step]])
-            losses = _losses(self._study, scores) or worst
+            losses = ranking.losses(self._study.objectives, scores) or worst
             trained = math.inf if trial.state is OptunaState.COMPLETE else step or 0
             rows.append(Row(values, losses, -1 if losses == worst else min(trained, 2**62)))
         return rows

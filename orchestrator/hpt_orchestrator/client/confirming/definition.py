@@ -7,9 +7,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from hpt_orchestrator.client.confirming.request import Search
+from hpt_orchestrator.client.revision_steps import SWEEP_VARIABLE
 from hpt_orchestrator.formats.native import origin
 from hpt_orchestrator.model.errors import InputError
-from hpt_orchestrator.model.nested_data import strings_in
+from hpt_orchestrator.model.nested_data import strings_in, without
+from hpt_orchestrator.model.placeholders import TRIAL_NUMBER
 from hpt_orchestrator.model.ranking import RERUN
 from hpt_orchestrator.model.space import Params, identity
 
@@ -23,10 +25,8 @@ _NOT_OF_TRAINING = (
     *("name", "points", "repeats", "trials", "parallel", "retries", "stop_grace"),
     *("stall_timeout", "max_log_size", "max_spool_size", origin.KEY),
 )
-_NUMBER = r"\{\{\s*trial\.(?:number|ordinal)\s*\}\}"
 _WITH_PLACEHOLDERS = ("command", "resume_args", "env", "workdir", "collect")
-# Not imported, since hpt.hydra needs Hydra.
-_SWEEP_VARIABLE, _HYDRA_MODE = "HPT_HYDRA", "hydra.mode=RUN"
+_HYDRA_MODE = "hydra.mode=RUN"
 
 
 def derive(
@@ -37,8 +37,8 @@ def derive(
     made: origin.Origin,
 ) -> Form:
     form = {key: value for key, value in search.view.spec.items() if key not in _DROPPED}
-    form["objective"] = [_without(one, "target") for one in form["objective"]]
-    form["checkpoints"] = _without(form["checkpoints"], "keep")
+    form["objective"] = [without(one, "target") for one in form["objective"]]
+    form["checkpoints"] = without(form["checkpoints"], "keep")
     if given:
         form["stall_timeout"] = None  # A longer training may be silent for longer.
     form["parameters"] = _parameters(search, given, repeats)
@@ -65,10 +65,6 @@ def is_hydra_sweep(search: Search) -> bool:
     """Such an app takes any key of its config as an override, and fails on one that it lacks."""
     command = search.view.definition.command
     return isinstance(command, tuple) and _HYDRA_MODE in command
-
-
-def _without(form: Mapping[str, Any], *keys: str) -> Form:
-    return {key: value for key, value in form.items() if key not in keys}
 
 
 def _differing(point: Params, constants: Params) -> Params:
@@ -106,7 +102,7 @@ def _parameters(search: Search, given: Params, repeats: Mapping[str, Any]) -> Fo
 
 def numbers_trials(form: Form) -> bool:
     texts = strings_in([form.get(key) for key in (*_WITH_PLACEHOLDERS, form["backend"])])
-    return any(re.search(_NUMBER, text) for text in texts)
+    return any(re.search(TRIAL_NUMBER, text) for text in texts)
 
 
 def _renumber(form: Form, earlier: str, prefix: int) -> None:
@@ -121,17 +117,17 @@ def _renumber(form: Form, earlier: str, prefix: int) -> None:
         if isinstance(value, list):
             return [renumbered(item) for item in value]
         if isinstance(value, str):
-            return re.sub(f"(?:{earlier})?({_NUMBER})", rf"{prefix}\1", value)
+            return re.sub(f"(?:{earlier})?({TRIAL_NUMBER})", rf"{prefix}\1", value)
         return value
 
-    sweep = form["env"].get(_SWEEP_VARIABLE, "")
+    sweep = form["env"].get(SWEEP_VARIABLE, "")
     for key in (*_WITH_PLACEHOLDERS, form["backend"]):
         if key in form:
             form[key] = renumbered(form[key])
     if sweep.startswith('{"'):
         # Hydra's job number is `first` plus the trial's, and names the job's folder.
         told = {**json.loads(sweep), "first": prefix * 100}
-        form["env"][_SWEEP_VARIABLE] = json.dumps(told, separators=(",", ":"))
+        form["env"][SWEEP_VARIABLE] = json.dumps(told, separators=(",", ":"))
 
 
 def other_settings(one: Form, other: Form) -> list[str]:
@@ -140,7 +136,7 @@ def other_settings(one: Form, other: Form) -> list[str]:
     def training(form: Form, key: str) -> str:
         value: Any = form.get(key)
         is_block = key == form["backend"] and isinstance(value, dict)
-        return identity(_without(value, "parallel") if is_block else value)
+        return identity(without(value, "parallel") if is_block else value)
 
     keys = (key for key in {**one, **other} if key not in _NOT_OF_TRAINING)
     return [key for key in keys if training(one, key) != training(other, key)]

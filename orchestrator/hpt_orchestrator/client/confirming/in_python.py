@@ -12,10 +12,10 @@ from hpt_orchestrator.client.client import Client
 from hpt_orchestrator.client.confirming.answer import Answer, answer_of
 from hpt_orchestrator.client.confirming.plan import make_plan, service_for
 from hpt_orchestrator.client.confirming.request import Request
+from hpt_orchestrator.client.connection import flags_to_reach
 from hpt_orchestrator.client.entry_points import as_json
 from hpt_orchestrator.client.study import Study
 from hpt_orchestrator.engine.home import Home
-from hpt_orchestrator.formats.native.warm_start import without_password
 from hpt_orchestrator.model.errors import InputError, UnavailableError
 
 
@@ -59,6 +59,5 @@ def confirm(place: Place, name: str, request: Request) -> Answer:
             background.start(plan.study, home, place.listen, place.advertise)
     if Study(client, plan.study.name).wait(check=False).state == "interrupted":
         raise UnavailableError(f"Study {plan.study.name} was interrupted. This call resumes it.")
-    flags = {"--db": without_password(home.db)} if home.db else {}
-    flags = {"--server": place.server} if place.server else flags
+    flags = flags_to_reach(home, place.server)
     return answer_of(plan, client.study(plan.study.name), client.trials(plan.study.name), flags)

@@ -13,6 +13,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from hpt_orchestrator.client import connection
+from hpt_orchestrator.client.amending import as_stored
 from hpt_orchestrator.client.client import Client
 from hpt_orchestrator.client.confirming import candidates, definition, reach, seeds
 from hpt_orchestrator.client.confirming.candidates import Candidate
@@ -73,8 +74,7 @@ class _DiffersError(Exception):
 def make_plan(client: Client, home: Home, server: str | None, name: str, request: Request) -> Plan:
     search = Search(client.study(name), client.trials(name))
     _check(search, request)
-    whole = stored.read_stored(search.view.long_form, search.view.dir)
-    whole = replace(whole, source=search.view.source)
+    whole = as_stored(search.view)
     archive = pack(whole, home)
     code = archive.upload.code if archive else CodeWatch(whole, new_record(whole)).look()
     columns = seeds.repeats_for(search, request)

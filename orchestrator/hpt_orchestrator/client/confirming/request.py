@@ -1,6 +1,5 @@
 """What a user asks to have confirmed, and the search that it is asked of."""
 
-import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -21,8 +20,3 @@ class Request:
 class Search:
     view: StudyView
     trials: Sequence[TrialView]
-
-    @property
-    def quoted(self) -> str:
-        """Its name, for a command."""
-        return shlex.quote(self.view.name)

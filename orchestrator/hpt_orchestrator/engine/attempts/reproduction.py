@@ -10,7 +10,7 @@ from hpt._types import CHECKPOINT_VARIABLE
 from hpt_orchestrator.backends import registry
 from hpt_orchestrator.engine.attempts import config_copy
 from hpt_orchestrator.model import shell
-from hpt_orchestrator.model.placeholders import CONFIG, Values, names_in
+from hpt_orchestrator.model.placeholders import CONFIG, TRIAL_NUMBER, Values, names_in
 from hpt_orchestrator.model.records import Attempt, Launch, Template, Trial
 from hpt_orchestrator.model.study import Command, Study
 
@@ -18,10 +18,9 @@ _FOLDER = "{{trial.checkpoint_dir}}"
 _FRESH = shell.expansion(f"{CHECKPOINT_VARIABLE}:?")
 _SUFFIX = shell.expansion(f"{CHECKPOINT_VARIABLE}##*.")
 # A trial's number in a name, or after a flag for a path, names its own files. A seed does not.
-_NUMBER = r"\{\{\s*trial\.(?:number|ordinal)\s*\}\}"
 _NUMBER_IN_PATH = re.compile(
-    rf"(?:[^\W\d]|[/.]|[\w}}][-_]|(?i:dir|path|folder|out|output|name)[= ]['\"]?)\d*{_NUMBER}"
-    rf"|{_NUMBER}(?=[/._-]|[^\W\d])"
+    rf"(?:[^\W\d]|[/.]|[\w}}][-_]|(?i:dir|path|folder|out|output|name)[= ]['\"]?)"
+    rf"\d*{TRIAL_NUMBER}|{TRIAL_NUMBER}(?=[/._-]|[^\W\d])"
 )
 _FLAG = re.compile(r"-[\w.-]+")
 _AGAIN = "trial.again"
@@ -29,7 +28,7 @@ _OF_A_PLACE = {"trial.checkpoint_dir", "study.dir", CONFIG, _AGAIN}
 
 
 def _marked(text: str) -> str:
-    if not re.search(_NUMBER, text):
+    if not re.search(TRIAL_NUMBER, text):
         return text
     return _NUMBER_IN_PATH.sub(rf"\g<0>-{{{{{_AGAIN}}}}}", text)
 
