@@ -13,6 +13,8 @@ def test_wait_outlasts_a_restart_and_neither_ctrl_c_nor_a_timeout_ends_the_study
     remote, local = project.start("wait", "--server", service.address), project.start("wait")
     late = project.hpt("wait", "--timeout", "1s", expect=124)
     assert "has not ended after 1s" in late.stderr
+    # One that has never reached the service would take its address for a mistake.
+    remote.wait_for_output("Waiting for study s: 0 of 1 trial done")
     service.signal(signal.SIGKILL)
     for waiting in (remote, local):
         waiting.wait_for_output("hpt keeps waiting")

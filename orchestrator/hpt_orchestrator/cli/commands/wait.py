@@ -37,6 +37,9 @@ def wait(
     view = client.study(options.choose_study(client, study))
     name = view.name
     try:
+        if _goes_on(view):
+            waiting = f"Waiting for study {name}: {summary.progress(view)}."
+            output.console(stderr=True).print(output.text(waiting), soft_wrap=True)
         view = _until_ended(client, view, deadline)
     except NotFoundError:
         output.say(f"Study {name} was deleted.")
