@@ -85,6 +85,8 @@ class JobStatus:
     place: str = ""
     restarts: int = 0
     """How often its script has crashed and been started again within the job."""
+    warning: str = ""
+    """Something that the study's user should hear, once."""
 
 
 @dataclass(frozen=True)

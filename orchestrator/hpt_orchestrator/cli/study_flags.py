@@ -53,6 +53,14 @@ class StudyFlags:
     gpus: Annotated[
         float | None, _option(metavar="N", meaning="For each trial. 0.25 puts four on a card.")
     ] = None
+    preload: Annotated[
+        bool | None,
+        typer.Option(
+            "--preload/--no-preload",
+            help="Import the script's packages once, not in each trial.",
+            show_default=False,
+        ),
+    ] = None
     warm_start: Annotated[
         _Repeated,
         _option(
@@ -89,6 +97,7 @@ class StudyFlags:
             pruner=self.pruner,
             gpus=self.gpus,
             warm_start=self.warm_start or (),
+            preload=self.preload,
         )
         study = read_flags(overrides) if file is None else read_file(file, overrides, to_run)
         print_notes(study)

@@ -34,6 +34,7 @@ class Overrides:
     pruner: str | None = None
     gpus: float | None = None
     warm_start: Sequence[str] = ()
+    preload: bool | None = None
 
     def recorded(self) -> dict[str, Any]:
         """Return the fields to store with the study, which hold no storage's password."""
@@ -45,6 +46,8 @@ class Overrides:
         # Left out when empty, since an earlier release passes each of these to its own class.
         if sources := fields.pop("warm_start"):
             fields["warm_start"] = [without_password(source) for source in sources]
+        if self.preload is None:
+            del fields["preload"]
         return fields
 
     @property
@@ -86,6 +89,11 @@ class Overrides:
             gpus = int(self.gpus) if self.gpus % 1 == 0 else self.gpus
             document.set(["resources", "gpus"], gpus, "--gpus")
             _take(block, "resources", "gpus")
+        # A file's list of packages says more than the flag does.
+        if self.preload is not None and self.preload != bool(
+            dig(document.data, "local", "preload")
+        ):
+            document.set(["local", "preload"], self.preload, "--preload")
         if self.collect:
             collectors = [_collector(text) for text in self.collect]
             # On Google's services hypertune works whatever else a script writes.

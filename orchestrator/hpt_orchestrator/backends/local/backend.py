@@ -8,8 +8,6 @@ import random
 import shlex
 import shutil
 import socket
-import subprocess
-import sys
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -17,10 +15,11 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from hpt._environment import TOKEN_VARIABLE, TRIAL_VARIABLE
-from hpt_orchestrator.backends.interface import LOG, Context, Job, JobStatus, Phase
+from hpt_orchestrator.backends.interface import Context, Job, JobStatus, Phase
 from hpt_orchestrator.backends.local import environment, folder, gpus, keeper
 from hpt_orchestrator.backends.local.end_watch import EndWatch
 from hpt_orchestrator.backends.local.settings import LocalSettings
+from hpt_orchestrator.backends.local.starter import Process, Starter
 from hpt_orchestrator.backends.registry import Backends
 from hpt_orchestrator.backends.shared_disk import PORTS, SHORTAGES, SharedDisk
 from hpt_orchestrator.model.errors import InputError, UnavailableError
@@ -43,7 +42,8 @@ class LocalBackend(SharedDisk):
         self._held: set[str] = set()
         self._folders: dict[str, Path] = {}
         """The folders of the jobs whose end a thread waits for."""
-        self._keepers: dict[str, subprocess.Popen[bytes]] = {}
+        self._keepers: dict[str, Process] = {}
+        self._starter = Starter(self._settings.preload)
         self._refused: dict[str, tuple[JobStatus, float]] = {}
 
     @cached_property
@@ -147,15 +147,8 @@ class LocalBackend(SharedDisk):
         try:
             self._make_folders(job)
             keeper.write_atomically(str(job.folder / keeper.JOB), json.dumps(spec))
-            with (job.folder / LOG).open("ab") as log:
-                process = subprocess.Popen(
-                    [sys.executable, "-S", "-I", keeper.__file__, str(job.folder)],
-                    env={**environment.inherited(), **self._variables(job), **own},
-                    stdin=subprocess.DEVNULL,
-                    stdout=log,
-                    stderr=log,
-                    start_new_session=True,
-                )
+            env = {**environment.inherited(), **self._variables(job), **own}
+            process = self._starter.start(job, env)
         except OSError as error:
             if error.errno in SHORTAGES:
                 waiting = Reason(Cause.UNSCHEDULABLE, f"It cannot start yet: {error.strerror}.")
@@ -169,7 +162,7 @@ class LocalBackend(SharedDisk):
 
     def status(self, job: Job) -> JobStatus | None:
         process = self._keepers.get(job.name)
-        starting = process is not None and process.returncode is None
+        starting = process is not None and process.poll() is None
         status = folder.read_status(job.folder, job.name)
         if (
             status
@@ -188,7 +181,7 @@ class LocalBackend(SharedDisk):
         if status is None and process is not None:
             lost = Reason(Cause.LOST, "Its keeper process died before it could start the job.")
             status = JobStatus(Phase.UNKNOWN) if starting else JobStatus(Phase.ENDED, lost)
-        devices = job.attempt.placement.devices
+        status, devices = self._starter.annotate(job, status), job.attempt.placement.devices
         return replace(status, place=f"GPU {','.join(devices)}") if status and devices else status
 
     def stop(self, job: Job, grace: float) -> None:
@@ -210,6 +203,7 @@ class LocalBackend(SharedDisk):
         self._refused.pop(job.name, None)
 
     def close(self) -> None:
+        self._starter.close()
         for name in self._held:
             is_running = partial(_is_running, self._folders.get(name), self._keepers.get(name))
             self._ledger.release_when_ended(name, is_running)
@@ -264,6 +258,6 @@ class LocalBackend(SharedDisk):
         return port
 
 
-def _is_running(path: Path | None, keeper: subprocess.Popen[bytes] | None = None) -> bool:
-    starting = keeper is not None and keeper.returncode is None
+def _is_running(path: Path | None, keeper: Process | None = None) -> bool:
+    starting = keeper is not None and keeper.poll() is None
     return starting or (path is not None and folder.keeper_here(path) is not None)

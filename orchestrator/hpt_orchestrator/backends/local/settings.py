@@ -7,19 +7,48 @@ from typing import Any, ClassVar
 from pydantic import Field
 
 from hpt_orchestrator.backends.settings import BackendBlock, Form, Reading, Settings
+from hpt_orchestrator.spec.document import Document
 from hpt_orchestrator.spec.shapes import WORDS, Schema
+
+_SWITCHES = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
 class LocalBlock(BackendBlock):
     summary = "Settings for trials on this machine."
-    shapes: ClassVar[dict[str, Schema]] = {"devices": WORDS}
+    shapes: ClassVar[dict[str, Schema]] = {"devices": WORDS, "preload": WORDS}
 
     devices: Any = Field(None, description="The GPUs to use, by number or UUID.")
+    preload: Any = Field(
+        None,
+        description="Import packages once, and fork each trial from there. true finds them; a "
+        "list names them.",
+    )
 
     def long_form(self, reading: Reading) -> Form:
-        document, form = reading.document, self.overrides(reading)
+        document = reading.document
+        return {**self.overrides(reading), **self._devices(document), **self._preload(document)}
+
+    def _preload(self, document: Document) -> Form:
+        if self.preload is None or isinstance(self.preload, bool):
+            return {"preload": True} if self.preload else {}
+        path = ("local", "preload")
+        given = self.preload if isinstance(self.preload, list) else [self.preload]
+        texts = (document.text((*path, index), item) for index, item in enumerate(given))
+        names = tuple(dict.fromkeys(re.findall(r"[^\s,]+", " ".join(texts))))
+        if len(names) == 1 and names[0].lower() in _SWITCHES:
+            return {"preload": True} if _SWITCHES[names[0].lower()] else {}
+        for name in names:
+            if not all(map(str.isidentifier, name.split("."))):
+                raise document.error(
+                    path,
+                    f"must be true, or modules as a script imports them, such as [torch, sklearn]. "
+                    f"{name!r} is no such name.",
+                )
+        return {"preload": names} if names else {}
+
+    def _devices(self, document: Document) -> Form:
         if self.devices is None:
-            return form
+            return {}
         path = ("local", "devices")
         given = self.devices if isinstance(self.devices, list) else [self.devices]
         devices = tuple(
@@ -34,7 +63,7 @@ class LocalBlock(BackendBlock):
                 "must list each GPU once, by number or UUID, as in [2, 3]. "
                 "To share a card, set resources: {gpus: 0.5}.",
             )
-        return {**form, "devices": devices}
+        return {"devices": devices}
 
 
 @dataclass(frozen=True)
@@ -42,3 +71,4 @@ class LocalSettings(Settings):
     block = LocalBlock
 
     devices: tuple[str, ...] | None = None
+    preload: bool | tuple[str, ...] = False

@@ -235,6 +235,8 @@ class Supervisor:
     def _note_status(self, live: Live, status: JobStatus) -> None:
         ledger, attempt, now = self._ledger, live.attempt, self._ledger.clock()
         trial = ledger.trials[attempt.trial]
+        if status.warning:
+            ledger.warn(f"backend:{status.warning}", status.warning)
         if status.phase is Phase.UNKNOWN:
             if trial.state is TrialState.PENDING and status.reason is not None:
                 self._note_waiting(trial.number, status.reason)
