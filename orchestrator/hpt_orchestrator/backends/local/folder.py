@@ -15,10 +15,10 @@ import psutil
 
 from hpt_orchestrator.backends.interface import JobStatus, Phase
 from hpt_orchestrator.backends.local import keeper
+from hpt_orchestrator.backends.local.preload.inside import protocol
 from hpt_orchestrator.model.reasons import Cause, Reason
 
-MARKER = "HPT_JOB"
-"""Names the job in its processes' environment, to find them when no keeper can."""
+MARKER = protocol.MARKER
 
 _LOST = Reason(
     Cause.LOST,

@@ -11,6 +11,7 @@ files in FOLDER are all that it shares with an orchestrator, which may be a late
     stop       the time at which to send SIGKILL; SIGTERM to the keeper makes it look
     exit.json  written last, when no process is left that could still report
 
+With preload, the job's process is the keeper's child from the start, and waits for its claim.
 On a Slurm node, backends/slurm/node.py runs a subclass of `Kept` through `listen` and `watch`.
 """
 
@@ -36,7 +37,12 @@ CLAIM = "claim"
 STOP = "stop"
 EXIT = "exit.json"
 
+_FORK = "HPT_FORK"  # As in preload/inside/protocol.py, which would slow every keeper's start.
 _PR_SET_CHILD_SUBREAPER = 36
+
+
+def command(folder: str) -> list[str]:
+    return [sys.executable, "-S", "-I", __file__, folder]
 
 
 def write_atomically(path: str, text: str) -> None:
@@ -151,9 +157,7 @@ class Kept:
         self._folder = folder
         self._grace = grace
         self.log = CappedLog(os.path.join(folder, LOG), log_limit)
-        self.output, job_end = os.pipe()
-        self.main = _start(argv, workdir, job_end, self.own_group)
-        # We keep the pipe's write end open, so reading never hits end of file.
+        self.main, self.output = self._start(argv, workdir)
         os.set_blocking(self.output, False)
         self._memory_kills = [_kills_for_memory()]
         self._ordered: float | None = None
@@ -164,6 +168,12 @@ class Kept:
             "preempted": False,
             "out_of_memory": False,
         }
+
+    def _start(self, argv: list[str], workdir: str) -> tuple[int, int]:
+        """Return its pid, and the pipe that it prints to."""
+        # We keep the pipe's write end open, so reading never hits end of file.
+        output, job_end = os.pipe()
+        return _start(argv, workdir, job_end, self.own_group), output
 
     def copy_output(self) -> None:
         with contextlib.suppress(BlockingIOError):
@@ -250,6 +260,43 @@ class _LocalKept(Kept):
         time.sleep(0.1)
 
 
+class _ForkKept(_LocalKept):
+    """A fork of a parent that has preloaded its packages."""
+
+    def __init__(
+        self,
+        folder: str,
+        lock: int,
+        fork: list[int],
+        argv: list[str],
+        workdir: str,
+        grace: float,
+        log_limit: int,
+    ) -> None:
+        self._fork = fork
+        self._asks_again = False
+        super().__init__(folder, lock, argv, workdir, grace, log_limit)
+
+    @property
+    def must_start_again(self) -> bool:
+        """Whether it found that only an ordinary start gives the script what it asks for."""
+        is_stopped = self.result["preempted"] or ordered_kill_time(self._folder) is not None
+        return self._asks_again and not is_stopped and self._has_folder()
+
+    def _start(self, argv: list[str], workdir: str) -> tuple[int, int]:
+        pid, output, _, let_go, _ = self._fork
+        for descriptor in self._fork[1:]:
+            os.set_inheritable(descriptor, False)
+        _adopt_orphans()
+        signal.signal(signal.SIGUSR1, self._hear_request)
+        with contextlib.suppress(BrokenPipeError):  # It was killed, and `look` will find that.
+            os.write(let_go, b"!")
+        return pid, output
+
+    def _hear_request(self, *_: object) -> None:
+        self._asks_again = True
+
+
 def listen() -> int:
     """Return a pipe that gets a byte for each SIGCHLD and SIGTERM."""
     wake, waker = os.pipe()
@@ -286,10 +333,18 @@ def keep(folder: str) -> None:
         spec = json.load(stream)
     lock = os.open(os.path.join(folder, LOCK), os.O_RDWR | os.O_CREAT, 0o644)
     fcntl.flock(lock, fcntl.LOCK_EX)
-    if claim(folder, os.getpid()):
-        job = _LocalKept(folder, lock, **spec)
-        watch(job, wake)
-        job.record()
+    if not claim(folder, os.getpid()):
+        return
+    if fork := os.environ.pop(_FORK, None):
+        forked = _ForkKept(folder, lock, json.loads(fork), **spec)
+        watch(forked, wake)
+        if not forked.must_start_again:
+            forked.record()
+            return
+        forked.log.finish()
+    job = _LocalKept(folder, lock, **spec)
+    watch(job, wake)
+    job.record()
 
 
 if __name__ == "__main__":

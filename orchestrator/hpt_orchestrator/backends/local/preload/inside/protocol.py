@@ -1,0 +1,59 @@
+"""What the orchestrator, the parent and its forks tell each other.
+
+A request is one byte on the parent's socket, with descriptors: a file that holds the `Request`, a
+pipe for the answer, the job's log, and whatever the job is to inherit. The answer is STARTED, and
+the pipe then stays open for as long as the job's keeper lives; or it is a `Refusal`.
+"""
+
+from __future__ import annotations
+
+import json
+from typing import NamedTuple
+
+STARTED = b"+"
+MARKER = "HPT_JOB"
+"""Names the job in its processes' environment, to find them when no keeper can."""
+FORK = "HPT_FORK"
+"""Tells a keeper of the trial that it has for a child already."""
+# A fork leaves these in its job's folder.
+IMPORTED = "imported.json"
+"""What it had to import for itself, each with the variables that it had changed by then."""
+RESTARTED = "restarted.json"
+"""The `Refusal` for which its keeper started it again."""
+
+
+class Request(NamedTuple):
+    words: list[str]
+    module: bool
+    argv: list[str]
+    workdir: str
+    env: dict[str, str]
+    folder: str
+    keeper: list[str]
+    """The command that starts the job's keeper."""
+    listed: list[str] | None
+    """The packages that the study names."""
+    learnt: dict[str, list[str]]
+    """What earlier trials left in IMPORTED."""
+
+
+class Refusal(Exception):
+    """With only `why`, it holds for all of the study."""
+
+    def __init__(
+        self, why: str, learnt: str = "", variable: str = "", outdated: bool = False
+    ) -> None:
+        self.why = why
+        self.learnt = learnt
+        """A parent without this module would do."""
+        self.variable = variable
+        """A parent that was started with the job's value of this would do."""
+        self.outdated = outdated
+        """A new parent would do."""
+
+    def encode(self) -> bytes:
+        return json.dumps(vars(self)).encode()
+
+    @classmethod
+    def decode(cls, data: bytes) -> Refusal:
+        return cls(**json.loads(data))
