@@ -21,6 +21,7 @@ from benchmarks.speed import (
     growth,
     installing,
     load,
+    preload,
     ranking,
     reading,
     service,
@@ -29,10 +30,11 @@ from benchmarks.speed import (
 )
 from benchmarks.speed.running import BenchmarkError
 
+_EVERY_TUNER = ["hypertune", "optuna", "ray", "syne"]
 # Each row, with the peers that it needs.
 ROWS: dict[str, tuple[Callable[[Path | None], list[table.Line]], Sequence[str]]] = {
-    "report": (side_by_side.report, list(installing.INSTALLS)),
-    "sweep": (side_by_side.sweep, list(installing.INSTALLS)),
+    "report": (side_by_side.report, _EVERY_TUNER),
+    "sweep": (side_by_side.sweep, _EVERY_TUNER),
     "prune": (side_by_side.prune, ["ray"]),
     "idle": (side_by_side.idle, ["ray"]),
     "rate": (load.rate, ["optuna"]),
@@ -42,6 +44,9 @@ ROWS: dict[str, tuple[Callable[[Path | None], list[table.Line]], Sequence[str]]]
     "million": (load.million, []),
     "export": (reading.export, []),
     "service": (service.idle_studies, []),
+    "start": (preload.start, []),
+    "short": (preload.short, ["ray_reuse"]),
+    "fashion": (preload.fashion, []),
     "kubernetes": (cluster.kubernetes, []),
 }
 

@@ -10,6 +10,7 @@ INSTALLS = {
     "hypertune": [["cloudml-hypertune==0.1.0.dev6"]],
     "optuna": [["optuna==5.1.0"]],
     "ray": [["ray[tune]==2.60.1"]],
+    "ray_reuse": [["ray[tune]==2.60.1", "torch==2.13.0"]],
     # All that it asks for but xgboost, which is 645 MB and serves samplers that are not used here.
     "syne": [
         ["dill", "numpy<3", "pandas", "psutil", "scikit-learn", "sortedcontainers", "statsmodels"],

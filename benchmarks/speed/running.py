@@ -23,6 +23,7 @@ TUNERS = {
     "syne": "Syne Tune",
     "hypertune": "hypertune",
     "ray": "Ray Tune",
+    "ray_reuse": "Ray Tune with `reuse_actors`",
     "optuna": "Optuna",
 }
 _PATIENCE_SECONDS = 600

@@ -4,7 +4,17 @@ import sys
 
 import pytest
 
-from benchmarks.speed import draw, growth, load, made_up, ranking, reading, service, side_by_side
+from benchmarks.speed import (
+    draw,
+    growth,
+    load,
+    made_up,
+    preload,
+    ranking,
+    reading,
+    service,
+    side_by_side,
+)
 from benchmarks.speed.table import Figure, Line, markdown
 
 
@@ -26,6 +36,13 @@ def test_made_up_study_can_be_resumed_and_printed():
     with made_up.project(trials=3, steps=5) as folder:
         assert ranking.milliseconds_per_trial(folder, done=3, more=2, warm_up=1) >= 0
         assert reading.peak_megabytes(folder, ("metrics", "--json"), reports=15) > 0
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="The benchmark needs Linux.")
+def test_short_trials_are_timed_with_and_without_preload():
+    against_itself, against_ray = preload.short(None, trials=1, turns=1)
+    assert against_itself.ratio > 0
+    assert against_ray.met is None
 
 
 def test_table_holds_medians_to_their_targets():

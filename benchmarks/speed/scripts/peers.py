@@ -52,11 +52,28 @@ def syne() -> None:
 
 
 def ray() -> None:
-    import ray
     from ray import tune
 
     def trainable(_config: dict[str, float]) -> None:
         trial.train(lambda name, value, step: tune.report({name: value, "step": step}))
+
+    _tune(trainable)
+
+
+def ray_reuse() -> None:
+    """Its best case: only the two workers import torch, and each does so once."""
+
+    def trainable(config: dict[str, float]) -> dict[str, float]:
+        import short_trial
+
+        return {"loss": short_trial.train(config["x"] / 100, FOLDER)}
+
+    _tune(trainable, reuse_actors=True)
+
+
+def _tune(trainable: Any, **options: Any) -> None:
+    import ray
+    from ray import tune
 
     ray.init(
         address="local",
@@ -76,7 +93,7 @@ def ray() -> None:
         param_space={"x": tune.uniform(0, 1)},
         run_config=tune.RunConfig(name="study", storage_path=FOLDER),
         tune_config=tune.TuneConfig(
-            metric="loss", mode="min", num_samples=TRIALS, scheduler=halving
+            metric="loss", mode="min", num_samples=TRIALS, scheduler=halving, **options
         ),
     ).fit()
     ray.shutdown()
