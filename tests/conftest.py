@@ -1,4 +1,5 @@
 import os
+import uuid
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -32,8 +33,11 @@ def _no_settings_of_the_developer(monkeypatch):
     for name in list(os.environ):
         if name.startswith("HPT_") and not name.startswith("HPT_TEST"):
             monkeypatch.delenv(name)
-    for name in ("CUDA_VISIBLE_DEVICES", "OMP_NUM_THREADS", "FORCE_COLOR"):
+    cards = (f"{maker}_VISIBLE_DEVICES" for maker in ("CUDA", "HIP", "ROCR"))
+    for name in (*cards, "OMP_NUM_THREADS", "FORCE_COLOR"):
         monkeypatch.delenv(name, raising=False)
+    # Tests run side by side, and each has a GPU 0 of its own.
+    monkeypatch.setenv("HPT_GPU_POOL", uuid.uuid4().hex)
 
 
 @pytest.fixture

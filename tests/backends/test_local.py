@@ -23,14 +23,6 @@ def grid(size):
     return {"parameters": {"x": list(range(size))}, "command": "python train.py {{x}}"}
 
 
-def stand_in_nvidia_smi(project, rows):
-    """There is no GPU in CI. This prints what the driver's tool would."""
-    path = project.folder / "nvidia-smi"
-    path.write_text(f"#!/bin/sh\nprintf '{rows}'\n")
-    path.chmod(0o755)
-    project.env["PATH"] = f"{project.folder}{os.pathsep}{project.env['PATH']}"
-
-
 def test_slot_is_refilled_as_soon_as_it_frees(project):
     project.study(
         """
@@ -102,16 +94,6 @@ def test_adopted_trial_keeps_its_gpu(project):
     assert project.notes() == ["0", "1"]
     project.release()
     assert second.wait() == 0
-
-
-def test_stand_in_driver_lists_the_cards_and_a_busy_one_is_warned_of_and_used_last(project):
-    stand_in_nvidia_smi(project, "0, GPU-a, 30000, 97\\n1, GPU-b, 4, [N/A]\\n")
-    project.study(NOTE_DEVICES, resources={"gpus": 1})
-    project.release()
-    output = project.run().output
-    assert "GPU 0 is already in use (30,000 MiB, 97% busy)" in output
-    assert "GPU 1 is already" not in output
-    assert project.notes() == ["1"]
 
 
 def test_more_gpus_than_exist_is_refused_before_anything_starts(project):

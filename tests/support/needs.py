@@ -26,6 +26,16 @@ def program(name):
     return shutil.which(name, path=path) or missing(f"{name} on PATH")
 
 
+def another_user(uid):
+    """Return what runs a command as this user, who can read root's Python but write nothing."""
+    if os.geteuid() != 0:
+        missing("root, to run as two users")
+    user = [f"--reuid={uid}", f"--regid={uid}", "--clear-groups"]
+    reading = [f"--{kind}-caps=-all,+dac_read_search" for kind in ("inh", "ambient")]
+    # Without this bit, access() would answer as if the user could not read.
+    return [program("setpriv"), *user, *reading, "--securebits=+no_setuid_fixup"]
+
+
 def fashion_mnist():
     folder = Path(os.environ.get("FASHION_MNIST_DIR", "/usr/share/datasets/fashion-mnist"))
     return folder if folder.exists() else missing("Fashion-MNIST in FASHION_MNIST_DIR")

@@ -81,6 +81,8 @@ class Project:
             "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}",
             "TEST_PROJECT": self._mark,
         }
+        self.prefix = []
+        """What `start` runs hpt through."""
         self._started = []
 
     def script(self, body, name="train.py"):
@@ -117,7 +119,7 @@ class Project:
         log = self.folder / f"output-{len(self._started)}"
         with log.open("w") as stream:
             process = subprocess.Popen(
-                [BIN / "hpt", *map(str, arguments or ("run", "study.yaml"))],
+                [*self.prefix, BIN / "hpt", *map(str, arguments or ("run", "study.yaml"))],
                 cwd=self.folder,
                 env={**self.env, **(env or {})},
                 stdin=subprocess.DEVNULL,

@@ -58,6 +58,12 @@ class MadeUp:
         )
         return number
 
+    def ran_on_gpu(self, number, use, share=1.0):
+        placement, attempts = Placement(0, ("0",), share), self.changes.attempts
+        attempts[number, 1] = replace(
+            attempts[number, 1], placement=placement, place="GPU 0", gpu=use
+        )
+
     def exclude(self, *numbers):
         for number in numbers:
             self.changes.trials[number] = replace(self.changes.trials[number], excluded=True)

@@ -54,6 +54,18 @@ def _parameter(name: str, value: Any) -> pb.Parameter:
             return pb.Parameter(name=name, json_value=json.dumps(value))
 
 
+def _gpu(attempt: Attempt) -> pb.GpuUse | None:
+    if (use := attempt.gpu) is None:
+        return None
+    return pb.GpuUse(
+        peak_memory_bytes=use.peak_memory,
+        card_memory_bytes=use.card_memory,
+        utilization=None if use.utilization is None else round(use.utilization, 1),
+        share=attempt.placement.share,
+        partial=use.partial,
+    )
+
+
 def _attempt(attempt: Attempt, known_until: float) -> pb.Attempt:
     unknown = 0 if attempt.end_time else time.time() - max(known_until, attempt.start_time or 0)
     return pb.Attempt(
@@ -65,6 +77,7 @@ def _attempt(attempt: Attempt, known_until: float) -> pb.Attempt:
         code_digest=attempt.code.digest,
         params_read=map(_text, attempt.notes.get(_records.READS_PARAMS, ())),
         place=attempt.place,
+        gpu=_gpu(attempt),
         create_time=_time(attempt.create_time),
         start_time=_time(attempt.start_time),
         end_time=_time(attempt.end_time),

@@ -4,11 +4,11 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from hpt_orchestrator.model.placeholders import Values
 from hpt_orchestrator.model.reasons import Reason
-from hpt_orchestrator.model.records import Attempt, Placement
+from hpt_orchestrator.model.records import Attempt, GpuUse, Placement
 
 LOG = "log"
 """The file in a job's folder where its back end puts what it printed."""
@@ -87,6 +87,9 @@ class JobStatus:
     """How often its script has crashed and been started again within the job."""
     warning: str = ""
     """Something that the study's user should hear, once."""
+    gpu: GpuUse | None = None
+    crowded: bool = False
+    """Whether an ended job had, or may have had, another job or program on one of its cards."""
 
 
 @dataclass(frozen=True)
@@ -104,6 +107,8 @@ class Context:
     """
     others: Callable[[], Sequence[tuple[Attempt, Path]]] = tuple
     """Returns the unended attempts of all the service's studies, adopted or not, with folders."""
+    is_dry_run: bool = False
+    """Nothing will be launched, so `reserve` need not set anything aside, nor wait."""
 
 
 class Backend(Protocol):
@@ -155,3 +160,11 @@ class Backend(Protocol):
 
     def close(self) -> None:
         """Stop watching. Jobs go on, and keep what they hold."""
+
+
+@runtime_checkable
+class SplitsCards(Protocol):
+    """A back end that puts several jobs on a card."""
+
+    def reserve_alone(self, name: str) -> Placement | Reason:
+        """As `reserve`, but a whole card, whatever share the study asks for."""

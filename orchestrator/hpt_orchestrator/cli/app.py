@@ -19,6 +19,7 @@ from hpt_orchestrator.cli.commands import (
     completion,
     confirm,
     export,
+    gpus,
     init,
     logs,
     report,
@@ -65,6 +66,7 @@ app.command()(best.best)
 app.command()(confirm.confirm)
 app.command()(compare.compare)
 app.command()(logs.logs)
+app.command()(gpus.gpus)
 app.command()(attach.attach)
 app.command()(wait.wait)
 app.command()(ui.ui)

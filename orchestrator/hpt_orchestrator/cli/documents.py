@@ -57,6 +57,7 @@ def trial(view: TrialView) -> dict[str, Any]:
         "lost_reports": view.lost_reports,
         "excluded": view.excluded,
         "first_attempt": view.first_attempt,
+        "gpu": asdict(use) if (use := view.gpu) else None,
         **_hydra_dir(view),
     }
 

@@ -70,7 +70,10 @@ def as_csv(study: StudyView, trials: Sequence[TrialView]) -> str:
     fixed = ["number", "state", "value", "last_step", "attempts", "seconds", "reason"]
     header = [*fixed, "start_time", "end_time", *(f"params.{name}" for name in params)]
     header += [*(f"metrics.{name}" for name in metrics), *(f"values.{name}" for name in several)]
-    header += [*dict.fromkeys(name for cells in about.values() for name in cells), "excluded"]
+    header += [*dict.fromkeys(name for cells in about.values() for name in cells)]
+    if any(trial.gpu for trial in trials):
+        header += ["gpu.peak_memory_bytes", "gpu.utilization", "gpu.partial"]
+    header.append("excluded")
     rows: list[Iterable[Any]] = [header]
     for trial in trials:
         fields = {
@@ -80,6 +83,7 @@ def as_csv(study: StudyView, trials: Sequence[TrialView]) -> str:
             **{f"params.{name}": value for name, value in trial.params.items()},
             **{f"metrics.{name}": value for name, value in trial.metrics.items()},
             **{f"values.{name}": v for name, v in zip(several, trial.values, strict=False)},
+            **{f"gpu.{k}": v for k, v in (vars(trial.gpu) if trial.gpu else {}).items()},
             **about[trial.point],
             **({"pareto": False} if trial.excluded else {}),
         }

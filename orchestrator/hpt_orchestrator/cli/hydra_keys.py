@@ -80,6 +80,7 @@ def _rules(sweeper: bool, backend: str) -> list[tuple[str, str]]:
         (r"(?<=ass )--backend |(?<=with )--backend ", "hydra.launcher.backend="),
         (r"with --backend, or add local: .*", "in hydra.launcher.backend, or ask for one node."),
         (r"--set resources\.gpus=", "hydra.launcher.gpus_per_node="),
+        (r"(?<=With )--gpus ", "hydra.launcher.gpus_per_node="),
         (r"`hpt run` resumes it", "The same command resumes it"),
         (
             r'Call hpt\.report_metric\("return_value[.\d]*", value\) in the script',

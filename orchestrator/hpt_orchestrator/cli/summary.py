@@ -9,6 +9,7 @@ from typing import Any
 from hpt_orchestrator.cli import hydra_folders, points, tables
 from hpt_orchestrator.cli.failures import print_failures
 from hpt_orchestrator.cli.output import STATE_STYLES, say, show
+from hpt_orchestrator.client import gpu_use
 from hpt_orchestrator.client.states import shown_state
 from hpt_orchestrator.client.views import PruningRiskView, StudyView, TrialView
 from hpt_orchestrator.model.study import Study
@@ -270,6 +271,8 @@ def print_trial(trial: TrialView) -> None:
                 "Git commit": attempt.git_commit,
                 "Upload": attempt.upload,
                 "Time": duration(attempt.seconds) if attempt.start_time else "",
+                "GPU memory": gpu_use.memory(attempt.gpu),
+                "GPU use": gpu_use.utilization(attempt.gpu),
                 "Exit code": "" if attempt.exit_code is None else str(attempt.exit_code),
                 "Reason": own.message if own else "",
             }

@@ -10,6 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from hpt_orchestrator.cli.output import STATE_STYLES, console, say, text
+from hpt_orchestrator.client import gpu_use
 from hpt_orchestrator.client.states import shown_state
 from hpt_orchestrator.client.views import StudyView, TrialView
 from hpt_orchestrator.model.space import Constant
@@ -93,11 +94,17 @@ def trials(study: StudyView, views: Sequence[TrialView]) -> Table:
     reasons = [v.reason.code if v.reason and v.reason.code != shown_state(v) else "" for v in views]
     if any(reasons):
         fixed.append(("reason", reasons))
+    uses = [view.gpu for view in views]
+    measured: list[Column] = [
+        ("gpu_memory", [gpu_use.memory(use, with_card=False) for use in uses]),
+        ("gpu_use", [gpu_use.utilization(use) for use in uses]),
+    ]
     if study.repeats > 1:
         fixed.insert(1, ("point", [str(view.point) for view in views]))
     results = _result_columns(study, views)
+    measured = [column for column in measured if any(column[1])]
     parameters = parameter_columns(study, [view.params for view in views])
-    return fitted([*fixed, *results[:1]], [*results[1:], *parameters])
+    return fitted([*fixed, *results[:1]], [*results[1:], *parameters, *measured])
 
 
 def fitted(kept: Sequence[Column], rest: Sequence[Column]) -> Table:

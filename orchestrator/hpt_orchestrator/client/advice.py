@@ -1,4 +1,4 @@
-"""What to do next, going by a study's results: widen a range, or confirm a winner."""
+"""What to do next, going by the results: widen a range, confirm a winner, or share a card."""
 
 import math
 import shlex
@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 from hpt_orchestrator.api.pages import LARGEST_SIZE, MOST_SAMPLED
-from hpt_orchestrator.client import revision_steps
+from hpt_orchestrator.client import gpu_advice, revision_steps
 from hpt_orchestrator.client.client import Client
 from hpt_orchestrator.client.definitions import read_definition
 from hpt_orchestrator.client.revision_steps import Domains, Step
@@ -32,7 +32,7 @@ _SIDES: dict[Side, int] = {"min": 0, "max": 1}
 
 @dataclass(frozen=True)
 class Advice:
-    kind: Literal["noise", "edge", "unimportant", "pruning"]
+    kind: Literal["noise", "edge", "unimportant", "pruning", "gpus"]
     title: str
     text: str
     """What was found."""
@@ -59,6 +59,18 @@ def advise(
 
     `reach` has the flags, such as --server, that a command needs to come to the same study.
     """
+    found = _on_results(client, study, trials, reach)
+    if fit := gpu_advice.smaller_share(client, study, trials):
+        found.append(Advice("gpus", "Trials left most of their GPU idle", *fit))
+    return found
+
+
+def _on_results(
+    client: Client,
+    study: StudyView,
+    trials: Sequence[TrialView] | None,
+    reach: Mapping[str, str] | None,
+) -> list[Advice]:
     if study.best is None or study.objectives[1:]:
         return []  # What is bad for one objective may be just what another needs.
     if origin_of(study.long_form) and study.repeats == 1:

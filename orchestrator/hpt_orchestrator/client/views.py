@@ -3,7 +3,7 @@
 import json
 import time
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -20,6 +20,19 @@ class ReasonView:
     code: str
     message: str
     log_tail: str
+
+
+@dataclass(frozen=True)
+class GpuUseView:
+    """A figure that the driver does not give is None."""
+
+    peak_memory_bytes: int | None
+    card_memory_bytes: int | None
+    utilization: float | None
+    """How busy its cards were while it ran, whoever kept them so, as a mean percentage."""
+    share: float
+    partial: bool
+    """Nothing watched it for a while, so its true peak may be higher."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +53,7 @@ class AttemptView:
     code_digest: str = ""
     params_read: tuple[str, ...] = ()
     """The names that its script gave hpt.params(), or * for a call with none."""
+    gpu: GpuUseView | None = None
 
     @property
     def seconds(self) -> float:
@@ -82,6 +96,15 @@ class TrialView:
     @property
     def seconds(self) -> float:
         return sum(attempt.seconds for attempt in self.attempts)
+
+    @property
+    def gpu(self) -> GpuUseView | None:
+        """The figures of the attempt with the highest peak, since it last started from nothing."""
+        uses = [one.gpu for one in self.attempts[self.first_attempt - 1 :] if one.gpu]
+        if not uses:
+            return None
+        highest = max(reversed(uses), key=lambda use: use.peak_memory_bytes or 0)
+        return replace(highest, partial=any(use.partial for use in uses))
 
     @property
     def ended(self) -> bool:
@@ -240,6 +263,12 @@ def _value(parameter: pb.Parameter) -> Any:
     return json.loads(parameter.json_value) if kind == "json_value" else getattr(parameter, kind)
 
 
+def _gpu(message: pb.GpuUse) -> GpuUseView:
+    figures = ("peak_memory_bytes", "card_memory_bytes", "utilization")
+    peak, card, utilization = (_optional(message, name) for name in figures)
+    return GpuUseView(peak, card, utilization, message.share, message.partial)
+
+
 def _attempt(message: pb.Attempt) -> AttemptView:
     return AttemptView(
         number=message.number,
@@ -250,6 +279,7 @@ def _attempt(message: pb.Attempt) -> AttemptView:
         code_digest=message.code_digest,
         params_read=tuple(message.params_read),
         place=message.place,
+        gpu=_gpu(message.gpu) if message.HasField("gpu") else None,
         start_time=_time(message, "start_time"),
         end_time=_time(message, "end_time"),
         exit_code=_optional(message, "exit_code"),

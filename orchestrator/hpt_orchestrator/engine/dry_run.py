@@ -21,7 +21,7 @@ def preview(study: Study, home: Home, address: str | None) -> str:
     check_installed(study.sampler)
     archive = pack(study, home)
     record = replace(new_record(study), uploads=(archive.upload,) if archive else ())
-    backend = Backends().build(study, home.context(record))
+    backend = Backends().build(study, replace(home.context(record), is_dry_run=True))
     contact = Contact(address, mint=lambda *_: "<the attempt's token>")
     jobs = Jobs(study, record, home, contact, backend, is_dry_run=True)
     first = build_scheduler(study, record.seed(study.seed), {}).suggest(Slot(study.planned_points))

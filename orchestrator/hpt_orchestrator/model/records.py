@@ -321,6 +321,22 @@ class Placement:
 
 
 @dataclass(frozen=True)
+class GpuUse:
+    """What an attempt was seen to use. A figure that the driver does not give is None."""
+
+    peak_memory: int | None = None
+    """The most bytes that its processes held on any one card."""
+    card_memory: int | None = None
+    """The size of that card."""
+    utilization: float | None = None
+    """How busy its cards were while it ran, whoever kept them so, as a mean percentage."""
+    samples: int = 0
+    """How many readings that mean has."""
+    partial: bool = False
+    """Nothing watched it for a while, so its true peak may be higher."""
+
+
+@dataclass(frozen=True)
 class Launch:
     """An attempt's command, with its placeholders filled in."""
 
@@ -365,6 +381,9 @@ class Attempt:
     wait_time: float | None = None
     """When its present wait began."""
     template: Template | None = None
+    gpu: GpuUse | None = None
+    crowded_out: bool = False
+    """It ran out of GPU memory beside others, so its trial now gets a card to itself."""
 
     def seconds_waited(self, now: float) -> float:
         return self.waited + (0 if self.wait_time is None else now - self.wait_time)

@@ -10,6 +10,7 @@ import shlex
 from collections.abc import Sequence
 from typing import Any
 
+from hpt_orchestrator.client import gpu_use
 from hpt_orchestrator.client.views import CurveView, EventView, StudyView, TrialView
 from hpt_orchestrator.model import dimensions, ranking
 from hpt_orchestrator.model.space import Range
@@ -118,8 +119,15 @@ def details(view: TrialView) -> Document:
         "bestStep": view.best_step,
         "bestStepValue": None if view.best_step_value is None else number(view.best_step_value),
         "lostReports": view.lost_reports,
+        "gpuMemory": gpu_use.memory(view.gpu, with_card=False),
+        "gpuUse": gpu_use.utilization(view.gpu),
         "attempts": [
-            {"exitCode": one.exit_code, "reason": one.reason and one.reason.code}
+            {
+                "exitCode": one.exit_code,
+                "reason": one.reason and one.reason.code,
+                "gpuMemory": gpu_use.memory(one.gpu),
+                "gpuUse": gpu_use.utilization(one.gpu),
+            }
             for one in view.attempts
         ],
         "private": {

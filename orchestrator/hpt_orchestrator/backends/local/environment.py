@@ -4,9 +4,10 @@ import math
 import os
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 
 from hpt import _ranks
+from hpt_orchestrator.backends.local.cards.devices import BY_BUS, CUDA, HIP, ORDER, ROCR
 from hpt_orchestrator.model.records import Placement
 from hpt_orchestrator.model.study import Resources
 
@@ -16,6 +17,20 @@ _THREADS = (
     "OPENBLAS_NUM_THREADS",
     "NUMEXPR_NUM_THREADS",
     "VECLIB_MAXIMUM_THREADS",
+)
+# JAX and TensorFlow reserve most of a card at their start. Each row has what makes one take memory
+# as it needs it, and the other variables by which a user may have chosen otherwise.
+_ON_DEMAND = (
+    (
+        "XLA_PYTHON_CLIENT_PREALLOCATE",
+        "false",
+        (
+            "XLA_PYTHON_CLIENT_MEM_FRACTION",
+            "XLA_CLIENT_MEM_FRACTION",
+            "XLA_PYTHON_CLIENT_ALLOCATOR",
+        ),
+    ),
+    ("TF_FORCE_GPU_ALLOW_GROWTH", "true", ("TF_GPU_ALLOCATOR",)),
 )
 # A trial has a token of its own, and is not a rank of whatever launched the orchestrator.
 _WITHHELD = ("HPT_TOKEN", "HPT_ADMIN_TOKEN", "HPT_DB", *_ranks.VARIABLES)
@@ -62,6 +77,21 @@ def _cores() -> int:
     return os.cpu_count() or 1
 
 
+def _for_cards(placement: Placement, given: Set[str]) -> dict[str, str]:
+    """`given` has the names of the variables that the user has set."""
+    variables = {CUDA: ",".join(placement.devices)}
+    if given & {HIP, ROCR}:
+        # On AMD this overrides CUDA's, and torch counts ROCR's cards without it. Empty is unset.
+        variables[HIP] = variables[CUDA] or "-1"
+    if placement.devices and not given & {CUDA, ORDER}:
+        # By default CUDA numbers cards fastest first, which is not how the driver does.
+        variables[ORDER] = BY_BUS
+    for name, value, others in _ON_DEMAND if placement.share < 1 else ():
+        if not given & {name, *others}:
+            variables[name] = value
+    return variables
+
+
 def for_job(
     resources: Resources, parallel: int, placement: Placement, chosen: Mapping[str, str]
 ) -> dict[str, str]:
@@ -75,7 +105,7 @@ def for_job(
     }
     processes = max(len(placement.devices), 1)
     if placement.devices or resources.gpus == 0:
-        variables["CUDA_VISIBLE_DEVICES"] = ",".join(placement.devices)
+        variables |= _for_cards(placement, {*os.environ, *chosen})
         variables["PET_NPROC_PER_NODE"] = str(processes)
     user_set_threads = _THREADS[0] in chosen or (_THREADS[0] in os.environ and not resources.cpus)
     if (resources.cpus or parallel > 1) and not user_set_threads:

@@ -18,6 +18,11 @@ class LocalBlock(BackendBlock):
     shapes: ClassVar[dict[str, Schema]] = {"devices": WORDS, "preload": WORDS}
 
     devices: Any = Field(None, description="The GPUs to use, by number or UUID.")
+    take_turns: bool | None = Field(
+        None,
+        description="With false, it neither waits for the GPUs of other studies on this machine, "
+        "nor makes them wait.",
+    )
     preload: Any = Field(
         None,
         description="Import packages once, and fork each trial from there. true finds them; a "
@@ -26,7 +31,9 @@ class LocalBlock(BackendBlock):
 
     def long_form(self, reading: Reading) -> Form:
         document = reading.document
-        return {**self.overrides(reading), **self._devices(document), **self._preload(document)}
+        turns = {"take_turns": False} if self.take_turns is False else {}
+        own = {**self._devices(document), **turns, **self._preload(document)}
+        return {**self.overrides(reading), **own}
 
     def _preload(self, document: Document) -> Form:
         if self.preload is None or isinstance(self.preload, bool):
@@ -71,4 +78,5 @@ class LocalSettings(Settings):
     block = LocalBlock
 
     devices: tuple[str, ...] | None = None
+    take_turns: bool = True
     preload: bool | tuple[str, ...] = False

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hpt._environment import TrialEnvironment
-from hpt_orchestrator.backends.interface import LOG, Backend, Job, JobUpload
+from hpt_orchestrator.backends.interface import LOG, Backend, Job, JobUpload, SplitsCards
 from hpt_orchestrator.backends.settings import Settings
 from hpt_orchestrator.engine.attempts import config_copy, wandb
 from hpt_orchestrator.engine.attempts.checkpoints import has_checkpoint
@@ -20,6 +20,7 @@ from hpt_orchestrator.engine.reports.sources.reader import Reader
 from hpt_orchestrator.engine.reports.sources.spool import SpoolSource
 from hpt_orchestrator.model.addresses import is_loopback
 from hpt_orchestrator.model.placeholders import Values, launch_for
+from hpt_orchestrator.model.reasons import Reason
 from hpt_orchestrator.model.records import (
     Attempt,
     Code,
@@ -56,6 +57,14 @@ class Jobs:
     def name(self, trial: int, attempt: int) -> str:
         # It comes from the attempt, so a repeated launch finds the job instead of doubling it.
         return f"{self.record.job_slug}-{trial}-{attempt}"
+
+    def reserve(self, trial: Trial, earlier: Sequence[Attempt]) -> Placement | Reason:
+        """Set aside what the trial's next attempt needs, or say what it waits for."""
+        name, backend = self.name(trial.number, len(earlier) + 1), self.backend
+        needs_room = any(attempt.crowded_out for attempt in trial.counted(earlier))
+        if needs_room and isinstance(backend, SplitsCards):
+            return backend.reserve_alone(name)
+        return backend.reserve(name)
 
     def attempt(
         self, trial: Trial, number: int, placement: Placement, code: Code, now: float

@@ -33,6 +33,7 @@ class Outcome:
     reason: Reason | None = None
     uses_retry: bool = False
     waits: bool = False
+    crowded_out: bool = False
 
 
 def score(
@@ -102,6 +103,11 @@ def trial_outcome(
             reason.code, f"{reason.message} {reasons.crash(job.exit_code, lines).message}"
         )
     reason = reasons.with_tail(reason, lines)
+    if attempt.placement.devices and reasons.is_out_of_gpu_memory(reason):
+        crowded_out = job.crowded and attempt.placement.share < 1
+        reason = reasons.on_known_card(reason, job.crowded, crowded_out)
+        if crowded_out:  # Not its own fault yet, so it uses no retry and the sampler hears nothing.
+            return Outcome(TrialState.PENDING, reason, crowded_out=True)
     if reason.code in _WORTH_A_RETRY and trial.failures < study.retries:
         return Outcome(TrialState.PENDING, reason, uses_retry=True)
     return Outcome(TrialState.FAILED, reason)

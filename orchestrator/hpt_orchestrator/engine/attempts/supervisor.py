@@ -74,7 +74,7 @@ class Supervisor:
         """Store a new attempt for a pending trial and launch it, or note what it waits for."""
         ledger = self._ledger
         earlier = ledger.attempts[number]
-        placement = self._backend.reserve(self._jobs.name(number, len(earlier) + 1))
+        placement = self._jobs.reserve(ledger.trials[number], earlier)
         if isinstance(placement, Reason):
             with ledger.transaction():
                 self._note_waiting(number, placement)
@@ -253,6 +253,7 @@ class Supervisor:
             state=AttemptState.LAUNCHED,
             start_time=attempt.start_time or status.start_time,
             place=status.place or attempt.place,
+            gpu=status.gpu or attempt.gpu,
             waited=attempt.waited if requeued else attempt.seconds_waited(now),
             wait_time=(attempt.wait_time or now) if requeued else None,
         )
@@ -315,6 +316,7 @@ class Supervisor:
                 exit_code=status.exit_code,
                 reason=outcome.reason,
                 lost_reports=lost,
+                crowded_out=outcome.crowded_out,
             )
             if status.exit_code == 0 and live.attempt.stop is None:
                 warnings.warn_of_unused_parameters(ledger, live.attempt)

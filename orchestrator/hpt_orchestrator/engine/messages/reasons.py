@@ -27,6 +27,11 @@ _PEER_GONE = re.compile(r"Connection (closed|reset) by peer|DistNetworkError")
 _GPU_MEMORY = re.compile(
     r"(CUDA|HIP|MPS backend|CUDA error:) out of memory|CUBLAS_STATUS_ALLOC_FAILED"
     r"|ResourceExhaustedError|RESOURCE_EXHAUSTED: Out of memory"
+    r"|CUDA_ERROR_OUT_OF_MEMORY|cudaErrorMemoryAllocation|CUDNN_STATUS_ALLOC_FAILED"
+    r"|cupy\S*OutOfMemoryError"
+)
+_OUT_OF_GPU_MEMORY = (
+    "It ran out of GPU memory. Lower the batch size, or run fewer trials on a card."
 )
 _HOST_MEMORY = re.compile(
     r"MemoryError|can't allocate memory|Cannot allocate memory|std::bad_alloc"
@@ -142,11 +147,7 @@ def crash(exit_code: int | None, log: Sequence[str]) -> Reason:
     killer = _signal_name(exit_code, log, exception)
     ending = f"It exited with code {exit_code}"
     if _GPU_MEMORY.search(last_words):
-        return Reason(
-            Cause.OUT_OF_MEMORY,
-            f"It ran out of GPU memory. Lower the batch size, or run fewer trials on a card. "
-            f"{ending}: {last_words}",
-        )
+        return Reason(Cause.OUT_OF_MEMORY, f"{_OUT_OF_GPU_MEMORY} {ending}: {last_words}")
     if _HOST_MEMORY.search(last_words):
         return Reason(
             Cause.OUT_OF_MEMORY,
@@ -167,6 +168,23 @@ def crash(exit_code: int | None, log: Sequence[str]) -> Reason:
     said = f"{ending}: {last_words}" if exception else f"{ending}. Its last line was: {last_words}"
     advice = _advice(exit_code, last_words)
     return Reason(Cause.EXIT_CODE, f"{said.rstrip('.')}. {advice}" if advice else said)
+
+
+def is_out_of_gpu_memory(reason: Reason) -> bool:
+    return reason.message.startswith(_OUT_OF_GPU_MEMORY)
+
+
+def on_known_card(reason: Reason, crowded: bool, runs_again: bool) -> Reason:
+    """Reword a lack of GPU memory, where the back end has watched the card."""
+    said = "It ran out of GPU memory. Lower the batch size: no other trial was on its card."
+    if runs_again:
+        said = "It ran out of GPU memory on a card that it shared, so it now gets one to itself."
+    elif crowded:
+        said = (
+            "It ran out of GPU memory. Lower the batch size, or see with `hpt gpus` whether "
+            "another program is on its card."
+        )
+    return replace(reason, message=said + reason.message.removeprefix(_OUT_OF_GPU_MEMORY))
 
 
 def find_exception(log: Sequence[str]) -> tuple[str | None, list[str]]:

@@ -38,13 +38,15 @@ function tiles(study, trial, details) {
     scores,
     tile("Last step", trial.lastStep === null ? "–" : whole(trial.lastStep), bestStep),
     tile("Run time", duration(study.seconds(trial)), count(trial.attempts.length, "attempt")),
+    details.gpuMemory &&
+      tile("Peak GPU memory", details.gpuMemory, details.gpuUse && `card ${details.gpuUse} busy`),
   ];
 }
 
 function attemptsTable(study, trial, details) {
   if (!trial.attempts.length) return h("p.faint", "It has not been launched yet.");
   const rows = trial.attempts.map((attempt, at) => {
-    const { exitCode, reason } = details.attempts[at] ?? {};
+    const { exitCode, reason, gpuMemory, gpuUse } = details.attempts[at] ?? {};
     const { job, place, commit } = details.private?.attempts[at] ?? {};
     const queued = (attempt.start ?? attempt.end ?? study.now) - attempt.created + attempt.waited;
     return {
@@ -56,6 +58,8 @@ function attemptsTable(study, trial, details) {
       Reason: reason && cause(reason),
       Job: job,
       Place: place,
+      "GPU memory": gpuMemory,
+      "GPU use": gpuUse,
       Commit: commit?.slice(0, 10),
     };
   });
