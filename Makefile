@@ -1,5 +1,8 @@
 PYTHON ?= python3
 VENV ?= .venv
+GPU_VENV ?= .venv-gpu
+# For a driver that is too old for CUDA 13, name builds that it can run.
+GPU_PACKAGES ?= torch torchvision "jax[cuda13]"
 BIN := $(abspath $(VENV))/bin
 TOOLS := $(abspath .tools)
 export PATH := $(BIN):$(TOOLS)/bin:$(PATH)
@@ -11,7 +14,7 @@ SLOW := tests/faults tests/store/test_released_stores.py tests/project/test_exam
 	tests/hydra_plugin tests/benchmarks tests/sdk/test_frameworks.py tests/web/test_pages.py \
 	tests/engine/test_state_machine.py
 
-.PHONY: demo test test-slow test-installs test-clusters test-kubernetes test-slurm test-ray bench chaos lint format protos tools
+.PHONY: demo test test-slow test-installs test-gpu test-clusters test-kubernetes test-slurm test-ray bench chaos lint format protos tools
 
 demo: $(VENV)/.demo  ## Tune a small network, offline.
 	@hpt delete --yes digits >/dev/null 2>&1 || true
@@ -26,6 +29,12 @@ test-slow: $(VENV)/.test tools  ## The groups in SLOW.
 
 test-installs: $(VENV)/.test tools  ## Installs hpt and its SDK afresh, in each way that users do.
 	pytest -n 2 -m installs tests/project tests/sdk
+
+test-gpu:  ## Needs an idle NVIDIA card. It installs several GB, in an environment of its own.
+	@$(PYTHON) tests/gpu/find_card.py
+	$(MAKE) VENV=$(GPU_VENV) $(GPU_VENV)/.test-gpu
+	$(GPU_VENV)/bin/python -m pip install --quiet $(GPU_PACKAGES)
+	HPT_TEST_GPU=1 $(GPU_VENV)/bin/python -m pytest tests/gpu -rP --timeout 900 $(ARGS)
 
 test-clusters: test-kubernetes test-slurm test-ray  ## Need root; see tests/testbed/README.md.
 
