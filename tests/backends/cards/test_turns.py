@@ -133,6 +133,23 @@ def test_only_a_running_jobs_claim_outlasts_a_frozen_process(kind, monkeypatch):
     hold.close()
 
 
+def test_turn_is_worth_one_card_however_small_the_trials(monkeypatch):
+    monkeypatch.setattr(broker, "_TURN_MILLISECONDS", 10**9)
+    agent, held = broker.Broker(), Hold(Kind.HELD, "0", job("first"), 0)
+
+    def ask(study, since, *needs):
+        return agent.reserve(Request(job(study, *needs), ["0"], since), ["0"], lambda: None)
+
+    assert "held by" in ask("quarters", 1, 0.25) and "Ahead of it" in ask("whole", 2)
+    held.close()
+    quarters = [ask("quarters", 3, 0.25, 1, trial) for trial in range(4)]
+    for quarter in quarters:
+        quarter.close()
+    assert "Ahead of it" in ask("quarters", 4, 0.25, 1, 4)
+    ask("whole", 5).close()
+    agent.close()
+
+
 def test_trial_that_asks_no_more_leaves_the_queue_before_its_turn(monkeypatch):
     agent, held = broker.Broker(), Hold(Kind.HELD, "0", job("long", 0.5), 0)
     assert "held by" in agent.reserve(Request(job("stopped"), ["0"], 1), ["0"], lambda: None)

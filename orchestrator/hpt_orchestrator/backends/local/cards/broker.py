@@ -56,6 +56,18 @@ class _Waiter:
         self.place = None
 
 
+@dataclass(frozen=True)
+class _Turn:
+    """What is left of a study's turn. It is worth a card, or fractions would leave most idle."""
+
+    since: int
+    parts: int
+    began: int
+
+    def covers(self, by: Claimant) -> bool:
+        return by.parts <= self.parts and claims.clock() - self.began <= _TURN_MILLISECONDS
+
+
 def claim(kind: Kind, cards: Sequence[str], by: Claimant) -> Hold | None:
     """Claim all of these cards, or none."""
     with contextlib.ExitStack() as undo:
@@ -74,6 +86,7 @@ class Broker:
         self._lock = threading.RLock()
         self._waiters: dict[str, _Waiter] = {}
         """By study. Each has one place, and goes to the back once served, so studies alternate."""
+        self._turns: dict[str, _Turn] = {}
         self._proxies: dict[object, tuple[Hold, Callable[[], bool]]] = {}
         self._has_surveyed = False
         self._rounds = Rounds("gpu-turns", _LOOK_SECONDS, self._look)
@@ -92,12 +105,18 @@ class Broker:
                 waiter.asked, waiter.called = claims.clock(), None
             elif waiter is not None:
                 request = replace(request, since=max(request.since, waiter.request.since + 1))
+            turn = self._turns.pop(study, None)
+            turn = turn if turn and turn.covers(request.by) else None
+            asked = replace(request, since=turn.since) if turn else request
             for tries in range(_TRIES):
-                if (cards := turns.choose(request, found := claims.read())) is None:
+                if (cards := turns.choose(asked, found := claims.read())) is None:
                     break
                 if hold := claim(Kind.RESERVED, cards, request.by):
                     if is_first:
                         self.leave(study)
+                        turn = _Turn(request.since, claims.WHOLE, claims.clock())
+                    if turn:
+                        self._turns[study] = replace(turn, parts=turn.parts - request.by.parts)
                     return hold
                 time.sleep(random.uniform(0, 0.004 * 2**tries))
             if waiter is None or (waiter.has_lapsed and not is_first):
@@ -109,6 +128,7 @@ class Broker:
 
     def leave(self, study: str) -> None:
         with self._lock:
+            self._turns.pop(study, None)
             if waiter := self._waiters.pop(study, None):
                 waiter.hide()
 
