@@ -16,6 +16,9 @@ otherwise now, so its studies are held to that release's best score, not to its 
 
 `0003` has a warm-started study with a config file. It was revised, one trial was excluded and one
 run again from nothing, and its best points were confirmed.
+
+`0003-gpus` has a study with figures from a stand-in driver. One trial ran out of GPU memory beside
+the other, and then ran alone.
 """
 
 import contextlib

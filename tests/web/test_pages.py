@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from hpt_orchestrator.engine.lease import this_process
 from hpt_orchestrator.model.reasons import Cause
-from hpt_orchestrator.model.records import Report
+from hpt_orchestrator.model.records import GpuUse, Report
 from hpt_orchestrator.store.store import Changes
 from tests.support.project import OBJECTIVE, PRUNE_BELOW_ONE
 from tests.support.studies import make_study
@@ -179,6 +179,18 @@ def test_studies_with_nothing_to_show_say_so(project, store, page):
     assert text.index("Out of memory: 2 trials") < text.index("No value of this metric is finite.")
     confirm(page, "Retry failed trials")
     expect(page.locator("dialog pre")).to_have_text("hpt retry 'all failed'")
+
+
+def test_trials_page_shows_what_it_used_of_its_gpu(project, store, page):
+    made = MadeUp(make_study(parameters={"x": [1, 2]}, resources={"gpus": 1}))
+    made.ran_on_gpu(made.add({"x": 1}, [1.0]), GpuUse(3 << 30, 16 << 30, 12, 9))
+    made.write(store)
+    open_ui(project, page)
+    page.get_by_role("link", name="s", exact=True).click()
+    expect(page.locator("#advice")).to_contain_text("With --gpus 0.25")
+    page.locator("#trials tbody a").click()
+    expect(page.locator("#attempts")).to_contain_text("3 GiB of 16 GiB")
+    expect(page.locator(".tiles")).to_contain_text("card 12% busy")
 
 
 def test_report_opens_offline_with_its_plots_drawn_and_holds_no_secret(project, store, page):
