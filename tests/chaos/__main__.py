@@ -29,10 +29,11 @@ PORT = 7420
 def torment(project, faults, arguments):
     """Return how often each fault struck."""
     luck, struck = random.Random(arguments.seed), Counter()
-    order = itertools.cycle(luck.sample(Faults.ALL, len(Faults.ALL)))
+    kinds = (*Faults.ALL, "kill_parent") if arguments.preload else Faults.ALL
+    order = itertools.cycle(luck.sample(kinds, len(kinds)))
     fault = next(order)
     for life in itertools.count(1):
-        if struck["kill -9"] >= arguments.kills and struck.keys() >= set(Faults.ALL):
+        if struck["kill -9"] >= arguments.kills and struck.keys() >= set(kinds):
             break
         assert life < 4 * arguments.kills + 20, f"The trials ran out before the faults: {struck}"
         # Trials are handed out as the kills go, so that the last kill too meets a running study.
@@ -94,12 +95,14 @@ def run_on(store, folder, arguments):
             retries=1,
             stop_grace="2s",
             seed=arguments.seed,
+            local={"preload": arguments.preload},
         )
         struck = torment(project, Faults(project, PORT, postgres), arguments)
         project.run()
         with contextlib.suppress(AssertionError):  # The audit counts them.
             wait_for(lambda: not project.processes(), seconds=3)
         happened, faults = audit(project, ledger, arguments.trials)
+        faults["preload not as asked"] = int(bool(happened["forks"]) != arguments.preload)
     for title, counts in (("faults", struck), ("study", happened), ("audit", faults)):
         print(
             f"{store} {title}:", ", ".join(f"{name} {n}" for name, n in counts.items()), flush=True
@@ -113,6 +116,7 @@ def main():
     parser.add_argument("--kills", type=int, default=50)
     parser.add_argument("--seed", type=int, default=random.randrange(10**6))
     parser.add_argument("--store", choices=["sqlite", "postgresql"], action="append")
+    parser.add_argument("--preload", action="store_true", help="fork trials, and kill the parent")
     parser.add_argument("--in-namespaces", action="store_true", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if not arguments.in_namespaces:

@@ -30,6 +30,7 @@ def audit(project, ledger, planned):
     happened = {
         **Counter(trial.state for trial in trials),
         "attempts": len(attempts),
+        "forks": len(of("forked")),
         "trainers that killed themselves": len(of("dying")),
         "reports": len(rows),
         "longest report, seconds": round(max(entry[-1] for entry in of("reported")), 2),

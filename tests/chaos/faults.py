@@ -75,6 +75,9 @@ class Faults:
     def preempt(self, orchestrator):
         return self._strike("keeper.py", signal.SIGTERM)
 
+    def kill_parent(self, orchestrator):
+        return self._strike("preload/inside", signal.SIGKILL)
+
     @contextlib.contextmanager
     def _strike(self, word, number):
         deadline, self.missed = time.monotonic() + 3, True

@@ -22,6 +22,8 @@ def note(*what):
 
 
 note("start")
+if sys._getframe().f_back:  # Only a fork has the parent's frames above its own.
+    note("forked")
 try:
     fcntl.flock(
         os.open(ledger / f"lock-{trial.number}", os.O_RDWR | os.O_CREAT),

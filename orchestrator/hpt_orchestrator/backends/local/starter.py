@@ -12,8 +12,7 @@ from typing import Protocol
 from hpt_orchestrator.backends.interface import LOG, Job, JobStatus, Phase
 from hpt_orchestrator.backends.local import keeper
 from hpt_orchestrator.backends.local.preload.inside.protocol import STARTED, Refusal
-from hpt_orchestrator.backends.local.preload.parent_process import Parent
-from hpt_orchestrator.backends.local.preload.parents import Parents
+from hpt_orchestrator.backends.local.preload.parents import Asked, Parents
 from hpt_orchestrator.model.reasons import Cause, Reason
 
 _IMPORTING = Reason(Cause.QUEUED, "Its packages are being imported, once for all trials.")
@@ -92,14 +91,14 @@ class _Fork:
     ) -> None:
         self._parents, self._lock, self._job, self._env = parents, lock, job, env
         self._held = [os.dup(descriptor) for descriptor in held]
-        self._asked: tuple[Parent, int] | None = None
+        self._asked: Asked | None = None
         self._is_started = False
         self._spawned: Process | None = None
         self._ask()
 
     @property
     def awaits_imports(self) -> bool:
-        return self._asked is not None and not self._asked[0].has_answered
+        return self._asked is not None and not self._asked.parent.has_answered
 
     def poll(self) -> int | None:
         with self._lock:
@@ -111,7 +110,9 @@ class _Fork:
     def wait(self) -> int:
         while (code := self.poll()) is None:
             with self._lock:
-                answer = self._asked and os.dup(self._asked[1])  # `poll` may close the original.
+                answer = self._asked and os.dup(
+                    self._asked.answer
+                )  # `poll` may close the original.
             if answer:
                 ready = select.poll()
                 ready.register(answer, select.POLLIN)
@@ -132,21 +133,20 @@ class _Fork:
                 self._let_go()
 
     def _read_answer(self) -> None:
-        while self._asked is not None:
-            parent, pipe = self._asked
+        while (asked := self._asked) is not None:
             try:
-                answer = os.read(pipe, 1 << 16)
+                answer = os.read(asked.answer, 1 << 16)
             except BlockingIOError:
                 return
             if answer == STARTED:
                 self._is_started = True
-                self._parents.forked(parent)
+                self._parents.forked(asked.parent)
                 self._let_go()
                 continue
-            os.close(pipe)
+            os.close(asked.answer)
             self._asked = None
             if not self._is_started:
-                self._parents.refused(parent, self._env, Refusal.decode(answer) if answer else None)
+                self._parents.refused(asked, Refusal.decode(answer) if answer else None)
                 self._ask()
 
     def _let_go(self) -> None:

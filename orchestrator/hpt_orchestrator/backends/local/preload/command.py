@@ -6,12 +6,14 @@ import shlex
 import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from hpt_orchestrator.model.shell import runs_script
 
 _PYTHON = re.compile(r"python[\d.]*t?")
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
 _SWITCHES = re.compile(r"-[bBdEOqsuv]+|-[WX].+")
+_NOT_SOURCE = (".pyc", ".pyz", ".zip")
 _LAUNCHERS = (
     "torch.distributed.run",
     "torch.distributed.launch",
@@ -31,8 +33,6 @@ class NotPlainError(Exception):
 
 @dataclass(frozen=True)
 class PythonCommand:
-    python: str
-    """The path of its interpreter."""
     words: tuple[str, ...]
     """The whole command line, as typed."""
     flags: tuple[str, ...]
@@ -42,13 +42,23 @@ class PythonCommand:
     assigned: Mapping[str, str]
     """The variables that the command sets, as in A=1 python train.py."""
 
-    def program(self, workdir: str) -> tuple[str, ...]:
-        """Return what is the same for any two jobs that one parent can serve."""
+    def program(self, workdir: str, env: Mapping[str, str]) -> "Program":
         script = os.path.realpath(os.path.join(workdir, self.argv[0]))
-        return (self.python, *self.flags, *(("-m", self.argv[0]) if self.module else (script,)))
+        if not self.module and (not os.path.isfile(script) or script.endswith(_NOT_SOURCE)):
+            raise NotPlainError(f"{self.argv[0]} is no file of Python source.")
+        python = _locate(self.words[0], workdir, env)
+        return Program(python, self.flags, self.argv[0] if self.module else script)
 
 
-def read(argv: Sequence[str], workdir: str, env: Mapping[str, str]) -> PythonCommand:
+class Program(NamedTuple):
+    """What is the same for any two jobs that one parent can serve."""
+
+    python: str
+    flags: tuple[str, ...]
+    target: str
+
+
+def read(argv: Sequence[str]) -> PythonCommand:
     words, assigned = list(argv), {}
     if len(argv) == 3 and argv[0] == "/bin/sh" and runs_script(argv[:2]):
         words = _words(argv[2])
@@ -71,18 +81,15 @@ def read(argv: Sequence[str], workdir: str, env: Mapping[str, str]) -> PythonCom
         raise NotPlainError(f"`python` with {given} cannot be forked.")
     if module and rest[0] in _LAUNCHERS:
         raise NotPlainError(f"{rest[0]} starts a Python of its own for each rank.")
-    script = os.path.join(workdir, rest[0])
-    if not module and (not os.path.isfile(script) or script.endswith((".pyc", ".zip", ".pyz"))):
-        raise NotPlainError(f"{rest[0]} is no file of Python source.")
-    python = _locate(program, workdir, {**env, **assigned})
-    return PythonCommand(python, tuple(words), flags, module, tuple(rest), assigned)
+    return PythonCommand(tuple(words), flags, module, tuple(rest), assigned)
 
 
 def _words(script: str) -> list[str]:
     kept, at = [], 0
     while at < len(script):
         if not (piece := _PIECES.match(script, at)):
-            seen = "several lines" if script[at] == "\n" else f"its {script[at]}"
+            sign = re.search(r"[$`]", script[at:]) if script[at] == '"' else None
+            seen = "several lines" if script[at] == "\n" else f"its {(sign or script[at])[0]}"
             raise NotPlainError(
                 f"the command needs a shell, for {seen}. Only a plain `python script.py ...` can "
                 "be forked."

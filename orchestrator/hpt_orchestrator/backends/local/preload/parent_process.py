@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from hpt._environment import TOKEN_VARIABLE, TRIAL_VARIABLE
-from hpt_orchestrator.backends.local.preload.command import PythonCommand
+from hpt_orchestrator.backends.local.preload.command import Program
 from hpt_orchestrator.backends.local.preload.inside.protocol import MARKER, Request
 
 _MAIN = str(Path(__file__).with_name("inside") / "__main__.py")
@@ -19,9 +19,9 @@ _ROOM_FOR_ARGUMENTS = 512
 
 
 class Parent:
-    def __init__(self, command: PythonCommand, workdir: str, env: Mapping[str, str]) -> None:
+    def __init__(self, program: Program, workdir: str, env: Mapping[str, str]) -> None:
         self.env = env
-        self.program = command.program(workdir)
+        self.program = program
         self.has_answered = False
         # It belongs to no job, and a package that copies its environment must not copy a token.
         own = {k: v for k, v in env.items() if k not in (TOKEN_VARIABLE, TRIAL_VARIABLE)}
@@ -30,8 +30,8 @@ class Parent:
         with theirs:
             self._process = subprocess.Popen(
                 [
-                    command.python,
-                    *command.flags,
+                    program.python,
+                    *program.flags,
                     _MAIN,
                     str(theirs.fileno()),
                     " " * _ROOM_FOR_ARGUMENTS,

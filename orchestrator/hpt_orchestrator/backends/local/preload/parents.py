@@ -5,6 +5,7 @@ import json
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from hpt_orchestrator.backends.interface import Job
 from hpt_orchestrator.backends.local import keeper
@@ -20,6 +21,13 @@ _MOST_LOSSES = 3
 _EXPECTED = ("torch._dynamo",)
 
 
+class Asked(NamedTuple):
+    parent: Parent
+    env: Mapping[str, str]
+    answer: int
+    """The pipe that it answers on."""
+
+
 class Parents:
     def __init__(self, listed: Sequence[str] | None) -> None:
         self._listed = None if listed is None else list(listed)
@@ -33,22 +41,21 @@ class Parents:
         self._is_off = False
         self.warning = ""
 
-    def ask(
-        self, job: Job, env: Mapping[str, str], log: int, held: Sequence[int]
-    ) -> tuple[Parent, int] | None:
-        """Return the parent that is to fork the job, if any is, and the pipe of its answer."""
+    def ask(self, job: Job, env: Mapping[str, str], log: int, held: Sequence[int]) -> Asked | None:
+        """Ask a parent to fork the job. Return None if it is to start as usual."""
         if sys.platform != "linux":
             self._give_up("forking a process with such packages is safe only on Linux.")
         if self._is_off:
             return None
         launch = job.attempt.launch
         try:
-            plain = command.read(launch.argv, launch.workdir, env)
+            plain = command.read(launch.argv)
+            env = {**env, **plain.assigned}
+            program = plain.program(launch.workdir, env)
         except command.NotPlainError as error:
             self._give_up(str(error))
             return None
-        env = {**env, **plain.assigned}
-        parent = self._parent_for(plain, launch.workdir, env)
+        parent = self._parent_for(program, launch.workdir, env)
         if parent is None:
             return None
         request = Request(
@@ -62,13 +69,14 @@ class Parents:
             listed=self._listed,
             learnt=self._learnt,
         )
-        return parent, parent.ask(request, log, held)
+        return Asked(parent, env, parent.ask(request, log, held))
 
     def forked(self, parent: Parent) -> None:
         parent.has_answered, self._losses = True, 0
 
-    def refused(self, parent: Parent, env: Mapping[str, str], refusal: Refusal | None) -> None:
+    def refused(self, asked: Asked, refusal: Refusal | None) -> None:
         """Change what the next `ask` does. With no refusal, the parent has died."""
+        parent, env, _ = asked
         if parent not in self._parents:
             return  # Another job has had the same answer.
         if refusal is None or refusal.outdated:
@@ -78,7 +86,7 @@ class Parents:
             if self._losses >= _MOST_LOSSES:
                 died = f"the process that imports their packages keeps ending, with: {last_words}"
                 self._give_up(refusal.why if refusal else died)
-        elif env.get(refusal.variable) != parent.env.get(refusal.variable):
+        elif refusal.variable and env.get(refusal.variable) != parent.env.get(refusal.variable):
             self._decisive.add(refusal.variable)
             self._too_varied = refusal.why
         else:
@@ -98,16 +106,16 @@ class Parents:
         self._close_parents()
 
     def _parent_for(
-        self, plain: command.PythonCommand, workdir: str, env: Mapping[str, str]
+        self, program: command.Program, workdir: str, env: Mapping[str, str]
     ) -> Parent | None:
         for parent in self._parents:
             suits = all(parent.env.get(name) == env.get(name) for name in self._decisive)
-            if suits and parent.program == plain.program(workdir):
+            if suits and parent.program == program:
                 return parent
         if len(self._parents) == _MOST_PARENTS:
             self._give_up(self._too_varied)
             return None
-        self._parents.append(Parent(plain, workdir, env))
+        self._parents.append(Parent(program, workdir, env))
         return self._parents[-1]
 
     def _avoid(self, refusal: Refusal) -> None:

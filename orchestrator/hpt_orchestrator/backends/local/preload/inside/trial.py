@@ -14,7 +14,7 @@ import tempfile
 from importlib.machinery import BuiltinImporter, SourceFileLoader
 from typing import Any, Mapping
 
-from hpt_orchestrator.backends.local.preload.inside import locations, packages, protocol
+from hpt_orchestrator.backends.local.preload.inside import ending, locations, packages, protocol
 from hpt_orchestrator.backends.local.preload.inside.protocol import MARKER, Refusal, Request
 from hpt_orchestrator.backends.local.preload.inside.shelf import Part
 
@@ -43,8 +43,7 @@ class Trial:
         if hasattr(sys, "orig_argv"):
             sys.orig_argv[:] = request.words
         self._forget_parent()
-        if self._loaded.shelf.holds("torch"):
-            _skip_inherited_destructors()
+        ending.prepare(self._loaded.shelf.holds("torch"))
         self._loaded.shelf.check, self._loaded.shelf.missed = self._check, self._note_import
 
     def run(self) -> None:
@@ -148,17 +147,6 @@ def _show_only(frames: Any) -> None:
         hook(kind, error.with_traceback(frames), frames)
 
     sys.excepthook = show
-
-
-def _skip_inherited_destructors() -> None:
-    """torch's would spend 0.2 s of each exit on taking its table of operators apart.
-
-    C runs its exit handlers newest first, and after all of Python's own cleaning up. So those of
-    this process run, CUDA's among them, then its streams are flushed, and then it ends.
-    """
-    if hasattr(_LIBC, "on_exit"):  # Only glibc has it.
-        _LIBC.on_exit(_LIBC._exit, None)
-        _LIBC["__cxa_atexit"](_LIBC.fflush, None, None)
 
 
 def _show_in_proc(words: list[str], job: str) -> None:
