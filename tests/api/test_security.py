@@ -57,7 +57,7 @@ def test_trial_is_not_given_the_admin_token_or_the_database(project):
     )
     project.run(env={"HPT_TOKEN": "x", "HPT_ADMIN_TOKEN": "x" * 16, "HPT_DB": "other.db"})
     given = [name for name in project.notes()[0].split() if not name.startswith("HPT_TEST")]
-    assert given == ["HPT_JOB", "HPT_TRIAL", "HPT_TRIAL_TOKEN"]
+    assert given == ["HPT_GPU_POOL", "HPT_JOB", "HPT_TRIAL", "HPT_TRIAL_TOKEN"]
 
 
 def test_tls_with_a_private_ca_carries_commands_and_reports_and_refuses_others(project):
