@@ -1,6 +1,7 @@
 """What preload imports, when it stands aside, and that every guarantee holds with it."""
 
 import signal
+import subprocess
 import sys
 
 import pytest
@@ -166,6 +167,31 @@ def test_setting_that_names_no_module_is_refused(project, value):
     study(project, "")
     output = project.run("--set", f"local.preload={value}", expect=2).output
     assert "must be true, or modules as a script imports them" in output
+
+
+def test_flag_is_refused_on_a_cluster_and_keeps_a_files_list(project):
+    study(project, "", preload=["heavy"])
+    assert "the back end is slurm" in project.run("--preload", "--backend=slurm", expect=2).output
+    assert project.json("check", "study.yaml", "--preload")["local"] == {"preload": ["heavy"]}
+
+
+def test_function_is_forked_with_the_packages_that_are_listed(project):
+    install(project)
+    project.script("""
+        from hpt_orchestrator.client import create_study
+        def train(x):
+            import heavy
+            return float(heavy.start() == "forked")
+        spec = {
+            "name": "s",
+            "parameters": {"x": [1]},
+            "objective": {"metric": "score", "goal": "maximize"},
+            "local": {"preload": ["heavy"]},
+        }
+        create_study(spec, function=train).wait()
+    """)
+    subprocess.run([sys.executable, "train.py"], cwd=project.folder, env=project.env, check=True)
+    assert project.trials()[0].value == 1
 
 
 def test_killed_parent_costs_no_trial(project):

@@ -120,7 +120,7 @@ def test_metrics_page_through_each_steps_latest_value(store, lease):
     with store.snapshot() as snapshot:
         first = snapshot.metrics(lease.study_id, None, "", [], 2)
         rest = snapshot.metrics(lease.study_id, None, "", first[-1][:4], 2)
-    assert [metric[2:] for metric in first + rest] == [
+    assert [metric[2:5] for metric in first + rest] == [
         ("accuracy", 1, 4),
         ("loss", 1, 3),
         ("loss", 2, 2),

@@ -261,18 +261,20 @@ class GpuUse(_message.Message):
     def __init__(self, peak_memory_bytes: _Optional[int] = ..., card_memory_bytes: _Optional[int] = ..., utilization: _Optional[float] = ..., share: _Optional[float] = ..., partial: _Optional[bool] = ...) -> None: ...
 
 class Metric(_message.Message):
-    __slots__ = ("trial", "attempt", "name", "step", "value")
+    __slots__ = ("trial", "attempt", "name", "step", "value", "unix_time")
     TRIAL_FIELD_NUMBER: _ClassVar[int]
     ATTEMPT_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     STEP_FIELD_NUMBER: _ClassVar[int]
     VALUE_FIELD_NUMBER: _ClassVar[int]
+    UNIX_TIME_FIELD_NUMBER: _ClassVar[int]
     trial: int
     attempt: int
     name: str
     step: int
     value: float
-    def __init__(self, trial: _Optional[int] = ..., attempt: _Optional[int] = ..., name: _Optional[str] = ..., step: _Optional[int] = ..., value: _Optional[float] = ...) -> None: ...
+    unix_time: float
+    def __init__(self, trial: _Optional[int] = ..., attempt: _Optional[int] = ..., name: _Optional[str] = ..., step: _Optional[int] = ..., value: _Optional[float] = ..., unix_time: _Optional[float] = ...) -> None: ...
 
 class Event(_message.Message):
     __slots__ = ("time", "level", "message")

@@ -24,7 +24,7 @@ _LAUNCHERS_KEYS = {
     **{f"slurm.{k}": k for k in ("partition", "qos", "account", "constraint", "gres", "setup")},
 }
 _STUDYS_KEYS = (
-    r"budget\.(?:patience|gpu_hours)|checkpoints\.keep|local\.devices|kubernetes\.[a-z_]+"
+    r"budget\.(?:patience|gpu_hours)|checkpoints\.keep|local\.[a-z_]+|kubernetes\.[a-z_]+"
     r"|objective\.(?:use|target)"
     r"|max_failed_trials|stall_timeout|stop_grace|max_log_size|max_spool_size|resume_args"
 )
@@ -81,6 +81,7 @@ def _rules(sweeper: bool, backend: str) -> list[tuple[str, str]]:
         (r"with --backend, or add local: .*", "in hydra.launcher.backend, or ask for one node."),
         (r"--set resources\.gpus=", "hydra.launcher.gpus_per_node="),
         (r"(?<=With )--gpus ", "hydra.launcher.gpus_per_node="),
+        (r"(?<=With )--preload", f"+{owner}.study.local.preload=true"),
         (r"`hpt run` resumes it", "The same command resumes it"),
         (
             r'Call hpt\.report_metric\("return_value[.\d]*", value\) in the script',

@@ -1,4 +1,4 @@
-"""What to do next, going by the results: widen a range, confirm a winner, or share a card."""
+"""What to do next, going by the results: widen a range, confirm a winner, or waste less time."""
 
 import math
 import shlex
@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 from hpt_orchestrator.api.pages import LARGEST_SIZE, MOST_SAMPLED
-from hpt_orchestrator.client import gpu_advice, revision_steps
+from hpt_orchestrator.client import gpu_advice, preload_advice, revision_steps
 from hpt_orchestrator.client.client import Client
 from hpt_orchestrator.client.definitions import read_definition
 from hpt_orchestrator.client.revision_steps import Domains, Step
@@ -32,7 +32,7 @@ _SIDES: dict[Side, int] = {"min": 0, "max": 1}
 
 @dataclass(frozen=True)
 class Advice:
-    kind: Literal["noise", "edge", "unimportant", "pruning", "gpus"]
+    kind: Literal["noise", "edge", "unimportant", "pruning", "gpus", "preload"]
     title: str
     text: str
     """What was found."""
@@ -62,6 +62,8 @@ def advise(
     found = _on_results(client, study, trials, reach)
     if fit := gpu_advice.smaller_share(client, study, trials):
         found.append(Advice("gpus", "Trials left most of their GPU idle", *fit))
+    if slow := preload_advice.slow_start(client, study, trials):
+        found.append(Advice("preload", "Trials were slow to start", *slow))
     return found
 
 

@@ -156,6 +156,12 @@ class Client:
                 MetricView(m.trial, m.attempt, m.name, m.step, m.value) for m in page.metrics
             )
 
+    def step_times(self, study: str, trial: int, name: str, steps: int) -> dict[int, float]:
+        """Return when the trial's first attempt reported its first steps, if the service says."""
+        request = pb.ListMetricsRequest(study=study, trial=trial, name=name, page_size=steps)
+        found = self._transport.call("ListMetrics", request).metrics
+        return {m.step: m.unix_time for m in found if m.attempt == 1 and m.unix_time}
+
     def curves(self, study: str, trial: int | None = None, name: str = "") -> Iterator[MetricView]:
         """Yield the reports that make up the curves, by trial, name and step."""
         request = pb.ReadCurvesRequest(study=study, trial=trial, metric=name)

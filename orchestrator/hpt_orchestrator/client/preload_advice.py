@@ -1,7 +1,6 @@
 """Whether a study's trials spent so long on starting that preload would pay."""
 
 import ast
-import itertools
 import statistics
 import sys
 from collections.abc import Sequence
@@ -11,6 +10,7 @@ from hpt_orchestrator.backends.local.preload import command
 from hpt_orchestrator.backends.local.settings import LocalSettings
 from hpt_orchestrator.client.client import Client
 from hpt_orchestrator.client.views import StudyView, TrialView
+from hpt_orchestrator.model import function_file
 from hpt_orchestrator.model.placeholders import Values, launch_for, workdir_for
 from hpt_orchestrator.model.wording import duration
 
@@ -19,21 +19,24 @@ _SHORTEST_START = 0.5
 _LONGEST_START = 120.0
 _USUAL_IMPORTS = 10.0
 """Seconds. This is all that can be assumed of a trial that reports only once."""
+_TRIALS_SAMPLED = 100
 _TRIALS_READ = 5
 _REPORTS_READ = 20
 
 
-def slow_start(client: Client, study: StudyView, trials: Sequence[TrialView] | None) -> str | None:
-    """Return what was found. Without `trials`, they are read only if the best one was short."""
+def slow_start(
+    client: Client, study: StudyView, trials: Sequence[TrialView] | None
+) -> tuple[str, str] | None:
+    """Return what was found, and what to do. Without `trials`, only a few may be read."""
     settings, best = study.definition.settings, study.best
     if not isinstance(settings, LocalSettings) or settings.preload or study.state == "running":
         return None
-    if best is None or not best.attempts or best.attempts[-1].seconds < _SHORTEST_START:
+    if best is None or best.seconds < _SHORTEST_START or sys.platform != "linux":
         return None
     if (imports := _imports_packages(study, best)) is False:
         return None
     if trials is None:
-        trials = client.trials(study.name) if best.seconds < 100 * _LONGEST_START else ()
+        trials = client.trials(study.name, _TRIALS_SAMPLED)
     attempts = [one.seconds for trial in trials for one in trial.attempts if one.start_time]
     if len(attempts) < 2 or statistics.fmean(attempts) * _WORTH_IT > _LONGEST_START:
         return None
@@ -48,22 +51,25 @@ def slow_start(client: Client, study: StudyView, trials: Sequence[TrialView] | N
     if share <= _WORTH_IT or seconds < (_SHORTEST_START if imports else 4 * _SHORTEST_START):
         return None
     took = "took about" if measured else "may have taken up to"
-    return f"Starting {took} {duration(seconds)} of each attempt, {share:.0%} of their time."
+    is_function = function_file.file_of(study.definition)
+    setting = '"local": {"preload": True} in its spec' if is_function else "--preload"
+    return (
+        f"Starting {took} {duration(seconds)} of each attempt, {share:.0%} of their time.",
+        f"With {setting}, packages are imported once, and each trial starts as a fork.",
+    )
 
 
 def _start(client: Client, study: StudyView, trial: TrialView) -> tuple[float, bool] | None:
     """Return the seconds before its first step began, and whether its steps' pace showed that."""
-    found = client.metrics(study.name, trial.number, study.objectives[0].metric)
-    reports = list(itertools.islice(found, _REPORTS_READ))
-    reports = [report for report in reports if report.attempt == reports[0].attempt]
-    began = trial.attempts[reports[0].attempt - 1].start_time if reports else None
-    if began is None:
+    times = client.step_times(study.name, trial.number, study.objectives[0].metric, _REPORTS_READ)
+    if not times or (began := trial.attempts[0].start_time) is None:
         return None
-    first, last = reports[0], reports[-1]
-    if last.step <= first.step:
-        return min(first.time - began, _USUAL_IMPORTS), False
-    pace = (last.time - first.time) / (last.step - first.step)
-    return first.time - began - pace * first.step, True
+    first, last = min(times), max(times)
+    if first == last:
+        return min(times[first] - began, _USUAL_IMPORTS), False
+    # A script that counts from 0 has trained a step by then too.
+    trained = (times[last] - times[first]) / (last - first) * (first or sorted(times)[1])
+    return times[first] - began - trained, True
 
 
 def _imports_packages(study: StudyView, trial: TrialView) -> bool | None:

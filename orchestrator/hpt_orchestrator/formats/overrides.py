@@ -81,7 +81,8 @@ class Overrides:
             if getattr(self, key) is not None:
                 document.set([key], getattr(self, key), f"--{key}")
         # The back end's block would win over the flags.
-        block = document.data.get(str(document.data.get("backend", registry.DEFAULT)))
+        backend = str(document.data.get("backend", registry.DEFAULT))
+        block = document.data.get(backend)
         block = block if isinstance(block, dict) else {}
         if self.parallel is not None:
             block.pop("parallel", None)
@@ -90,10 +91,13 @@ class Overrides:
             document.set(["resources", "gpus"], gpus, "--gpus")
             _take(block, "resources", "gpus")
         # A file's list of packages says more than the flag does.
-        if self.preload is not None and self.preload != bool(
-            dig(document.data, "local", "preload")
-        ):
-            document.set(["local", "preload"], self.preload, "--preload")
+        if self.preload is not None and self.preload != bool(block.get("preload")):
+            if "preload" not in registry.row(backend).settings_type.block.model_fields:
+                raise InputError(
+                    f"--preload: only trials on this machine can be forked, and the back end is "
+                    f"{backend}. Leave the flag out."
+                )
+            document.set([backend, "preload"], self.preload, "--preload")
         if self.collect:
             collectors = [_collector(text) for text in self.collect]
             # On Google's services hypertune works whatever else a script writes.

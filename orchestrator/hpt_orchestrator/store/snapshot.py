@@ -95,6 +95,7 @@ class Metric(NamedTuple):
     name: str
     step: int
     value: float
+    unix_time: float
 
 
 def _owner(text: str | None, inode: int | None) -> Owner | None:
@@ -276,10 +277,11 @@ class Snapshot:
         if after:
             latest = latest.where(sa.tuple_(*key) > tuple(after))
         latest = latest.group_by(*key).order_by(*key).limit(limit).correlate(None)
-        query = sa.select(*key, reports.c.value).where(reports.c.id.in_(latest)).order_by(*key)
-        rows = self._connection.execute(query)
+        query = sa.select(*key, reports.c.value, reports.c.time).where(reports.c.id.in_(latest))
+        rows = self._connection.execute(query.order_by(*key))
         return [
-            Metric(row.trial, row.attempt, row.name, row.step, _value(row.value)) for row in rows
+            Metric(row.trial, row.attempt, row.name, row.step, _value(row.value), row.time)
+            for row in rows
         ]
 
     def metric_names(self, study: int, trial: int) -> list[str]:

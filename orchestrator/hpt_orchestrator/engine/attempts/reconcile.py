@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from hpt_orchestrator.backends.interface import JobStatus, Phase
+from hpt_orchestrator.model.reasons import Cause
 from hpt_orchestrator.model.records import Attempt, AttemptState
 
 # A script may call should_stop() for the first time just after the report that pruned it.
@@ -54,9 +55,11 @@ def next_action(attempt: Attempt, job: JobStatus | None, policy: StopPolicy, now
         return Start() if attempt.state is AttemptState.PLANNED and stop is None else Abandon()
     if job.phase is Phase.ENDED:
         return Finish(job)
-    if stop is None or job.phase is Phase.UNKNOWN:
+    # One that is queued before it even exists could wait long, and a stop keeps it from starting.
+    is_queued = job.reason is not None and job.reason.code is Cause.QUEUED
+    if stop is None or (job.phase is Phase.UNKNOWN and not is_queued):
         return None
-    if job.phase is Phase.WAITING:
+    if job.phase is not Phase.RUNNING:
         return Terminate(policy.grace)
     if stop.step is None or policy.hurry:
         return Terminate(policy.grace)

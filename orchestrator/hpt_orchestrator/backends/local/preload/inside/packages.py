@@ -191,7 +191,9 @@ class Packages:
             and self.may_learn(name)
             and not self.is_own(name, place)
         ):
-            unknown = variables.unknown | (set(changed) - variables.values.keys())
+            # A trial that imported a package for itself saw what that package set as a change.
+            written = (variable for step in self.shelf.steps for variable in step.written)
+            unknown = variables.unknown | set(changed).difference(variables.values, written)
             self._import(Step(Import(name, (), Variables(variables.values, unknown)), True))
 
     def _import(self, step: Step) -> None:
