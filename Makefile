@@ -30,11 +30,13 @@ test-slow: $(VENV)/.test tools  ## The groups in SLOW.
 test-installs: $(VENV)/.test tools  ## Installs hpt and its SDK afresh, in each way that users do.
 	pytest -n 2 -m installs tests/project tests/sdk
 
-test-gpu:  ## Needs an idle NVIDIA card. It installs several GB, in an environment of its own.
+test-gpu:  ## Needs an idle NVIDIA card. It installs several GB, unless GPU_PYTHON has it all.
 	@$(PYTHON) tests/gpu/find_card.py
+ifndef GPU_PYTHON
 	$(MAKE) VENV=$(GPU_VENV) $(GPU_VENV)/.test-gpu
 	$(GPU_VENV)/bin/python -m pip install --quiet $(GPU_PACKAGES)
-	HPT_TEST_GPU=1 $(GPU_VENV)/bin/python -m pytest tests/gpu -rP --timeout 900 $(ARGS)
+endif
+	HPT_TEST_GPU=1 $(or $(GPU_PYTHON),$(GPU_VENV)/bin/python) -m pytest tests/gpu -rP --timeout 900 $(ARGS)
 
 test-clusters: test-kubernetes test-slurm test-ray  ## Need root; see tests/testbed/README.md.
 

@@ -229,7 +229,9 @@ def test_peak_memory_is_the_trials_own(project):
     project.study(script, parameters={"x": [1, 2]}, **on_first_card(0.5))
     run = project.start()
     project.wait_for_notes(2)
-    if not {one.pid for one in project.processes()} & driver.cards()[0].memory_by_pid().keys():
+    listed = driver.cards()[0].memory_by_pid()
+    assert listed, "The driver gives no process's memory."
+    if not {one.pid for one in project.processes()} & listed.keys():  # As in a container.
         pytest.skip("The driver does not list the trials by the pids that they have here.")
 
     def peaks():
@@ -268,9 +270,12 @@ def test_pruned_nccl_trial_frees_its_memory_for_the_next(project):
         dist.init_process_group("nccl")
         score = torch.tensor(float(hpt.params()["x"]), device="cuda")
         dist.all_reduce(score)
-        hpt.report_metric("score", score, 1)
-        while hpt.params()["x"] == 0:  # It never asks whether to stop.
-            dist.all_reduce(score)
+        try:
+            hpt.report_metric("score", score, 1)
+        except hpt.TrialPruned:  # A rank among several would not be told, and would train on.
+            note("trains on")
+            while True:
+                dist.all_reduce(score)
         dist.destroy_process_group()
     """)
     keys = {"parameters": {"x": [0, 2]}, "pruner": PRUNE_BELOW_ONE, "stop_grace": "5s"}
@@ -281,6 +286,8 @@ def test_pruned_nccl_trial_frees_its_memory_for_the_next(project):
         ("pruned", 1),
         ("succeeded", 1),
     ]
+    assert project.notes() == ["trains on"]
+    assert project.trials()[0].attempts[0].exit_code != 0
     project.assert_nothing_left()
     wait_for(lambda: used_mebibytes() < before + 100, seconds=5)
 

@@ -168,3 +168,6 @@ class SplitsCards(Protocol):
 
     def reserve_alone(self, name: str) -> Placement | Reason:
         """As `reserve`, but a whole card, whatever share the study asks for."""
+
+    def withdraw(self, name: str) -> None:
+        """The named job, which may have been told to wait, will not be launched."""

@@ -5,8 +5,11 @@ import os
 import signal
 import textwrap
 
+import pytest
+
 from hpt_orchestrator.backends.local.cards import claims, meter
 from hpt_orchestrator.backends.local.cards.driver import Reading
+from hpt_orchestrator.engine.messages import reasons
 from hpt_orchestrator.model.records import GpuUse
 from tests.support.stand_in_driver import GIB, TAKE, Gpu
 from tests.support.waiting import wait_for
@@ -72,6 +75,40 @@ def test_trial_fails_once_it_runs_out_with_the_card_to_itself(project, other, mo
     wait_for(lambda: not claims.read())
     assert service.submit("alone", RUN_OUT, **HALVES).wait(60)
     assert [(t.state, len(t.attempts)) for t in project.trials("alone")] == [("failed", 1)]
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        "RuntimeError: HIP error: out of memory",
+        "RuntimeError: Triton Error [CUDA]: out of memory",
+        "RuntimeError: cuDNN error: CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED",
+        "torch.OutOfMemoryError: Caught OutOfMemoryError in replica 0 on device 0.",
+        "XlaRuntimeError: RESOURCE_EXHAUSTED: Failed to allocate request for 1.00GiB",
+        "ResourceExhaustedError: Graph execution error:" + "\n  File 'fit.py', line 1" * 30,
+    ],
+)
+def test_each_frameworks_error_is_known_as_a_lack_of_gpu_memory(error):
+    log = f"Traceback (most recent call last):\n{error}".splitlines()
+    assert reasons.is_out_of_gpu_memory(reasons.crash(1, log))
+
+
+def test_error_behind_other_output_gets_its_rerun_and_a_silent_rerun_is_doubted(project, service):
+    script = """
+        if hpt.trial().attempt == 1:
+            note("began")
+            hold()
+            hpt.report_metric("score", 1 + hpt.params()["x"], 1)
+            if hpt.params()["x"]:
+                sys.exit("Cuda failure 2 'out of memory'" + "\\nsummary" * 30)
+    """
+    runner = service.submit(script=script, parameters={"x": [0, 1]}, **HALVES)
+    project.wait_for_notes(2)
+    project.release()
+    assert runner.wait(60)
+    assert [len(trial.attempts) for trial in project.trials()] == [1, 2]
+    (doubt,) = project.client.study("s").best_warnings
+    assert "its score is the crashed attempt's" in doubt
 
 
 def test_lack_of_host_memory_gets_no_card_to_itself(project, service):

@@ -11,6 +11,7 @@ from hpt_orchestrator.backends.local.backend import LocalBackend
 from hpt_orchestrator.backends.local.cards import claims
 from hpt_orchestrator.backends.local.cards.claims import Kind
 from hpt_orchestrator.backends.local.starter import Starter
+from tests.backends import preloading
 from tests.support import needs
 from tests.support.waiting import wait_for
 
@@ -129,6 +130,36 @@ def test_claim_lasts_as_long_as_the_job_when_its_orchestrator_and_keeper_are_kil
     project.release()
     wait_for(lambda: not claims.read())
     assert ledger.lines()[-1][0] == "ended"
+
+
+def test_job_that_a_frozen_orchestrator_had_asked_a_parent_for_frees_its_card(project):
+    preloading.study(project, "import heavy; note(heavy.start())", trials=1)
+    waits = "open('importing', 'w').close()\nwhile not os.path.exists('go'): pass"
+    preloading.install(project, source=preloading.HEAVY + waits)
+    run = project.start("run", "study.yaml", "--set", "local.devices=[0]")
+    run.wait_for_output("packages are being imported")
+    run.process.send_signal(signal.SIGSTOP)
+    assert studies(Kind.HELD) == ["s"]
+    project.release()
+    wait_for(lambda: project.notes() == ["forked"] and not claims.read())
+
+
+def test_trial_that_runs_hpt_does_not_wait_for_its_own_card(project):
+    project.script("note(os.environ['CUDA_VISIBLE_DEVICES'])")
+    inner = "HPT_HOME=inner hpt run -p x=1,2 --gpus 1 -- python train.py"
+    project.study(command=inner, objective=None, local={"devices": [3]})
+    project.run()
+    assert project.notes() == ["3", "3"]
+
+
+def test_stopped_trial_gives_up_its_place(project, other, ledger):
+    ledger.study(other, "a")
+    ledger.study(project, "b", trials=2, parallel=2)
+    other.start()
+    ledger.wait_for(1)
+    project.start().wait_for_output("Trial 1 waits")
+    project.hpt("stop", "b", 0)
+    assert 0 not in {claim.by.trial for claim in claims.read() if claim.kind is Kind.WANTED}
 
 
 def test_study_that_takes_no_turns_starts_at_once_but_counts_its_own_trials(project, other, ledger):

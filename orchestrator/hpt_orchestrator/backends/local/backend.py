@@ -12,6 +12,7 @@ from pathlib import Path
 from hpt._environment import TOKEN_VARIABLE, TRIAL_VARIABLE
 from hpt_orchestrator.backends.interface import Context, Job, JobStatus, Phase
 from hpt_orchestrator.backends.local import environment, folder, keeper
+from hpt_orchestrator.backends.local.cards.claims import POOL_VARIABLE
 from hpt_orchestrator.backends.local.cards.study_cards import StudyCards
 from hpt_orchestrator.backends.local.end_watch import EndWatch
 from hpt_orchestrator.backends.local.ports import Ports
@@ -68,6 +69,9 @@ class LocalBackend(SharedDisk):
     def reserve_alone(self, name: str) -> Placement | Reason:
         return self._reserve(name, alone=True)
 
+    def withdraw(self, name: str) -> None:
+        self._cards.withdraw(name)
+
     def _reserve(self, name: str, alone: bool) -> Placement | Reason:
         port = self._ports.pick()
         placement = self._cards.reserve(name, port, alone) if self._cards.gpus else Placement(port)
@@ -109,6 +113,10 @@ class LocalBackend(SharedDisk):
         self._make_folders(job)
         keeper.write_atomically(str(job.folder / keeper.JOB), json.dumps(spec))
         own = {TOKEN_VARIABLE: job.token, folder.MARKER: job.name}
+        if (
+            claims
+        ):  # An hpt that the job runs shares out the job's cards, and must not wait for them.
+            own[POOL_VARIABLE] = str(job.folder)
         env = {**environment.inherited(), **self._variables(job), **own}
         return self._starter.start(job, env, claims)
 
@@ -133,11 +141,19 @@ class LocalBackend(SharedDisk):
             status = JobStatus(Phase.UNKNOWN)  # Its keeper starts, or has lost its folder.
         if status is None and job.name in self._folders and not job.folder.exists():
             status = JobStatus(Phase.ENDED, _FOLDER_GONE)
+        if status is None and process and not starting and self._starter.was_refused(job):
+            self._launch_again(job)
+            return self.status(job)
         if status is None and process is not None:
             lost = Reason(Cause.LOST, "Its keeper process died before it could start the job.")
             status = JobStatus(Phase.UNKNOWN) if starting else JobStatus(Phase.ENDED, lost)
-        status = self._starter.annotate(job, status)
-        return status and self._cards.annotate(job, status)
+        return status and self._cards.annotate(job, self._starter.annotate(job, status))
+
+    def _launch_again(self, job: Job) -> None:
+        """Its claims on cards went with the request that was refused, so it makes new ones."""
+        del self._keepers[job.name], self._folders[job.name]
+        self._cards.release(job)
+        self.launch(job)
 
     def stop(self, job: Job, grace: float) -> None:
         started = job.attempt.start_time or self._ends.is_watching(job.name)
@@ -158,7 +174,9 @@ class LocalBackend(SharedDisk):
         self._refused.pop(job.name, None)
 
     def close(self) -> None:
-        self._starter.close()
+        for job in self._starter.close():
+            if job.folder.exists():
+                self._launch_again(job)
         self._cards.close()
 
     def _is_running(self, job: Job) -> bool:

@@ -66,6 +66,10 @@ class Jobs:
             return backend.reserve_alone(name)
         return backend.reserve(name)
 
+    def withdraw(self, trial: int, earlier: Sequence[Attempt]) -> None:
+        if isinstance(self.backend, SplitsCards):
+            self.backend.withdraw(self.name(trial, len(earlier) + 1))
+
     def attempt(
         self, trial: Trial, number: int, placement: Placement, code: Code, now: float
     ) -> Attempt:

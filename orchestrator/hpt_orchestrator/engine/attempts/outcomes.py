@@ -103,8 +103,10 @@ def trial_outcome(
             reason.code, f"{reason.message} {reasons.crash(job.exit_code, lines).message}"
         )
     reason = reasons.with_tail(reason, lines)
+    crowded_out = job.crowded and attempt.placement.share < 1
+    if crowded_out and not reasons.is_out_of_gpu_memory(reason):
+        reason = reasons.blamed_on_neighbours(reason, lines)
     if attempt.placement.devices and reasons.is_out_of_gpu_memory(reason):
-        crowded_out = job.crowded and attempt.placement.share < 1
         reason = reasons.on_known_card(reason, job.crowded, crowded_out)
         if crowded_out:  # Not its own fault yet, so it uses no retry and the sampler hears nothing.
             return Outcome(TrialState.PENDING, reason, crowded_out=True)

@@ -112,6 +112,8 @@ class Supervisor:
                 ledger.update_attempt(live, stop=Stop(outcome, reason, ledger.clock()))
             elif live is None and not ledger.trials[number].state.ended:
                 self._settle(number, outcomes.Outcome(outcome, reason))
+        if live is None:
+            self._jobs.withdraw(number, ledger.attempts[number])
 
     def give_up_on_paused(self, waits: bool) -> None:
         """With `waits`, they keep their folders for a run with a higher budget."""

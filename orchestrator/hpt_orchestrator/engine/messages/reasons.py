@@ -25,11 +25,13 @@ _RANK_SIGNAL = re.compile(r"exitcode\s*:\s*-(\d{1,2})\b")
 _LAUNCHER_ERRORS = ("ChildFailedError", "ProcessRaisedException", "SignalException")
 _PEER_GONE = re.compile(r"Connection (closed|reset) by peer|DistNetworkError")
 _GPU_MEMORY = re.compile(
-    r"(CUDA|HIP|MPS backend|CUDA error:) out of memory|CUBLAS_STATUS_ALLOC_FAILED"
-    r"|ResourceExhaustedError|RESOURCE_EXHAUSTED: Out of memory"
-    r"|CUDA_ERROR_OUT_OF_MEMORY|cudaErrorMemoryAllocation|CUDNN_STATUS_ALLOC_FAILED"
-    r"|cupy\S*OutOfMemoryError"
+    r"\b(?i:CUDA|HIP|MPS backend|on GPU:\d+)\b[^\n]{0,30}out of memory"
+    r"|ResourceExhaustedError|RESOURCE_EXHAUSTED: (Out of memory|Failed to allocate)"
+    r"|CUDA_ERROR_OUT_OF_MEMORY|cudaErrorMemoryAllocation|(torch|cupy)\S*OutOfMemoryError"
+    r"|CU(BLAS|DNN)_STATUS_\w*ALLOC\w*_FAILED|Dst tensor is not initialized"
 )
+# TensorFlow's error is followed by the whole stack of the operation that failed.
+_LONG_ERROR = "Graph execution error:"
 _OUT_OF_GPU_MEMORY = (
     "It ran out of GPU memory. Lower the batch size, or run fewer trials on a card."
 )
@@ -143,7 +145,8 @@ def crash(exit_code: int | None, log: Sequence[str]) -> Reason:
     exception, afterwards = find_exception(log)
     last_line = log[-1].strip()[:_LONGEST_LINE] if log else ""
     # An exception that was followed by much else was handled, and the script went on.
-    last_words = exception if exception and len(afterwards) <= _TAIL_LINES else last_line
+    is_last = len(afterwards) <= _TAIL_LINES or _LONG_ERROR in (exception or "")
+    last_words = exception if exception and is_last else last_line
     killer = _signal_name(exit_code, log, exception)
     ending = f"It exited with code {exit_code}"
     if _GPU_MEMORY.search(last_words):
@@ -174,6 +177,15 @@ def is_out_of_gpu_memory(reason: Reason) -> bool:
     return reason.message.startswith(_OUT_OF_GPU_MEMORY)
 
 
+def blamed_on_neighbours(reason: Reason, log: Sequence[str]) -> Reason:
+    """Take any late mention of GPU memory as the cause of a crash. A mistake costs one rerun."""
+    if reason.code in (Cause.EXIT_CODE, Cause.SIGNAL):
+        for line in filter(_GPU_MEMORY.search, reversed(log)):
+            said = f"{_OUT_OF_GPU_MEMORY} It printed: {line.strip()[:_LONGEST_LINE]}"
+            return replace(reason, code=Cause.OUT_OF_MEMORY, message=said)
+    return reason
+
+
 def on_known_card(reason: Reason, crowded: bool, runs_again: bool) -> Reason:
     """Reword a lack of GPU memory, where the back end has watched the card."""
     said = "It ran out of GPU memory. Lower the batch size: no other trial was on its card."
@@ -182,7 +194,7 @@ def on_known_card(reason: Reason, crowded: bool, runs_again: bool) -> Reason:
     elif crowded:
         said = (
             "It ran out of GPU memory. Lower the batch size, or see with `hpt gpus` whether "
-            "another program is on its card."
+            "another program, or a study that takes no turns, is on its card."
         )
     return replace(reason, message=said + reason.message.removeprefix(_OUT_OF_GPU_MEMORY))
 

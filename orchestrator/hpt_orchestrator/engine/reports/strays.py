@@ -64,6 +64,13 @@ def warn_at_success(ledger: Ledger, live: Live) -> None:
     is_resumed, is_silent = live.attempt.number > 1, live.progress.span is None
     if is_resumed and is_silent:
         ledger.resumed_in_silence.add(trial.number)
+        if any(attempt.crowded_out for attempt in ledger.attempts[trial.number][-2:-1]):
+            ledger.warn(
+                f"{doubts.SCORE}crowded_out",
+                f"{who} ran out of GPU memory, and reported no {name} when it ran again, so its "
+                f"score is the crashed attempt's, from step {last}. If the script skips work when "
+                f"it finds earlier output, remove that and run `hpt retry` on the trial.",
+            )
     # The length of training may have become known only now.
     silent = (ledger.trials[number] for number in sorted(ledger.resumed_in_silence))
     short = [one for one in silent if one.length < (ledger.record.max_step or 0)]

@@ -38,7 +38,7 @@ class _Waiter:
 
     @property
     def has_lapsed(self) -> bool:
-        """Nothing says that a waiting trial was stopped, except that it asks no more."""
+        """A trial that was excluded or revised away just asks no more."""
         now = claims.clock()
         has_passed = self.called is not None and now - self.called > _TURN_MILLISECONDS
         return has_passed or now - self.asked > _SILENCE_MILLISECONDS
@@ -131,6 +131,13 @@ class Broker:
             self._turns.pop(study, None)
             if waiter := self._waiters.pop(study, None):
                 waiter.hide()
+
+    def withdraw(self, by: Claimant) -> None:
+        """Give up the study's place, if it is this job's."""
+        with self._lock:
+            waiter = self._waiters.get(by.study_key)
+            if waiter is not None and waiter.request.by.job == by.job:
+                self.leave(by.study_key)
 
     def hold_for(self, by: Claimant, hold: Hold, is_running: Callable[[], bool]) -> None:
         """Keep the claims of a job that cannot have them itself, until it ends."""

@@ -112,6 +112,9 @@ class StudyCards:
         names = tuple(one.name for one in self._devices if one.key in taken.cards)
         return Placement(port, names, share)
 
+    def withdraw(self, name: str) -> None:
+        self._broker.withdraw(self._claimant(name, 1, 1))
+
     def _reserve(self, name: str, by: Claimant, among: Sequence[Device]) -> Hold | Reason:
         self._cancel(name)
         try:
@@ -206,7 +209,8 @@ class StudyCards:
 
     def _claimant(self, name: str, share: float, wanted: int) -> Claimant:
         trial, attempt = map(int, name.split("-")[-2:])
-        needs = claims.parts_of(share), wanted, self._settings.take_turns
+        # One that is to have a card to itself can get that only by waiting for the others.
+        needs = claims.parts_of(share), wanted, self._settings.take_turns or share > self.gpus
         return Claimant(os.geteuid(), self._key, self._study.name, trial, attempt, *needs)
 
     def _of(self, attempt: Attempt) -> Claimant:

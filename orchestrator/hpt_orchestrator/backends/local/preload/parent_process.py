@@ -51,7 +51,6 @@ class Parent:
             json.dump(request._asdict(), text)
             text.seek(0)
             answer, theirs = os.pipe()
-            os.set_blocking(answer, False)
             try:
                 with contextlib.suppress(ConnectionError):
                     socket.send_fds(self._requests, [b"?"], [text.fileno(), theirs, log, *held])

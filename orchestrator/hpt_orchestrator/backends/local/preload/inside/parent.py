@@ -134,7 +134,6 @@ def _fork_trial(request: Request, answer: int, log: int, held: Sequence[int]) ->
         if pid:
             for descriptor in (output, printed, let_go, answer):
                 os.set_inheritable(descriptor, True)
-            os.write(answer, protocol.STARTED)
             fork = json.dumps([pid, output, printed, let_go, answer])
             os.execve(request.keeper[0], request.keeper, {**request.env, protocol.FORK: fork})
         os.setpgid(0, 0)
@@ -144,5 +143,5 @@ def _fork_trial(request: Request, answer: int, log: int, held: Sequence[int]) ->
             os.close(go)
             return
     except OSError:
-        pass  # With no answer, or no claim, the orchestrator knows that the job did not start.
+        pass  # With no claim, the orchestrator knows that the job did not start.
     os._exit(1)

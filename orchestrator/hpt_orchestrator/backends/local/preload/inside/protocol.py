@@ -1,8 +1,8 @@
 """What the orchestrator, the parent and its forks tell each other.
 
 A request is one byte on the parent's socket, with descriptors: a file that holds the `Request`, a
-pipe for the answer, the job's log, and whatever the job is to inherit. The answer is STARTED, and
-the pipe then stays open for as long as the job's keeper lives; or it is a `Refusal`.
+pipe for the answer, the job's log, and whatever the job is to inherit. The pipe gets a `Refusal`,
+or else stays open and empty for as long as the job's keeper lives.
 """
 
 from __future__ import annotations
@@ -10,7 +10,6 @@ from __future__ import annotations
 import json
 from typing import NamedTuple
 
-STARTED = b"+"
 MARKER = "HPT_JOB"
 """Names the job in its processes' environment, to find them when no keeper can."""
 FORK = "HPT_FORK"
