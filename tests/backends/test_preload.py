@@ -86,6 +86,9 @@ def test_other_system_than_linux_is_refused(monkeypatch):
         ("import mine", {}, "mine.py, which is not installed"),
         ("os.environ.get('HPT_TRIAL')", {}, "HPT_TRIAL differs between trials, and heavy reads"),
         ("log = open('shared.log', 'a')", {}, "shared.log open"),
+        ("import tempfile; cache = tempfile.TemporaryDirectory()", {}, "all trials would share"),
+        ("import argparse; argparse.ArgumentParser().parse_known_args()", {}, "the command line"),
+        ("import numpy.random; numpy.random.seed(1)", {}, "seeds NumPy's random generator"),
         (
             "import threading, time\n"
             "threading.Thread(target=time.sleep, args=[600], name='beat', daemon=True).start()",
@@ -115,11 +118,18 @@ def test_unsafe_study_starts_as_usual_and_says_why_once(project, source, keys, w
     install(project, source=HEAVY + source)
     (project.folder / "mine.py").touch()
     output = project.run().output
-    assert output.count("Warning: Trials start without preload: ") == 1
+    assert output.count(" without preload: ") == 1
     assert why in output
     assert project.notes() == ["ordinary"] * 3
     assert [len(trial.attempts) for trial in project.trials()] == [1] * 3
     project.assert_nothing_left()
+
+
+def test_unsafe_package_is_left_out_and_the_others_are_preloaded(project):
+    study(project, "import logs, heavy; note(logs.start(), heavy.start())")
+    install(project, "logs", HEAVY + "log = open('shared.log', 'a')")
+    assert "Trials import logs without preload: importing logs leaves" in project.run().output
+    assert project.notes() == ["ordinary forked"] * 2
 
 
 def test_broken_package_fails_the_trial_with_its_own_traceback(project):
@@ -158,7 +168,7 @@ def test_what_a_package_imports_late_is_preloaded_from_the_second_trial_on(proje
 def test_late_import_that_is_unsafe_is_left_out_alone(project):
     study(project, "import heavy; note(heavy.start(), __import__('heavy.late').late.start())", 3)
     install(project, "heavy.late", HEAVY + "log = open('shared.log', 'a')")
-    assert project.run().output.count("Preload leaves out heavy.late: ") == 1
+    assert project.run().output.count("Trials import heavy.late without preload: ") == 1
     assert project.notes() == ["forked ordinary"] * 3
 
 

@@ -131,6 +131,7 @@ def test_each_trial_has_its_own_folder_card_and_variables_from_one_parent(projec
 
 def test_torch_trials_have_fresh_randomness_their_own_threads_and_working_workers(project):
     script = """
+        assert not {"numpy", "torch"} & set(sys.modules)
         import ctypes, random, numpy, torch
         draws = random.random(), numpy.random.rand(), torch.rand(1).item()
         hidden = "torch._dynamo" not in sys.modules
@@ -176,6 +177,86 @@ def test_open_files_are_finished_though_a_package_holds_on_to_the_script(project
     with zipfile.ZipFile(project.folder / "unclosed.zip") as archive:
         assert archive.read("name") == b"text"
     assert project.log() == ""
+
+
+def test_packages_own_generators_are_fresh_unless_it_seeded_them(project):
+    source = """
+        import random, numpy.random
+        fresh = [random.Random(), numpy.random.default_rng(), numpy.random.RandomState()]
+        fixed = [random.Random(1), numpy.random.default_rng(1), numpy.random.RandomState(1)]
+        numpy.random.rand()
+    """
+    study(project, "import heavy; note(*(one.random() for one in heavy.fresh + heavy.fixed))")
+    install(project, source=source)
+    assert "Warning" not in project.run().output
+    columns = zip(*map(str.split, project.notes()), strict=True)
+    assert [len(set(values)) for values in columns] == [2, 2, 2, 1, 1, 1]
+
+
+@pytest.mark.parametrize(
+    ("before", "source", "start"),
+    [
+        ("random.seed(0)", "from random import randint; randint(0, 5)", "forked"),
+        ("", "random.seed(7); random.shuffle([1, 2, 3])", "forked"),
+        ("random.seed(0)", "sys.path.insert(0, 'vendor'); logging.basicConfig(level=10)", "forked"),
+        ("random.seed(0); logging.basicConfig(level=20)", "logging.basicConfig()", "ordinary"),
+        ("random.seed(0); sys.stderr = sys.stdout", "STREAM = sys.stderr", "ordinary"),
+        (
+            "import numpy.random; numpy.random.seed(0)",
+            "import numpy; random.seed(numpy.random.rand())",
+            "ordinary",
+        ),
+        (
+            "random.seed(0); os.environ['APP_' + 'LR'] = '1'",
+            "STREAM = [value for name, value in os.environ.items() if name.startswith('APP_')]",
+            "ordinary",
+        ),
+    ],
+)
+def test_import_meets_what_the_script_has_prepared_and_leaves_what_it_would(
+    project, before, source, start
+):
+    script = f"""
+        import logging, random
+        {before}
+        import heavy
+        root = logging.root
+        note(heavy.start(), random.random(), root.level, root.handlers, sys.path, heavy.STREAM)
+    """
+    study(project, script, trials=1)
+    install(project, source=f"{HEAVY}import logging, random, sys\nSTREAM = None\n{source}")
+    project.run("--name", "a", "--no-preload")
+    project.run()
+    ordinary, preloaded = (note.split(" ", 1) for note in project.notes())
+    assert preloaded == [start, ordinary[1]]
+
+
+def test_script_that_starts_again_late_does_not_resume_from_its_own_first_run(project):
+    script = """
+        import heavy
+        saved = hpt.trial().checkpoint_dir / "saved"
+        was_saved = saved.exists()
+        saved.touch()
+        if sys.argv[1] == "1":
+            os.environ["MO" + "DE"] = "set"
+        note(was_saved, __import__("heavy.late").late.MODE)
+    """
+    study(project, script)
+    install(project, "heavy.late")
+    project.run()
+    assert project.notes() == ["False None", "False set"]
+    assert "starting again" in project.log(1)
+
+
+def test_package_installed_from_a_folder_is_the_users_own(project):
+    study(project, "import lab; note(lab.start(), lab.heavy.start())", trials=1)
+    record = install(project, "lab", "import heavy" + HEAVY).parents[1] / "lab-1.dist-info"
+    record.mkdir()
+    (record / "RECORD").write_text("lab/__init__.py,,\n")
+    origin = {"url": project.folder.as_uri(), "dir_info": {}}
+    (record / "direct_url.json").write_text(json.dumps(origin))
+    project.run()
+    assert project.notes() == ["ordinary forked"]
 
 
 def test_trial_changes_nothing_for_the_next(project):

@@ -325,6 +325,14 @@ def watch(job: Kept, wake: int) -> None:
         job.copy_output()
 
 
+def _empty(path: str) -> None:
+    import shutil
+
+    shutil.rmtree(path, ignore_errors=True)
+    with contextlib.suppress(OSError):
+        os.mkdir(path)
+
+
 def keep(folder: str) -> None:
     wake = listen()
     if os.path.exists(os.path.join(folder, CLAIM)):
@@ -336,12 +344,15 @@ def keep(folder: str) -> None:
     if not claim(folder, os.getpid()):
         return
     if fork := os.environ.pop(_FORK, None):
-        forked = _ForkKept(folder, lock, json.loads(fork), **spec)
+        numbers, empty_checkpoints = json.loads(fork)
+        forked = _ForkKept(folder, lock, numbers, **spec)
         watch(forked, wake)
         if not forked.must_start_again:
             forked.record()
             return
         forked.log.finish()
+        if empty_checkpoints:  # It began with none, so it must not resume from its own first run.
+            _empty(empty_checkpoints)
     job = _LocalKept(folder, lock, **spec)
     watch(job, wake)
     job.record()

@@ -17,6 +17,7 @@ from hpt_orchestrator.backends.local.preload.parent_process import Parent
 # Each holds its packages in memory. This is one for each card of a large machine.
 _MOST_PARENTS = 8
 _MOST_LOSSES = 3
+_MOST_LEFT_OUT = 3
 # Half of torch's start, which it puts off until the first optimizer is made.
 _EXPECTED = ("torch._dynamo",)
 
@@ -37,6 +38,7 @@ class Parents:
         self._learnt: dict[str, list[str]] = {name: [] for name in _EXPECTED}
         self._too_varied = "they run too many different scripts."
         self._learns = True
+        self._left_out: list[str] = []
         self._losses = 0
         self._is_off = False
         self.warning = ""
@@ -65,9 +67,11 @@ class Parents:
             workdir=launch.workdir,
             env=env,
             folder=str(job.folder),
+            checkpoint_dir=job.values.checkpoint_dir,
             keeper=keeper.command(str(job.folder)),
             listed=self._listed,
             learnt=self._learnt,
+            left_out=self._left_out,
         )
         return Asked(parent, env, parent.ask(request, log, held))
 
@@ -119,17 +123,21 @@ class Parents:
         return self._parents[-1]
 
     def _avoid(self, refusal: Refusal) -> None:
-        if not refusal.learnt:
-            self._give_up(refusal.why)
-        elif refusal.learnt in self._learnt:
-            # What came after it may well import it.
-            names = list(self._learnt)
-            self._learnt = {
-                name: self._learnt[name] for name in names[: names.index(refusal.learnt)]
-            }
+        module, learnt = refusal.module, list(self._learnt)
+        if refusal.is_learnt and module not in learnt:
+            return  # It has been dropped since that job began.
+        if refusal.is_learnt:
+            # What came after it may well import it, and each new parent costs all the imports.
+            self._learnt = {name: self._learnt[name] for name in learnt[: learnt.index(module)]}
             self._learns = False
-            self._close_parents()
-            self.warning = f"Preload leaves out {refusal.learnt}: {refusal.why}"
+        elif module and len(self._left_out) < _MOST_LEFT_OUT:
+            module = module.partition(".")[0]
+            self._left_out.append(module)
+        else:
+            self._give_up(refusal.why)
+            return
+        self._close_parents()
+        self.warning = f"Trials import {module} without preload: {refusal.why}"
 
     def _give_up(self, why: str) -> None:
         if not self._is_off:

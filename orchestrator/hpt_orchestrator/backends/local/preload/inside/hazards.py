@@ -8,6 +8,8 @@ import sys
 import threading
 import time
 
+from hpt_orchestrator.backends.local.preload.inside.steps import Arguments, Step
+
 _GPU_DEVICES = ("/dev/nvidia", "/dev/kfd", "/dev/dri/", "/dev/dxg", "/dev/accel")
 _STATELESS = ("/dev/null", "/dev/zero", "/dev/random", "/dev/urandom")
 _SECONDS_TO_END = 0.5
@@ -21,7 +23,7 @@ def open_files() -> dict[str, str]:
     return found
 
 
-def find(own_files: dict[str, str]) -> str | None:
+def find(step: Step, own_files: dict[str, str], arguments: Arguments) -> str | None:
     """Return what was done, as the end of the sentence "Importing it ..."."""
     files = [file for number, file in open_files().items() if number not in own_files]
     torch_cuda = sys.modules.get("torch.cuda")
@@ -32,6 +34,15 @@ def find(own_files: dict[str, str]) -> str | None:
     for file in files:
         if file not in _STATELESS:
             return f"leaves {file} open, which all trials would share"
+    for folder in filter(os.path.exists, step.temporary_folders):
+        return f"makes {folder}, which all trials would share"
+    if arguments.was_read:
+        return "reads the command line, which differs between trials"
+    for owner, is_seeded in step.generators.items():
+        if is_seeded or step.is_learnt:
+            return f"{'seeds' if is_seeded else 'draws from'} {owner}'s random generator"
+    if step.logging and step.is_learnt:
+        return "sets logging up, which the script may have done by then"
     return None
 
 

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
+import glob
+import json
 import os
 import sys
 from importlib.machinery import ModuleSpec, PathFinder
 from typing import Any
+from urllib.parse import unquote, urlsplit
 
 _STANDARD = os.path.dirname(os.__file__) + os.sep
 _SITES = {"site-packages", "dist-packages"}
@@ -35,9 +39,9 @@ def is_standard(path: str) -> bool:
     return standard and not is_installed(path)
 
 
-def file_on_path(name: str, path: list[str] | None = None) -> str | None:
-    """Return the file that sys.path has for a top-level name, whatever is imported already."""
-    spec = PathFinder.find_spec(name, path or sys.path)
+def file_on_path(name: str, path: list[str]) -> str | None:
+    """Return the file that these folders have for a top-level name, even if it is imported."""
+    spec = PathFinder.find_spec(name, path)
     return spec.origin if spec and spec.has_location else None
 
 
@@ -58,3 +62,24 @@ def attributes(module: object) -> dict[str, Any]:
 def file_of(module: object) -> str | None:
     file = attributes(module).get("__file__")
     return file if isinstance(file, str) else None
+
+
+def calling_package() -> str:
+    """Return the package whose code has called our caller, through any of Python's own."""
+    frame: Any = sys._getframe(2)
+    while frame.f_back and not is_foreign(frame.f_code.co_filename):
+        frame = frame.f_back
+    return top(frame.f_globals.get("__name__", ""))
+
+
+def installed_from_folders() -> set[str]:
+    """Return the packages that `pip install .` copied from a folder which is still there."""
+    found: set[str] = set()
+    for site in filter(is_installed, sys.path):
+        for note in glob.glob(os.path.join(glob.escape(site), "*.dist-info", "direct_url.json")):
+            with contextlib.suppress(OSError, ValueError, KeyError), open(note, "rb") as text:
+                origin = json.load(text)
+                if "dir_info" in origin and os.path.isdir(unquote(urlsplit(origin["url"]).path)):
+                    with open(os.path.join(os.path.dirname(note), "RECORD")) as files:
+                        found.update(top(line.partition("/")[0]) for line in files)
+    return found

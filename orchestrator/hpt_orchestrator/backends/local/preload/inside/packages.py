@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import copy
 import gc
+import logging
 import os
 import re
 import sys
@@ -12,11 +13,16 @@ import tempfile
 from importlib.machinery import ModuleSpec
 from typing import Any, Iterator, Mapping
 
-from hpt_orchestrator.backends.local.preload.inside import hazards, locations, script_scan
+from hpt_orchestrator.backends.local.preload.inside import (
+    hazards,
+    locations,
+    randomness,
+    script_scan,
+)
 from hpt_orchestrator.backends.local.preload.inside.protocol import Refusal, Request
 from hpt_orchestrator.backends.local.preload.inside.script_scan import Import, Scan, Variables
 from hpt_orchestrator.backends.local.preload.inside.shelf import Shelf
-from hpt_orchestrator.backends.local.preload.inside.steps import Step
+from hpt_orchestrator.backends.local.preload.inside.steps import Arguments, Step
 
 WELL_KNOWN = frozenset(
     [
@@ -74,6 +80,8 @@ class Packages:
         self._times: dict[str, int | None] = {}
         self._tried: set[str] = set()
         self._scan: Scan | None = None
+        self.generators = randomness.Libraries(self.shelf.module)
+        self.arguments = sys.argv = Arguments(first.argv)
 
     def close(self) -> None:
         self._output.close()
@@ -89,13 +97,13 @@ class Packages:
             with self._importing():
                 scan = self._scan or self._import_at_start(request)
                 for name in learnt:
-                    self._import_learnt(name, request.learnt[name], scan.variables)
+                    self._import_learnt(name, request.learnt[name], scan)
         self._refuse_if_shadowed()
 
     def refuse_if_different(self, env: Mapping[str, str], workdir: str) -> None:
         different = sorted(self.changed(env, self._env))
         for name in different:
-            steps = (step for step in self.shelf.steps if step.depends_on(name))
+            steps = (step for step in self.shelf.steps if step.reads.include(name))
             reader = "Python" if _READ_AT_START.fullmatch(name) else next(steps, None)
             if reader is not None:
                 who = reader.package if isinstance(reader, Step) else reader
@@ -116,6 +124,8 @@ class Packages:
 
     def may_learn(self, name: str) -> bool:
         package = locations.top(name)
+        if package in self._first.left_out:
+            return False
         if self._first.listed is not None:
             return package in self._listed
         return package in WELL_KNOWN or any(package == step.package for step in self.shelf.steps)
@@ -143,19 +153,30 @@ class Packages:
     @contextlib.contextmanager
     def _importing(self) -> Iterator[None]:
         self._own_files = hazards.open_files()
+        path, handlers, level = list(sys.path), list(logging.root.handlers), logging.root.level
         self.shelf.show_all()
+        for step in self.shelf.steps:
+            step.change_process()
         sys.meta_path.insert(0, self)
         gc.disable()
         yield
         sys.meta_path.remove(self)
         self.shelf.hide_all()
         self._set_variables(self._env)
+        sys.path[:], logging.root.handlers[:] = path, handlers
+        logging.root.setLevel(level)
+        self.generators.collect()
         # A collection writes to every object, so each trial would copy all of the parent's memory.
         gc.freeze()
         gc.enable()
 
     def _import_at_start(self, request: Request) -> Scan:
-        scan = self._scan = Scan(self.is_own, list(self._env))
+        # What the user installed from a folder is theirs too, unless it is a build of torch, say.
+        copied = locations.installed_from_folders() - WELL_KNOWN - self._listed
+        scan = self._scan = Scan(
+            lambda name, place: locations.top(name) in copied or self.is_own(name, place),
+            list(self._env),
+        )
         if request.module:
             scan.module(request.argv[0])
         else:
@@ -173,14 +194,14 @@ class Packages:
                     f"local.preload names {name}, which is your own module. Leave it out."
                 )
         for one in wanted:
-            if locations.top(one.module) not in _NEVER:
+            if locations.top(one.module) not in (*_NEVER, *request.left_out):
                 self._import(Step(one, is_learnt=False))
         return scan
 
     def _is_within_reach(self, name: str) -> bool:
         return "." not in name or self.shelf.holds(locations.top(name))
 
-    def _import_learnt(self, name: str, changed: list[str], variables: Variables) -> None:
+    def _import_learnt(self, name: str, changed: list[str], scan: Scan) -> None:
         if not self._is_within_reach(name):
             return
         self._tried.add(name)
@@ -193,32 +214,35 @@ class Packages:
         ):
             # A trial that imported a package for itself saw what that package set as a change.
             written = (variable for step in self.shelf.steps for variable in step.written)
-            unknown = variables.unknown | set(changed).difference(variables.values, written)
-            self._import(Step(Import(name, (), Variables(variables.values, unknown)), True))
+            values, unknown = scan.variables
+            unknown |= scan.set_in_functions | set(changed).difference(values, written)
+            self._import(Step(Import(name, (), Variables(values, unknown)), True))
 
     def _import(self, step: Step) -> None:
         name, _, (values, unknown) = step.wanted
-        blamed = name if step.is_learnt else ""
+        blamed = name, step.is_learnt
         earlier = {k: v for one in self.shelf.steps for k, v in one.written.items()}
         self._set_variables({**self._env, **earlier, **values})
         before, printed = self.shelf.attributes(), self._output.seek(0, os.SEEK_END)
         try:
             step.run()
         except _OwnModuleError as error:
-            raise Refusal(f"{name} imports {error}, which is not installed.", blamed) from None
+            raise Refusal(f"{name} imports {error}, which is not installed.", *blamed) from None
         except BaseException as error:
             failure = f"{type(error).__name__}: {error}".partition("\n")[0].rstrip(".")
-            raise Refusal(f"importing {name} fails with {failure}.", blamed) from None
+            raise Refusal(f"importing {name} fails with {failure}.", *blamed) from None
         sys.stdout.flush()
         sys.stderr.flush()
         self._output.seek(printed)
         step.output = self._output.read()
         self.shelf.add(step, before)
-        for variable in sorted(filter(step.depends_on, unknown)):
+        step.generators = self.generators.used()
+        for variable in sorted(filter(step.reads.include, unknown)):
             raise set_before(variable, step)
-        if step.modules and (hazard := hazards.find(self._own_files)):
-            advice = "" if blamed else " To preload the others, list them in local.preload."
-            raise Refusal(f"importing {name} {hazard}.{advice}", blamed)
+        if step.modules and (hazard := hazards.find(step, self._own_files, self.arguments)):
+            raise Refusal(f"importing {name} {hazard}.", *blamed)
+        if step.generators:
+            self.generators.reseed()
         files = (locations.file_of(module) or "" for module in step.modules.values())
         self._times.update({file: _time(file) for file in filter(locations.is_foreign, files)})
 
@@ -253,6 +277,7 @@ def set_before(variable: str, step: Step) -> Refusal:
         f"the script sets {variable} before it imports {step.wanted.module}, which reads that as "
         "it loads. Set it in the study's env instead.",
         step.wanted.module if step.is_learnt else "",
+        step.is_learnt,
     )
 
 

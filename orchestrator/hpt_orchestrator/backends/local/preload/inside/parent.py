@@ -134,7 +134,8 @@ def _fork_trial(request: Request, answer: int, log: int, held: Sequence[int]) ->
         if pid:
             for descriptor in (output, printed, let_go, answer):
                 os.set_inheritable(descriptor, True)
-            fork = json.dumps([pid, output, printed, let_go, answer])
+            empty = None if os.listdir(request.checkpoint_dir) else request.checkpoint_dir
+            fork = json.dumps([[pid, output, printed, let_go, answer], empty])
             os.execve(request.keeper[0], request.keeper, {**request.env, protocol.FORK: fork})
         os.setpgid(0, 0)
         for descriptor in (nothing, output, printed, let_go, answer, log):

@@ -28,23 +28,33 @@ class Request(NamedTuple):
     workdir: str
     env: dict[str, str]
     folder: str
+    checkpoint_dir: str
     keeper: list[str]
     """The command that starts the job's keeper."""
     listed: list[str] | None
     """The packages that the study names."""
     learnt: dict[str, list[str]]
     """What earlier trials left in IMPORTED."""
+    left_out: list[str]
+    """The packages that each trial must import for itself."""
 
 
 class Refusal(Exception):
     """With only `why`, it holds for all of the study."""
 
     def __init__(
-        self, why: str, learnt: str = "", variable: str = "", outdated: bool = False
+        self,
+        why: str,
+        module: str = "",
+        is_learnt: bool = False,
+        variable: str = "",
+        outdated: bool = False,
     ) -> None:
         self.why = why
-        self.learnt = learnt
+        self.module = module
         """A parent without this module would do."""
+        self.is_learnt = is_learnt
+        """That module came from `Request.learnt`."""
         self.variable = variable
         """A parent that was started with the job's value of this would do."""
         self.outdated = outdated

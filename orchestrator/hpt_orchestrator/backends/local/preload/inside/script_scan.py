@@ -93,6 +93,7 @@ class Scan:
         self._seen: set[str] = set()
         self.imports: list[Import] = []
         self.variables = Variables({})
+        self.set_in_functions: set[str] = set()
 
     def script(self, file: str, package: str = "") -> None:
         self._read(file, package, is_main=True)
@@ -140,6 +141,8 @@ class Scan:
 
     def _note_settings(self, node: ast.AST, is_certain: bool) -> None:
         if isinstance(node, _DEFINITIONS):
+            inside = (name for inner in ast.walk(node) for name, _, _ in _settings(inner))
+            self.set_in_functions.update(filter(None, inside))
             return
         for name, value, is_default in _settings(node):
             values, unknown = self.variables

@@ -20,10 +20,11 @@ from hpt_orchestrator.backends.local.preload.inside.steps import Step
 class Part:
     """The modules of one package that one step loaded. They come back together."""
 
-    def __init__(self, step: Step, package: str) -> None:
+    def __init__(self, step: Step, package: str, file: str | None) -> None:
         self.step = step
         self.package = package
-        self.file = locations.file_on_path(package)
+        self.file = file
+        """What `Shelf.file_of` gave in the parent."""
         self.modules: dict[str, Any] = {}
         self.bindings: list[tuple[dict[str, Any], str, Any]] = []
         """The attributes through which packages of earlier steps would reach these modules."""
@@ -58,12 +59,13 @@ class Shelf:
 
     def add(self, step: Step, before: dict[str, set[str]]) -> None:
         """`before` has the attributes that each package had before the step."""
+        self.steps.append(step)
         parts: dict[str, Part] = {}
         for name, module in step.modules.items():
             package = locations.top(name)
             if _is_shelved(package):
                 if package not in parts:
-                    parts[package] = Part(step, package)
+                    parts[package] = Part(step, package, self.file_of(package))
                 parts[package].modules[name] = module
                 self._part_of[name] = parts[package]
         for part in parts.values():
@@ -79,12 +81,19 @@ class Shelf:
                 owner = self._part_of.get(_home(value) or "")
                 if owner is not None and owner.step is step:
                     owner.bindings.append((attributes, name, value))
-        self.steps.append(step)
         self.parts += parts.values()
 
     def attributes(self) -> dict[str, set[str]]:
         found = ((name, locations.attributes(sys.modules.get(name))) for name in self._part_of)
         return {name: set(attributes) for name, attributes in found if "__path__" in attributes}
+
+    def file_of(self, package: str) -> str | None:
+        """Return where sys.path has it, leaving aside the folders that packages have added."""
+        added = {entry for step in self.steps for entries in step.path for entry in entries}
+        return locations.file_on_path(package, [one for one in sys.path if one not in added])
+
+    def module(self, name: str) -> Any:
+        return self._part_of[name].modules[name] if self.holds(name) else None
 
     def holds(self, name: str) -> bool:
         return name in self._part_of
@@ -112,11 +121,14 @@ class Shelf:
 
     def _bring_back(self, wanted: Part) -> None:
         needed = set(_hidden_needs(wanted, set()))
-        for part in (one for one in self.parts if one in needed):
+        parts = [one for one in self.parts if one in needed]
+        for part in parts:
             self.check(part)
+        for part in parts:
             part.show()
             if part.package == part.step.package:
-                os.environ.update(part.step.written)
+                part.step.change_process()
+                part.step.draws.replay()
                 os.write(2, part.step.output)
 
 

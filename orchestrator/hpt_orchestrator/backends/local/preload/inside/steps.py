@@ -4,22 +4,36 @@ from __future__ import annotations
 
 import builtins
 import contextlib
+import logging
 import os
-import re
 import sys
+import tempfile
 from collections import defaultdict
-from importlib.machinery import EXTENSION_SUFFIXES
-from typing import Any, Callable, Iterator, Mapping
+from typing import Any, Iterator, Mapping
 
 from hpt_orchestrator.backends.local.preload.inside import locations
+from hpt_orchestrator.backends.local.preload.inside.patching import replaced
+from hpt_orchestrator.backends.local.preload.inside.randomness import Draws
 from hpt_orchestrator.backends.local.preload.inside.script_scan import Import
+from hpt_orchestrator.backends.local.preload.inside.variables import Reads
 
-# What compiled code reads as it loads cannot be watched, so it is known by name. The variables of
-# CUDA, NCCL and cuBLAS are not here: those libraries read them on first use, in the trial.
-_READ_BY_COMPILED_CODE = re.compile(
-    r"(OMP|GOMP|KMP|MKL|OPENBLAS|GOTO|BLIS|TBB|DNNL|ONEDNN|NPY|PYTORCH|ATEN|C10|GLOG|KINETO|TF|XLA"
-    r"|TPU|ARROW|JE|HSA|OPENCV|GRPC|RUST|SDL|QT)_|.*THREAD|.*MALLOC"
-)
+
+class Arguments(list):  # type: ignore[type-arg]
+    """The parent's sys.argv. It notes a look at more than the script's name."""
+
+    was_read = False
+
+    def __getitem__(self, index: Any) -> Any:
+        self.was_read |= index != 0
+        return super().__getitem__(index)
+
+    def __iter__(self) -> Iterator[str]:
+        self.was_read |= locations.calling_package() != "tensorflow"  # It only looks for --tpu.
+        return super().__iter__()
+
+    def __contains__(self, word: object) -> bool:
+        self.was_read = True
+        return super().__contains__(word)
 
 
 class Step:
@@ -32,75 +46,56 @@ class Step:
         """For each module, those that it imported meanwhile, new or not."""
         self.env: dict[str, str] = {}
         """The environment as it began."""
+        self.reads, self.draws = Reads(), Draws()
+        self.generators: dict[str, bool] = {}
+        """What `Libraries.used` gave after it."""
         self.written: dict[str, str] = {}
         self.output = b""
-        self._read: set[str] = set()
-        self._prefixes: set[str] = set()
-        self._is_compiled = False
+        self.temporary_folders: list[str] = []
+        self.path: tuple[list[str], list[str]] = [], []
+        """What it put at the front of sys.path, and elsewhere."""
+        self.logging: tuple[list[logging.Handler], int] | None = None
+        """The handlers and the level that it gave the root logger, if it did."""
 
     @property
     def package(self) -> str:
         return locations.top(self.wanted.module)
 
-    def depends_on(self, variable: str) -> bool:
-        return (
-            variable in self._read
-            or variable.startswith(tuple(self._prefixes))
-            or (self._is_compiled and bool(_READ_BY_COMPILED_CODE.match(variable)))
-        )
-
     def run(self) -> None:
-        before, self.env = set(sys.modules), dict(os.environ)
-        with self._watching_variables(), self._watching_imports():
+        before, path, self.env = set(sys.modules), list(sys.path), dict(os.environ)
+        root = logging.root
+        handlers, level = list(root.handlers), root.level
+        with self.reads.watching(), self.draws.watching(), self._watching():
             builtins.__import__(self.wanted.module, fromlist=self.wanted.names)
+        self.modules = {k: v for k, v in list(sys.modules.items()) if k not in before}
+        self.reads.add_compiled(self.modules)
+        self.draws.restore_in(self.modules)
         self.written = {k: v for k, v in os.environ.items() if self.env.get(k) != v}
-        for name, module in list(sys.modules.items()):
-            if name not in before:
-                self.modules[name] = module
-                file = locations.file_of(module) or ""
-                if file.endswith(tuple(EXTENSION_SUFFIXES)) and not locations.is_standard(file):
-                    self._is_compiled = True
-                    self._prefixes.add(_prefix(name))
+        first = next((at for at, entry in enumerate(sys.path) if entry in path), 0)
+        self.path = sys.path[:first], [entry for entry in sys.path[first:] if entry not in path]
+        if (root.handlers, root.level) != (handlers, level):
+            self.logging = [one for one in root.handlers if one not in handlers], root.level
+
+    def change_process(self) -> None:
+        """Make the changes again that it made outside its own modules."""
+        os.environ.update(self.written)
+        sys.path[:] = [*self.path[0], *sys.path, *self.path[1]]
+        if self.logging:
+            logging.root.handlers += self.logging[0]
+            logging.root.setLevel(self.logging[1])
 
     @contextlib.contextmanager
-    def _watching_variables(self) -> Iterator[None]:
-        kind: Any = type(os.environ)
-        get, iterate = kind.__getitem__, kind.__iter__
-        listed: list[str] = []
+    def _watching(self) -> Iterator[None]:
+        plain_import, make_folder = builtins.__import__, tempfile.mkdtemp
 
-        def watched_get(environ: Any, key: Any) -> Any:
-            name = os.fsdecode(key)
-            if listed and listed[-1] == name:
-                listed.pop()  # It only goes through them all, as a copy does.
-            else:
-                self._read.add(name)
-            return get(environ, key)
-
-        def watched_iterate(environ: Any) -> Any:
-            listed[:] = reversed([os.fsdecode(key) for key in iterate(environ)])
-            # A package that looks through them all is after those that bear its name.
-            frame: Any = sys._getframe(1)
-            while frame.f_back and not locations.is_foreign(frame.f_code.co_filename):
-                frame = frame.f_back
-            self._prefixes.add(_prefix(frame.f_globals.get("__name__", "")))
-            return iterate(environ)
-
-        with _replaced(kind, "__getitem__", watched_get), _replaced(
-            kind, "__iter__", watched_iterate
-        ):
-            yield
-
-    def _watching_imports(self) -> contextlib.AbstractContextManager[None]:
-        plain = builtins.__import__
-
-        def watched(
+        def watched_import(
             name: str,
             globals: Mapping[str, Any] | None = None,
             locals: Any = None,
             fromlist: Any = (),
             level: int = 0,
         ) -> Any:
-            found = plain(name, globals, locals, fromlist, level)
+            found = plain_import(name, globals, locals, fromlist, level)
             importer = globals or {}
             whole = name
             if level:
@@ -110,19 +105,13 @@ class Step:
             imported.update([whole], (f"{whole}.{one}" for one in fromlist or ()))
             return found
 
-        return _replaced(builtins, "__import__", watched)
+        def watched_mkdtemp(*arguments: Any, **named: Any) -> Any:
+            folder = make_folder(*arguments, **named)
+            # Older releases of torch make one that only their RemoteModule uses.
+            if locations.calling_package() != "torch":
+                self.temporary_folders.append(folder)
+            return folder
 
-
-def _prefix(module: str) -> str:
-    return locations.top(module).upper().strip("_") + "_"
-
-
-@contextlib.contextmanager
-def _replaced(owner: Any, name: str, function: Callable[..., Any]) -> Iterator[None]:
-    original = getattr(owner, name)
-    setattr(owner, name, function)
-    try:
-        yield
-    finally:
-        if getattr(owner, name) is function:  # Or else a package has put its own there.
-            setattr(owner, name, original)
+        imports = replaced(builtins, "__import__", watched_import)
+        with imports, replaced(tempfile, "mkdtemp", watched_mkdtemp):
+            yield

@@ -6,17 +6,19 @@ import builtins
 import contextlib
 import ctypes
 import json
+import logging
 import os
 import runpy
 import signal
 import sys
 import tempfile
 from importlib.machinery import BuiltinImporter, SourceFileLoader
-from typing import Any, Mapping
+from typing import Any
 
-from hpt_orchestrator.backends.local.preload.inside import ending, locations, packages, protocol
+from hpt_orchestrator.backends.local.preload.inside import ending, packages, protocol, randomness
 from hpt_orchestrator.backends.local.preload.inside.protocol import MARKER, Refusal, Request
 from hpt_orchestrator.backends.local.preload.inside.shelf import Part
+from hpt_orchestrator.backends.local.preload.inside.steps import Step
 
 _LIBC = ctypes.CDLL(None)
 _LIBC.getenv.restype = ctypes.c_void_p
@@ -30,6 +32,7 @@ class Trial:
         self._env = env
         self._loaded = loaded
         self._pid, self._keeper = os.getpid(), os.getppid()
+        self._streams = sys.stdout, sys.stderr
         self._imported: dict[str, list[str]] = {}
 
     def become(self) -> None:
@@ -39,7 +42,8 @@ class Trial:
         os.environ.clear()
         _LIBC.clearenv()
         os.environ.update(self._env)
-        sys.argv[:] = ["-m", *request.argv[1:]] if request.module else request.argv
+        sys.argv = ["-m", *request.argv[1:]] if request.module else list(request.argv)
+        self._loaded.arguments[:] = sys.argv  # A package may have said `from sys import argv`.
         if hasattr(sys, "orig_argv"):
             sys.orig_argv[:] = request.words
         self._forget_parent()
@@ -72,22 +76,37 @@ class Trial:
     def _forget_parent(self) -> None:
         """The `random` module reseeds itself at a fork. These do not."""
         tempfile.tempdir = None
-        modules = dict(sys.modules)
-        for part in self._loaded.shelf.parts:
-            modules.update((name, part.modules[name]) for name in _RESEEDED if name in part.modules)
-        for name in _RESEEDED.keys() & modules.keys():
-            _RESEEDED[name](modules[name])
+        self._loaded.generators.reseed()
+        for step in self._loaded.shelf.steps:
+            step.draws.reseed()
         if process := sys.modules.get("multiprocessing.process"):
             vars(process)["ORIGINAL_DIR"] = os.getcwd()
             process.current_process().authkey = os.urandom(32)
 
     def _check(self, part: Part) -> None:
         step = part.step
-        for variable in sorted(filter(step.depends_on, self._loaded.changed(os.environ, step.env))):
+        for variable in sorted(
+            filter(step.reads.include, self._loaded.changed(os.environ, step.env))
+        ):
             self._start_again(packages.set_before(variable, step))
-        if (file := locations.file_on_path(part.package)) != part.file:
+        if (prepared := self._prepared_for(step)) is not None:
+            self._start_again(Refusal(f"the script {prepared} before it imports {step.package}."))
+        if (file := self._loaded.shelf.file_of(part.package)) != part.file:
             found = f"would find {file}" if file else "would not find it"
             self._start_again(Refusal(f"the script imports {part.package}, and {found}."))
+
+    def _prepared_for(self, step: Step) -> str | None:
+        """Return what the script has changed that the import would have met."""
+        theirs = [one for s in self._loaded.shelf.steps if s.logging for one in s.logging[0]]
+        if step.logging and any(one not in theirs for one in logging.root.handlers):
+            return "sets logging up"
+        if step.generators:
+            for owner in step.generators.keys() & randomness.Libraries(sys.modules.get).used():
+                return f"uses {owner}'s random generator"
+        # Only at the top of the script: later, a log line in the wrong file is not worth a restart.
+        if not step.is_learnt and (sys.stdout, sys.stderr) != self._streams:
+            return "replaces sys.stdout or sys.stderr"
+        return None
 
     def _start_again(self, refusal: Refusal) -> None:
         """A package cannot be unloaded, so the keeper ends the job and runs its command afresh."""
@@ -118,13 +137,6 @@ class Trial:
             os.path.join(self._request.folder, name), "wb"
         ) as file:
             file.write(data)
-
-
-_RESEEDED: Mapping[str, Any] = {
-    "numpy.random": lambda random: random.seed(),
-    # Not torch.seed(), which would also fix the seed of CUDA ahead of its start.
-    "torch": lambda torch: torch.default_generator.seed(),
-}
 
 
 def _empty_main() -> dict[str, Any]:
