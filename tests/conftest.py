@@ -73,7 +73,7 @@ def service(project, monkeypatch):
 
 @pytest.fixture
 def engine(tmp_path):
-    """Makes a stand-in engine from a study's keys."""
+    """Makes a stand-in engine from a study's keys. It is seeded, so that every run is alike."""
     from tests.support.stand_in_engine import StandInEngine
 
     made = []
@@ -81,7 +81,7 @@ def engine(tmp_path):
     def make(**keys):
         folder = tmp_path / f"project-{len(made)}"
         folder.mkdir()
-        made.append(StandInEngine(folder, **{"command": "true {{args}}", **keys}))
+        made.append(StandInEngine(folder, **{"command": "true {{args}}", "seed": 1, **keys}))
         return made[-1]
 
     yield make

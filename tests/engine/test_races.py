@@ -12,7 +12,7 @@ from hpt_orchestrator.engine.study_runner import Runner
 from hpt_orchestrator.engine.study_state import Ledger
 from hpt_orchestrator.model.errors import LeaseLostError, UnavailableError
 from hpt_orchestrator.model.reasons import Reason
-from hpt_orchestrator.model.records import Owner
+from tests.support.leases import take_from_elsewhere
 from tests.support.waiting import wait_for
 
 ONE, TWO = {"parameters": {"x": [0]}}, {"parameters": {"x": [0, 1]}, "parallel": 2}
@@ -168,7 +168,7 @@ def test_retry_that_races_a_submit_is_not_lost(project, service, monkeypatch):
 def test_served_study_is_resumed_once_whoever_took_its_lease_has_gone(project, service):
     runner = service.submit(script=HOLDS, **ONE)
     wait_for(lambda: project.states() == ["running"])
-    lease = service.store.take_over(service.stored(), Owner("elsewhere", "other", 1, 0.0), "")
+    lease = take_from_elsewhere(service.store)
     assert runner.wait(60)
     assert isinstance(runner.error, LeaseLostError)
     service.orchestrator.resume_served()

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from hpt_orchestrator.model.records import Owner
+from tests.support.leases import take_from_elsewhere
 from tests.support.postgres import PASSWORD, Postgres
 from tests.support.project import BIN, PRUNE_BELOW_ONE
 from tests.support.waiting import wait_for
@@ -81,9 +81,7 @@ def test_orchestrator_that_lost_its_lease_commits_and_launches_nothing(project, 
     run = project.start()
     wait_for(lambda: project.notes() and project.states() == ["running"])
     with contextlib.closing(project.home.open_store()) as store:
-        with store.snapshot() as snapshot:
-            seen = snapshot.study("s")
-        lease = store.take_over(seen, Owner("another host", "another space", 1, 0.0), "")
+        lease = take_from_elsewhere(store)
         project.release()
         assert run.wait() == 1
         assert "taken this study over" in run.output

@@ -191,9 +191,10 @@ class Project:
         wait_for(lambda: not self.processes(), seconds=3)
 
     def close(self):
-        for process in self.processes():
-            with contextlib.suppress(psutil.Error):
-                process.kill()
         for process in self._started:
             process.kill()
             process.wait()
+        while found := self.processes():  # One may start another before it is killed.
+            for process in found:
+                with contextlib.suppress(psutil.Error):
+                    process.kill()
