@@ -1,5 +1,6 @@
 """Trials in a queue: under the real Kueue if the cluster has one, and else under a stand-in."""
 
+import contextlib
 import json
 import subprocess
 import sys
@@ -75,6 +76,9 @@ def kueue(namespace):
             yield
         finally:
             stand_in.terminate()
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                stand_in.wait(20)
+            stand_in.kill()
 
 
 @pytest.fixture

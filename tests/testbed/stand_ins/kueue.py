@@ -127,14 +127,15 @@ def admitted(workload):
 def main():
     if len(sys.argv) != 2 or not {"KUBECONFIG", "HPT_TESTBED_HOST"} <= {*os.environ}:
         sys.exit(__doc__)
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    stops = []  # An exception from a handler is lost if the signal comes during a finalizer.
+    signal.signal(signal.SIGTERM, lambda number, _: stops.append(number))
     api, namespace = Api(), sys.argv[1]
     hooks = [Webhook(f"m{k.name.lower()}.kb.io", k, suspend_new_job, mutates=True) for k in KINDS]
     own_webhooks.serve(f"kueue-for-{namespace}", hooks, namespace)
     try:
         await_webhook(api, namespace)
         print("ready", flush=True)
-        while True:
+        while not stops:
             try:
                 Pass(api, namespace).run()
             except Refusal as refusal:  # Something changed meanwhile, so look again.
