@@ -12,9 +12,12 @@ unexport PYTHONDONTWRITEBYTECODE
 # Kept apart, so that `make test` stays under ten minutes on two cores.
 SLOW := tests/faults tests/store/test_released_stores.py tests/project/test_examples.py \
 	tests/hydra_plugin tests/benchmarks tests/sdk/test_frameworks.py tests/web/test_pages.py \
-	tests/engine/test_state_machine.py
+	tests/engine/test_state_machine.py tests/engine/test_revising_a_running_study.py \
+	tests/project/test_week.py tests/search/test_auto.py tests/collectors/test_frameworks.py \
+	tests/backends/cards tests/backends/test_local_launchers.py \
+	$(wildcard tests/backends/test_preload*.py)
 
-.PHONY: demo test test-slow test-installs test-gpu test-clusters test-kubernetes test-slurm test-ray bench chaos lint format protos tools
+.PHONY: demo test test-slow test-installs test-chaos test-gpu test-clusters test-kubernetes test-slurm test-ray bench chaos lint format protos tools
 
 demo: $(VENV)/.demo  ## Tune a small network, offline.
 	@hpt delete --yes digits >/dev/null 2>&1 || true
@@ -29,6 +32,10 @@ test-slow: $(VENV)/.test tools  ## The groups in SLOW.
 
 test-installs: $(VENV)/.test tools  ## Installs hpt and its SDK afresh, in each way that users do.
 	pytest -n 2 -m installs tests/project tests/sdk
+
+test-chaos: $(VENV)/.test tools  ## Short runs of `make chaos`, with and without preload.
+	python -m tests.chaos --trials 40 --kills 10 --seed 1
+	python -m tests.chaos --trials 40 --kills 10 --seed 2 --store sqlite --preload
 
 test-gpu:  ## Needs an idle NVIDIA card. It installs several GB, unless GPU_PYTHON has it all.
 	@$(PYTHON) tests/gpu/find_card.py
