@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from hpt_orchestrator.backends.kubernetes.kinds.job import INDEX
 from tests.support.kube import IMAGE, only_on_testbed, pod, pytorch_job
 from tests.support.waiting import wait_for
 
@@ -30,6 +31,42 @@ def quota(namespace, hard):
     manifest = {"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "team"}}
     namespace.kubectl("apply", "-f", "-", text=json.dumps({**manifest, "spec": {"hard": hard}}))
     wait_for(lambda: namespace.get("quota")[0]["status"].get("hard") == hard)
+
+
+def leave_room_for_the_first_node_only(namespace):
+    """A policy stands in for a quota of one Pod, which sometimes lets in two.
+
+    A quota's use is counted anew when a Pod is deleted, and that count misses a Pod just admitted.
+    """
+    owner = {"apiVersion": "v1", "kind": "Namespace", "name": namespace.name}
+    owner["uid"] = namespace.get("namespace", namespace.name)["metadata"]["uid"]
+    rule = {"apiGroups": [""], "apiVersions": ["v1"], "resources": ["pods"]}
+    policy = {
+        "matchConstraints": {
+            "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": namespace.name}},
+            "resourceRules": [{**rule, "operations": ["CREATE"]}],
+        },
+        "validations": [
+            {
+                "expression": f"object.metadata.annotations['{INDEX}'] == '0'",
+                "message": "exceeded quota: team, requested: pods=1, used: pods=1, limited: pods=1",
+                "reason": "Forbidden",
+            }
+        ],
+    }
+    binding = {"policyName": namespace.name, "validationActions": ["Deny"]}
+    for kind, spec in (("Policy", policy), ("PolicyBinding", binding)):
+        namespace.create(
+            {
+                "apiVersion": "admissionregistration.k8s.io/v1",
+                "kind": f"ValidatingAdmission{kind}",
+                "metadata": {"name": namespace.name, "ownerReferences": [owner]},
+                "spec": spec,
+            }
+        )
+    probe = ["kubectl", "-n", namespace.name, "run", "probe", "--image", IMAGE, "--dry-run=server"]
+    probe.append(f"--annotations={INDEX}=1")
+    wait_for(lambda: b"exceeded quota" in subprocess.run(probe, capture_output=True).stderr)
 
 
 @only_on_testbed
@@ -59,7 +96,7 @@ def test_master_whose_image_cannot_be_pulled_fails_with_that_reason(project, stu
 def test_node_that_ends_while_another_has_no_room_runs_again_but_not_for_ever(
     project, namespace, study, kind
 ):
-    quota(namespace, {"pods": "1"})
+    leave_room_for_the_first_node_only(namespace)
     study("raise TimeoutError('nobody came')", {"kind": kind}, resources={"nodes": 2}, stop_grace=1)
     project.run(expect=1)
     assert codes(project) == ["late_node", "late_node", "exit_code"]
