@@ -76,7 +76,6 @@ def main():
         *os.environ
     }:
         sys.exit(__doc__)
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     api = Api()
     for kind in (RUNTIME, CLUSTER_RUNTIME, *(each.KIND for each in STAND_INS)):
         install_crd(api, kind)
