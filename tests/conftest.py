@@ -20,6 +20,10 @@ settings.register_profile(
 )
 settings.load_profile("quick")
 
+# By default the idle threads of OpenBLAS and OpenMP spin, on cores that other tests wait for.
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_setup(item):
