@@ -15,6 +15,7 @@ HYPERTUNE = re.compile(
 """A report of cloudml-hypertune, which prints its last 100 again at every call."""
 _REMEMBERED_REPORTS = 10_000
 _TAIL_BYTES = 1 << 16
+_REDRAW_BYTES = 1 << 10
 _BACKLOG_BYTES = 1 << 24
 _LONGEST_LINE = 1 << 17
 _LEFT_OUT = (
@@ -24,6 +25,13 @@ _LEFT_OUT = (
 
 def _is_report(line: bytes) -> bool:
     return MARK in line or (b'"global_step"' in line and HYPERTUNE.search(line) is not None)
+
+
+def _last_redraws(line: bytes) -> bytes:
+    """Drop a progress bar's earlier redraws, which would push all else out of the tail."""
+    if len(line) <= _REDRAW_BYTES:
+        return line
+    return line[max(line.rfind(b"\r", 0, -_REDRAW_BYTES), 0) :]
 
 
 class CappedLog:
@@ -49,10 +57,11 @@ class CappedLog:
                 self._backlog += begun + newline + _LEFT_OUT
                 self._leaving_out = True
             *lines, partial = (self._partial + data).split(b"\n")
-            self._partial = partial[-_LONGEST_LINE:]
+            self._partial = _last_redraws(partial)[-_LONGEST_LINE:]
             if size < 2 * self._limit + _BACKLOG_BYTES and len(self._backlog) < 2 * _BACKLOG_BYTES:
                 self._backlog += b"".join(line + b"\n" for line in lines if self._is_news(line))
-            others = b"".join(line + b"\n" for line in lines if line and not _is_report(line))
+            # Blank lines too, since nested bars go down by them and up by an escape.
+            others = b"".join(_last_redraws(line) + b"\n" for line in lines if not _is_report(line))
             self._tail = (self._tail + others)[-_TAIL_BYTES:]
         self.flush()
 

@@ -106,7 +106,7 @@ def _why_ended(row: Row, traces: Traces) -> Reason | None:
     cut_short = state == FORGOTTEN and result is not None and result.preempted
     if state in known or (result is not None and not cut_short):
         return known.get(state)
-    lines = [line for line in plain_lines(traces.slurm_log) if line.strip()]
+    lines = plain_lines(traces.slurm_log)
     said = f" It said: {lines[-1][:300].rstrip('.')}." if lines else ""
     if traces.start is None and (state == "FAILED" or lines):
         return Reason(

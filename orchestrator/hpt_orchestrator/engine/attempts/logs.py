@@ -1,19 +1,28 @@
 """Reads a job's log, without the lines that were meant for us."""
 
 import contextlib
+import functools
+import os
 import re
+from collections import deque
+from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
 
 from hpt._records import MARK
 from hpt._spool import RECORDS
 from hpt_orchestrator.backends.capped_log import HYPERTUNE
 from hpt_orchestrator.backends.interface import LOG, REPLICA_PREFIX
-from hpt_orchestrator.model.terminal import plain_lines
+from hpt_orchestrator.model.terminal import Screen
 
-_TAIL_BYTES = 1 << 16
-_LONGEST_TAIL_BYTES = 1 << 21
+_TAIL_BYTES = (1 << 17, 1 << 20, 1 << 22, 1 << 23, 1 << 25)
+_MOST_STEPS = 400_000
+_PIECE_BYTES = 1 << 16
 _CHUNK_BYTES = 1 << 18
-_MARKED = re.compile(re.escape(MARK) + rb"\[[^\n]*\n")
+_NOT_READ = "[hpt: `hpt logs` has the output before this]"
+_LINE_START = re.compile(rb"[\r\n]")
+_WHOLE_PIECE = re.compile(rb".*\r(?=[^\n])|.*\n|.+(?=\x1b)", re.S)
+_MARKED = re.compile(re.escape(MARK) + rb"\[[^\n]*\n?")
 _REPEATED = re.compile(rb"(?:^%b)?%b\r?\n" % (REPLICA_PREFIX.encode(), HYPERTUNE.pattern), re.M)
 
 
@@ -29,24 +38,82 @@ def size(log: Path) -> int:
         return 0
 
 
+@dataclass(frozen=True)
+class _Replay:
+    """What a terminal shows after the log's bytes from `start` to `offset`."""
+
+    start: int
+    offset: int
+    screen: Screen
+    last_bytes: bytes = b""
+
+    def fits(self, stream: BinaryIO) -> bool:
+        """Return whether the file is still the one that was read."""
+        stream.seek(self.offset - len(self.last_bytes))
+        return stream.read(len(self.last_bytes)) == self.last_bytes
+
+
+@functools.lru_cache(maxsize=32)
+def _last_replay(log: Path) -> deque[_Replay]:
+    """Return where a log's replay is kept, so that a poll reads only what is new."""
+    return deque(maxlen=1)
+
+
 def tail(log: Path) -> list[str]:
-    """Return the last lines that are not blank."""
-    end, data = size(log), b""
-    # Reports may fill far more of the log's end than what the script said.
-    for length in (_TAIL_BYTES, _LONGEST_TAIL_BYTES):
-        try:
-            with log.open("rb") as stream:
-                stream.seek(max(end - length, 0))
-                whole = stream.read(length)
-        except OSError:
-            return []
-        if end > length:  # A report that lacks its start would be taken for text.
-            whole = whole.partition(b"\n")[2] or whole
-        data = _without_reports(whole)
-        if end <= length or len(data) >= len(whole) / 8:
+    """Return the last lines that are not blank, as a terminal would leave them."""
+    try:
+        with log.open("rb") as stream:
+            replay, screen = _replay_end(stream, *_last_replay(log).copy())
+    except OSError:
+        return []
+    _last_replay(log).append(replay)
+    lines = screen.lines()
+    return [_NOT_READ, *lines] if lines and replay.start and not screen.is_full else lines
+
+
+def _replay_end(stream: BinaryIO, earlier: _Replay | None = None) -> tuple[_Replay, Screen]:
+    """Start ever further back, since redraws and reports may be nearly all of a log's end."""
+    end, found = stream.seek(0, os.SEEK_END), None
+    for length in _TAIL_BYTES:
+        start = max(end - length, 0)
+        if earlier and earlier.offset >= start and earlier.fits(stream):
+            found = _continued(earlier, stream, end) or found
             break
-    lines = plain_lines(data[-_TAIL_BYTES:].decode(errors="replace"))
-    return [line for line in lines if line.strip()]
+        stream.seek(start)
+        # A report or an escape that lacks its start would be taken for text.
+        if start and (whole := _LINE_START.search(stream.read(_PIECE_BYTES))):
+            start += whole.start()
+        longer = _continued(_Replay(start, start, Screen()), stream, end)
+        found = longer or found
+        if longer is None or start == 0 or longer[1].is_full:
+            break
+    assert found is not None  # The shortest length has fewer bytes than _MOST_STEPS.
+    return found
+
+
+def _continued(replay: _Replay, stream: BinaryIO, end: int) -> tuple[_Replay, Screen] | None:
+    """Return a later replay and the screen at the log's end, or None if that is too much work.
+
+    The last piece may stop within a report or an escape, so the replay ends before it.
+    """
+    screen, offset, last_bytes, steps = replay.screen.copy(), replay.offset, replay.last_bytes, 0
+    while True:
+        stream.seek(offset)
+        data = stream.read(_PIECE_BYTES)
+        if len(data) < _PIECE_BYTES or offset >= end:
+            break
+        piece = whole[0] if (whole := _WHOLE_PIECE.match(data)) else data
+        steps += screen.feed(_printed(piece))
+        if steps > _MOST_STEPS:
+            return None
+        offset, last_bytes = offset + len(piece), piece[-256:]
+    shown = screen.copy()
+    shown.feed(_printed(data))
+    return _Replay(replay.start, offset, screen, last_bytes), shown
+
+
+def _printed(data: bytes) -> str:
+    return _without_reports(data).decode(errors="replace")
 
 
 def read(log: Path, offset: int) -> tuple[bytes, int]:

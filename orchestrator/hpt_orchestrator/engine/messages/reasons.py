@@ -21,6 +21,7 @@ _LONGEST_LINE = 400
 _RANK_PREFIX = re.compile(rf"^(?:{REPLICA_PREFIX})?(?:\[\w*\d+\]: ?)?")
 _EXCEPTION = re.compile(r"[A-Za-z_][\w.]*(:( .*)?)?")
 _UNTRACED = re.compile(r"(\w+Error: |\S+: error: |\S+: can't open file )")
+_BAR = re.compile(r"\d%\||\dit \[\d|━━")
 _RANK_SIGNAL = re.compile(r"exitcode\s*:\s*-(\d{1,2})\b")
 _LAUNCHER_ERRORS = ("ChildFailedError", "ProcessRaisedException", "SignalException")
 _PEER_GONE = re.compile(r"Connection (closed|reset) by peer|DistNetworkError")
@@ -205,7 +206,9 @@ def find_exception(log: Sequence[str]) -> tuple[str | None, list[str]]:
     found: list[int] = []
     tracing: set[str] = set()
     for index, (rank, line) in enumerate(lines):
-        if line.startswith("Traceback (most recent call last)"):
+        # A progress bar that is still open leaves the cursor in its line.
+        before, traceback, _ = line.partition("Traceback (most recent call last)")
+        if traceback and (not before or _BAR.search(before)):
             tracing.add(rank)
         elif (rank in tracing and _EXCEPTION.fullmatch(line)) or _UNTRACED.match(line):
             tracing.discard(rank)
@@ -219,6 +222,8 @@ def find_exception(log: Sequence[str]) -> tuple[str | None, list[str]]:
     afterwards = [line for other, line in lines[own[-1] + 1 :] if other == rank]
     if exception.rstrip().endswith(":") and afterwards:  # Its message starts with a newline.
         exception = f"{exception.rstrip()} {afterwards.pop(0).strip()}"
+    while afterwards and _BAR.search(afterwards[-1]):  # Open bars are drawn once more at exit.
+        afterwards.pop()
     return exception.strip()[:_LONGEST_LINE], [] if under_launcher else afterwards
 
 
