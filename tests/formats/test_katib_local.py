@@ -127,3 +127,8 @@ def test_json_file_from_hypertune_gives_each_report_once(check, tmp_path, monkey
         records += [record for source in sources for record in drain(source, ended=False)]
     assert values(records) == [("acc", step, step / 2) for step in range(1, 106)]
     assert len({record[:2] for record in records}) == 105
+
+
+def test_experiment_is_no_plain_process_on_kubernetes_however_that_is_spelt(check):
+    text = experiment({"command": ["train", "/katib/m"]}, "File", "/katib/m")
+    assert check(text, backend="Kubernetes").long_form == check(text).long_form

@@ -197,3 +197,10 @@ def test_placeholder_of_a_conditional_parameter_gets_a_warning():
     parameters = {"a": [1, 2], "b": {"choices": [1, 2], "when": {"a": 1}}}
     (warning,) = make_study(command="train --b {{b}}", parameters=parameters).warnings
     assert "{{b}} is empty in trials that have no b" in warning
+
+
+@pytest.mark.parametrize("backend", ["slurm", "Slurm"])
+def test_flags_win_over_the_back_ends_block_however_its_name_is_spelt(check, backend):
+    text = f"command: train\nbackend: {backend}\nslurm: {{parallel: 8, resources: {{gpus: 4}}}}"
+    study = check(text, parallel=2, gpus=1)
+    assert (study.parallel, study.resources.gpus) == (2, 1)

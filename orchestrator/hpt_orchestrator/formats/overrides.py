@@ -59,7 +59,8 @@ class Overrides:
     @property
     def chosen_backend(self) -> str | None:
         stated = (text.partition("=") for text in reversed(self.settings))
-        return self.backend or next((name for key, _, name in stated if key == "backend"), None)
+        chosen = self.backend or next((name for key, _, name in stated if key == "backend"), None)
+        return chosen and chosen.lower()
 
     def sets(self, key: str) -> bool:
         if key == "pruner" and self.pruner is not None:
@@ -81,7 +82,7 @@ class Overrides:
             if getattr(self, key) is not None:
                 document.set([key], getattr(self, key), f"--{key}")
         # The back end's block would win over the flags.
-        backend = str(document.data.get("backend", registry.DEFAULT))
+        backend = str(document.data.get("backend", registry.DEFAULT)).lower()
         block = document.data.get(backend)
         block = block if isinstance(block, dict) else {}
         if self.parallel is not None:
