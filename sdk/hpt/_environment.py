@@ -24,18 +24,18 @@ class TrialEnvironment(NamedTuple):
     """Whether a pruner judges the objective, so that a verdict is worth waiting for."""
     address: str | None = None
     spool_dir: str | None = None
-    """A folder that the orchestrator can read. Without one, the log is the second road."""
+    """A folder that the orchestrator can read. Without one, reports are also printed."""
     ca: str | None = None
     """PEM certificates to trust. With them the relay uses TLS; empty means the system's own."""
     spool_limit: int = 1 << 30
     """Past this many bytes in the spool, only the objective is still reported."""
     ferried: bool = False
-    """`spool_dir` is on a node's own disk, and the job's keeper carries it to the orchestrator."""
+    """`spool_dir` is on a node's own disk, and the job's keeper copies it to the orchestrator."""
     uses: list[str] | None = None
     """Each objective's `use`: which of its reports is the score."""
 
     def as_seen_here(self) -> TrialEnvironment:
-        """On another node, or in a container, a ferried spool is out of reach."""
+        """On another node, or in a container, a spool on the first node's disk is out of reach."""
         if self.ferried and not os.path.isdir(f"{self.spool_dir}/{os.uname().nodename}"):
             return self._replace(spool_dir=None)
         return self

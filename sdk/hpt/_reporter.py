@@ -19,7 +19,7 @@ from typing import Any, Sequence
 
 from hpt import _records, _spool
 from hpt._environment import TrialEnvironment
-from hpt._log_road import LogRoad
+from hpt._log_writer import LogWriter
 from hpt._ranks import Ranks
 from hpt._records import report_line
 from hpt._spool_writer import open_spool
@@ -54,7 +54,7 @@ class Reporter:
         self._ranks = Ranks()
         started = time.monotonic() - _process_age()
         self._spool = open_spool(environment, first_wait=started + _SLOW_STEP_SECONDS)
-        self._log = LogRoad(self._spool)
+        self._log = LogWriter(self._spool)
         self._spool_is_seen = bool(environment.spool_dir)
         self._noted: set[tuple[str, ...]] = set()
         self._forked = False

@@ -17,8 +17,8 @@ RELAY_LOCK = "relay.lock"
 RELAY_LOG = "relay.log"
 WRITERS_LOCK = "writers.lock"
 
-# The control file's fields, as offsets of little-endian 64-bit integers. Each road acknowledges
-# in a field of its own, so neither can undo the other's answer.
+# The control file's fields, as offsets of little-endian 64-bit integers. The relay and the
+# orchestrator each acknowledge in a field of their own, so neither can undo the other's answer.
 VERDICT = 0
 MAX_STEP = 8
 RELAY_ACKNOWLEDGED = 16

@@ -117,7 +117,7 @@ class SpoolWriter:
                 os.mkfifo(wake, 0o600)
             self._wake = os.open(wake, os.O_RDWR | os.O_NONBLOCK)
         except OSError:
-            # This file system has no locks or FIFOs, so the other road carries everything.
+            # This file system has no locks or FIFOs, so all reports go by the spool or the log.
             self._relay_environment = None
             self.control[_spool.RELAY_FAILING] = 1
         self.keep_relay(time.monotonic())

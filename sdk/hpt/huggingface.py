@@ -17,9 +17,9 @@ def _is_evaluation(entry: dict[str, Any]) -> bool:
 class HptCallback(TrainerCallback):  # type: ignore[misc]
     """Reports what the Trainer logs, and ends a pruned training on all ranks, after a save.
 
-    An evaluation's step counts evaluations, and the training loss
-    keeps the Trainer's own step. Once training is over, a metric that has been evaluated is
-    reported as `final/NAME`, since the data may now be the test set.
+    An evaluation's step counts evaluations, and the training loss keeps the Trainer's own step.
+    Once training is over, a metric that has been evaluated is reported as `final/NAME`, since the
+    data may now be the test set.
     """
 
     _evaluated: set[str] | None = None

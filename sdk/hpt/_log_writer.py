@@ -1,4 +1,4 @@
-"""The second road where nobody else can see the spool: marked lines in the trial's log."""
+"""Prints records as marked lines in the trial's log, where nobody else can see the spool."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ _EXIT_WAIT_SECONDS = 2.0
 _WHOLE_WRITE = 4096
 
 
-class LogRoad:
+class LogWriter:
     def __init__(self, spool: SpoolWriter | None) -> None:
         self._spool = spool
         self._printed = 0
