@@ -1,4 +1,4 @@
-"""Templates of kinds that hpt has no module for. On the kube, stand-ins run them."""
+"""Templates of kinds that hpt has no module for. On the testbed, stand-ins run them."""
 
 from tests.support.kube import BARE_IMAGE, IMAGE, job_set, only_on_testbed, pod, replicated_job
 from tests.support.project import PRUNE_BELOW_ONE

@@ -1,4 +1,4 @@
-"""TrainJob trials. On the kube, stand-ins for Trainer and JobSet make real Jobs of them."""
+"""TrainJob trials. On the testbed, stand-ins for Trainer and JobSet make real Jobs of them."""
 
 import json
 import shutil

@@ -8,11 +8,10 @@ import pytest
 
 from hpt_orchestrator.backends.kubernetes import informer
 from hpt_orchestrator.backends.kubernetes.api import AlreadyExistsError, Api, ApiError
-from hpt_orchestrator.backends.kubernetes.resources import Resource
+from hpt_orchestrator.backends.kubernetes.resources import CONFIG_MAPS
 from tests.support.kube import kube, only_on_testbed
 from tests.support.waiting import wait_for
 
-CONFIG_MAPS = Resource("v1", "configmaps")
 GONE = {"type": "ERROR", "object": {"kind": "Status", "code": 410, "message": "too old"}}
 
 

@@ -81,7 +81,7 @@ def main():
         install_crd(api, kind)
     api.apply(torch_runtime(os.environ["HPT_TEST_BARE_IMAGE"]), "testbed")
     hooks = [webhook for each in STAND_INS for webhook in each.WEBHOOKS]
-    webhooks.serve(api, os.environ["HPT_TESTBED_HOST"], hooks)
+    webhooks.serve(api, "stand-ins", hooks)
     await_webhooks(api)
     for each in STAND_INS:
         Controller(api, each.KIND, each.reconcile, each.OWNS).start()

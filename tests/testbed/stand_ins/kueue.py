@@ -16,11 +16,10 @@ import signal
 import sys
 import time
 
-import own_webhooks
 import train_job
 from controller import JOB, Api, Kind, Refusal, child_metadata, dig, holds, now, path_of
 from kubernetes.utils import parse_quantity
-from webhooks import Webhook
+from webhooks import Webhook, serve
 
 GROUP = "kueue.x-k8s.io"
 QUEUE, JOB_UID = f"{GROUP}/queue-name", f"{GROUP}/job-uid"
@@ -131,7 +130,7 @@ def main():
     signal.signal(signal.SIGTERM, lambda number, _: stops.append(number))
     api, namespace = Api(), sys.argv[1]
     hooks = [Webhook(f"m{k.name.lower()}.kb.io", k, suspend_new_job, mutates=True) for k in KINDS]
-    own_webhooks.serve(f"kueue-for-{namespace}", hooks, namespace)
+    serve(api, f"kueue-for-{namespace}", hooks, namespace)
     try:
         await_webhook(api, namespace)
         print("ready", flush=True)

@@ -3,6 +3,7 @@
 import base64
 import copy
 import json
+import os
 import ssl
 import subprocess
 import tempfile
@@ -61,7 +62,9 @@ def self_signed(host):
         return context, Path(folder, "certificate").read_bytes()
 
 
-def serve(api, host, webhooks):
+def serve(api, name, webhooks, namespace=None):
+    """Serve them under a configuration of this name, for one namespace or for all."""
+    host = os.environ["HPT_TESTBED_HOST"]
     by_path = {f"/{webhook.name}": webhook for webhook in webhooks}
 
     class Handler(BaseHTTPRequestHandler):
@@ -89,8 +92,11 @@ def serve(api, host, webhooks):
     for mutates, word in ((True, "Mutating"), (False, "Validating")):
         url = f"https://{host}:{server.server_port}"
         entries = [entry(w, url, certificate) for w in webhooks if w.mutates == mutates]
+        for one in entries if namespace else ():
+            one["namespaceSelector"] = {"matchLabels": {"kubernetes.io/metadata.name": namespace}}
         kind = Kind("admissionregistration.k8s.io/v1", word + "WebhookConfiguration")
-        api.apply(kind.new({"name": "stand-ins"}, webhooks=entries), "testbed")
+        if entries:
+            api.apply(kind.new({"name": name}, webhooks=entries), "testbed")
 
 
 def entry(webhook, url, certificate):
