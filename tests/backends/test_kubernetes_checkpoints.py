@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from hpt_orchestrator.api import messages
+from hpt_orchestrator.backends.kubernetes.kinds import KINDS
 from hpt_orchestrator.cli import summary
 from hpt_orchestrator.model.errors import InputError
 from tests.support.kube import pod
@@ -54,6 +55,17 @@ def test_folder_lasts_only_on_a_volume_that_does(settings, root, lasts):
     keys = {"kubernetes": {"image": "a", **settings}, "checkpoints": {"dir": root}}
     study = make_study(backend="kubernetes", **keys)
     assert study.folder_lasts(f"{root or '/hpt/checkpoints'}/s-1/trial-0") is lasts
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_volume_at_the_checkpoint_folder_itself_is_the_only_one_there(dry_run, kind):
+    own = {
+        "volumes": [{"name": "runs", **CLAIM}],
+        "volumeMounts": [{"name": "runs", "mountPath": "{{trial.checkpoint_dir}}"}],
+    }
+    *_, job = dry_run(kubernetes={"kind": kind, "image": "a", "pod": own})
+    mounts = KINDS[kind].sample_pod(job)["spec"]["containers"][0]["volumeMounts"]
+    assert [one["name"] for one in mounts if one["mountPath"].endswith("/trial-0")] == ["runs"]
 
 
 @pytest.mark.parametrize("root", ["runs", "/data/runs"])

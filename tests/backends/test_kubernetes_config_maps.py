@@ -6,7 +6,7 @@ import pytest
 
 from hpt_orchestrator.backends.interface import JobUpload
 from hpt_orchestrator.backends.kubernetes import lifecycle, upload
-from hpt_orchestrator.backends.kubernetes.api import AlreadyExistsError, ApiError, RightsError
+from hpt_orchestrator.backends.kubernetes.api import AlreadyExistsError, Api, ApiError, RightsError
 from hpt_orchestrator.backends.kubernetes.job_objects import Objects
 from hpt_orchestrator.backends.kubernetes.study_objects import NameTakenError, StudyObjects
 from hpt_orchestrator.model.reasons import Cause, Reason
@@ -69,7 +69,7 @@ def merged(into, patch):
     return {key: value for key, value in both.items() if value is not None}
 
 
-class StandInApi:
+class StandInApi(Api):
     """A namespace's ConfigMaps, for a client that may only create, patch and delete them."""
 
     def __init__(self):
@@ -166,5 +166,7 @@ def test_study_is_deleted_without_any_right_to_config_maps(api):
     def refuse(*arguments):
         raise RightsError(403, 'cannot patch resource "configmaps"')
 
+    provide_named(api, "b", "theirs")
     api.request = refuse
     StudyObjects(api, "ml", "a").remove()
+    assert set(api.stored) == {"b-index", "script"}

@@ -15,7 +15,7 @@ def bench(woken_bench, monkeypatch):
     monkeypatch.setattr(commands, "submit", lambda *_: "7")
     bench = woken_bench(backend="slurm")
     row = commands.Row("7", "RUNNING", name=bench.job.name)
-    monkeypatch.setattr(commands, "queue", lambda: [row])
+    monkeypatch.setattr(commands, "queue", lambda cluster: [row])
     bench.launch()
     bench.look_until_phase(Phase.WAITING)
     start = {"job_id": "7", "run": 0, "time": 1.0, "nodes": "node1"}
@@ -32,6 +32,6 @@ def test_fault_of_the_thread_wakes_the_engine_and_is_raised_to_it(bench, monkeyp
 
 def test_released_job_that_slurm_may_run_again_is_cancelled(bench, monkeypatch):
     cancelled = []
-    monkeypatch.setattr(commands, "cancel", cancelled.extend)
+    monkeypatch.setattr(commands, "cancel", lambda job_ids, cluster: cancelled.extend(job_ids))
     bench.backend.release(bench.job)
     assert wait_for(lambda: cancelled) == ["7"]

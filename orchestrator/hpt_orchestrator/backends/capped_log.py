@@ -4,6 +4,7 @@ Past its size limit the log keeps only report lines, plus the tail of the other 
 error would be. While the disk is full, text is buffered in memory.
 """
 
+import contextlib
 import os
 import re
 
@@ -32,6 +33,12 @@ def _last_redraws(line: bytes) -> bytes:
     if len(line) <= _REDRAW_BYTES:
         return line
     return line[max(line.rfind(b"\r", 0, -_REDRAW_BYTES), 0) :]
+
+
+def save_cursor(file: os.PathLike[str], cursor: bytes) -> None:
+    """Note how far a job's output has been copied. In place, so a kill cannot leave it empty."""
+    with contextlib.suppress(OSError), open(file, "r+b" if os.path.exists(file) else "wb") as out:
+        out.write(cursor)
 
 
 class CappedLog:

@@ -6,8 +6,9 @@ from enum import Enum, auto
 from pathlib import Path
 from typing import Protocol, runtime_checkable
 
+from hpt_orchestrator.model.errors import UnavailableError
 from hpt_orchestrator.model.placeholders import Values
-from hpt_orchestrator.model.reasons import Reason
+from hpt_orchestrator.model.reasons import Cause, Reason
 from hpt_orchestrator.model.records import Attempt, ClusterObject, GpuUse, Placement
 
 LOG = "log"
@@ -63,6 +64,12 @@ class Job:
     def name(self) -> str:
         return self.attempt.job
 
+    def make_folder(self) -> None:
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise UnavailableError(f"Cannot create {self.folder}: {error.strerror}.") from error
+
 
 class Phase(Enum):
     UNKNOWN = auto()
@@ -90,6 +97,11 @@ class JobStatus:
     gpu: GpuUse | None = None
     crowded: bool = False
     """Whether an ended job had, or may have had, another job or program on one of its cards."""
+
+
+def retrying(fault: object) -> Reason:
+    """Return what a job waits for while its back end has a fault that may pass."""
+    return Reason(Cause.QUEUED, f"{fault}. hpt keeps trying.")
 
 
 @dataclass(frozen=True)

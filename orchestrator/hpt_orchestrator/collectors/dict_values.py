@@ -6,9 +6,8 @@ that no other line gives, and waits to see if one does unless it is plainly part
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from hpt_orchestrator.collectors.found import Found
+from hpt_orchestrator.collectors.found import MOST_NAMES, Found
 
-_MOST_NAMES = 10_000
 _MOST_HELD = 64
 
 
@@ -20,7 +19,7 @@ class DictValues:
 
     def given_elsewhere(self, name: str) -> bool:
         """Take no more dicts for this name. Return whether some have counted already."""
-        if len(self._elsewhere) < _MOST_NAMES:
+        if len(self._elsewhere) < MOST_NAMES:
             self._elsewhere.add(name)
         self._held.pop(name, None)
         has_counted = name in self._counted
@@ -37,9 +36,9 @@ class DictValues:
             # Settings have the same value each time, as when every rank prints them.
             has_changed = repr(held[0].value) != repr(field.value)  # NaN equals nothing.
             is_curve = field.step is not None or has_epoch or has_changed
-            is_full = len(held) > _MOST_HELD or len(self._held) >= _MOST_NAMES
+            is_full = len(held) > _MOST_HELD or len(self._held) >= MOST_NAMES
             if is_curve or is_full or field.name in self._counted:
-                if len(self._counted) < _MOST_NAMES:
+                if len(self._counted) < MOST_NAMES:
                     self._counted.add(field.name)
                 yield from held
             else:

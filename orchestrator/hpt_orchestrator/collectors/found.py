@@ -6,6 +6,8 @@ from typing import Any, NamedTuple, Protocol
 
 from hpt._arguments import MAX_NAME_LENGTH, MAX_STEP
 
+MOST_NAMES = 10_000
+"""How many metrics' names a parser remembers. A log may hold any number."""
 _MOST_UNREAD = 1000
 _REST_OF_NUMBER = re.compile(rb"(?:,\d{3}(?!\d)){0,6}\d{0,30}(?:\.\d{0,30})?(?:[eE][-+]?\d{1,4})?")
 

@@ -3,14 +3,13 @@
 import json
 from collections.abc import Iterator
 
-from hpt_orchestrator.collectors.found import Found, Unread, as_number, one_each
+from hpt_orchestrator.collectors.found import MOST_NAMES, Found, Unread, as_number, one_each
 from hpt_orchestrator.collectors.numbers import number_in
 from hpt_orchestrator.collectors.python_dicts import DEEPEST, Fields, dict_in
 from hpt_orchestrator.collectors.steps import Steps
 
 _DECODER = json.JSONDecoder(object_pairs_hook=tuple)
 _MOST_STARTS = 4
-_MOST_NAMES = 10_000
 
 
 def object_in(line: bytes) -> Fields:
@@ -66,7 +65,7 @@ class JsonCollector:
         if not (items := _json_in(line)):
             return self._collect_dict(dict_in(line.decode(errors="replace")))
         fields = _metrics(items, self.unread)
-        if len(self._named) < _MOST_NAMES:
+        if len(self._named) < MOST_NAMES:
             self._named.update(field.name for field in fields)
         return self._steps.apply(fields)
 

@@ -3,10 +3,8 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from hpt_orchestrator.collectors.found import Found, as_step, is_name
+from hpt_orchestrator.collectors.found import MOST_NAMES, Found, as_step, is_name
 from hpt_orchestrator.model.patterns import STEP
-
-_MOST_NAMES = 10_000
 
 
 class Steps:
@@ -25,7 +23,7 @@ class Steps:
                 yield field._replace(step=self._checked(field.name, step))
 
     def _checked(self, name: str, step: int | None) -> int | None:
-        if step is None or (name not in self._highest and len(self._highest) >= _MOST_NAMES):
+        if step is None or (name not in self._highest and len(self._highest) >= MOST_NAMES):
             return step
         went_back = step < self._highest.get(name, 0)
         self._highest[name] = math.inf if went_back else step

@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterable
 
 from hpt._records import AFTER_TRAINING
-from hpt_orchestrator.collectors.found import Found
+from hpt_orchestrator.collectors.found import MOST_NAMES, Found
 
-_MOST_NAMES = 10_000
 _EPOCH = re.compile(rb"""['"]epoch['"]: ['"]?([\d.]+)""")
 _SIGNATURE = re.compile(rb"eval_\w{0,100}runtime|train_samples_per_second")
 
@@ -41,7 +40,7 @@ class TrainerLog:
             for one in fields
         ]
         # With none during training, the first after it is the validation.
-        if len(self._evaluated) < _MOST_NAMES:
+        if len(self._evaluated) < MOST_NAMES:
             self._evaluated |= {one.name for one in fields} - {"epoch"}
         return named
 
@@ -61,6 +60,6 @@ class TrainerEvents:
                 self._last_step = None
             elif found.name in self._evaluated:
                 return found._replace(name=AFTER_TRAINING + found.name)
-            if len(self._evaluated) < _MOST_NAMES:
+            if len(self._evaluated) < MOST_NAMES:
                 self._evaluated.add(found.name)
         return found

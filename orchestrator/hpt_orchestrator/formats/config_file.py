@@ -11,12 +11,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from hpt_orchestrator.formats import config_values
 from hpt_orchestrator.formats.config_names import place_of
 from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.model.space import Params
 from hpt_orchestrator.model.study import ConfigFile
-from hpt_orchestrator.spec import config_tree
+from hpt_orchestrator.spec import config_tree, yaml_values
 from hpt_orchestrator.spec.config_tree import Node
 
 _REST_OF_LINE = re.compile(r"[^\r\n]*")
@@ -192,7 +191,7 @@ class _Writer:
         ]
 
     def _value(self, value: Any) -> str:
-        return config_values.as_json(value) if self._is_json else config_values.as_yaml(value)
+        return yaml_values.as_json(value) if self._is_json else yaml_values.as_yaml(value)
 
     def _inline(self, node: Node, change: _Change) -> str:
         """Return a node with its changes on one line, which may stand anywhere."""
@@ -222,7 +221,7 @@ def _scalar(node: Node) -> str:
     """What needs quotes between brackets is text to every loader, so they change nothing."""
     if node.style == "plain" and not re.search(r"[,\[\]{}?\n]|^:|^-$", node.text):
         return node.text or (json.dumps("") if node.tag else "null")
-    return config_values.quoted(node.text)
+    return yaml_values.quoted(node.text)
 
 
 def _ends_in_block_scalar(node: Node) -> bool:

@@ -16,7 +16,7 @@ from hpt_orchestrator.backends.registry import BACKENDS
 from hpt_orchestrator.backends.settings import BackendBlock
 from hpt_orchestrator.formats.groups import GROUP
 from hpt_orchestrator.formats.native.checkpoints import CheckpointsBlock
-from hpt_orchestrator.formats.native.collect import CollectBlock
+from hpt_orchestrator.formats.native.collect import BARE, CollectBlock
 from hpt_orchestrator.formats.native.config import ConfigBlock
 from hpt_orchestrator.formats.native.goals import MAX_OBJECTIVES, BudgetBlock, ObjectiveBlock
 from hpt_orchestrator.formats.native.origin import Origin
@@ -28,7 +28,7 @@ from hpt_orchestrator.search.schedulers import SCHEDULERS
 from hpt_orchestrator.spec import fields
 from hpt_orchestrator.spec.document import OPEN
 from hpt_orchestrator.spec.fields import Block
-from hpt_orchestrator.spec.resources import ResourcesBlock
+from hpt_orchestrator.spec.resources import MEMORY, ResourcesBlock
 from hpt_orchestrator.spec.shapes import (
     SCALAR,
     WORDS,
@@ -41,7 +41,7 @@ from hpt_orchestrator.spec.shapes import (
 
 _NUMBER = r"\d+(\.\d+)?"
 _DURATION = matching(f"{_NUMBER}|({_NUMBER} ?(ms|[smhd]) ?)+", "90s, 30m or 2h")
-_SIZE = matching(f"{_NUMBER} ?[KMGT]i?B?", "500Mi or 2Gi")
+_SIZE = matching(fields.SIZE, "500Mi or 2Gi")
 _LIMITS = {"ge": "minimum", "le": "maximum", "gt": "exclusiveMinimum", "lt": "exclusiveMaximum"}
 _AS_TEXT = {
     get_args(kind)[-1].func: text
@@ -99,7 +99,7 @@ def _block(model: type[Block], **shapes: Schema) -> Schema:
 
 
 def _resources() -> Schema:
-    return _block(ResourcesBlock, memory=matching(f"{_NUMBER}([KMGT]i|[kMGT])", "8Gi or 500Mi"))
+    return _block(ResourcesBlock, memory=matching(MEMORY, "8Gi or 500Mi"))
 
 
 def _parameter() -> Schema:
@@ -144,7 +144,7 @@ def _algorithm(known: Mapping[str, type[Block]], *off: Any) -> Schema:
 
 def _collect() -> Schema:
     block = _block(CollectBlock, pairs={"type": ["boolean", "string"]})
-    ways = ({"enum": ["hypertune", "pairs", "json"]}, block)
+    ways = ({"enum": list(BARE)}, block)
     return any_of(*ways, list_of(any_of(*ways)))
 
 

@@ -1,7 +1,6 @@
 """A study as the native file that a person would write: short forms, and no defaults."""
 
 import json
-import math
 import re
 from collections.abc import Container, Iterator
 from typing import Any
@@ -9,12 +8,11 @@ from typing import Any
 from hpt_orchestrator.backends.registry import BACKENDS
 from hpt_orchestrator.formats.native.reader import study_block
 from hpt_orchestrator.model.study import Study
+from hpt_orchestrator.spec import yaml_values
 from hpt_orchestrator.spec.document import OPEN
 
 _WIDTH = 100
 _PLAIN = re.compile(r"(?:[A-Za-z_/]|--?[A-Za-z])[\w./=-]*", re.ASCII)
-# Older YAML readers take some of these for booleans too.
-_RESERVED = {"true", "false", "null", "yes", "no", "on", "off", "y", "n"}
 
 
 def native_text(study: Study) -> str:
@@ -90,18 +88,15 @@ def _suits_literal_block(text: str) -> bool:
 
 
 def _inline(value: Any) -> str:
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{_inline(k)}: {_inline(v)}" for k, v in value.items()) + "}"
-    if isinstance(value, list):
-        return "[" + ", ".join(map(_inline, value)) + "]"
-    if isinstance(value, float):
-        if not math.isfinite(value):
-            return str(value).replace("inf", ".inf").replace("nan", ".nan")
-        return re.sub(r"^(-?\d+)e", r"\1.0e", repr(value))
-    if not isinstance(value, str) or not value.isprintable():
-        return json.dumps(value)
-    if _PLAIN.fullmatch(value) and value.lower() not in _RESERVED:
-        return value
-    if "'" not in value and re.search(r'["\\]', value):
-        return f"'{value}'"
-    return json.dumps(value, ensure_ascii=False)
+    return yaml_values.as_yaml(value, _text)
+
+
+def _text(text: str) -> str:
+    """A flag stays bare, and a pattern gets single quotes, in which a backslash is plain."""
+    if not text.isprintable():
+        return json.dumps(text)
+    if _PLAIN.fullmatch(text) and not yaml_values.is_reserved(text):
+        return text
+    return (
+        f"'{text}'" if "'" not in text and re.search(r'["\\]', text) else yaml_values.quoted(text)
+    )

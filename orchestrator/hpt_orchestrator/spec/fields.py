@@ -15,6 +15,7 @@ GOALS = {
     **dict.fromkeys(("minimize", "min", "minimise"), "minimize"),
     **dict.fromkeys(("maximize", "max", "maximise"), "maximize"),
 }
+SIZE = r"\d+(\.\d+)? ?[KMGT]i?B?"
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _DURATION_PART = r"(\d+(?:\.\d+)?) ?(ms|[smhd]) ?"
 
@@ -57,17 +58,19 @@ def _seconds(value: Any) -> Any:
     return sum(float(size) * _SECONDS[unit] for size, unit in re.findall(_DURATION_PART, value))
 
 
+def bytes_in(size: str) -> float:
+    """Read a size that has been checked, such as 500Mi, 1.5 GB or 64k."""
+    number, unit, is_binary = re.findall(r"([\d.]+) ?([kKMGT])(i?)", size)[0]
+    base, power = 1024 if is_binary else 1000, "KMGT".index(unit.upper()) + 1
+    return min(float(number), 1e18) * float(base**power)
+
+
 def _bytes(value: Any) -> Any:
-    size = (
-        re.fullmatch(r"(\d+(?:\.\d+)?) ?([KMGT])(i?)B?", value) if isinstance(value, str) else None
-    )
-    if size is None and not str(value).isdecimal():
+    if isinstance(value, str) and re.fullmatch(SIZE, value):
+        return int(bytes_in(value))
+    if not str(value).isdecimal():
         raise ValueError(f"must be a size such as 500Mi or 2Gi, but it is {shown(value)}.")
-    if size is None:
-        return value
-    return int(
-        min(float(size[1]), 1e18) * (1024 if size[3] else 1000) ** ("KMGT".index(size[2]) + 1)
-    )
+    return value
 
 
 def one_of(*names: str, also: Mapping[str, str] | None = None) -> BeforeValidator:

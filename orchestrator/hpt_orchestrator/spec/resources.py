@@ -5,8 +5,12 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
+from hpt_orchestrator.model.study import Resources
 from hpt_orchestrator.spec.document import Document, Path
 from hpt_orchestrator.spec.fields import Block, Count, Number
+
+MEMORY = r"\d+(\.\d+)?([KMGT]i|[kMGT])"
+"""As Kubernetes writes a size."""
 
 
 class ResourcesBlock(Block):
@@ -38,10 +42,13 @@ def read_resources(document: Document, path: Path, value: Any) -> dict[str, Any]
         )
     if block.cpus is not None and block.cpus <= 0:
         raise document.error((*path, "cpus"), f"must be above 0, but it is {block.cpus}.")
-    if block.memory is not None and not re.fullmatch(
-        r"\d+(\.\d+)?([KMGT]i|[kMGT])", str(block.memory)
-    ):
+    if block.memory is not None and not re.fullmatch(MEMORY, str(block.memory)):
         raise document.error(
             (*path, "memory"), f"must be a size such as 8Gi or 500Mi, but it is {block.memory}."
         )
     return block.model_dump(exclude_none=True)
+
+
+def processes_per_node(resources: Resources) -> int:
+    # torchrun's "auto" would start one for each CPU of the node, whatever the job may use.
+    return max(int(resources.gpus or 0), 1)

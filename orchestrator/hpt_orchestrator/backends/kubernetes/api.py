@@ -134,6 +134,23 @@ class Api:
             raise ApiError(0, f"The answer to {method} {path} is not JSON.") from None
         return answer
 
+    def if_found(self, method: str, path: str, body: Any = None, **query: Any) -> Manifest | None:
+        """As `request`, but return None if the cluster has nothing at that path."""
+        try:
+            return self.request(method, path, body, **query)
+        except ApiError as error:
+            if error.status != 404:
+                raise
+            return None
+
+    def create(self, path: str, manifest: Manifest, **query: str) -> Manifest | None:
+        """Return the new object, or None if one of its name exists."""
+        try:
+            # Without Strict, a misspelt field is silently dropped.
+            return self.request("POST", path, manifest, fieldValidation="Strict", **query)
+        except AlreadyExistsError:
+            return None
+
     def stream(self, path: str, silence: float, **query: Any) -> Stream:
         """Open a GET that counts as broken after `silence` seconds without data."""
         return Stream(self._open("GET", path, None, query, silence, stream=True))

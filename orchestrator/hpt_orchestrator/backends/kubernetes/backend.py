@@ -12,7 +12,7 @@ from pathlib import Path
 
 from hpt_orchestrator.backends import checkpoint_removal
 from hpt_orchestrator.backends.folder_reader import Parts
-from hpt_orchestrator.backends.interface import Context, Job, JobStatus, Phase
+from hpt_orchestrator.backends.interface import Context, Job, JobStatus, Phase, retrying
 from hpt_orchestrator.backends.kubernetes import (
     checkpoint_volume,
     job_objects,
@@ -36,7 +36,7 @@ from hpt_orchestrator.backends.kubernetes.settings import KubernetesSettings
 from hpt_orchestrator.backends.kubernetes.tracker import Tracker
 from hpt_orchestrator.backends.kubernetes.yaml_writer import as_yaml
 from hpt_orchestrator.backends.registry import Backends
-from hpt_orchestrator.model.errors import HptError, UnavailableError
+from hpt_orchestrator.model.errors import HptError
 from hpt_orchestrator.model.nested_data import Manifest, dig
 from hpt_orchestrator.model.reasons import Cause, Reason
 from hpt_orchestrator.model.records import Placement, Trial
@@ -164,10 +164,8 @@ class KubernetesBackend:
             if listener.fault is not None:
                 raise listener.fault
             if not informer.current:
-                fault = informer.error and Reason(
-                    Cause.QUEUED, f"{informer.error}. hpt keeps trying."
-                )
-                return JobStatus(Phase.UNKNOWN, fault or None)
+                fault = informer.error
+                return JobStatus(Phase.UNKNOWN, retrying(fault) if fault else None)
         if self._workload_listener.fault is not None:
             raise self._workload_listener.fault
         if time.monotonic() < entry.retry_time:
@@ -182,7 +180,7 @@ class KubernetesBackend:
                 lifecycle.restore_shared(self._api, entry.objects, status.reason)
                 entry.restore_time = time.monotonic() + _RETRY_SECONDS
         except (ApiError, OSError) as error:
-            reason = Reason(Cause.QUEUED, f"{error}. hpt keeps trying.")
+            reason = retrying(error)
             if reason != entry.obstacle:
                 logger.warning("Job %s: %s", job.name, reason.message)
             self._put_off(entry, reason, getattr(error, "retry_after", 0.0))
@@ -319,10 +317,7 @@ class KubernetesBackend:
 
     def _entry(self, job: Job) -> _Entry:
         if job.name not in self._entries:
-            try:
-                job.folder.mkdir(parents=True, exist_ok=True)
-            except OSError as error:
-                raise UnavailableError(f"Cannot create {job.folder}: {error.strerror}.") from error
+            job.make_folder()
             tracker = Tracker(self._api, self._namespace, self._study, job, self._context.wake)
             self._entries[job.name] = _Entry(tracker, self._render(job))
         return self._entries[job.name]
@@ -345,9 +340,8 @@ class KubernetesBackend:
 
     def _saw_job(self, manifest: Manifest, deleted: bool) -> None:
         name = manifest["metadata"]["name"]
-        if (entry := self._entries.get(name)) and dig(
-            manifest, "metadata", "labels", labels.JOB
-        ) == name:
+        is_ours = dig(manifest, "metadata", "labels", labels.JOB) == name
+        if is_ours and (entry := self._entries.get(name)):
             entry.tracker.saw_job(manifest, deleted)
             self._context.wake()
 

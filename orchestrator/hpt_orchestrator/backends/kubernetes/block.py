@@ -5,10 +5,7 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import AliasChoices, Field, field_validator
 
-from hpt_orchestrator.backends.kubernetes import (
-    job_template,
-    pod_settings,
-)
+from hpt_orchestrator.backends.kubernetes import job_template, pod_settings
 from hpt_orchestrator.backends.kubernetes.kinds import KINDS
 from hpt_orchestrator.backends.kubernetes.kinds.train_job import TrainJob
 from hpt_orchestrator.backends.settings import BackendBlock, Form, Reading

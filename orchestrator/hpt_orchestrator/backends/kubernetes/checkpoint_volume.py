@@ -3,7 +3,7 @@
 import copy
 from typing import TYPE_CHECKING
 
-from hpt_orchestrator.backends.kubernetes import pod_settings
+from hpt_orchestrator.backends.kubernetes import manifests, pod_settings
 from hpt_orchestrator.backends.kubernetes.kinds.pod_templates import PodTemplateKind
 from hpt_orchestrator.model.nested_data import Manifest
 from hpt_orchestrator.model.placeholders import Values
@@ -13,7 +13,6 @@ if TYPE_CHECKING:
 
 USUAL_ROOT = "/hpt/checkpoints"
 """Where trials' folders are, unless `checkpoints.dir` is absolute."""
-_OF_THE_POD = {"emptyDir", "ephemeral"}
 
 
 def lasts(
@@ -38,13 +37,9 @@ def lasts(
     container = kind.training_container(pod, settings.container) or pod["spec"]["containers"][0]
     pod_settings.apply(settings.pod, pod["spec"], container)
     values = Values({}, checkpoint_dir=folder, declared=())
-    names = {
-        values.in_text(str(mount.get("mountPath"))).rstrip("/") + "/": mount.get("name")
-        for mount in container.get("volumeMounts") or ()
-    }
-    holder = max((path for path in names if f"{folder}/".startswith(path)), key=len, default=None)
-    for volume in pod["spec"].get("volumes") or ():
-        if holder is not None and volume.get("name") == names[holder]:
-            # A volume with no source is an emptyDir too.
-            return bool(volume.keys() - {"name"}) and _OF_THE_POD.isdisjoint(volume)
-    return not sees_all_volumes  # A TrainJob's runtime may mount the folder that the study states.
+    mounts = manifests.fill(container.get("volumeMounts"), values)
+    mount = manifests.mount_holding({"volumeMounts": mounts}, folder)
+    names = [volume.get("name") for volume in pod["spec"].get("volumes") or ()]
+    if mount is None or mount.get("name") not in names:
+        return not sees_all_volumes  # A TrainJob's runtime may mount the study's folder.
+    return manifests.lasting_volume(pod["spec"], mount) is not None

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from hpt_orchestrator.backends.interface import retrying
 from hpt_orchestrator.backends.kubernetes.api import ApiError, MissingNamespaceError, RightsError
 from hpt_orchestrator.backends.kubernetes.kinds import KINDS
 from hpt_orchestrator.backends.kubernetes.kinds.interface import Kind, condition
@@ -38,10 +39,7 @@ def sentence(text: object) -> str:
 
 
 def missing_crd(kind: Kind) -> str:
-    return (
-        f"The cluster does not know {kind.name}s: {kind.operator} and its CRD are not "
-        "installed. Install it, or set kubernetes.kind: Job, which needs no operator."
-    )
+    return f"The cluster does not know {kind.name}s: {kind.operator} and its CRD are not installed."
 
 
 def quota(message: str) -> Obstacle | None:
@@ -62,13 +60,14 @@ def refusal(error: ApiError, manifest: Manifest) -> Obstacle:
     """Explain why the API server did not create an object."""
     said, kind = sentence(error), manifest["kind"]
     if error.passing:
-        return Obstacle(Reason(Cause.QUEUED, f"{said}. hpt keeps trying."), clears=True)
+        return Obstacle(retrying(said), clears=True)
     if obstacle := quota(said):
         return obstacle
     if isinstance(error, MissingNamespaceError):
         message = f"The cluster says: {said}. Create it, or change kubernetes.namespace."
     elif error.status == 404 and kind in KINDS and KINDS[kind].operator:
-        message = missing_crd(KINDS[kind])
+        advice = "Install it, or set kubernetes.kind: Job, which needs no operator."
+        message = f"{missing_crd(KINDS[kind])} {advice}"
     elif isinstance(error, RightsError):
         message = f"RBAC forbids it: {said}. docs/deployment.md lists the rights that hpt needs."
     else:

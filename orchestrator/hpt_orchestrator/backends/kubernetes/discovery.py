@@ -1,20 +1,16 @@
 """Which kinds of job a cluster has. Any user may ask, whatever their rights."""
 
-from hpt_orchestrator.backends.kubernetes.api import Api, ApiError
+from hpt_orchestrator.backends.kubernetes.api import Api
+from hpt_orchestrator.backends.kubernetes.diagnosis import missing_crd
 from hpt_orchestrator.backends.kubernetes.kinds import KINDS
 from hpt_orchestrator.backends.kubernetes.kinds.interface import Kind
 from hpt_orchestrator.backends.kubernetes.resources import Resource
-from hpt_orchestrator.model.nested_data import Manifest
+from hpt_orchestrator.model.nested_data import Manifest, dig
 from hpt_orchestrator.model.wording import listing
 
 
 def _listed(api: Api, path: str, key: str) -> list[Manifest]:
-    try:
-        return list(api.request("GET", f"/apis/{path}").get(key) or ())
-    except ApiError as error:
-        if error.status != 404:
-            raise
-        return []
+    return list(dig(api.if_found("GET", f"/apis/{path}"), key) or ())
 
 
 def serves(api: Api, kind: Kind, api_version: str | None = None) -> bool:
@@ -34,9 +30,7 @@ def missing(api: Api, kind: Kind, templated: bool) -> str:
             f"The cluster knows {kind.name}s as {listing(others)}, and not as {kind.api_version}. "
             "Change the template's apiVersion."
         )
-    lacks = (
-        f"The cluster does not know {kind.name}s: {kind.operator} and its CRD are not installed."
-    )
+    lacks = missing_crd(kind)
     has = [name for name, one in KINDS.items() if name != kind.name and serves(api, one)]
     if not has:
         return lacks

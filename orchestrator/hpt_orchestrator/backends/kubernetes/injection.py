@@ -1,10 +1,9 @@
 """`inject_sdk`: puts the SDK in a container through a ConfigMap."""
 
 import functools
-from pathlib import Path
 
-import hpt
 from hpt_orchestrator.backends.kubernetes.manifests import literal
+from hpt_orchestrator.backends.sdk_files import sdk_files
 from hpt_orchestrator.model.nested_data import Manifest
 
 FOLDER = "/hpt/sdk"
@@ -15,9 +14,7 @@ _WRAPPER = f'export PYTHONPATH="${{PYTHONPATH:+$PYTHONPATH:}}{FOLDER}"; exec "$@
 
 @functools.cache
 def _sources() -> dict[str, str]:
-    package = Path(hpt.__file__).parent
-    files = sorted(package.rglob("*.py"))
-    return {file.relative_to(package.parent).as_posix(): file.read_text("utf-8") for file in files}
+    return {name: file.read_text("utf-8") for name, file in sdk_files().items()}
 
 
 def _key(path: str) -> str:

@@ -23,6 +23,7 @@ from hpt_orchestrator.backends.kubernetes.payload import CONFIG_FOLDER, Payload,
 from hpt_orchestrator.backends.kubernetes.settings import KubernetesSettings
 from hpt_orchestrator.model.nested_data import Manifest, dig
 from hpt_orchestrator.model.study import Resources, Study
+from hpt_orchestrator.spec.resources import processes_per_node
 
 TIME_TO_LIVE = "ttlSecondsAfterFinished"
 GPU = "nvidia.com/gpu"
@@ -105,7 +106,7 @@ def _payload(study: Study, job: Job, our_labels: dict[str, str]) -> Payload:
         unpacking = Unpacking(Volume("hpt-archive", source, upload.PACKED), upload.workdir(inside))
     elif settings.inject_sdk:
         sdk = Volume("hpt-sdk", injection.volume_source(f"{job.name}-sdk"), injection.FOLDER)
-    threads = math.ceil(needs.cpus or 0) // max(int(needs.gpus or 0), 1)
+    threads = math.ceil(needs.cpus or 0) // processes_per_node(needs)
     return Payload(
         study=study,
         built=not settings.template,

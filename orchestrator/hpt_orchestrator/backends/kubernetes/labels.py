@@ -3,12 +3,14 @@
 JOB = "hpt/job"
 STUDY = "hpt/study-id"
 TRIAL = "hpt/trial"
-DISCARD = "hpt/discard"
 UPLOAD = "hpt/upload"
 # Annotations, since these may be any text.
 STUDY_NAME = "hpt/study-name"
 PARAMS = "hpt/params"
 HOLDS = "hpt/holds"
+
+# Set by controllers, on a Pod.
+REPLICA_INDEX = "training.kubeflow.org/replica-index"
 
 QUEUE = "kueue.x-k8s.io/queue-name"
 JOB_UID = "kueue.x-k8s.io/job-uid"

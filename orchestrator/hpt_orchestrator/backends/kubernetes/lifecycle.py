@@ -4,12 +4,7 @@ import contextlib
 from collections.abc import Callable
 
 from hpt_orchestrator.backends.kubernetes import diagnosis, labels
-from hpt_orchestrator.backends.kubernetes.api import (
-    AlreadyExistsError,
-    Api,
-    ApiError,
-    RightsError,
-)
+from hpt_orchestrator.backends.kubernetes.api import Api, ApiError, RightsError
 from hpt_orchestrator.backends.kubernetes.diagnosis import Obstacle
 from hpt_orchestrator.backends.kubernetes.job_objects import TIME_TO_LIVE, Objects
 from hpt_orchestrator.backends.kubernetes.manifests import owner_reference
@@ -26,13 +21,7 @@ def _path(manifest: Manifest, named: bool = True) -> str:
 
 
 def _create(api: Api, manifest: Manifest, **query: str) -> Manifest | None:
-    """Return the new object, or None if one of its name exists."""
-    try:
-        # Without Strict, a misspelt field is silently dropped.
-        path = _path(manifest, named=False)
-        return api.request("POST", path, manifest, fieldValidation="Strict", **query)
-    except AlreadyExistsError:
-        return None
+    return api.create(_path(manifest, named=False), manifest, **query)
 
 
 def provide_shared(api: Api, objects: Objects) -> None:
@@ -104,11 +93,10 @@ def why_ownerless(api: Api, namespace: str, owner: ClusterObject) -> Obstacle | 
     """A job whose owner is gone would start, only to be deleted."""
     path = resource_of(owner.api_version, owner.kind).path(namespace, owner.name)
     try:
-        if api.request("GET", path)["metadata"]["uid"] == owner.uid:
+        if dig(api.if_found("GET", path), "metadata", "uid") == owner.uid:
             return None
-    except ApiError as error:
-        if error.status != 404:
-            return None  # Creating the job will tell of a fault that matters.
+    except ApiError:
+        return None  # Creating the job will tell of a fault that matters.
     said = f"Its {owner.kind} was deleted. Apply that again, or `hpt submit` the study, to go on."
     return Obstacle(Reason(Cause.QUEUED, said), clears=True)
 
@@ -127,13 +115,6 @@ def remove_study(api: Api, namespace: str, resource: Resource, slug: str) -> Non
 def remove_jobs(
     api: Api, namespace: str, resource: Resource, slug: str, chosen: Callable[[Manifest], bool]
 ) -> None:
-    try:
-        listed = api.request(
-            "GET", resource.path(namespace), labelSelector=f"{labels.STUDY}={slug}"
-        )
-    except ApiError as error:
-        if error.status == 404:
-            return
-        raise
-    for job in filter(chosen, listed["items"]):
+    listed = api.if_found("GET", resource.path(namespace), labelSelector=f"{labels.STUDY}={slug}")
+    for job in filter(chosen, listed["items"] if listed else ()):
         api.delete(resource.path(namespace, job["metadata"]["name"]), job["metadata"]["uid"])

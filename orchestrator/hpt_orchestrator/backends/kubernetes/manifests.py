@@ -87,6 +87,25 @@ def image_and_user(container: Manifest) -> Manifest:
     return {key: copy.deepcopy(container[key]) for key in keys if key in container}
 
 
+def mount_holding(container: Manifest, folder: str) -> Manifest | None:
+    """Return the innermost of a container's volume mounts that is at this folder or above it."""
+    above = (
+        mount
+        for mount in container.get("volumeMounts") or ()
+        if f"{folder}/".startswith(str(mount.get("mountPath")).rstrip("/") + "/")
+    )
+    return max(above, key=lambda mount: len(str(mount.get("mountPath"))), default=None)
+
+
+def lasting_volume(spec: Manifest, mount: Manifest) -> Manifest | None:
+    """Return the volume of a Pod's spec that this mounts, if it outlasts the Pod."""
+    for volume in spec.get("volumes") or ():
+        if volume.get("name") == mount.get("name"):
+            # A volume with no source is an emptyDir too.
+            return volume if volume.keys() - {"name", "emptyDir", "ephemeral"} else None
+    return None
+
+
 def literal(text: str) -> str:
     """Keep Kubernetes from expanding $(NAME) and $$ in a command, an argument or a variable."""
     return text.replace("$", "$$")

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from hpt._records import MARK
-from hpt_orchestrator.backends.capped_log import CappedLog
+from hpt_orchestrator.backends.capped_log import CappedLog, save_cursor
 from hpt_orchestrator.backends.interface import LOG
 from hpt_orchestrator.backends.kubernetes.api import Api, ApiError, Stream
 from hpt_orchestrator.backends.kubernetes.log_cursor import LogCursor
@@ -154,7 +154,4 @@ class PodLog:
             if self._closed:
                 return
             time.sleep(0.5)
-        # Overwritten in place, so that being killed cannot leave it empty.
-        mode = "r+b" if self._cursor_file.exists() else "wb"
-        with contextlib.suppress(OSError), self._cursor_file.open(mode) as file:
-            file.write(self._cursor.to_bytes())
+        save_cursor(self._cursor_file, self._cursor.to_bytes())

@@ -67,13 +67,7 @@ def _rights(study: Study) -> list[tuple[Resource, str, str]]:
 
 
 def _lists(api: Api, namespace: str, resource: Resource) -> bool:
-    try:
-        api.request("GET", resource.path(namespace), limit=1)
-    except ApiError as error:
-        if error.status != 404:
-            raise
-        return False
-    return True
+    return api.if_found("GET", resource.path(namespace), limit=1) is not None
 
 
 def _may(api: Api, namespace: str, resource: Resource, part: str, verb: str) -> bool:

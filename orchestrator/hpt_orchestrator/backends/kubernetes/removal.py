@@ -3,12 +3,11 @@
 import contextlib
 import posixpath
 import time
-import uuid
 from collections.abc import Sequence
 from dataclasses import replace
 
 from hpt_orchestrator.backends.interface import Job
-from hpt_orchestrator.backends.kubernetes import labels, sample_job, volume_job
+from hpt_orchestrator.backends.kubernetes import sample_job, volume_job
 from hpt_orchestrator.backends.kubernetes.api import Api, ApiError
 from hpt_orchestrator.backends.kubernetes.diagnosis import sentence
 from hpt_orchestrator.backends.kubernetes.kinds.interface import condition, failure
@@ -19,7 +18,7 @@ from hpt_orchestrator.model.study import Study
 
 DEADLINE_SECONDS = 3600
 _CLAIM = "/hpt/claim"
-_CONTAINER = "discard"
+_TASK = "discard"
 _DELETE_SECONDS = 60.0
 _LONGEST_PAUSE = 20.0
 
@@ -56,16 +55,12 @@ def empty_claim(api: Api, namespace: str, study: Study, slug: str, first_folder:
 def _start(
     api: Api, namespace: str, slug: str, found: volume_job.Access, folders: Sequence[str]
 ) -> str:
-    name, marks = f"{slug}-discard-{uuid.uuid4().hex[:8]}", {labels.DISCARD: slug}
-    command = ["rm", "-rf", "--", *folders]
-    job = volume_job.make(found, name, marks, _CONTAINER, command, DEADLINE_SECONDS)
-    job["metadata"]["namespace"] = namespace
-    job["spec"]["template"]["spec"]["containers"][0]["terminationMessagePolicy"] = (
-        "FallbackToLogsOnError"
-    )
+    job = volume_job.make(found, slug, _TASK, ["rm", "-rf", "--", *folders], DEADLINE_SECONDS)
+    (container,) = job["spec"]["template"]["spec"]["containers"]
+    container["terminationMessagePolicy"] = "FallbackToLogsOnError"
     volume_job.join_queue(api, job, found)
     api.request("POST", JOBS.path(namespace), job)
-    return name
+    return str(job["metadata"]["name"])
 
 
 def why_failed(api: Api, namespace: str, name: str, seconds: float) -> str:
@@ -83,7 +78,7 @@ def why_failed(api: Api, namespace: str, name: str, seconds: float) -> str:
             if volume_job.phase(pod) in ("Running", "Succeeded"):
                 why = ""
                 continue
-            obstacle = volume_job.obstacle(api, namespace, name, pod, _CONTAINER)
+            obstacle = volume_job.obstacle(api, namespace, name, pod, _TASK)
         except ApiError as error:
             if not error.passing:
                 return f"Job {name} cannot be followed: {sentence(error)}."

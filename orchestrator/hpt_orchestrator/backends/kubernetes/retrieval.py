@@ -5,16 +5,10 @@ A Pod's log would need no further right, but the kubelet rotates logs and so dro
 
 import logging
 import time
-import uuid
 from collections.abc import Generator
 
 from hpt_orchestrator.backends.folder_reader import Parts
-from hpt_orchestrator.backends.kubernetes import (
-    labels,
-    pod_archive,
-    sample_job,
-    volume_job,
-)
+from hpt_orchestrator.backends.kubernetes import labels, pod_archive, sample_job, volume_job
 from hpt_orchestrator.backends.kubernetes.api import Api, ApiError, RightsError
 from hpt_orchestrator.backends.kubernetes.diagnosis import sentence
 from hpt_orchestrator.backends.kubernetes.resources import JOBS, PODS
@@ -27,8 +21,7 @@ from hpt_orchestrator.model.wording import duration
 
 logger = logging.getLogger(__name__)
 
-_COPY = "hpt/copy"
-_CONTAINER = "copy"
+_TASK = "copy"
 _LOOK_SECONDS = 0.5
 _QUIET_SECONDS = 10.0
 _START_SECONDS = 600.0
@@ -43,7 +36,7 @@ def read(api: Api, namespace: str, study: Study, slug: str, trial: Trial) -> Par
             f"Its Pod had the folder {folder}, but the study names no lasting volume for it, or no "
             "image. If a runtime mounts one there, copy it by hand."
         )
-    job = _job(found, slug, namespace)
+    job = _job(found, slug)
     name, refused = job["metadata"]["name"], False
     try:
         volume_job.join_queue(api, job, found)
@@ -53,7 +46,7 @@ def read(api: Api, namespace: str, study: Study, slug: str, trial: Trial) -> Par
             refused = not error.passing
             raise
         pod = yield from _started(api, namespace, created)
-        yield from pod_archive.read(api, PODS.path(namespace, pod), _CONTAINER, folder)
+        yield from pod_archive.read(api, PODS.path(namespace, pod), _TASK, folder)
     except ApiError as error:
         rights = (
             " docs/kubernetes.md lists the rights that hpt needs."
@@ -77,12 +70,8 @@ def _volume(found: volume_job.Access) -> str:
     return f"the claim {claim}" if claim else f"the volume {found.volume['name']}"
 
 
-def _job(found: volume_job.Access, slug: str, namespace: str) -> Manifest:
-    name = f"{slug}-copy-{uuid.uuid4().hex[:8]}"
-    job = volume_job.make(
-        found, name, {_COPY: slug}, _CONTAINER, pod_archive.IDLE, _DEADLINE_SECONDS
-    )
-    job["metadata"]["namespace"] = namespace
+def _job(found: volume_job.Access, slug: str) -> Manifest:
+    job = volume_job.make(found, slug, _TASK, pod_archive.IDLE, _DEADLINE_SECONDS)
     spec = job["spec"]["template"]["spec"]
     (container,) = spec["containers"]
     container["volumeMounts"][0]["readOnly"] = True
@@ -109,7 +98,7 @@ def _started(api: Api, namespace: str, job: Manifest) -> Generator[Note | None, 
         pod = volume_job.pod_of(api, namespace, name)
         if volume_job.phase(pod) == "Running":
             return str(dig(pod, "metadata", "name"))
-        obstacle = volume_job.obstacle(api, namespace, name, pod, _CONTAINER)
+        obstacle = volume_job.obstacle(api, namespace, name, pod, _TASK)
         why, waited = obstacle.reason.message if obstacle else "", time.monotonic() - began
         if (obstacle and obstacle.hopeless) or waited > _START_SECONDS:
             late = "" if obstacle and obstacle.hopeless else f" in {duration(waited)}"

@@ -4,12 +4,11 @@ We may not list or get ConfigMaps. So one more, the index, names each before it 
 object is read by a patch that changes nothing.
 """
 
-import contextlib
 import functools
 from collections.abc import Collection
 
 from hpt_orchestrator.backends.kubernetes import labels, upload
-from hpt_orchestrator.backends.kubernetes.api import AlreadyExistsError, Api, ApiError, RightsError
+from hpt_orchestrator.backends.kubernetes.api import Api, ApiError, RightsError
 from hpt_orchestrator.backends.kubernetes.job_objects import Objects
 from hpt_orchestrator.backends.kubernetes.resources import CONFIG_MAPS
 from hpt_orchestrator.model.nested_data import Manifest, dig
@@ -108,19 +107,10 @@ class StudyObjects:
 
     def _create(self, manifest: Manifest, **query: str) -> bool:
         """Return False if one of its name exists."""
-        path = CONFIG_MAPS.path(self._namespace)
-        with contextlib.suppress(AlreadyExistsError):
-            self._api.request("POST", path, manifest, fieldValidation="Strict", **query)
-            return True
-        return False
+        return self._api.create(CONFIG_MAPS.path(self._namespace), manifest, **query) is not None
 
     def _patch(self, name: str, patch: Manifest) -> Manifest | None:
-        try:
-            return self._api.request("PATCH", CONFIG_MAPS.path(self._namespace, name), patch)
-        except ApiError as error:
-            if error.status != 404:
-                raise
-            return None
+        return self._api.if_found("PATCH", CONFIG_MAPS.path(self._namespace, name), patch)
 
     def _delete(self, name: str) -> None:
         self._api.delete(CONFIG_MAPS.path(self._namespace, name))

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 
-from hpt_orchestrator.backends.interface import Job, JobStatus, Phase
+from hpt_orchestrator.backends.interface import Job, JobStatus, Phase, retrying
 from hpt_orchestrator.backends.kubernetes import result_file, status
 from hpt_orchestrator.backends.kubernetes.api import Api
 from hpt_orchestrator.backends.kubernetes.history import History
@@ -244,9 +244,10 @@ class Tracker:
             self._result_is_saved = True
         except OSError as error:
             if self.kept and self._grace is None:
-                message = f"Its job has ended, but its result cannot be saved: {error.strerror}."
                 # Not `unschedulable`, by which a stop would take it that none of its Pods runs.
-                return Reason(Cause.QUEUED, f"{message} hpt keeps trying.")
+                return retrying(
+                    f"Its job has ended, but its result cannot be saved: {error.strerror}"
+                )
         return None
 
     def _clear_away(self, pods: list[Pod]) -> bool:

@@ -2,6 +2,7 @@
 
 import contextlib
 import posixpath
+import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,7 +10,12 @@ from hpt_orchestrator.backends.interface import Job
 from hpt_orchestrator.backends.kubernetes import diagnosis, job_objects, kueue, labels
 from hpt_orchestrator.backends.kubernetes.api import Api, ApiError
 from hpt_orchestrator.backends.kubernetes.diagnosis import Obstacle, sentence
-from hpt_orchestrator.backends.kubernetes.manifests import image_and_user, literal
+from hpt_orchestrator.backends.kubernetes.manifests import (
+    image_and_user,
+    lasting_volume,
+    literal,
+    mount_holding,
+)
 from hpt_orchestrator.backends.kubernetes.pods import Pod
 from hpt_orchestrator.backends.kubernetes.resources import EVENTS, JOBS, PODS
 from hpt_orchestrator.backends.kubernetes.settings import KubernetesSettings
@@ -49,30 +55,22 @@ def access(study: Study, slug: str, namespace: str, sample: Job) -> Access | Non
     job = job_objects.render(study, slug, namespace, sample).job
     pod = settings.job_kind.sample_pod(job)
     container = settings.job_kind.training_container(pod, settings.container) or {}
-    volumes = {volume.get("name"): volume for volume in pod["spec"].get("volumes") or ()}
-    mounts = container.get("volumeMounts") or ()
-    for mount in sorted(mounts, key=lambda one: -len(str(one.get("mountPath")))):
-        path, volume = str(mount.get("mountPath")).rstrip("/"), volumes.get(mount.get("name"))
-        if f"{folder}/".startswith(f"{path}/"):
-            if volume is None or volume.keys() & {"emptyDir", "ephemeral"}:
-                return None
-            inside, name = posixpath.split(mount.get("subPath", ""))
-            if path != folder or name != posixpath.basename(folder):
-                return Access(job, pod, container, volume, mount, is_shared=path != folder)
-            # From `checkpoint_claim`. The Job sees this study's folders and no others.
-            wider = {
-                "name": mount["name"],
-                "mountPath": posixpath.dirname(folder),
-                "subPath": inside,
-            }
-            return Access(job, pod, container, volume, wider, is_shared=True)
-    return None
+    mount = mount_holding(container, folder)
+    if mount is None or (volume := lasting_volume(pod["spec"], mount)) is None:
+        return None
+    path = str(mount.get("mountPath")).rstrip("/")
+    inside, name = posixpath.split(mount.get("subPath", ""))
+    if path != folder or name != posixpath.basename(folder):
+        return Access(job, pod, container, volume, mount, is_shared=path != folder)
+    # From `checkpoint_claim`. The Job sees this study's folders and no others.
+    wider = {"name": mount["name"], "mountPath": posixpath.dirname(folder), "subPath": inside}
+    return Access(job, pod, container, volume, wider, is_shared=True)
 
 
-def make(
-    found: Access, name: str, marks: dict[str, str], task: str, command: Sequence[str], seconds: int
-) -> Manifest:
-    """`task` names its container, and `seconds` limits its life."""
+def make(found: Access, slug: str, task: str, command: Sequence[str], seconds: int) -> Manifest:
+    """`task` is in its name and its label, and names its container. `seconds` limits its life."""
+    name, marks = f"{slug}-{task}-{uuid.uuid4().hex[:8]}", {f"hpt/{task}": slug}
+    namespace = found.job["metadata"]["namespace"]
     container = {
         "name": task,
         **image_and_user(found.container),
@@ -91,7 +89,7 @@ def make(
     return {
         "apiVersion": "batch/v1",
         "kind": "Job",
-        "metadata": {"name": name, "labels": dict(marks)},
+        "metadata": {"name": name, "namespace": namespace, "labels": dict(marks)},
         "spec": {
             "backoffLimit": 0,
             "activeDeadlineSeconds": seconds,

@@ -9,10 +9,9 @@ from ruamel.yaml import YAML
 from ruamel.yaml.scalarstring import DoubleQuotedScalarString
 
 from hpt_orchestrator.model.nested_data import Manifest
+from hpt_orchestrator.spec.yaml_values import is_reserved
 
 _PLAIN = re.compile(r"[A-Za-z/][\w./-]*", re.ASCII)
-# kubectl reads YAML 1.1, where these words are not text.
-_WORDS = ("y", "n", "yes", "no", "on", "off", "true", "false", "null")
 
 
 def _quoted(value: Any) -> Any:
@@ -20,7 +19,7 @@ def _quoted(value: Any) -> Any:
         return {_quoted(key): _quoted(item) for key, item in value.items()}
     if isinstance(value, list):
         return [_quoted(item) for item in value]
-    if isinstance(value, str) and (not _PLAIN.fullmatch(value) or value.lower() in _WORDS):
+    if isinstance(value, str) and (not _PLAIN.fullmatch(value) or is_reserved(value)):
         return DoubleQuotedScalarString(value)
     return value
 

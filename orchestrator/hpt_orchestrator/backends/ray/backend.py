@@ -186,10 +186,7 @@ class RayBackend:
     def _tracker(self, job: Job) -> Tracker:
         trackers = self._poller.trackers
         if job.name not in trackers:
-            try:
-                job.folder.mkdir(parents=True, exist_ok=True)
-            except OSError as error:
-                raise UnavailableError(f"Cannot create {job.folder}: {error.strerror}.") from error
+            job.make_folder()
             submit = functools.partial(self._submit, job)
             trackers[job.name] = Tracker(self._api, self._study, job, submit)
             self._poller.wake()

@@ -11,7 +11,7 @@ import zlib
 from pathlib import Path
 
 from hpt._records import MARK
-from hpt_orchestrator.backends.capped_log import CappedLog
+from hpt_orchestrator.backends.capped_log import CappedLog, save_cursor
 from hpt_orchestrator.backends.interface import LOG
 from hpt_orchestrator.backends.ray.api import Api, RayError, RayJob, as_ray_reads
 
@@ -81,10 +81,7 @@ class JobLog:
                 self._offset, self._checksum = len(data), zlib.crc32(data)
             if not (self._log.finish() if last else self._log.flush()):
                 return False
-            # Overwritten in place, so that being killed cannot leave it empty.
-            mode = "r+b" if self._cursor_file.exists() else "wb"
-            with contextlib.suppress(OSError), self._cursor_file.open(mode) as file:
-                file.write(b"%20d %20d" % (self._offset, self._checksum))
+            save_cursor(self._cursor_file, b"%20d %20d" % (self._offset, self._checksum))
             return True
 
 

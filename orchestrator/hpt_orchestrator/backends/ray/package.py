@@ -12,9 +12,9 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
-import hpt
 from hpt_orchestrator.backends.ignore_rules import ENVIRONMENT_MARKS, NEVER, spelled_out
 from hpt_orchestrator.backends.ray.api import Api
+from hpt_orchestrator.backends.sdk_files import sdk_files
 from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.model.wording import listing
 
@@ -55,9 +55,7 @@ class Package:
         """Return what it would hold now, by name."""
         files = self._own_files(self._folder) if self._folder else {}
         if not files.keys() & {"hpt", "hpt.py", "hpt/__init__.py"}:
-            sdk = Path(hpt.__file__).parent
-            for path in sorted(sdk.rglob("*.py")):
-                files[path.relative_to(sdk.parent).as_posix()] = path, path.stat()
+            files |= {name: (path, path.stat()) for name, path in sdk_files().items()}
         return files
 
     def upload(self, api: Api) -> str:

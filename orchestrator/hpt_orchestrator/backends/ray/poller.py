@@ -6,9 +6,10 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 
+from hpt_orchestrator.backends.interface import retrying
 from hpt_orchestrator.backends.ray import diagnosis, submission
 from hpt_orchestrator.backends.ray.api import Api, RayError, RayJob, last_words
-from hpt_orchestrator.backends.ray.tracker import Tracker, obstacle
+from hpt_orchestrator.backends.ray.tracker import Tracker
 from hpt_orchestrator.model.reasons import Reason
 
 logger = logging.getLogger(__name__)
@@ -74,8 +75,8 @@ class Poller:
             listed = jobs_of(self._api, self._slug)
         except RayError as error:
             if self.fault is None and not self._closed:
-                logger.warning("%s", obstacle(error).message)
-            self.fault = obstacle(error)
+                logger.warning("%s", retrying(error).message)
+            self.fault = retrying(error)
             return _POLL_SECONDS * _REST_FACTOR
         rest = (time.monotonic() - listed_time) * _REST_FACTOR
         by_job: dict[str, list[RayJob]] = defaultdict(list)

@@ -16,6 +16,8 @@ from hpt_orchestrator.backends.interface import Job
 from hpt_orchestrator.backends.ray.settings import RaySettings
 from hpt_orchestrator.model.placeholders import Values, names_in
 from hpt_orchestrator.model.study import Study
+from hpt_orchestrator.spec.fields import bytes_in
+from hpt_orchestrator.spec.resources import processes_per_node
 
 STUDY = "hpt_study_id"
 JOB = "hpt_job"
@@ -24,7 +26,6 @@ _CONFIG_VARIABLE = "HPT_PACKED_CONFIG"
 
 # Ray expands $NAME and ${NAME} in env_vars, and has no escape.
 _EXPANDED = re.compile(r"\$[\w{]")
-_SIZE = re.compile(r"([\d.]+)([kKMGT])(i?)")
 
 
 def uploaded_folder(study: Study) -> str | None:
@@ -46,9 +47,7 @@ def _within(path: str, folder: str) -> bool:
 def needs(study: Study) -> dict[str, float]:
     """Return what a trial reserves, by Ray's names."""
     stated = study.resources
-    size = _SIZE.fullmatch(stated.memory or "")
-    unit = size and (1024 if size[3] else 1000) ** ("KMGT".index(size[2].upper()) + 1)
-    memory = int(float(size[1]) * unit) if size and unit else None
+    memory = int(bytes_in(stated.memory)) if stated.memory else None
     amounts = {"GPU": stated.gpus, "CPU": stated.cpus, "memory": memory}
     return {
         **{name: n for name, n in amounts.items() if n},
@@ -119,7 +118,7 @@ def request(study: Study, slug: str, job: Job, job_id: str, package: str) -> dic
 def _torchrun_variables(study: Study, job: Job) -> dict[str, str]:
     """Trials share nodes, so each needs a rendezvous of its own."""
     port = str(job.attempt.placement.port)
-    processes = str(max(int(study.resources.gpus or 0), 1))
+    processes = str(processes_per_node(study.resources))
     return {"MASTER_PORT": port, "PET_MASTER_PORT": port, "PET_NPROC_PER_NODE": processes}
 
 

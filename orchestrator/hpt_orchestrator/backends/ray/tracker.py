@@ -9,7 +9,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 
-from hpt_orchestrator.backends.interface import Job, JobStatus, Phase
+from hpt_orchestrator.backends.interface import Job, JobStatus, Phase, retrying
 from hpt_orchestrator.backends.ray import diagnosis
 from hpt_orchestrator.backends.ray.api import Api, RayError, RayJob
 from hpt_orchestrator.backends.ray.job_log import JobLog
@@ -21,10 +21,6 @@ from hpt_orchestrator.model.study import Study
 # Every job takes a moment to start, which is not worth reporting.
 _QUIET_SECONDS = 5.0
 _RETRY_SECONDS = 2.0
-
-
-def obstacle(error: Exception) -> Reason:
-    return Reason(Cause.QUEUED, f"{error}. hpt keeps trying.")
 
 
 class Tracker:
@@ -104,7 +100,7 @@ class Tracker:
             self.status = JobStatus(Phase.WAITING, reason)
         except (RayError, InputError) as error:
             if isinstance(error, RayError) and error.passing:
-                self.status, pause = JobStatus(Phase.UNKNOWN, obstacle(error)), _RETRY_SECONDS
+                self.status, pause = JobStatus(Phase.UNKNOWN, retrying(error)), _RETRY_SECONDS
             else:
                 said = f"Its job was not accepted. {str(error).rstrip('.')}."
                 self.status = JobStatus(Phase.ENDED, Reason(Cause.LAUNCH_REJECTED, said))

@@ -17,6 +17,8 @@ from hpt_orchestrator.backends.slurm.traces import SLURM_LOG
 from hpt_orchestrator.model.addresses import is_loopback
 from hpt_orchestrator.model.placeholders import launch_for
 from hpt_orchestrator.model.study import Resources, Study
+from hpt_orchestrator.spec.fields import bytes_in
+from hpt_orchestrator.spec.resources import processes_per_node
 
 Options = dict[str, str | bool]
 
@@ -67,7 +69,8 @@ def job_options(study: Study, shards_per_gpu: int) -> Options:
     if needs.cpus and "cpus-per-gpu" not in settings.options:
         options["cpus-per-task"] = str(math.ceil(needs.cpus))
     if needs.memory and not {"mem-per-cpu", "mem-per-gpu"} & set(settings.options):
-        options["mem"] = f"{_mebibytes(needs.memory)}M"
+        # To Slurm, 0 is all of the node's memory.
+        options["mem"] = f"{max(math.ceil(bytes_in(needs.memory) / 2**20), 1)}M"
     if _uses_srun(study) and not any(name.startswith("ntasks") for name in settings.options):
         options["ntasks-per-node"] = "1"
     return {**{name: value for name, value in options.items() if value}, **settings.options}
@@ -112,21 +115,12 @@ def _uses_srun(study: Study) -> bool:
     return several or bool(settings.srun_args)
 
 
-def _mebibytes(quantity: str) -> int:
-    number = quantity.rstrip("kKMGTi")
-    unit = quantity[len(number) :]
-    size = float(number) * (1024 if "i" in unit else 1000) ** ("KMGT".index(unit[0].upper()) + 1)
-    return max(math.ceil(size / 2**20), 1)  # To Slurm, 0 is all of the node's memory.
-
-
 def _argv(study: Study, job: Job, options: Options) -> tuple[str, ...]:
     if isinstance(study.command, str):
         study = replace(study, command=_OUTLAST_SIGNALS + study.command.strip())
+    settings = SlurmSettings.of(study)
     # A requeue runs the same job again, so the job itself must look for a checkpoint.
-    settings, argv = (
-        SlurmSettings.of(study),
-        launch_for(study, job.values, has_checkpoint=None).argv,
-    )
+    argv = launch_for(study, job.values, has_checkpoint=None).argv
     if _uses_srun(study):
         # Some versions of srun do not take this from the job.
         cpus = arguments({name: options[name] for name in options.keys() & {"cpus-per-task"}})
@@ -140,7 +134,7 @@ def _argv(study: Study, job: Job, options: Options) -> tuple[str, ...]:
 
 def _variables(study: Study, job: Job) -> dict[str, str]:
     needs, launch = study.resources, job.attempt.launch
-    processes = max(int(needs.gpus or 0), 1)
+    processes = processes_per_node(needs)
     each = Resources(cpus=needs.cpus and max(needs.cpus // processes, 1))
     variables = environment.for_job(each, 1, job.attempt.placement, launch.env)
     if "PET_NNODES" not in launch.env:

@@ -75,9 +75,8 @@ def exported_clusters() -> str:
     return next(filter(None, map(os.environ.get, _NAME_CLUSTER)), "")
 
 
-def variables(cluster: str | None = None) -> dict[str, str]:
+def _variables(cluster: str) -> dict[str, str]:
     """Return the environment of Slurm's commands, which jobs inherit."""
-    cluster = exported_clusters() if cluster is None else cluster
     # Inside a job, its own SLURM_MEM_PER_CPU and the like would be taken for the trial's.
     withheld = (*_WITHHELD, "SLURM_", "SRUN_") if "SLURM_JOB_ID" in os.environ else _WITHHELD
     return {
@@ -99,7 +98,7 @@ def error_for(stderr: str) -> SlurmError:
 
 
 def _call(
-    command: Sequence[str], cluster: str | None, text: str = "", cwd: str | None = None, **more: str
+    command: Sequence[str], cluster: str, text: str = "", cwd: str | None = None, **more: str
 ) -> str:
     try:
         done = subprocess.run(
@@ -108,7 +107,7 @@ def _call(
             capture_output=True,
             encoding="utf-8",
             errors="surrogateescape",
-            env={**variables(cluster), **more},
+            env={**_variables(cluster), **more},
             cwd=cwd,
             timeout=_TIMEOUT_SECONDS,
             start_new_session=True,  # Ctrl-C is for the orchestrator to act on.
@@ -125,7 +124,7 @@ def _call(
     return done.stdout
 
 
-def submit(options: Sequence[str], script: str, cwd: str, cluster: str | None = None) -> str:
+def submit(options: Sequence[str], script: str, cwd: str, cluster: str) -> str:
     """Return the new job's id."""
     said = _call(["sbatch", "--parsable", *options], cluster, script, cwd)
     # A site's wrapper may print more, and may not pass --parsable on.
@@ -137,11 +136,11 @@ def submit(options: Sequence[str], script: str, cwd: str, cluster: str | None = 
     return str(found[-1])
 
 
-def try_out(options: Sequence[str], cwd: str, cluster: str | None = None) -> None:
+def try_out(options: Sequence[str], cwd: str, cluster: str) -> None:
     _call(["sbatch", "--test-only", *options], cluster, "#!/bin/bash\ntrue\n", cwd)
 
 
-def queue(cluster: str | None = None) -> list[Row]:
+def queue(cluster: str) -> list[Row]:
     """Return all of this user's jobs that the controller remembers."""
     columns = ",".join(f"{field}:|" for field in _FIELDS)
     command = ["squeue", f"--user={os.getuid()}", "--all", "--states=all", "-h", "-O", columns]
@@ -158,11 +157,11 @@ def parse_queue(text: str) -> list[Row]:
     return rows
 
 
-def cancel(job_ids: Collection[str], cluster: str | None = None) -> None:
+def cancel(job_ids: Collection[str], cluster: str) -> None:
     _call(["scancel", "--quiet", *job_ids], cluster)
 
 
-def shards_per_gpu(partition: str | None, cluster: str | None = None) -> set[int]:
+def shards_per_gpu(partition: str | None, cluster: str) -> set[int]:
     """Return into how many shards each kind of node divides a GPU."""
     only = [f"--partition={partition}"] if partition else []
     found = set()

@@ -53,8 +53,7 @@ class _Tracked:
 
 class Tracker:
     def __init__(self, submit_dir: str, wake: Callable[[], None], cluster: str) -> None:
-        # The commands follow the environment unless they are told otherwise.
-        self._where = () if cluster == commands.exported_clusters() else (cluster,)
+        self._cluster = cluster
         self._submit_dir = submit_dir
         self._wake_engine = wake
         self._jobs: dict[str, _Tracked] = {}
@@ -135,7 +134,7 @@ class Tracker:
         try:
             note.touch()
             tracked.job_id = commands.submit(
-                request.options, request.script, self._submit_dir, *self._where
+                request.options, request.script, self._submit_dir, self._cluster
             )
         except SilenceError as error:
             tracked.job_id, tracked.absent_since = "", None
@@ -169,7 +168,7 @@ class Tracker:
             return
         named: dict[str, list[Row]] = {}
         try:
-            for row in commands.queue(*self._where):
+            for row in commands.queue(self._cluster):
                 named.setdefault(row.name, []).append(row)
         except SlurmError as error:  # That says nothing about any job.
             self._note_silence(error)
@@ -217,7 +216,7 @@ class Tracker:
         if not job_ids or now < self._cancel_retry.time:
             return
         try:
-            commands.cancel(job_ids, *self._where)
+            commands.cancel(job_ids, self._cluster)
         except SilenceError as error:
             self._note_silence(error)
             self._cancel_retry.lengthen(time.monotonic())

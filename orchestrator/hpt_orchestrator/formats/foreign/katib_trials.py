@@ -58,8 +58,7 @@ def put_trials(
         return _substituted(entry, lambda name, at: _value(values, name, at))
 
     study.put("env.KATIB_TRIAL_NAME", trial_name)
-    if namespace := root["metadata"]["namespace"].value:
-        study.put("kubernetes.namespace", namespace, root["metadata"]["namespace"])
+    study.put_namespace(root["metadata"])
     if template["retain"].truth():
         study.put("kubernetes.keep_jobs", True)
     container = template["primaryContainerName"]

@@ -39,8 +39,7 @@ def translate_resource(root: Entry, beside: Sequence[Entry], study: Translation)
     data = {"backend": "kubernetes", **spec.value, "kubernetes": spec["kubernetes"].value or {}}
     study.native = Document(source.source, data, places, spellings)
     study.put("name", metadata["name"].needed().text(), metadata["name"])
-    if metadata["namespace"].value:
-        study.put("kubernetes.namespace", metadata["namespace"].text(), metadata["namespace"])
+    study.put_namespace(metadata)
     for other in beside:
         _note_left_out(other, study)
 
@@ -79,5 +78,4 @@ def translate(root: Entry, beside: Sequence[Entry], study: Translation) -> None:
     put_template(study, root, job, beside)
     if (name := metadata["name"] or metadata["generateName"]) and "name" not in study.native.data:
         study.put("name", name.text().rstrip("-"), name)
-    if metadata["namespace"].value:
-        study.put("kubernetes.namespace", metadata["namespace"].text(), metadata["namespace"])
+    study.put_namespace(metadata)

@@ -35,6 +35,10 @@ class Translation:
         if count := (origin and origin.whole()) or default:
             self.put(key, count, origin)
 
+    def put_namespace(self, metadata: Entry) -> None:
+        if (namespace := metadata["namespace"]).value:
+            self.put("kubernetes.namespace", namespace.text(), namespace)
+
     def put_manifests(self, parts: Sequence[tuple[Entry, Any]]) -> None:
         """Make these the template. Each part is the file's entry and its translated manifest."""
         self.put("backend", "kubernetes")

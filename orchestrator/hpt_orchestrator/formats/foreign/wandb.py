@@ -109,7 +109,7 @@ def _put_command(study: Translation, root: Entry, names: dict[str, str]) -> None
         elif macro[1] in ("interpreter", "program"):
             words.append("python" if macro[1] == "interpreter" else str(program.value))
         else:
-            arguments = _arguments(study, command, macro[1], names)
+            arguments = _arguments(study, root, macro[1], names)
             words += arguments
             passing += arguments
     if study.overrides.command or ("${program}" in items and not program):
@@ -128,14 +128,15 @@ def _with_variables(study: Translation, command: Entry, item: str) -> str:
     return re.sub(r"\$\{envvar:([A-Z0-9_]+)\}", value, item)
 
 
-def _arguments(study: Translation, command: Entry, macro: str, names: dict[str, str]) -> list[str]:
+def _arguments(study: Translation, root: Entry, macro: str, names: dict[str, str]) -> list[str]:
+    command = root["command"]
     values = {theirs: f"{{{{{ours}}}}}" for theirs, ours in names.items()}
     if macro in _PREFIXES:
         return [f"{_PREFIXES[macro]}{name}={value}" for name, value in values.items()]
     if macro == "args_no_equals":
         return [word for name, value in values.items() for word in (f"--{name}", value)]
     if macro in ("args_json", "args_json_file"):
-        if any(entry["parameters"] for entry in _root(command)["parameters"].entries()):
+        if any(entry["parameters"] for entry in root["parameters"].entries()):
             raise command.error(
                 f"${{{macro}}} would hold dotted names, not nested groups. Use hpt.params()."
             )
@@ -151,7 +152,3 @@ def _arguments(study: Translation, command: Entry, macro: str, names: dict[str, 
         study.note(command, f"${{{macro}}} is not a macro, so it is left out, as W&B does.")
         return []
     return ["{{args}}"]
-
-
-def _root(entry: Entry) -> Entry:
-    return Entry(entry.document, (), entry.document.data)

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from typing import Any
 
+from hpt_orchestrator.model.errors import NoObjectiveError
 from hpt_orchestrator.model.study import Pruner, Sampler
 from hpt_orchestrator.model.wording import did_you_mean
 from hpt_orchestrator.search.samplers import SAMPLERS
@@ -59,4 +60,14 @@ def read_pruner(document: Document, value: Any, objectives: int) -> Pruner | Non
     pause = options.pop("pause", False)
     pruner = Pruner(name, first, last, options, pause)
     scheduler.check(document, pruner)
+    if not objectives:
+        raise document.error(
+            ("pruner",), "needs an objective to judge. Add one, or remove it.", NoObjectiveError
+        )
     return pruner
+
+
+def pruner_form(pruner: Pruner) -> dict[str, Any]:
+    steps = {"min_step": pruner.min_step, "max_step": pruner.max_step}
+    pause = {"pause": True} if pruner.pause else {}
+    return {"name": pruner.name, **steps, **pruner.options, **pause}

@@ -15,7 +15,8 @@ from hpt_orchestrator.spec import templates
 from hpt_orchestrator.spec.document import Document, Path
 from hpt_orchestrator.spec.fields import Block
 
-_BARE = ("hypertune", "pairs", "json")
+BARE = ("hypertune", "pairs", "json")
+"""The collectors that need no more than their name."""
 
 
 class CollectBlock(Block):
@@ -50,10 +51,10 @@ def read_collect(document: Document, value: Any, objective: Objective | None, sp
     forms = []
     for index, item in given.items():
         path: Path = ("collect",) if index is None else ("collect", index)
-        if isinstance(item, str) and item not in _BARE:
+        if isinstance(item, str) and item not in BARE:
             raise document.error(
                 path,
-                f"{item!r} is no collector. Write {', '.join(_BARE)}, "
+                f"{item!r} is no collector. Write {', '.join(BARE)}, "
                 "{regex: PATTERN} or {tensorboard: FOLDER}.",
             )
         block = document.parse(CollectBlock, path, {item: True} if isinstance(item, str) else item)

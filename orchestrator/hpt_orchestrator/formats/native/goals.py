@@ -1,13 +1,12 @@
-"""A study's goals and limits: `objective`, `pruner` and `budget`."""
+"""A study's goals and limits: `objective` and `budget`."""
 
 from dataclasses import asdict
 from typing import Annotated, Any, ClassVar, get_args
 
 from pydantic import Field
 
-from hpt_orchestrator.formats.native import algorithms
 from hpt_orchestrator.model.errors import NoObjectiveError
-from hpt_orchestrator.model.study import Budget, Goal, Objective, Pruner, Resources, Use
+from hpt_orchestrator.model.study import Budget, Goal, Objective, Resources, Use
 from hpt_orchestrator.spec.document import Document, Path
 from hpt_orchestrator.spec.fields import GOALS, Block, Count, Real, one_of
 
@@ -76,21 +75,6 @@ def _objective(document: Document, path: Path, value: Any) -> Objective:
     if not block.metric or not block.metric.isprintable():
         raise document.error((*path, "metric"), "must be the name that the script reports.")
     return Objective(block.metric, block.goal, block.use, block.target)
-
-
-def read_pruner(document: Document, value: Any, objectives: tuple[Objective, ...]) -> Pruner | None:
-    pruner = algorithms.read_pruner(document, value, len(objectives))
-    if pruner is not None and not objectives:
-        raise document.error(
-            ("pruner",), "needs an objective to judge. Add one, or remove it.", NoObjectiveError
-        )
-    return pruner
-
-
-def pruner_form(pruner: Pruner) -> dict[str, Any]:
-    steps = {"min_step": pruner.min_step, "max_step": pruner.max_step}
-    pause = {"pause": True} if pruner.pause else {}
-    return {"name": pruner.name, **steps, **pruner.options, **pause}
 
 
 def read_budget(

@@ -11,6 +11,7 @@ from hpt_orchestrator.backends import registry
 from hpt_orchestrator.backends.settings import Reading
 from hpt_orchestrator.formats import groups, stored
 from hpt_orchestrator.formats.native import (
+    algorithms,
     checkpoints,
     collect,
     config,
@@ -216,7 +217,7 @@ def read_native(
     space = repeats.add_repeats(document, space, block.repeats or {})
     objectives = goals.read_objectives(document, block.objective)
     objective = objectives[0] if objectives else None
-    pruner = goals.read_pruner(document, block.pruner, objectives)
+    pruner = algorithms.read_pruner(document, block.pruner, len(objectives))
     sampler, trials = plan.read_plan(
         document, block.sampler, block.trials, space, objectives, pruner, "trials" in left_open
     )
@@ -281,7 +282,7 @@ def read_native(
         "parallel": block.parallel,
         "seed": block.seed,
         "sampler": {"name": sampler.name, **sampler.options},
-        "pruner": pruner and goals.pruner_form(pruner),
+        "pruner": pruner and algorithms.pruner_form(pruner),
         "resources": resources,
         "checkpoints": folders,
         **plain,

@@ -172,8 +172,3 @@ def rendezvous(host: str, index_path: str) -> list[Manifest]:
         from_field("PET_NODE_RANK", index_path),
         from_field("RANK", index_path),
     ]
-
-
-def processes_per_node(resources: Resources) -> int:
-    # torchrun's "auto" would start one for each CPU of the node, whatever the Pod may use.
-    return max(int(resources.gpus or 0), 1)

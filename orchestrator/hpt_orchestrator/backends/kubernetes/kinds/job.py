@@ -10,6 +10,7 @@ from hpt_orchestrator.backends.kubernetes.manifests import USUAL_KEYS, Keys
 from hpt_orchestrator.model.nested_data import Manifest, dig, ensure
 from hpt_orchestrator.model.study import Resources
 from hpt_orchestrator.spec.document import Document, Path
+from hpt_orchestrator.spec.resources import processes_per_node
 
 if TYPE_CHECKING:
     from hpt_orchestrator.backends.kubernetes.settings import KubernetesSettings
@@ -47,7 +48,7 @@ class Job(PodTemplateKind):
     def build_around(
         self, pod: Manifest, settings: "KubernetesSettings", resources: Resources
     ) -> Manifest:
-        nodes, processes = resources.nodes or 1, interface.processes_per_node(resources)
+        nodes, processes = resources.nodes or 1, processes_per_node(resources)
         pod["spec"]["containers"][0]["env"] = [
             {"name": "PET_NNODES", "value": str(nodes)},
             {"name": "PET_NPROC_PER_NODE", "value": str(processes)},

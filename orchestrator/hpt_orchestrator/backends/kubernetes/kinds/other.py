@@ -32,7 +32,6 @@ _LEADING_ROLES = (
 _NOT_FINAL = ("Created", "Running", "Restarting", "Suspended")
 # The names that Kubeflow's operators require of the container that trains.
 _CONTAINERS = ("tensorflow", "xgboost", "paddle", "jax", "mxnet")
-_REPLICA_INDEX = "training.kubeflow.org/replica-index"
 _JOB_INDEX = "jobset.sigs.k8s.io/job-index"
 
 
@@ -231,7 +230,7 @@ class OtherKind(PodTemplateKind):
         if role is not roles[0] or role.count == 1:
             return [{"name": "HPT_REPLICA", "value": str(int(role is not roles[0]))}, size]
         if not role.is_job:
-            path = f"labels['{_REPLICA_INDEX}']" if self._is_kubeflows else "name"
+            path = f"labels['{labels.REPLICA_INDEX}']" if self._is_kubeflows else "name"
             return [interface.from_field("HPT_REPLICA", f"metadata.{path}"), size]
         # Only whether it is 0 matters, so the two indexes can be written side by side.
         return [
@@ -285,7 +284,7 @@ class OtherKind(PodTemplateKind):
     def replica(self, pod: Manifest) -> tuple[str, int]:
         marks = {**(dig(pod, "metadata", "annotations") or {}), **pod["metadata"]["labels"]}
         before = int(marks.get(_JOB_INDEX, 0)) * int(marks.get(_WIDTH, 1))
-        index = marks.get(INDEX) or marks.get(_REPLICA_INDEX)
+        index = marks.get(INDEX) or marks.get(labels.REPLICA_INDEX)
         own_part = pod["metadata"].get("name", "").removeprefix(marks.get(labels.JOB, ""))
         index = index or own_part.rpartition("-")[2]
         # Kubernetes ends a generated name with five characters, which may all be digits.

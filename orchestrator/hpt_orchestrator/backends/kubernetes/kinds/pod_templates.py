@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from hpt_orchestrator.backends.kubernetes import manifest_copy, pod_settings
 from hpt_orchestrator.backends.kubernetes.kinds.interface import Kind
-from hpt_orchestrator.backends.kubernetes.manifests import mark
+from hpt_orchestrator.backends.kubernetes.manifests import mark, mount_holding
 from hpt_orchestrator.backends.kubernetes.payload import Payload, Volume
 from hpt_orchestrator.model.nested_data import Manifest, dig, ensure, strings_in
 from hpt_orchestrator.model.study import Resources
@@ -95,9 +95,8 @@ class PodTemplateKind(Kind):
                 ensure(other, "volumeMounts", []).append(same)
         for key, amounts in payload.resources.items():
             ensure(ensure(container, "resources", {}), key, {}).update(amounts)
-        checkpoints, mounts = payload.checkpoints, container.get("volumeMounts") or ()
-        mounted = tuple(str(one.get("mountPath")).rstrip("/") + "/" for one in mounts)
-        if "emptyDir" not in checkpoints.source or not checkpoints.path.startswith(mounted):
+        checkpoints = payload.checkpoints
+        if "emptyDir" not in checkpoints.source or not mount_holding(container, checkpoints.path):
             mount(spec, container, checkpoints)
 
 

@@ -7,17 +7,18 @@ from hpt_orchestrator.backends.kubernetes.kinds import interface
 from hpt_orchestrator.backends.kubernetes.kinds.interface import TEMPLATE
 from hpt_orchestrator.backends.kubernetes.kinds.outlook import Outlook
 from hpt_orchestrator.backends.kubernetes.kinds.pod_templates import PodTemplateKind
+from hpt_orchestrator.backends.kubernetes.labels import REPLICA_INDEX
 from hpt_orchestrator.backends.kubernetes.manifests import USUAL_KEYS, Keys, mark
 from hpt_orchestrator.backends.kubernetes.payload import Payload
 from hpt_orchestrator.model.nested_data import Manifest, dig, ensure
 from hpt_orchestrator.model.study import Resources
 from hpt_orchestrator.spec.document import Document, Path
+from hpt_orchestrator.spec.resources import processes_per_node
 
 if TYPE_CHECKING:
     from hpt_orchestrator.backends.kubernetes.settings import KubernetesSettings
 
 _ROLE = "training.kubeflow.org/replica-type"
-_INDEX = "training.kubeflow.org/replica-index"
 _ISTIO = "sidecar.istio.io/inject"
 _NO_RESTARTS = "hpt/no-restarts"
 """Marks a job that has OnFailure only so that the operator replaces a lost Pod."""
@@ -108,7 +109,7 @@ class PyTorchJob(PodTemplateKind):
     def build_around(
         self, pod: Manifest, settings: "KubernetesSettings", resources: Resources
     ) -> Manifest:
-        nodes, processes = resources.nodes or 1, interface.processes_per_node(resources)
+        nodes, processes = resources.nodes or 1, processes_per_node(resources)
         # Beside a Master, Workers get an init container that Pod Security's `restricted` refuses.
         refused = settings.restricted and nodes > 1
         masters = int(settings.master and not settings.min_nodes and not refused)
@@ -162,7 +163,7 @@ class PyTorchJob(PodTemplateKind):
         if "Master" in replicas or dig(job, "spec", "elasticPolicy") is not None:
             return []
         # With no Master the operator gives no rank, so every Worker would take itself for 0.
-        index = f"metadata.labels['{_INDEX}']"
+        index = f"metadata.labels['{REPLICA_INDEX}']"
         variables = [
             interface.from_field("HPT_REPLICA", index),
             {"name": "HPT_REPLICAS", "value": str(replicas["Worker"])},
@@ -197,4 +198,4 @@ class PyTorchJob(PodTemplateKind):
 
     def replica(self, pod: Manifest) -> tuple[str, int]:
         labels = pod["metadata"]["labels"]
-        return labels.get(_ROLE, "worker"), int(labels.get(_INDEX, 0))
+        return labels.get(_ROLE, "worker"), int(labels.get(REPLICA_INDEX, 0))

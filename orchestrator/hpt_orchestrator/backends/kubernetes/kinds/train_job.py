@@ -21,6 +21,7 @@ from hpt_orchestrator.model.nested_data import Manifest, dig, ensure
 from hpt_orchestrator.model.study import Resources
 from hpt_orchestrator.model.wording import listing
 from hpt_orchestrator.spec.document import Document, Path
+from hpt_orchestrator.spec.resources import processes_per_node
 
 if TYPE_CHECKING:
     from hpt_orchestrator.backends.kubernetes.settings import KubernetesSettings
@@ -115,7 +116,7 @@ class TrainJob(Kind):
     def build(self, settings: "KubernetesSettings", resources: Resources) -> Manifest:
         trainer = {
             "numNodes": resources.nodes or 1,
-            "numProcPerNode": interface.processes_per_node(resources),
+            "numProcPerNode": processes_per_node(resources),
         }
         return {"runtimeRef": runtimes.reference(settings.runtime), "trainer": trainer}
 
@@ -181,7 +182,8 @@ class TrainJob(Kind):
             volumes.append(SHARED_MEMORY)
         # A folder that the study names may be on a volume of the runtime's, which we cannot see.
         named = (payload.study.checkpoints_dir or "").startswith("/")
-        if "emptyDir" not in payload.checkpoints.source or not named:
+        is_mounted = named or payload.checkpoints.path in paths
+        if "emptyDir" not in payload.checkpoints.source or not is_mounted:
             volumes.append(payload.checkpoints)
         for volume in volumes:
             mount(spec, container, volume)
