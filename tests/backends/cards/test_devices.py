@@ -12,11 +12,11 @@ from hpt_orchestrator.model.records import Placement
 from hpt_orchestrator.model.study import Resources
 from tests.support.stand_in_driver import GIB, Gpu
 
-SLICES = tuple(Card("2", f"MIG-{letter}", "1g", True, None) for letter in "xy")
+SLICES = tuple(Card("2", f"MIG-{letter}", "1g", None) for letter in "xy")
 CARDS = [
-    Card("0", "GPU-aaaa1111-2222", "A", False, None),
-    Card("1", "GPU-aaaa3333-4444", "B", False, None),
-    Card("2", "GPU-cccc", "A", False, None, SLICES),
+    Card("0", "GPU-aaaa1111-2222", "A", None),
+    Card("1", "GPU-aaaa3333-4444", "B", None),
+    Card("2", "GPU-cccc", "A", None, SLICES),
 ]
 JAX, TENSORFLOW = "XLA_PYTHON_CLIENT_PREALLOCATE", "TF_FORCE_GPU_ALLOW_GROWTH"
 

@@ -133,7 +133,7 @@ def test_only_a_running_jobs_claim_outlasts_a_frozen_process(kind, monkeypatch):
     hold.close()
 
 
-def test_turn_is_worth_one_card_however_small_the_trials(monkeypatch):
+def test_study_may_fill_a_whole_card_in_its_turn_however_small_the_trials(monkeypatch):
     monkeypatch.setattr(broker, "_TURN_MILLISECONDS", 10**9)
     agent, held = broker.Broker(), Hold(Kind.HELD, "0", job("first"), 0)
 

@@ -7,7 +7,6 @@ import shutil
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
-from pathlib import Path
 
 from hpt._environment import TOKEN_VARIABLE, TRIAL_VARIABLE
 from hpt_orchestrator.backends.interface import Context, Job, JobStatus, Phase
@@ -16,6 +15,7 @@ from hpt_orchestrator.backends.local.cards.claims import POOL_VARIABLE
 from hpt_orchestrator.backends.local.cards.study_cards import StudyCards
 from hpt_orchestrator.backends.local.end_watch import EndWatch
 from hpt_orchestrator.backends.local.ports import Ports
+from hpt_orchestrator.backends.local.preload.inside.protocol import MARKER
 from hpt_orchestrator.backends.local.settings import LocalSettings
 from hpt_orchestrator.backends.local.starter import Process, Starter
 from hpt_orchestrator.backends.registry import Backends
@@ -34,8 +34,8 @@ class LocalBackend(SharedDisk):
         self._cards = StudyCards(study, context, backends)
         self._ends = backends.shared(EndWatch)
         self._ports = backends.shared(Ports)
-        self._folders: dict[str, Path] = {}
-        """The folders of the jobs whose end a thread waits for."""
+        self._watched: set[str] = set()
+        """The jobs whose end a thread waits for."""
         self._keepers: dict[str, Process] = {}
         self._starter = Starter(LocalSettings.of(study).preload)
         self._refused: dict[str, tuple[JobStatus, float]] = {}
@@ -88,7 +88,7 @@ class LocalBackend(SharedDisk):
         if job.name in self._keepers:
             return
         try:
-            with self._cards.handing_over(job, partial(self._is_running, job)) as claims:
+            with self._cards.handing_over(job, partial(self._has_live_keeper, job)) as claims:
                 if isinstance(claims, Reason):
                     self._put_off(job, claims)
                     return
@@ -112,10 +112,9 @@ class LocalBackend(SharedDisk):
         }
         self._make_folders(job)
         keeper.write_atomically(str(job.folder / keeper.JOB), json.dumps(spec))
-        own = {TOKEN_VARIABLE: job.token, folder.MARKER: job.name}
-        if (
-            claims
-        ):  # An hpt that the job runs shares out the job's cards, and must not wait for them.
+        own = {TOKEN_VARIABLE: job.token, MARKER: job.name}
+        if claims:
+            # An hpt that the job runs shares out the job's cards, and must not wait for them.
             own[POOL_VARIABLE] = str(job.folder)
         env = {**environment.inherited(), **self._variables(job), **own}
         return self._starter.start(job, env, claims)
@@ -125,33 +124,30 @@ class LocalBackend(SharedDisk):
 
     def status(self, job: Job) -> JobStatus | None:
         process = self._keepers.get(job.name)
-        starting = process is not None and process.poll() is None
+        has_keeper = self._has_live_keeper(job)
         status = folder.read_status(job.folder, job.name)
-        if (
-            status
-            and status.phase is Phase.RUNNING
-            and not starting
-            and job.name not in self._folders
-        ):
+        is_running = status is not None and status.phase is Phase.RUNNING
+        if is_running and not has_keeper and job.name not in self._watched:
             self._watch(job, partial(folder.wait_for_keeper, job.folder))
         refusal, until = self._refused.get(job.name, (None, 0))
         if status is None and time.monotonic() < until:
             return refusal
         if status is None and self._ends.is_watching(job.name):
             status = JobStatus(Phase.UNKNOWN)  # Its keeper starts, or has lost its folder.
-        if status is None and job.name in self._folders and not job.folder.exists():
+        if status is None and job.name in self._watched and not job.folder.exists():
             status = JobStatus(Phase.ENDED, _FOLDER_GONE)
-        if status is None and process and not starting and self._starter.was_refused(job):
+        if status is None and process and not has_keeper and self._starter.was_refused(job):
             self._launch_again(job)
             return self.status(job)
         if status is None and process is not None:
             lost = Reason(Cause.LOST, "Its keeper process died before it could start the job.")
-            status = JobStatus(Phase.UNKNOWN) if starting else JobStatus(Phase.ENDED, lost)
+            status = JobStatus(Phase.UNKNOWN) if has_keeper else JobStatus(Phase.ENDED, lost)
         return status and self._cards.annotate(job, self._starter.annotate(job, status))
 
     def _launch_again(self, job: Job) -> None:
         """Its claims on cards went with the request that was refused, so it makes new ones."""
-        del self._keepers[job.name], self._folders[job.name]
+        del self._keepers[job.name]
+        self._watched.discard(job.name)
         self._cards.release(job)
         self.launch(job)
 
@@ -169,7 +165,7 @@ class LocalBackend(SharedDisk):
         shutil.rmtree(self.spool_dir(job.folder), ignore_errors=True)  # Its reports are stored.
         self._cards.release(job)
         self._ports.held.pop(job.name, None)
-        self._folders.pop(job.name, None)
+        self._watched.discard(job.name)
         self._keepers.pop(job.name, None)
         self._refused.pop(job.name, None)
 
@@ -179,7 +175,8 @@ class LocalBackend(SharedDisk):
                 self._launch_again(job)
         self._cards.close()
 
-    def _is_running(self, job: Job) -> bool:
+    def _has_live_keeper(self, job: Job) -> bool:
+        """Only a keeper that this back end started counts."""
         process = self._keepers.get(job.name)
         return process is not None and process.poll() is None
 
@@ -187,7 +184,7 @@ class LocalBackend(SharedDisk):
         """Follow a started job, and tell the engine when it ends."""
         self._cards.adopt(job)
         self._ports.held[job.name] = job.attempt.placement.port
-        self._folders[job.name] = job.folder
+        self._watched.add(job.name)
         self._ends.watch(job.name, wait_for_end, self._context.wake)
 
     def _variables(self, job: Job) -> dict[str, str]:

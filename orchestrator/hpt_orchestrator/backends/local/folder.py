@@ -15,10 +15,8 @@ import psutil
 
 from hpt_orchestrator.backends.interface import JobStatus, Phase
 from hpt_orchestrator.backends.local import keeper
-from hpt_orchestrator.backends.local.preload.inside import protocol
+from hpt_orchestrator.backends.local.preload.inside.protocol import MARKER
 from hpt_orchestrator.model.reasons import Cause, Reason
-
-MARKER = protocol.MARKER
 
 _LOST = Reason(
     Cause.LOST,
@@ -45,12 +43,10 @@ def _read(path: Path) -> Any:
 
 def _keeper_lives(folder: Path) -> bool:
     try:
-        with (folder / keeper.LOCK).open("rb") as lock:
+        with contextlib.suppress(FileNotFoundError), (folder / keeper.LOCK).open("rb") as lock:
             fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
     except BlockingIOError:
         return True
-    except FileNotFoundError:
-        return False
     return False
 
 

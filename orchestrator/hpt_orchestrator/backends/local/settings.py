@@ -13,6 +13,13 @@ from hpt_orchestrator.spec.shapes import WORDS, Schema
 _SWITCHES = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
+def _comma_separated(document: Document, key: str, value: Any) -> tuple[str, ...]:
+    """Read a list or a single value, and split each item at its commas."""
+    items = value if isinstance(value, list) else [value]
+    texts = (document.text(("local", key, index), item) for index, item in enumerate(items))
+    return tuple(word.strip() for text in texts for word in text.split(","))
+
+
 class LocalBlock(BackendBlock):
     summary = "Settings for trials on this machine."
     shapes: ClassVar[dict[str, Schema]] = {"devices": WORDS, "preload": WORDS}
@@ -38,17 +45,15 @@ class LocalBlock(BackendBlock):
     def _preload(self, document: Document) -> Form:
         if self.preload is None or isinstance(self.preload, bool):
             return {"preload": True} if self.preload else {}
-        path = ("local", "preload")
-        given = self.preload if isinstance(self.preload, list) else [self.preload]
-        texts = (document.text((*path, index), item) for index, item in enumerate(given))
-        names = tuple(dict.fromkeys(re.findall(r"[^\s,]+", " ".join(texts))))
+        words = _comma_separated(document, "preload", self.preload)
+        names = tuple(dict.fromkeys(" ".join(words).split()))
         if len(names) == 1 and names[0].lower() in _SWITCHES:
             return {"preload": True} if _SWITCHES[names[0].lower()] else {}
         for name in names:
             if not all(map(str.isidentifier, name.split("."))):
                 raise document.error(
-                    path,
-                    f"must be true, or modules as a script imports them, such as [torch, sklearn]. "
+                    ("local", "preload"),
+                    "must be true, or modules as a script imports them, such as [torch, sklearn]. "
                     f"{name!r} is no such name.",
                 )
         return {"preload": names} if names else {}
@@ -56,17 +61,11 @@ class LocalBlock(BackendBlock):
     def _devices(self, document: Document) -> Form:
         if self.devices is None:
             return {}
-        path = ("local", "devices")
-        given = self.devices if isinstance(self.devices, list) else [self.devices]
-        devices = tuple(
-            device.strip()
-            for index, item in enumerate(given)
-            for device in document.text((*path, index), item).split(",")
-        )
+        devices = _comma_separated(document, "devices", self.devices)
         valid = all(re.fullmatch(r"\d+|(GPU|MIG)-[\w/-]+", device) for device in devices)
         if not devices or not valid or len(set(devices)) < len(devices):
             raise document.error(
-                path,
+                ("local", "devices"),
                 "must list each GPU once, by number or UUID, as in [2, 3]. "
                 "To share a card, set resources: {gpus: 0.5}.",
             )

@@ -38,7 +38,7 @@ class _Waiter:
 
     @property
     def has_lapsed(self) -> bool:
-        """A trial that was excluded or revised away just asks no more."""
+        """Whether it has stopped asking, as a trial does that was excluded or revised away."""
         now = claims.clock()
         has_passed = self.called is not None and now - self.called > _TURN_MILLISECONDS
         return has_passed or now - self.asked > _SILENCE_MILLISECONDS
@@ -58,7 +58,11 @@ class _Waiter:
 
 @dataclass(frozen=True)
 class _Turn:
-    """What is left of a study's turn. It is worth a card, or fractions would leave most idle."""
+    """What is left of a study's turn.
+
+    In one turn a study may start trials until their shares add up to a whole card. With one trial
+    a turn, a study of small shares would leave most of the card idle.
+    """
 
     since: int
     parts: int
@@ -88,6 +92,7 @@ class Broker:
         """By study. Each has one place, and goes to the back once served, so studies alternate."""
         self._turns: dict[str, _Turn] = {}
         self._proxies: dict[object, tuple[Hold, Callable[[], bool]]] = {}
+        """By job: the claims that this process holds on its behalf, and whether it still runs."""
         self._has_surveyed = False
         self._rounds = Rounds("gpu-turns", _LOOK_SECONDS, self._look)
 
@@ -160,6 +165,7 @@ class Broker:
                     self.hold_for(by, Hold(Kind.HELD, cards, by, claims.clock()), is_running)
 
     def survey_once(self, survey: Callable[[], None]) -> None:
+        """Run the search for jobs that have no claims, before this process's first reservation."""
         with self._lock:
             if not self._has_surveyed:
                 survey()

@@ -33,15 +33,9 @@ class Card:
     """A slice has its GPU's."""
     uuid: str
     model: str
-    is_slice: bool
     handle: Any = field(compare=False, repr=False)
     slices: "tuple[Card, ...] | None" = None
     """None unless it is in MIG mode, where only slices compute."""
-
-    @property
-    def device(self) -> str:
-        """Its name in CUDA_VISIBLE_DEVICES."""
-        return self.uuid if self.is_slice else self.index
 
     def read(self) -> Reading:
         # The first version of this call counts the driver's own reserve as used.
@@ -93,9 +87,7 @@ def _card(index: int, handle: Any, is_slice: bool) -> Card | None:
     if handle is None or (uuid := _ask(pynvml.nvmlDeviceGetUUID, handle)) is None:
         return None
     model = _ask(pynvml.nvmlDeviceGetName, handle) or ""
-    return Card(
-        str(index), uuid, model, is_slice, handle, None if is_slice else _slices(index, handle)
-    )
+    return Card(str(index), uuid, model, handle, None if is_slice else _slices(index, handle))
 
 
 def _slices(index: int, handle: Any) -> tuple[Card, ...] | None:

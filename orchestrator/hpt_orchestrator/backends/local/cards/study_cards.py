@@ -209,7 +209,7 @@ class StudyCards:
 
     def _claimant(self, name: str, share: float, wanted: int) -> Claimant:
         trial, attempt = map(int, name.split("-")[-2:])
-        # One that is to have a card to itself can get that only by waiting for the others.
+        # A trial that needs a card to itself must wait for it, even with take_turns: false.
         needs = claims.parts_of(share), wanted, self._settings.take_turns or share > self.gpus
         return Claimant(os.geteuid(), self._key, self._study.name, trial, attempt, *needs)
 
@@ -217,7 +217,10 @@ class StudyCards:
         return self._claimant(attempt.job, attempt.placement.share, len(self._placed(attempt)))
 
     def _cover(self, jobs: Sequence[tuple[Attempt, Path]]) -> None:
-        """The jobs may be other studies', whose folders are then all that is known of those."""
+        """Claim the cards of running jobs that have no claims.
+
+        A job may be another study's. That study's key and name are then read from the job's folder.
+        """
         found = []
         for attempt, path in jobs:
             if keys := [device.key for device in self._placed(attempt)]:

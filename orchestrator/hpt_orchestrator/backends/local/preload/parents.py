@@ -18,7 +18,7 @@ from hpt_orchestrator.backends.local.preload.parent_process import Parent
 _MOST_PARENTS = 8
 _MOST_LOSSES = 3
 _MOST_LEFT_OUT = 3
-# Half of torch's start, which it puts off until the first optimizer is made.
+# Half of torch's import time goes on this, which it loads only when the first optimizer is made.
 _EXPECTED = ("torch._dynamo",)
 
 
@@ -34,9 +34,10 @@ class Parents:
         self._listed = None if listed is None else list(listed)
         self._parents: list[Parent] = []
         self._decisive: set[str] = set()
-        """The variables for each value of which there must be another parent."""
+        """Variables that a package reads as it loads, so that each value needs its own parent."""
         self._learnt: dict[str, list[str]] = {name: [] for name in _EXPECTED}
         self._too_varied = "they run too many different scripts."
+        """The reason to give if the study needs more parents than it may have."""
         self._learns = True
         self._left_out: list[str] = []
         self._losses = 0

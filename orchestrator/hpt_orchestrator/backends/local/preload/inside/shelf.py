@@ -46,7 +46,7 @@ class Part:
 
 
 class Shelf:
-    """A finder, for sys.meta_path."""
+    """Holds the preloaded modules. As a finder in sys.meta_path, it hands them to an import."""
 
     def __init__(self) -> None:
         self.steps: list[Step] = []
