@@ -29,49 +29,68 @@ for epoch in range(1, config["epochs"] + 1):
     saved.write_text(f"{config['optimizer']['lr']} {epoch}")
     hpt.report_metric("accuracy", luck + SCORE - 0.1 / epoch, epoch)
 """
-BUGGY, FIXED = "2 + rate / 10", "0.9 - (rate + 1.3) ** 2 / 10"
+BUGGY, FIXED = "1 + rate / 100", "0.9 - (rate + 1.3) ** 2 / 10"
+
+
+def without_numbers(text):
+    """Numbers, and so the widths of columns, may differ on another machine."""
+    return re.sub(r" +", " ", re.sub(r"\d[\d.]*(e-\d+)?", "0", text))
 
 
 def test_week_of_tuning_goes_as_the_manual_says(project):
     blocks = re.findall(r"^```(\w*)\n(.*?)^```", PAGE, re.MULTILINE | re.DOTALL)
     commands = [line for kind, text in blocks if kind == "sh" for line in text.splitlines()]
-    revised, doubt = (text for kind, text in blocks if not kind)
-    (study,) = (f"{text}seed: 1\n" for kind, text in blocks if kind == "yaml")
+    outputs = [text for kind, text in blocks if not kind]
+    (study,) = (text for kind, text in blocks if kind == "yaml")
+    printed = []
 
     def next_command(start):
         assert commands[0].startswith(start)
-        return project.hpt(*shlex.split(commands.pop(0))[1:]).output
+        printed.append(project.hpt(*shlex.split(commands.pop(0))[1:]).output)
+        return printed[-1]
+
+    def check_next_output():
+        """The page shows pieces of what the commands since its last output printed."""
+        for piece in outputs.pop(0).split("...\n"):
+            assert without_numbers(piece) in without_numbers("".join(printed))
+        printed.clear()
 
     (project.folder / "base.yaml").write_text(CONFIG)
     (project.folder / "study.yaml").write_text(study)
     project.script(SCRIPT.replace("SCORE", BUGGY))
     assert "--revise --set parameters.optimizer.lr.max=" in next_command("hpt run")
+    check_next_output()
     first = project.trials("week")
 
     wider = study.replace("max: 1e-2", "max: 1").replace("trials: 12", "trials: 20")
     (project.folder / "study.yaml").write_text(wider)
     assert "pass --revise" in project.run(expect=2).output
-    assert revised in next_command("hpt run study.yaml --revise")
+    assert outputs[0].split("...")[0] in next_command("hpt run study.yaml --revise")
+    check_next_output()
     assert project.trials("week")[:12] == first
     assert project.client.study("week").best.params["optimizer.lr"] > 0.01
 
     project.script(SCRIPT.replace("SCORE", FIXED))
-    assert re.search(re.sub(r"14", r"\\d+", doubt.strip()), next_command("hpt run"))
-    assert project.client.study("week").best_value > 1
+    assert "ran under other code than the latest trial, 23." in next_command("hpt run")
+    check_next_output()
+    assert project.client.study("week").best_value > 0.9
     next_command("hpt exclude")
     assert [t["excluded"] for t in project.json("trials", "week")] == [True] * 20 + [False] * 4
     next_command("hpt retry")
+    check_next_output()
     week, trials = project.client.study("week"), project.trials("week")
     assert [trial.number for trial in trials if trial.excluded] == [*range(12)]
-    assert week.best_warnings == () and week.best_value == max(t.value for t in trials[12:]) < 1
+    assert week.best_warnings == () and week.best_value == max(t.value for t in trials[12:]) < 0.9
 
     answer = next_command("hpt confirm")
     runs = project.trials("week-confirm")
     assert len(runs) == 12 and {(t.state, t.last_step) for t in runs} == {("succeeded", 6)}
     assert "hpt best week-confirm -o" in answer
+    check_next_output()
 
     next_command("hpt wait")
     next_command("hpt best")
+    check_next_output()
     release, rate = project.folder / "release", week.best.params["optimizer.lr"]
     assert json.loads((release / "params.json").read_text())["optimizer.lr"] == rate
     assert (release / "checkpoints/model").read_text() == f"{rate} 6"
@@ -82,4 +101,5 @@ def test_week_of_tuning_goes_as_the_manual_says(project):
     assert project.states("next") == ["succeeded"] * 6
     assert project.client.study("next").best_value == pytest.approx(week.best_value, abs=0.05)
     assert re.search(r"trials.*24.*6", next_command("hpt compare"))
-    assert not commands
+    check_next_output()
+    assert not commands and not outputs
