@@ -19,6 +19,8 @@ from hpt_orchestrator.model.errors import InputError, UnavailableError
 from hpt_orchestrator.spec.yaml_loader import load_mapping
 from hpt_orchestrator.store import snapshot
 from hpt_orchestrator.watcher import Watch, suspension, watcher
+from hpt_orchestrator.watcher.annotated_job import AnnotatedJob
+from hpt_orchestrator.watcher.interface import Standing
 from hpt_orchestrator.watcher.study_resource import StudyResource
 from tests.support.kube import pod, pytorch_job, study_resource
 from tests.support.needs import ROOT
@@ -202,6 +204,21 @@ def test_resource_is_refused_what_it_may_not_say(spec, said):
     made["spec"] |= spec
     with pytest.raises(InputError, match=said):
         read_resource(made)
+
+
+def test_job_whose_only_result_is_excluded_is_not_told_of_a_new_best(project, service):
+    made = MadeUp(make_study(parameters={"x": [1]}))
+    made.add({"x": 1}, [1])
+    made.write(service.store)
+    metadata = {"name": "job", "namespace": "ml", "uid": "1"}
+    metadata["annotations"] = {annotated.NATIVE: "{}"}
+    sent = []
+    api = SimpleNamespace(request=lambda method, path, body: sent.append(body.get("reason")))
+    job = AnnotatedJob(api, pytorch_job(metadata, Master={"template": pod(["train"], image="a")}))
+    job.show(Standing(project.client.study("s")))
+    project.client.exclude("s", [0])
+    job.show(Standing(project.client.study("s")))
+    assert sent == [None, "TuningSucceeded", None]
 
 
 def test_admitted_pytorch_job_is_copied_without_its_flavour_and_its_workload_is_deactivated():

@@ -79,13 +79,11 @@ class AnnotatedJob(Asker):
         annotations = {key: marks.get(key) for key in MARKS}
         patch = {"metadata": {"uid": self.manifest["metadata"]["uid"], "annotations": annotations}}
         self._api.request("PATCH", suspension.job_path(self.manifest), patch)
-        self._marks, state, best = marks, marks[_STATE], ""
+        self._marks, best = marks, ""
         if _BEST_TRIAL in marks:
             best = f"Best: trial {marks[_BEST_TRIAL]}, {marks[_BEST_VALUE]}, {marks[_BEST_PARAMS]}"
-        if state != before.get(_STATE) or state == "invalid":
-            self.announce(state, marks.get(_MESSAGE, ""), best)
-        elif marks.get(_BEST_TRIAL) != before.get(_BEST_TRIAL):
-            self.tell("Normal", "NewBestTrial", best)
+        is_new = marks.get(_BEST_TRIAL) != before.get(_BEST_TRIAL)
+        self.announce(before.get(_STATE), marks[_STATE], marks.get(_MESSAGE, ""), best, is_new)
 
     def _marks_for(self, standing: Standing) -> dict[str, str]:
         study = standing.study

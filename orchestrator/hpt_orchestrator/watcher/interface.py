@@ -148,9 +148,13 @@ class Asker(ABC):
         named = (manifest["apiVersion"], manifest["kind"], metadata["name"], metadata["uid"])
         return ClusterObject(*named, digest, self.owns_jobs)
 
-    def announce(self, state: str, message: str, best: str) -> None:
-        about = message or f"Study {self.study_name(self.manifest)} is {state}."
-        self.tell(*_EVENTS[state], f"{about} {best}".strip())
+    def announce(self, was: str | None, state: str, message: str, best: str, is_new: bool) -> None:
+        """Add the Event for a new state, or else for a `best` that `is_new`."""
+        if state != was or state == "invalid":
+            about = message or f"Study {self.study_name(self.manifest)} is {state}."
+            self.tell(*_EVENTS[state], f"{about} {best}".strip())
+        elif best and is_new:
+            self.tell("Normal", "NewBestTrial", best)
 
     def tell(self, kind: str, reason: str, message: str) -> None:
         """Add an Event."""

@@ -70,15 +70,13 @@ class StudyResource(Asker):
         self._api.request(
             "PATCH", f"{STUDIES.path(self.namespace, metadata['name'])}/status", patch
         )
-        self._status, state, best = status, status["state"], ""
+        self._status, best = status, ""
         if found := status.get("best"):
             best = (
                 f"Best: trial {found['trial']}, {found['summary']}, {json.dumps(found['params'])}"
             )
-        if state != before.get("state") or state == "invalid":
-            self.announce(state, status.get("message", ""), best)
-        elif best and status["best"]["trial"] != dig(before, "best", "trial"):
-            self.tell("Normal", "NewBestTrial", best)
+        is_new = dig(status, "best", "trial") != dig(before, "best", "trial")
+        self.announce(before.get("state"), status["state"], status.get("message", ""), best, is_new)
         for warning in status.get("warnings", ()):
             if warning not in before.get("warnings", ()):
                 self.tell("Warning", "TuningWarning", warning)
