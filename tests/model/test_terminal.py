@@ -19,6 +19,7 @@ from hpt_orchestrator.model.terminal import plain_lines
         ("abc\x1b[2Gx\x1b[3Cy\x1b[2Dz", ["axc zy"]),
         ("a\nbb\nc\x1b[A\x1b[J", ["a", "b"]),
         ("\x1b[?25l\x1b[1;31mred\x1b[0m\x1b]8;;x\x1b\\\n\x1b[2J\x1b[Hkept", ["red", "kept"]),
+        ("\x1b7plain\x1b(B\x1b[m\x1b8", ["plain"]),
         ("\x07\x00\x9b\u202e\x1b", ["\\x07\\x00\\x9b\\u202e\\x1b"]),
     ],
 )

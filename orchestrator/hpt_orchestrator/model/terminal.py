@@ -3,7 +3,7 @@
 import copy
 import re
 
-_AFTER_ESCAPE = r"\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[@-_]"
+_AFTER_ESCAPE = r"\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[()][0-~]|[78@-_]"
 _ESCAPES = re.compile(rf"\x1b(?:{_AFTER_ESCAPE})")
 _COLOUR = re.compile(r"(\x1b\[[0-9;]*m)")
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
