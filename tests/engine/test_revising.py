@@ -13,6 +13,10 @@ def once(params, folder):
     yield 1, params["x"]
 
 
+def flat(params, folder):
+    yield 1, 1
+
+
 def xs(run):
     return [trial.params["x"] for trial in run.trials]
 
@@ -82,9 +86,6 @@ def test_store_keeps_each_version_and_says_what_changed(engine):
     ],
 )
 def test_listed_point_runs_outside_the_range_after_any_ending(engine, ending):
-    def flat(params, folder):
-        yield 1, 1
-
     run = engine(parameters={"x": {"min": 0.0, "max": 1.0}}, **ending).run(flat)
     before = len(run.trials)
     run.revise(points=[{"x": 7}, {"x": 8}]).run(flat)
@@ -123,9 +124,6 @@ def test_best_with_another_value_of_a_constant_says_so(engine):
 
 
 def test_patience_starts_anew_with_a_changed_space(engine):
-    def flat(params, folder):
-        yield 1, 1
-
     run = engine(parameters={"x": {"min": 0.0, "max": 1.0}}, trials=30, budget={"patience": 2})
     assert len(run.run(flat).trials) == 3
     run.revise(parameters={"x": {"min": 0.0, "max": 9.0}}).run(flat)

@@ -12,7 +12,7 @@ def target_reached(study: Study, result: Result[Trial]) -> Reason | None:
     aims = [(at, one) for at, one in enumerate(study.objectives) if one.target is not None]
     if not aims or not all(one.is_reached(result.values[at]) for at, one in aims):
         return None
-    who = f"Point {result.point}" if result.repeats > 1 else f"Trial {result.trials[0].number}"
+    who = result.label.capitalize()
     targets = listing(one.target for _, one in aims)
     return Reason(Cause.TARGET_REACHED, f"{who} reached the target of {targets}.")
 

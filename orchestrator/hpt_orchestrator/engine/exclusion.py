@@ -20,6 +20,8 @@ from hpt_orchestrator.model.records import (
     StudyState,
     Trial,
     TrialState,
+    full_length,
+    seconds_of_ended,
 )
 from hpt_orchestrator.model.study import Study
 from hpt_orchestrator.model.wording import trials_named
@@ -44,8 +46,7 @@ def exclude(
     """Add the exclusion to `changes`, and return the trials that it changes."""
     record = changes.study = changes.study or stored.record
     study = read_record(record)
-    trials = [changes.trials.get(trial.number, trial) for trial in snapshot.trials(stored.id)]
-    attempts = _attempts(snapshot, stored, trials, changes)
+    trials, attempts = _as_changed(snapshot, stored, changes)
     chosen = {snapshot.trial(stored, number).number for number in asked.trials}
     if asked.outdated:
         latest = asked.corrected or study
@@ -85,12 +86,11 @@ def run_again(
     now: float,
 ) -> None:
     """Add to `changes` what makes these trials start from nothing. What they stored is kept."""
-    trials = [changes.trials.get(trial.number, trial) for trial in snapshot.trials(stored.id)]
-    attempts = _attempts(snapshot, stored, trials, changes)
+    trials, attempts = _as_changed(snapshot, stored, changes)
     points = {point.number: point for point in snapshot.points(stored.id)} | changes.points
     repeated = {trial.point for trial in trials if trial.repeat}
-    seconds = sum(a.seconds_run(0) for some in attempts.values() for a in some if a.end_time)
-    if spent := budgets.gpu_hours_spent(study, seconds):  # They would only lose their scores.
+    # With the budget spent, they would only lose their scores.
+    if spent := budgets.gpu_hours_spent(study, seconds_of_ended(attempts)):
         raise ConflictError(f"Study {study.name} can run no trial again. {spent.message}")
     for number in sorted(numbers):
         trial, earlier = snapshot.trial(stored, number), attempts[number]
@@ -118,13 +118,14 @@ def run_again(
     _reconsider(snapshot, stored, study, trials, attempts, changes, False)
 
 
-def _attempts(
-    snapshot: Snapshot, stored: StoredStudy, trials: Sequence[Trial], changes: Changes
-) -> Attempts:
-    found = snapshot.attempts(stored.id, trials)
+def _as_changed(
+    snapshot: Snapshot, stored: StoredStudy, changes: Changes
+) -> tuple[list[Trial], Attempts]:
+    trials = [changes.trials.get(trial.number, trial) for trial in snapshot.trials(stored.id)]
+    attempts = snapshot.attempts(stored.id, trials)
     for (trial, number), attempt in changes.attempts.items():
-        found[trial][number - 1] = attempt
-    return found
+        attempts[trial][number - 1] = attempt
+    return trials, attempts
 
 
 def _reconsider(
@@ -140,13 +141,12 @@ def _reconsider(
     record, changes.is_new_format = changes.study, True
     assert record is not None
     counted = [t for old in trials if not (t := changes.trials.get(old.number, old)).excluded]
-    longest = max((t.length for t in counted if t.state is TrialState.SUCCEEDED), default=0)
     launches = [a for trial in counted for a in trial.counted(attempts[trial.number])]
     ran = [s for t in counted for s in setups(snapshot, stored.id, study, t, attempts[t.number])]
     template = template_of(study)
     changes.study = replace(
         record,
-        max_step=(max if has_more else min)(record.max_step or 0, longest) or None,
+        max_step=(max if has_more else min)(record.max_step or 0, full_length(counted)) or None,
         latest_trial=max(launches, key=lambda a: a.create_time).trial if launches else None,
         settled=doubts.settled(
             [*snapshot.events(stored.id, level="warning"), *changes.events],

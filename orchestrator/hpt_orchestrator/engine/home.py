@@ -11,12 +11,8 @@ from pathlib import Path
 from hpt_orchestrator.backends.interface import Context
 from hpt_orchestrator.engine import relocation
 from hpt_orchestrator.model.errors import InputError
-from hpt_orchestrator.model.records import (
-    Attempt,
-    Event,
-    StudyRecord,
-    StudyState,
-)
+from hpt_orchestrator.model.records import Attempt, Event, StudyRecord, StudyState
+from hpt_orchestrator.model.study import Study
 from hpt_orchestrator.store import database, disk
 from hpt_orchestrator.store.store import Store
 
@@ -81,6 +77,10 @@ class Home:
 
     def study_folder(self, study: StudyRecord) -> Path:
         return self.studies_folder / study.slug
+
+    def holds(self, record: StudyRecord, study: Study, folder: str) -> bool:
+        """Return whether a trial's checkpoint folder is inside its study's folder here."""
+        return study.shares_files and Path(folder).is_relative_to(self.study_folder(record))
 
     def context(self, study: StudyRecord) -> Context:
         owner = study.asked_by if study.asked_by and study.asked_by.owns_jobs else None

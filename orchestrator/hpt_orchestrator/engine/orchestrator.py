@@ -13,16 +13,8 @@ from collections.abc import Collection, Iterator
 from concurrent.futures import Future
 from dataclasses import replace
 
-from hpt_orchestrator.backends.interface import Backend
-from hpt_orchestrator.engine import (
-    cleanup,
-    exclusion,
-    function_files,
-    halt,
-    reserve,
-    resume,
-    target,
-)
+from hpt_orchestrator.engine import exclusion, halt, resume, target
+from hpt_orchestrator.engine.deletion import Deletion
 from hpt_orchestrator.engine.lease import has_live_owner, shown_state, this_process
 from hpt_orchestrator.engine.reports import collection
 from hpt_orchestrator.engine.reports.intake import Answer, Batch
@@ -34,6 +26,7 @@ from hpt_orchestrator.engine.submission import (
     Submission,
     changes_for,
     says_it_resumes,
+    study_as_stored,
 )
 from hpt_orchestrator.formats.stored import read_record
 from hpt_orchestrator.model.callers import Caller
@@ -44,7 +37,6 @@ from hpt_orchestrator.model.errors import (
     RunningElsewhereError,
     UnavailableError,
 )
-from hpt_orchestrator.model.reasons import Cause, Reason
 from hpt_orchestrator.model.records import (
     ClusterObject,
     Lease,
@@ -60,9 +52,6 @@ from hpt_orchestrator.store.snapshot import Snapshot
 from hpt_orchestrator.store.store import Changes
 
 logger = logging.getLogger(__name__)
-
-_TRIES_TO_DELETE = 20
-_PARTLY_DELETED = Reason(Cause.STOPPED, "It is partly deleted. Run `hpt delete` again.")
 
 
 class Orchestrator:
@@ -98,18 +87,19 @@ class Orchestrator:
 
     def take(self, asked: Submission) -> Changes:
         """Change the study if it runs here, and that is what is asked. Else a service starts it."""
-        name, is_a_change = asked.study.name, asked.revise or asked.retry or asked.again
+        name, stored = asked.study.name, None
         with self._lock_of(name):
-            with self._store.snapshot() as snapshot:
-                stored = self._meant_by(snapshot, asked)
-            runner = self._own_runner(stored) if stored and is_a_change else None
+            if asked.revise or asked.retry or asked.again:
+                with self._store.snapshot() as snapshot:
+                    stored = self._meant_by(snapshot, asked)
+            runner = stored and self._own_runner(stored)
             if stored and runner and (changes := self._amend(runner, stored, asked)):
                 return changes
             if not self.serving:
-                if stored and is_a_change:
+                if stored:
                     raise ConflictError(f"Study {name} has just ended. Run the command again.")
                 raise ConflictError("This orchestrator runs one study only. Start `hpt serve`.")
-            return self._open(asked)[1]
+            return self._open(asked)[1]  # It looks again, since the study may have just ended.
 
     def retry(
         self,
@@ -125,7 +115,7 @@ class Orchestrator:
         with self._lock_of(name):
             with self._store.snapshot() as snapshot:
                 stored = snapshot.study(name)
-                known = replace(read_record(stored.record), source=stored.record.source)
+                known = study_as_stored(stored)
                 failed = resume.failed_trials(known, snapshot.trials(stored.id))
             asked = Submission(study or known, retry=not again, again=again, as_stored=not study)
             asked = replace(asked, key=stored.record.key, caller=caller)
@@ -152,9 +142,9 @@ class Orchestrator:
 
         self._store.raise_if_read_only()
         with self._lock_of(name):
-            runner = self._own_runner(self._stored(name))
+            runner = self._own_runner(self.site.stored(name))
             if runner is None or runner.edit(find_changes).result() is None:
-                stored, changes = self._stored(name), find_changes(False)
+                stored, changes = self.site.stored(name), find_changes(False)
                 with self._holding(stored) as lease:
                     self._store.commit(lease, changes)
                 # Jobs outlive a killed owner, and no other is there to stop them.
@@ -167,12 +157,12 @@ class Orchestrator:
         """Tie a study to an object of the cluster, or to none. Nothing else changes."""
 
         def find_changes() -> Changes:
-            return Changes(replace(self._stored(key).record, asked_by=asked_by))
+            return Changes(replace(self.site.stored(key).record, asked_by=asked_by))
 
         with self._lock_of(key):
-            runner = self._own_runner(self._stored(key))
+            runner = self._own_runner(self.site.stored(key))
             if runner is None or runner.edit(find_changes).result() is None:
-                with self._holding(self._stored(key)) as lease:
+                with self._holding(self.site.stored(key)) as lease:
                     self._store.commit(lease, find_changes())
 
     def owns(self, stored: StoredStudy) -> bool:
@@ -202,7 +192,7 @@ class Orchestrator:
 
     def stop_study(self, name: str) -> None:
         with self._lock_of(name):
-            stored = self._stored(name)
+            stored = self.site.stored(name)
             runner = self._own_runner(stored)
             if runner is None and stored.record.state is StudyState.RUNNING:
                 runner = self._resume_to_stop(stored, Requests(stop_study=True))
@@ -215,7 +205,7 @@ class Orchestrator:
 
     def stop_trial(self, name: str, number: int) -> None:
         with self._lock_of(name):
-            stored = self._stored(name)
+            stored = self.site.stored(name)
             if self._has_ended(stored, number):
                 return
             runner = self._own_runner(stored)
@@ -239,25 +229,14 @@ class Orchestrator:
         if ended_before is None:
             self.stop_study(name)
         with self._lock_of(name):
-            with self._store.snapshot() as snapshot:
-                stored = snapshot.study(name)
-                functions = function_files.only_used_by(snapshot, stored, self.site.home)
+            stored = self.site.stored(name)
             if ended_before is not None and (stored.record.end_time or math.inf) >= ended_before:
                 raise ConflictError(f"Study {stored.record.name} has run since, so it is kept.")
-            left = None
-            try:
-                with self._holding(stored) as lease:
-                    left = cleanup.remove_elsewhere(self.site, stored.record)
-                    self._store.delete(lease)
-            except DiskFullError:
-                left = cleanup.remove_elsewhere(self.site, stored.record) if left is None else left
-                self._delete_on_full_disk(stored.record)
+            deletion = Deletion(self.site, stored)
+            left = deletion.remove_jobs_and_records(self._holding)
             self._runners.pop(stored.record.uid, None)
             self._leases.pop(stored.id, None)
-        for file in functions:
-            with contextlib.suppress(OSError):
-                file.unlink()
-        self.site.home.remove_study_folder(stored.record)
+        deletion.remove_files()
         return left
 
     def leave(self, how: Leave) -> None:
@@ -334,7 +313,8 @@ class Orchestrator:
     def _check(self, study: Study, record: StudyRecord) -> Checked:
         check_installed(study.sampler)
         self.site.backends.refuse_if_not_allowed(study)
-        with contextlib.closing(self._backend(study, record)) as backend:
+        context = self.site.home.context(record)
+        with contextlib.closing(self.site.backends.build(study, context)) as backend:
             warnings = backend.check()
             parallel = study.parallel or backend.default_parallel()
             warnings += collection.check_paths(study, parallel)
@@ -362,10 +342,6 @@ class Orchestrator:
         ours = self._leases.get(stored.id) == Lease(stored.id, stored.epoch)
         return ours and self._own_runner(stored) is None
 
-    def _stored(self, name: str) -> StoredStudy:
-        with self._store.snapshot() as snapshot:
-            return snapshot.study(name)
-
     def _has_ended(self, stored: StoredStudy, number: int) -> bool:
         with self._store.snapshot() as snapshot:
             return snapshot.trial(stored, number).state.ended
@@ -373,9 +349,6 @@ class Orchestrator:
     def _own_runner(self, stored: StoredStudy) -> Runner | None:
         runner = self._runners.get(stored.record.uid)
         return runner if runner is not None and runner.running else None
-
-    def _backend(self, study: Study, record: StudyRecord) -> Backend:
-        return self.site.backends.build(study, self.site.home.context(record))
 
     def _take(self, stored: StoredStudy) -> Lease:
         self._refuse_if_owned(stored)
@@ -391,25 +364,6 @@ class Orchestrator:
             yield lease
         finally:
             self._store.release(lease)
-
-    def _delete_on_full_disk(self, record: StudyRecord) -> None:
-        """The folder goes first, since that makes room for the store's own writes."""
-        self.site.home.remove_study_folder(record)
-        reserve.release(self.site.home.path, to_delete=True)
-        marked = replace(record, state=StudyState.STOPPED, reason=_PARTLY_DELETED)
-        for _ in range(_TRIES_TO_DELETE):
-            with (
-                contextlib.suppress(DiskFullError),
-                self._holding(self._stored(record.key)) as lease,
-            ):
-                self._store.commit(lease, Changes(marked))
-                self._store.delete_in_pieces(lease)
-                return
-            time.sleep(0.1)  # Some file systems free their blocks a moment later.
-        raise DiskFullError(
-            f"The logs and checkpoints of {record.name} are deleted, but the store's disk is still "
-            "too full to delete its results. Free a megabyte, and run `hpt delete` again."
-        )
 
     def _resume_to_stop(self, stored: StoredStudy, requests: Requests) -> Runner | None:
         """Return None if the jobs have been ended, and the store has no room even for a lease."""

@@ -31,6 +31,7 @@ from hpt_orchestrator.model.records import (
     Template,
     Trial,
     TrialState,
+    full_length,
 )
 from hpt_orchestrator.model.study import Source, Study
 from hpt_orchestrator.model.wording import WAYS_ON, count, listing, trials_named
@@ -102,8 +103,7 @@ def reopen(
     change(retired(study, t, now) for t in trials if t.number not in live and not t.state.ended)
     if before.objectives != study.objectives:
         _rescore(snapshot, stored, study, trials, changes)
-        ends = (t.length for t in current() if t.state is _SUCCEEDED and not t.excluded)
-        changes.study = replace(_record(changes), max_step=max(ends, default=0) or None)
+        changes.study = replace(_record(changes), max_step=full_length(current()) or None)
     # A trial that failed under another command says nothing about its point.
     failed = failed_trials(study, current())
     if retry or changed:
@@ -172,7 +172,7 @@ def _lengthen(
     if pruner is None or pruner.max_step is None:
         return
     if was is None and before.recipe != study.recipe:
-        longest = max((t.length for t in trials if t.state is TrialState.SUCCEEDED), default=0)
+        longest = full_length(trials)
         was = longest if longest + 1 < pruner.max_step else None  # It may count from 0.
     if not was or pruner.max_step <= was:
         return

@@ -41,7 +41,7 @@ from hpt_orchestrator.model.errors import (
     UnavailableError,
 )
 from hpt_orchestrator.model.reasons import Cause, Reason
-from hpt_orchestrator.model.records import Lease, StudyRecord
+from hpt_orchestrator.model.records import Lease, StoredStudy, StudyRecord
 from hpt_orchestrator.store.disk import Landmark
 from hpt_orchestrator.store.store import Changes, Store
 
@@ -62,6 +62,10 @@ class Site:
     store: Store
     contact: Contact
     backends: Backends
+
+    def stored(self, name: str) -> StoredStudy:
+        with self.store.snapshot() as snapshot:
+            return snapshot.study(name)
 
     def read(self, lease: Lease, key: str) -> Ledger:
         return Ledger(self.store, lease, key, time.time, time.monotonic)

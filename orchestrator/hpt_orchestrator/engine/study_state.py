@@ -33,6 +33,7 @@ from hpt_orchestrator.model.records import (
     StudyRecord,
     Trial,
     TrialState,
+    seconds_of_ended,
 )
 from hpt_orchestrator.model.step_scale import Law
 from hpt_orchestrator.search.scheduler import Steps
@@ -141,8 +142,7 @@ class Ledger:
             """The trials whose last attempt succeeded without a report."""
             self.probes: set[int] = set()
             self.has_scaled = any(trial.scale for trial in self.trials.values())
-            ended = (a for attempts in self.attempts.values() for a in attempts if a.end_time)
-            self.seconds_of_ended = sum(attempt.seconds_run(0) for attempt in ended)
+            self.seconds_of_ended = seconds_of_ended(self.attempts)
             self._changed_points = set(self.points)
             self._concluded: set[int] = set()
             for trial in self.trials.values():

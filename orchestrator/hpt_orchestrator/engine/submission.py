@@ -57,6 +57,10 @@ def new_record(study: Study) -> StudyRecord:
     return replace(record, source=study.source, lineage=lineage)
 
 
+def study_as_stored(stored: StoredStudy) -> Study:
+    return replace(read_record(stored.record), source=stored.record.source)
+
+
 def _note_sender(stored: StoredStudy | None, asked: Submission, changes: Changes) -> None:
     assert changes.study is not None
     record, namespaces = changes.study, asked.caller.namespaces
@@ -90,7 +94,7 @@ def changes_for(
             changes.events.append(Event(now, "notice", said))
     else:
         if asked.as_stored:
-            study = replace(read_record(stored.record), source=stored.record.source)
+            study = study_as_stored(stored)
         # A trial that failed under other code says nothing about its point.
         retry = asked.retry or freezing.is_other_code(stored, archive)
         changes = resume.reopen(

@@ -55,10 +55,10 @@ def _is_of_setup(event: Event) -> bool:
 
 
 def _outdated(study: Study, best: Result[Trial], difference: str, latest: int) -> str:
-    who = f"point {best.point}" if best.repeats > 1 else f"trial {best.trials[0].number}"
     return (
-        f"The best, {who}, ran under {difference} than the latest trial, {latest}. If the change "
-        f"was a fix, `hpt exclude {shlex.quote(study.name)} --outdated` leaves the old trials out."
+        f"The best, {best.label}, ran under {difference} than the latest trial, {latest}. If the "
+        f"change was a fix, `hpt exclude {shlex.quote(study.name)} --outdated` leaves the old "
+        "trials out."
     )
 
 

@@ -69,11 +69,15 @@ class Values:
             return [self.config]
         if name == PARAMS:
             return [json.dumps(self.params)]
-        built_in = (self.number, self.checkpoint_dir, self.port, self.study_dir, self.number + 1)
+        built_in = {
+            "trial.number": self.number,
+            "trial.ordinal": self.number + 1,
+            "trial.checkpoint_dir": self.checkpoint_dir,
+            "trial.port": self.port,
+            "study.dir": self.study_dir,
+        }
         # An inactive parameter has no value.
-        return [
-            str({**self.params, **dict(zip(BUILT_IN[1:-2], built_in, strict=True))}.get(name, ""))
-        ]
+        return [str(built_in.get(name, self.params.get(name, "")))]
 
     def _arguments(self, name: str) -> list[str]:
         value, shape = self.params[name], self.arg_shapes.get(name, "")

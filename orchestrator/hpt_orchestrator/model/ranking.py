@@ -60,6 +60,11 @@ class Result(Generic[AnyTrial]):
     def complete(self) -> bool:
         return len(self.succeeded) >= self.repeats
 
+    @property
+    def label(self) -> str:
+        """What a sentence calls it. Without repeats, users know a point by its trial."""
+        return f"point {self.point}" if self.repeats > 1 else f"trial {self.trials[0].number}"
+
     @cached_property
     def estimates(self) -> tuple[Estimate, ...]:
         """One for each objective, over the trials that succeeded."""

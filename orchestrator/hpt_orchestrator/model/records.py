@@ -1,8 +1,8 @@
 """What is stored about a study as it runs."""
 
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from enum import Enum
 from typing import Any, Literal, NamedTuple
 
@@ -188,6 +188,11 @@ class StudyRecord:
         """The `extra` of a line of the log that is about it."""
         return {"study": self.name, "namespace": self.namespace}
 
+    @property
+    def at_each_site(self) -> list["StudyRecord"]:
+        """The record as it was before each move, and last as it is."""
+        return [*(replace(self, **vars(site)) for site in self.former_sites), self]
+
     def seconds_run(self, now: float) -> float:
         """`now` is no later than its owner's last sign of life."""
         if self.ran is None:
@@ -344,6 +349,12 @@ class Trial:
         return next(iter(self.values), None)
 
 
+def full_length(trials: Iterable[Trial]) -> int:
+    """Return the length of training, as the longest trial that succeeded shows it, or else 0."""
+    lengths = (t.length for t in trials if t.state is TrialState.SUCCEEDED and not t.excluded)
+    return max(lengths, default=0)
+
+
 @dataclass(frozen=True)
 class Stop:
     """A decision to end an attempt. It is stored before the job hears of it."""
@@ -443,6 +454,10 @@ class Attempt:
     def paused_at(self) -> int | None:
         paused = self.stop is not None and self.stop.outcome is TrialState.PAUSED
         return self.stop.step if self.stop and paused else None
+
+
+def seconds_of_ended(attempts: Mapping[int, Sequence[Attempt]]) -> float:
+    return sum(one.seconds_run(0) for some in attempts.values() for one in some if one.end_time)
 
 
 class Report(NamedTuple):

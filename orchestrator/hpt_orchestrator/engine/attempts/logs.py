@@ -31,13 +31,6 @@ def _without_reports(data: bytes) -> bytes:
     return _REPEATED.sub(b"", data) if b'"global_step"' in data else data
 
 
-def size(log: Path) -> int:
-    try:
-        return log.stat().st_size
-    except OSError:
-        return 0
-
-
 @dataclass(frozen=True)
 class _Replay:
     """What a terminal shows after the log's bytes from `start` to `offset`."""

@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import replace
-from pathlib import Path
 
 from hpt import _records
 from hpt_orchestrator.backends.interface import LOG, Job, JobStatus, Phase
@@ -23,6 +22,7 @@ from hpt_orchestrator.engine.attempts.job_spec import Jobs
 from hpt_orchestrator.engine.attempts.save_holds import SaveHolds
 from hpt_orchestrator.engine.messages import events, warnings
 from hpt_orchestrator.engine.reports import scaling, strays
+from hpt_orchestrator.engine.reports.sources import files
 from hpt_orchestrator.engine.study_state import Ledger, Live
 from hpt_orchestrator.engine.tasks import wait_or_wake
 from hpt_orchestrator.model.reasons import Cause, Reason
@@ -238,8 +238,7 @@ class Supervisor:
         return folder if first == 1 else f"{folder}-{first}"
 
     def _is_in_home(self, folder: str) -> bool:
-        own = self._jobs.home.study_folder(self._ledger.record)
-        return self._ledger.study.shares_files and Path(folder).is_relative_to(own)
+        return self._jobs.home.holds(self._ledger.record, self._ledger.study, folder)
 
     def _located(self, trial: Trial) -> Trial:
         ledger = self._ledger
@@ -332,7 +331,7 @@ class Supervisor:
             # It ran an earlier upload, and a failure under other code says nothing about its point.
             outcome = replace(outcome, state=TrialState.PENDING)
         end_time = status.end_time or self._last_sign_of_life(live, job)
-        log_is_full = logs.size(job.folder / LOG) >= ledger.study.max_log_size
+        log_is_full = files.size(job.folder / LOG) >= ledger.study.max_log_size
         with ledger.transaction():
             ledger.update_attempt(
                 live,

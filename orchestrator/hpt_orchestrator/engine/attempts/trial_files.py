@@ -13,7 +13,7 @@ from hpt_orchestrator.engine import relocation
 from hpt_orchestrator.engine.attempts import config_copy
 from hpt_orchestrator.engine.home import Home
 from hpt_orchestrator.formats import config_file
-from hpt_orchestrator.formats.stored import read_stored
+from hpt_orchestrator.formats.stored import read_record
 from hpt_orchestrator.model.errors import ConflictError, HptError, NotFoundError
 from hpt_orchestrator.model.records import Attempt, AttemptState, StudyRecord, Trial
 from hpt_orchestrator.model.study import ConfigFile, Study
@@ -76,7 +76,7 @@ class TrialFiles:
         if wanted not in (0, attempts[-1].number):
             raise ConflictError(f"Trial {number} has been run again meanwhile. Try again.")
         record = stored.record
-        study = read_stored(record.spec, record.dir)
+        study = read_record(record)
         return _Found(
             record, study, relocation.located(trial, record, study, self.home.path), attempts[-1]
         )
@@ -135,9 +135,8 @@ def _text_of(file: Path) -> str:
 
 def _sites(found: _Found) -> Iterator[tuple[StudyRecord, Study]]:
     """Yield the study as it is and as it was before each move, where the trial may have run."""
-    now = found.record
-    for record in (now, *(replace(now, **vars(site)) for site in reversed(now.former_sites))):
-        study = read_stored(record.spec, record.dir)
+    for record in reversed(found.record.at_each_site):
+        study = read_record(record)
         if study.backend == found.attempt.backend:
             yield record, study
 

@@ -96,7 +96,7 @@ class Backup:
                 elif registry.row(attempt.backend).shares_files:  # A cluster has the others' logs.
                     yield from self._tree(folder / LOG)
             saved = Path(relocation.folder_of(trial, record, study, home.path))
-            is_here = study.shares_files and home.study_folder(record) in saved.parents
+            is_here = home.holds(record, study, str(saved))
             if self._with_checkpoints and is_here and not (is_live or trial.discarded):
                 checkpoints[trial.number] = saved
                 yield from self._tree(saved, is_packed=False)

@@ -14,6 +14,7 @@ ALL_PARAMS = "*"
 
 # A script may report val_acc_ema just before val_acc.
 _NEAR_MISS_PATIENCE_SECONDS = 0.5
+_TO_CHOOSE = "To choose, give each a name of its own, or collect with a regex that"
 _WHOLE_NUMBER = r"Use (\S+) or ([-+.\deE]+) for a number."
 
 
@@ -78,6 +79,7 @@ def warn_of_limit(ledger: Ledger, attempt: Attempt, what: Literal["log", "spool"
 
 
 def warn_of_collector(ledger: Ledger, attempt: Attempt, note: _records.NoteRecord) -> None:
+    key = note.kind
     match note.kind, note.names:
         case notes.CUT_SHORT, (printed, read):
             said = f"printed {printed}, but the pattern reads that as {read}. " + (
@@ -89,30 +91,24 @@ def warn_of_collector(ledger: Ledger, attempt: Attempt, note: _records.NoteRecor
                 "Write name=number with spaces between, as in #hpt1 loss=0.25 step=3."
             )
         case notes.TWICE, (name, earlier, last):
-            ledger.warn(
-                f"{note.kind}:{name}",
-                f'Trial {attempt.trial} printed "{name}" twice on one line, as {earlier} and '
-                f"{last}, and only the last counts. To choose, give each a name of its own, or "
-                "collect with a regex that includes the text before the one that you mean.",
+            key = f"{note.kind}:{name}"
+            said = (
+                f'printed "{name}" twice on one line, as {earlier} and {last}, and only the last '
+                f"counts. {_TO_CHOOSE} includes the text before the one that you mean."
             )
-            return
         case notes.SPLITS, (name, *words):
+            key = f"{doubts.SCORE}{note.kind}:{name}"
             kinds = " and ".join(f'"{word}"' if word else "plain" for word in words)
-            ledger.warn(
-                f"{doubts.SCORE}{note.kind}:{name}",
-                f'Trial {attempt.trial} printed "{name}" on {kinds} lines, and all count as one '
-                "curve. To choose, give each a name of its own, or collect with a regex that "
-                r"includes the word, as in {regex: 'val loss: (\S+)'}.",
+            said = (
+                f'printed "{name}" on {kinds} lines, and all count as one curve. {_TO_CHOOSE} '
+                r"includes the word, as in {regex: 'val loss: (\S+)'}."
             )
-            return
         case notes.ALSO_IN_DICTS, (name,):
-            ledger.warn(
-                f"{doubts.SCORE}{note.kind}:{name}",
-                f'Trial {attempt.trial} printed "{name}" first in Python dicts and then on other '
-                "lines, and both count as one curve. To choose, give each a name of its own, or "
-                "collect with a regex that matches only the lines that you mean.",
+            key = f"{doubts.SCORE}{note.kind}:{name}"
+            said = (
+                f'printed "{name}" first in Python dicts and then on other lines, and both count '
+                f"as one curve. {_TO_CHOOSE} matches only the lines that you mean."
             )
-            return
         case notes.ENDS_UNREAD, (name, text):
             said = (
                 f'last gave "{text}" for "{name}", which is not a number, so its score is from '
@@ -127,7 +123,7 @@ def warn_of_collector(ledger: Ledger, attempt: Attempt, note: _records.NoteRecor
             )
         case _:
             return
-    ledger.warn(note.kind, f"Trial {attempt.trial} {said}")
+    ledger.warn(key, f"Trial {attempt.trial} {said}")
 
 
 def warn_of_changed_code(ledger: Ledger, attempt: Attempt, before: Code | None) -> None:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from hpt_orchestrator.model.errors import InputError
-from hpt_orchestrator.model.records import AttemptState, Event, StoredStudy, Upload
+from hpt_orchestrator.model.records import Event, StoredStudy, Upload
 from hpt_orchestrator.model.study import Study
 from hpt_orchestrator.model.upload import Archive
 from hpt_orchestrator.model.wording import size
@@ -61,7 +61,6 @@ def freeze(
 def _in_use(snapshot: Snapshot, stored: StoredStudy | None) -> list[Upload]:
     if stored is None:
         return []
-    unended = [trial for trial in snapshot.trials(stored.id) if not trial.state.ended]
-    lasts = (attempts[-1] for attempts in snapshot.attempts(stored.id, unended).values())
-    digests = {last.code.upload for last in lasts if last.state is not AttemptState.ENDED}
+    live = snapshot.live_attempts(stored.id, snapshot.trials(stored.id))
+    digests = {attempt.code.upload for attempt in live}
     return [upload for upload in stored.record.uploads if upload.digest in digests]
