@@ -33,8 +33,7 @@ def pytest_runtest_setup(item):
         corpus.require()
 
 
-@pytest.fixture(autouse=True)
-def _no_settings_of_the_developer(monkeypatch):
+def _clear_settings(monkeypatch):
     for name in list(os.environ):
         if name.startswith("HPT_") and not name.startswith("HPT_TEST"):
             monkeypatch.delenv(name)
@@ -45,11 +44,34 @@ def _no_settings_of_the_developer(monkeypatch):
     monkeypatch.setenv("HPT_GPU_POOL", uuid.uuid4().hex)
 
 
+@pytest.fixture(autouse=True)
+def _no_settings_of_the_developer(monkeypatch):
+    _clear_settings(monkeypatch)
+
+
 @pytest.fixture
 def project(tmp_path):
     made = Project(tmp_path)
     yield made
     made.close()
+
+
+@pytest.fixture(scope="module")
+def module_project(tmp_path_factory):
+    """One for all of a module's tests. It is made before any fixture of a single test has run."""
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        _clear_settings(monkeypatch)
+        made = Project(tmp_path_factory.mktemp("project"))
+    yield made
+    made.close()
+
+
+@pytest.fixture
+def here(project, monkeypatch):
+    """A project that this process works in, as a user's Python program would."""
+    monkeypatch.chdir(project.folder)
+    monkeypatch.setenv("TEST_PROJECT", project.env["TEST_PROJECT"])
+    return project
 
 
 @pytest.fixture(scope="session")

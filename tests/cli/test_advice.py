@@ -1,6 +1,5 @@
 """Advice ends a result, and its command does what it says when pasted into a shell."""
 
-import contextlib
 import json
 import re
 import shlex
@@ -10,6 +9,7 @@ from dataclasses import fields, replace
 import pytest
 from typer.testing import CliRunner
 
+from hpt_orchestrator.cli.advice import reach
 from hpt_orchestrator.cli.app import app
 from hpt_orchestrator.cli.commands import run
 from hpt_orchestrator.client import revision_steps
@@ -68,7 +68,6 @@ def test_pasted_command_widens_the_search_until_the_best_is_inside(project):
 def finished(project, monkeypatch):
     """Stores a study whose score rises with each parameter, and returns its advice."""
     monkeypatch.chdir(project.folder)
-    store = project.home.open_store()
 
     def write(study, top=1.0, **record):
         made = MadeUp(study)
@@ -77,11 +76,10 @@ def finished(project, monkeypatch):
             share = top * (at / 11) ** 0.5
             params = {p.name: p.domain.min * 100**share for p in study.space.parameters}
             made.add({name: min(value, 0.05) * 0.999 for name, value in params.items()}, [at])
-        made.write(store)
+        project.store(made)
         return Study(project.client, study.name).advice
 
-    yield write
-    store.close()
+    return write
 
 
 class _Reached(Exception):
@@ -102,9 +100,9 @@ def read_by(line, monkeypatch):
     return reached.value.args[0]
 
 
-def native(parameters):
+def native(parameters, **keys):
     return json.dumps(
-        {"command": "true", "objective": OBJECTIVE, "trials": 12, "parameters": parameters}
+        {"command": "true", "objective": OBJECTIVE, "trials": 12, "parameters": parameters, **keys}
     )
 
 
@@ -115,6 +113,7 @@ def native(parameters):
         (native({"lr": LR}), {"command": ["echo", ODD, "--trials"], "pruner": "median"}),
         (native({"lr": {**LR, "max": 1e-3}}), {"settings": ["parameters.lr.max=0.01"]}),
         (native({"lr": 1}), {"parameters": ["lr=1e-4..0.01:log"], "trials": 12, "gpus": 0.5}),
+        (native({"lr": LR}, local={"preload": True}), {"preload": False}),
         (native({"optim.lr": LR, "a/b-c": LR}), {}),
         (native({"optim": {"parameters": {"lr": LR}}}), {}),
         (native({"lr": LR, "lr.max": LR}), {}),
@@ -129,7 +128,18 @@ def native(parameters):
             },
         ),
     ],
-    ids=["--set", "--", "again", "-p", "dotted", "nested", "lr.max", "W&B", "no file"],
+    ids=[
+        "--set",
+        "--",
+        "again",
+        "-p",
+        "--no-preload",
+        "dotted",
+        "nested",
+        "lr.max",
+        "W&B",
+        "no file",
+    ],
 )
 def test_command_changes_the_range_and_the_trials_and_nothing_else(
     project, finished, monkeypatch, text, flags
@@ -165,9 +175,7 @@ def test_served_study_is_revised_by_submit_from_its_own_folder(project, finished
     )
 
 
-def test_store_is_named_again_but_not_its_password(monkeypatch):
-    from hpt_orchestrator.cli.advice import reach
-
+def test_store_is_named_again_but_not_its_password():
     typed = ["best", "--db=postgresql://me:s3cret@127.0.0.1/x", "--", "--server", "y"]
     assert reach(typed) == {"--db": "postgresql://me:***@127.0.0.1/x"}
 
@@ -199,8 +207,7 @@ def test_end_that_was_moved_since_the_best_ran_is_not_advised_again(project, fir
     ]
     for at in range(12):
         made.add({"x": 0.55 + 0.04 * at}, [at])
-    with contextlib.closing(project.home.open_store()) as store:
-        made.write(store)
+    project.store(made)
     assert bool(Study(project.client, "s").advice) == advised
 
 
@@ -216,8 +223,7 @@ def test_tie_is_sent_to_confirm_unless_it_is_a_confirmation(project, keys, comma
     for x, scores in ((1, [0.5, 0.7]), (2, [0.6, 0.55])):
         for seed, score in enumerate(scores):
             made.add({"x": x, "seed": seed}, [score], repeat=seed)
-    with contextlib.closing(project.home.open_store()) as store:
-        made.write(store)
+    project.store(made)
     (advice,) = Study(project.client, "my study").advice
     assert (advice.kind, advice.command) == ("noise", command)
     assert command or "more seeds" in advice.action

@@ -7,7 +7,6 @@ import shutil
 import pytest
 
 from hpt_orchestrator.client import HptError, load_study
-from tests.support.project import Project
 
 SAVES = """
 x, folder = hpt.params()["x"], hpt.trial().checkpoint_dir
@@ -31,8 +30,8 @@ def checkpoints(x):
 
 
 @pytest.fixture(scope="module")
-def ended(tmp_path_factory):
-    project = Project(tmp_path_factory.mktemp("best"))
+def ended(module_project):
+    project = module_project
     (project.folder / "base.yaml").write_text("x: 0  # Tuned.\nepochs: 2\n")
     project.study(
         SAVES,
@@ -43,8 +42,7 @@ def ended(tmp_path_factory):
         objective={"metric": "score", "goal": "maximize", "use": "best"},
     )
     project.run()
-    yield project
-    project.close()
+    return project
 
 
 @pytest.fixture

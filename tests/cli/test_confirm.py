@@ -7,7 +7,6 @@ from rich.console import Console
 
 from hpt_orchestrator.cli import comparison, output
 from hpt_orchestrator.client import InputError, compare_studies, load_study
-from tests.support.project import Project
 
 SCRIPT = """
 import random
@@ -29,13 +28,12 @@ KEYS = {
 
 
 @pytest.fixture(scope="module")
-def searched(tmp_path_factory):
-    made = Project(tmp_path_factory.mktemp("confirm"))
+def searched(module_project):
+    made = module_project
     made.study(SCRIPT, **KEYS, pruner={"name": "threshold", "lower": 1.5, "max_step": 2})
     made.run()
     made.first = made.hpt("confirm", "--repeat", "seed=1..3").stdout
-    yield made
-    made.close()
+    return made
 
 
 def runs_of(project, name):

@@ -9,7 +9,7 @@ import pytest
 
 from hpt_orchestrator.model.study import Objective
 from hpt_orchestrator.search.optuna_export import ExportedTrial, write_storage
-from tests.support.project import PRUNE_BELOW_ONE, Project
+from tests.support.project import PRUNE_BELOW_ONE
 from tests.support.studies import make_study
 
 SECRET = "hf_a_token_of_the_users"
@@ -25,10 +25,9 @@ hpt.report_metric("score", x + 0.5, 2)
 
 
 @pytest.fixture(scope="module")
-def done(tmp_path_factory):
+def done(module_project):
     """A study whose trials are pruned, failed, good and best, in that order."""
-    project = Project(tmp_path_factory.mktemp("export"))
-    project.env = {name: text for name, text in project.env.items() if not name.startswith("HPT_")}
+    project = module_project
     parameters = {"x": [0, 1, 2, 3], "text": "=1+1", "shift": -1, "layers": {"value": [8, 4]}}
     project.study(
         SCRIPT,
@@ -40,8 +39,7 @@ def done(tmp_path_factory):
     )
     project.run()
     assert project.states() == ["pruned", "failed", "succeeded", "succeeded"]
-    yield project
-    project.close()
+    return project
 
 
 def test_csv_has_a_row_for_each_trial_and_no_formula(done):

@@ -19,6 +19,7 @@ def test_wait_outlasts_a_restart_and_neither_ctrl_c_nor_a_timeout_ends_the_study
     for waiting in (remote, local):
         waiting.wait_for_output("hpt keeps waiting")
     assert local.signal(signal.SIGINT) == 130
+    assert "`hpt serve` resumes it" in project.hpt("show").stdout
     project.start("serve", "--listen", service.address)
     project.release()
     assert remote.wait() == 0

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import pytest
 
+from hpt_orchestrator.cli import confirmation
 from hpt_orchestrator.client import shipping
 from hpt_orchestrator.client.confirming.answer import answer_of
 from hpt_orchestrator.client.confirming.plan import make_plan
@@ -18,7 +19,7 @@ from hpt_orchestrator.engine.home import Home
 from hpt_orchestrator.engine.submission import new_record
 from hpt_orchestrator.engine.uploads.packing import pack
 from hpt_orchestrator.model import ranking
-from hpt_orchestrator.model.errors import ConflictError, InputError, UnknownCallError
+from hpt_orchestrator.model.errors import ConflictError, HptError, InputError, UnknownCallError
 from tests.support.studies import argv, make_study, points
 
 FRESH = [101, 102, 103, 104, 105]
@@ -397,6 +398,18 @@ def test_failed_runs_are_not_hidden(client):
     assert (answer.outcome, answer.winner) == ("incomplete", None)
     assert answer.warnings == ("Point 0 has 4 of its 5 runs.",)
     assert answer.next_steps[0][1] == "hpt retry s-confirm"
+
+
+def test_excluded_trials_are_not_said_to_have_succeeded_or_failed(client, capsys):
+    client.search()
+    client.confirm()
+    plan, view, trials = client.plan(), client.views["s-confirm"], client.ran["s-confirm"]
+    trials[0] = replace(trials[0], excluded=True)
+    confirmation.print_answer(answer_of(plan, view, trials), view, trials)
+    assert "(14 succeeded, 1 excluded)" in capsys.readouterr().out
+    client.views["s"] = replace(client.views["s"], best=None)
+    with pytest.raises(HptError, match="no succeeded trial that is not excluded"):
+        client.plan()
 
 
 def test_code_that_changed_between_runs_gives_no_answer_and_is_not_resumed(client):

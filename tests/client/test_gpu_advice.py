@@ -1,5 +1,3 @@
-import contextlib
-
 import pytest
 
 from hpt_orchestrator.client.advice import advise
@@ -23,8 +21,7 @@ def action(project, uses, gpus=1, at_once=1, cause=None, **keys):
         made.ran_on_gpu(made.add({"x": x}, [1.0] * len(study.objectives)), one, min(gpus, 1))
     if cause:
         made.add({"x": "d"}, state="failed", cause=cause)
-    with contextlib.closing(project.home.open_store()) as store:
-        made.write(store)
+    project.store(made)
     found = advise(project.client, project.client.study(study.name))
     return next((one.action for one in found if one.kind == "gpus"), "")
 

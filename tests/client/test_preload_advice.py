@@ -1,4 +1,3 @@
-import contextlib
 import sys
 
 import pytest
@@ -23,8 +22,7 @@ def found(project, start, steps, script="import torch", **keys):
         one._replace(time=made.changes.attempts[one.trial, 1].start_time + start + 2 * one.step)
         for one in made.changes.reports
     ]
-    with contextlib.closing(project.home.open_store()) as store:
-        made.write(store)
+    project.store(made)
     advised = advise(project.client, project.client.study(made.study.name))
     return next((one.text for one in advised if one.kind == "preload"), None)
 

@@ -24,13 +24,6 @@ hpt.trial().number and hold()
 """
 
 
-@pytest.fixture
-def here(project, monkeypatch):
-    monkeypatch.chdir(project.folder)
-    monkeypatch.setenv("TEST_PROJECT", project.env["TEST_PROJECT"])
-    return project
-
-
 def test_study_is_created_followed_and_stopped_under_a_running_event_loop(here):
     here.script(SECOND_HOLDS)
     spec = {**SPEC, "parameters": {"x": np.arange(1, 4)}}

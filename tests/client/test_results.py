@@ -10,7 +10,7 @@ import pytest
 from hpt_orchestrator.client import frames, load_study
 from hpt_orchestrator.client.optuna_trials import exported_trials
 from hpt_orchestrator.search.optuna_export import in_memory
-from tests.support.project import OBJECTIVE, Project
+from tests.support.project import OBJECTIVE
 
 SCRIPT = """
 x, seed = hpt.params()["x"], hpt.params()["seed"]
@@ -20,9 +20,8 @@ for step in (1, 2):
 
 
 @pytest.fixture(scope="module")
-def done(tmp_path_factory):
-    project = Project(tmp_path_factory.mktemp("results"))
-    project.env = {name: text for name, text in project.env.items() if not name.startswith("HPT_")}
+def done(module_project):
+    project = module_project
     project.study(
         SCRIPT,
         parameters={"x": [0, 1, 2]},
@@ -31,8 +30,7 @@ def done(tmp_path_factory):
         parallel=2,
     )
     project.run()
-    yield project
-    project.close()
+    return project
 
 
 @pytest.fixture

@@ -1,4 +1,3 @@
-import contextlib
 import random
 
 import pytest
@@ -15,8 +14,7 @@ def test_large_study_gets_the_same_advice_from_a_sample_of_its_trials(project, g
     made, draw = MadeUp(make_study(trials=1200, **keys)), random.Random(0)
     for x in (draw.uniform(0.1, 0.5) for _ in range(1200)):
         made.add({"x": x}, [x])
-    with contextlib.closing(project.home.open_store()) as store:
-        made.write(store)
+    project.store(made)
     client = project.client
     study, trials, sample = client.study("s"), client.trials("s"), client.trials("s", 200)
     best = sorted(trials, key=lambda trial: trial.value, reverse=goal == "maximize")[:200]

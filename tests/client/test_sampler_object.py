@@ -12,7 +12,7 @@ SPEC = {
 }
 
 
-def test_own_sampler_runs_the_study_and_commands_work_without_it(project, monkeypatch):
+def test_own_sampler_runs_the_study_and_commands_work_without_it(here):
     class Counting(optuna.samplers.RandomSampler):
         drawn = 0
 
@@ -20,18 +20,16 @@ def test_own_sampler_runs_the_study_and_commands_work_without_it(project, monkey
             self.drawn += 1
             return [70, 80][self.drawn - 1]
 
-    monkeypatch.chdir(project.folder)
-    monkeypatch.setenv("TEST_PROJECT", project.env["TEST_PROJECT"])
     study = create_study(SPEC, function=lambda x: x, sampler=Counting())
     with pytest.raises(StudyFailedError, match="Its Counting raised IndexError"):
         study.wait()
     assert [trial.value for trial in study.trials] == [70, 80]
 
-    assert study.exclude(1) == [1] and project.json("best", "s")["params"] == {"x": 70}
-    said = project.hpt("retry", "s", 0, expect=2).output
+    assert study.exclude(1) == [1] and here.json("best", "s")["params"] == {"x": 70}
+    said = here.hpt("retry", "s", 0, expect=2).output
     assert "Counting is an object in a Python program" in " ".join(said.split())
     study.stop()
-    (file,) = (project.home.path / "functions").iterdir()
+    (file,) = (here.home.path / "functions").iterdir()
     study.delete()
     assert not file.exists()
 

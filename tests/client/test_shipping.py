@@ -22,6 +22,7 @@ def save(folder, parts, **trial):
             yield part
 
     fields = {"number": 0, "checkpoint_dir": "/runs/trial-0", "hydra_dir": "", "score_step": None}
+    fields |= {"last_step": 1, "best_step": 1}
     best = SimpleNamespace(attempts=[SimpleNamespace(number=1)], **fields | trial)
     view = SimpleNamespace(
         name="s",

@@ -13,7 +13,7 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from omegaconf import OmegaConf
 
 from hpt_orchestrator.cli import output
-from hpt_orchestrator.model.errors import InputError
+from hpt_orchestrator.model.errors import InputError, StateLostError
 from hpt_orchestrator.multirun import folders, optuna_config, spaces, studies, sweep
 from hpt_orchestrator.multirun.settings import Settings
 
@@ -167,6 +167,16 @@ def test_older_study_that_deletes_a_key_resumes_with_its_command(swept, monkeypa
     resumed = swept("~y", "x=1,2", study_name=name, stored=as_older(begun))
     assert (resumed.name, resumed.command) == (begun.name, begun.command)
     assert "~y=null" in swept("~y", "x=1,2", study_name=name).command
+
+
+@pytest.mark.parametrize(("error", "code"), [(InputError, 2), (StateLostError, 1)])
+def test_only_a_refusal_exits_2(swept, monkeypatch, error, code):
+    def fail(*_):
+        raise error("It went wrong.")
+
+    monkeypatch.setattr(studies, "build", fail)
+    with pytest.raises(SystemExit, match=f"^{code}$"):
+        swept("x=1,2")
 
 
 def test_option_with_no_effect_is_named(build):

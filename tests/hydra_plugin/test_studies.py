@@ -97,6 +97,11 @@ def test_a_launcher_runs_every_job_of_a_large_grid(build):
     assert (study.sampler.name, study.planned_trials) == ("grid", 400)
 
 
+@pytest.mark.parametrize("sampler", ["grid", "{name:grid}"])
+def test_a_sweeper_runs_the_whole_grid_however_that_is_asked_for(build, sampler):
+    assert build("a=range(20)", "b=range(20)", sweeper=[f"sampler={sampler}"]).planned_trials == 400
+
+
 @pytest.mark.parametrize(
     ("sweep", "settings", "said"),
     [
@@ -107,6 +112,7 @@ def test_a_launcher_runs_every_job_of_a_large_grid(build):
         ("x=1,2", {"sweeper": ["sampler=tep"]}, "^hydra.sweeper.sampler: "),
         ("x=1,2", {"sweeper": ["direction=up"]}, "^hydra.sweeper.direction: "),
         ("x=1,2", {"sweeper": ["n_trials=0"]}, "^hydra.sweeper.n_trials: "),
+        ("x=interval(0,1)", {"sweeper": ["n_trials=0", "max_failure_rate=0.5"]}, "n_trials: "),
         ("x=1,2", {"launcher": ["backend=slrum"]}, "^hydra.launcher.backend: .*mean slurm"),
         ("x=1,2", {"launcher": ["gpus_per_node=1.5"]}, "^hydra.launcher.gpus_per_node: "),
         ("x=1,2", {"launcher": ["tasks_per_node=2"]}, "only Slurm starts several tasks"),

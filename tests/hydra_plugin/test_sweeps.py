@@ -30,12 +30,14 @@ def test_the_example_prints_mean_and_interval_for_each_activation(project):
 
 def test_advised_overrides_revise_the_sweep(project):
     apps.write(project, "return abs(cfg.net.width - 150)", config="net: {depth: 1}")
+    project.env["HPT_DB"] = ""  # As for any command, that is the same as none.
     line = ["-m", "hydra/sweeper=hpt", "hydra.sweeper.n_jobs=3", "+net.width=32,64,128"]
     advised = re.search(r"in place of its own: `(.*)`", apps.run(project, *line))[1]
     assert "edge" not in apps.run(project, *line, *shlex.split(advised))
     study, trials = apps.only_study(project)
     assert not study.best_warnings
     assert (study.version, len(trials), trials[3].params) == (2, 4, {"net.width": 256})
+    assert (project.folder / ".hpt/.gitignore").exists()
 
 
 WITNESS = """

@@ -150,6 +150,10 @@ class Project:
         """Reads the store from this process, which is quicker than a command."""
         return connect(self.home, None)
 
+    def store(self, made_up):
+        with contextlib.closing(self.home.open_store()) as store:
+            made_up.write(store)
+
     def trials(self, name="s"):
         try:
             return self.client.trials(name)

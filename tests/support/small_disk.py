@@ -5,7 +5,6 @@ import itertools
 import os
 import shlex
 import subprocess
-import threading
 from pathlib import Path
 
 from tests.support import needs
@@ -26,8 +25,6 @@ class SmallDisk:
         pid = str(self._holder.pid)
         self.enter = [needs.program("nsenter"), "-U", "-m", "--preserve-credentials", "-t", pid]
         self.from_outside = Path(f"/proc/{pid}/root{path}")
-        self._enough = threading.Event()
-        self._filler = None
 
     def fill(self, blocks=True, inodes=False):
         with contextlib.suppress(OSError), (self.from_outside / "filler").open("ab", 0) as file:
@@ -37,19 +34,7 @@ class SmallDisk:
             for number in itertools.count() if inodes else ():
                 (self.from_outside / f"filler-{number}").touch()
 
-    def keep_filling(self, **what):
-        def fill_again():
-            while not self._enough.wait(0.002):
-                self.fill(**what)
-
-        self.fill(**what)
-        self._filler = threading.Thread(target=fill_again, daemon=True)
-        self._filler.start()
-
     def free(self):
-        self._enough.set()
-        if self._filler is not None:
-            self._filler.join()
         for file in self.from_outside.glob("filler*"):
             os.unlink(file)
 

@@ -36,14 +36,7 @@ from hpt_orchestrator.cli.commands import (
     ui,
     wait,
 )
-from hpt_orchestrator.model import errors
-
-_BAD_INPUT = (
-    errors.InputError,
-    errors.NotFoundError,
-    errors.ConflictError,
-    errors.AlreadyRunningError,
-)
+from hpt_orchestrator.model.errors import HptError
 
 app = typer.Typer(
     help="Tune hyperparameters. Start with `hpt init`, then `hpt run study.yaml`.",
@@ -117,9 +110,9 @@ def run_command_line() -> None:
         finally:
             with contextlib.suppress(BrokenPipeError, AttributeError):
                 sys.stdout.flush()
-    except errors.HptError as error:
+    except HptError as error:
         output.error(str(error))
-        sys.exit(2 if isinstance(error, _BAD_INPUT) else 1)
+        sys.exit(run.exit_code_after(error))
     except OSError as error:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EROFS):
             raise

@@ -24,7 +24,7 @@ def print_plan(plan: Plan) -> None:
 
 
 def print_answer(answer: Answer, view: StudyView, trials: Sequence[TrialView]) -> None:
-    say(f"Study {view.name} {view.state}: {summary.progress(view)}.", "bold")
+    say(f"Study {view.name} {view.state}: {summary.progress(view, trials)}.", "bold")
     if view.reason is not None and view.reason.code != "completed":
         say(view.reason.message)
     print_failures(view, trials)

@@ -6,7 +6,8 @@ from dataclasses import asdict
 from datetime import datetime, timezone
 from typing import TYPE_CHECKING, Any
 
-from hpt_orchestrator.cli import points, summary
+from hpt_orchestrator.cli import points
+from hpt_orchestrator.client.shipping import score_step
 from hpt_orchestrator.client.views import (
     AttemptView,
     PruningRiskView,
@@ -94,13 +95,14 @@ def best(study: StudyView) -> dict[str, Any] | None:
     """With repeats, `params` and `value` are the best point's, and the rest its first trial's."""
     if study.best is None:
         return None
-    keys = ("number", "params", "value", "best_step", "checkpoint_dir", "command")
     return {
-        **{key: getattr(study.best, key) for key in keys},
-        "checkpoint_dir": study.best.checkpoint_dir or None,
+        "number": study.best.number,
         "params": study.point_params(study.best),
         "value": study.best_value,
-        "step": summary.score_step(study, study.best),
+        "best_step": study.best.best_step,
+        "checkpoint_dir": study.best.checkpoint_dir or None,
+        "command": study.best.command,
+        "step": score_step(study, study.best),
         "best_step_value": study.best.best_step_value,
         "warnings": study.best_warnings,
         **_hydra_dir(study.best),

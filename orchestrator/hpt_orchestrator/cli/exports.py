@@ -13,7 +13,7 @@ from datetime import datetime, timezone
 from typing import Any
 
 from hpt_orchestrator.cli import documents, points
-from hpt_orchestrator.client.frames import times
+from hpt_orchestrator.client.frames import several_metrics, times
 from hpt_orchestrator.client.states import shown_state
 from hpt_orchestrator.client.views import StudyView, TrialView
 from hpt_orchestrator.model import ranking
@@ -31,11 +31,17 @@ _CMLE_STATES = {
 }
 
 
-def _stamps(trial: TrialView) -> list[str | None]:
-    return [
-        None if at is None else f"{datetime.fromtimestamp(at, timezone.utc):%Y-%m-%dT%H:%M:%S.%f}Z"
-        for at in times([trial])
-    ]
+def _stamp(at: float | None) -> str | None:
+    if at is None:
+        return None
+    return f"{datetime.fromtimestamp(at, timezone.utc):%Y-%m-%dT%H:%M:%S.%f}Z"
+
+
+def _trial(trial: TrialView) -> dict[str, Any]:
+    """A reason's message may quote the log, so only its code is kept."""
+    start, end = map(_stamp, times([trial]))
+    reason = trial.reason and {"code": trial.reason.code}
+    return {**documents.trial(trial), "reason": reason, "start_time": start, "end_time": end}
 
 
 def _cell(value: Any) -> Any:
@@ -65,7 +71,7 @@ def _about_points(study: StudyView, trials: Sequence[TrialView]) -> dict[int, di
 def as_csv(study: StudyView, trials: Sequence[TrialView]) -> str:
     params = list(dict.fromkeys(name for trial in trials for name in trial.params))
     metrics = sorted({name for trial in trials for name in trial.metrics})
-    several = [one.metric for one in study.objectives] if study.objectives[1:] else []
+    several = several_metrics(study)
     about = _about_points(study, trials)
     fixed = ["number", "state", "value", "last_step", "attempts", "seconds", "reason"]
     header = [*fixed, "start_time", "end_time", *(f"params.{name}" for name in params)]
@@ -77,9 +83,8 @@ def as_csv(study: StudyView, trials: Sequence[TrialView]) -> str:
     rows: list[Iterable[Any]] = [header]
     for trial in trials:
         fields = {
-            **documents.trial(trial),
+            **_trial(trial),
             "reason": trial.reason and trial.reason.code,
-            **dict(zip(("start_time", "end_time"), _stamps(trial), strict=True)),
             **{f"params.{name}": value for name, value in trial.params.items()},
             **{f"metrics.{name}": value for name, value in trial.metrics.items()},
             **{f"values.{name}": v for name, v in zip(several, trial.values, strict=False)},
@@ -104,14 +109,7 @@ def as_json(study: StudyView, trials: Sequence[TrialView], reports: Iterable[Any
         "spec": {key: spec.get(key) for key in _SEARCH_KEYS},
         "best": study.best and study.best.number,
         "best_in_doubt": bool(study.best_warnings),
-        "trials": (
-            {
-                **documents.trial(trial),
-                "reason": trial.reason and {"code": trial.reason.code},
-                **dict(zip(("start_time", "end_time"), _stamps(trial), strict=True)),
-            }
-            for trial in trials
-        ),
+        "trials": map(_trial, trials),
         "points": (documents.point(study, result) for result in results),
         "pareto": [one.point for one in ranking.front(study.objectives, results)],
         "metrics": (report._asdict() for report in reports),
@@ -144,7 +142,7 @@ def _finite_value(trial: TrialView) -> float | None:
 
 
 def _cmle_trial(study: StudyView, trial: TrialView) -> dict[str, Any]:
-    value, (start, end) = _finite_value(trial), _stamps(trial)
+    value, (start, end) = _finite_value(trial), map(_stamp, times([trial]))
     by_best = study.objective is not None and study.objective.use == "best"
     step = trial.best_step if by_best else trial.last_step
     final = {"trainingStep": str(step or 0), "objectiveValue": value}

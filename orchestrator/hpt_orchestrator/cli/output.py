@@ -74,12 +74,16 @@ def show(renderable: RenderableType) -> None:
     print("\n".join(line.rstrip() for line in captured.get().splitlines()), flush=True)
 
 
+def on_stderr(message: str, style: str = "") -> None:
+    console(stderr=True).print(text(message, style), soft_wrap=True)
+
+
 def warning(message: str) -> None:
-    console(stderr=True).print(text(f"Warning: {reworded(message)}", "yellow"), soft_wrap=True)
+    on_stderr(f"Warning: {reworded(message)}", "yellow")
 
 
 def error(message: str) -> None:
-    console(stderr=True).print(text(reworded(message), "red"), soft_wrap=True)
+    on_stderr(reworded(message), "red")
 
 
 def print_json(value: Any) -> None:

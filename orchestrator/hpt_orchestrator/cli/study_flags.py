@@ -22,10 +22,6 @@ _Repeated = list[str] | None
 _STUDY_SUFFIXES = (".yaml", ".yml", ".json")
 
 
-def _option(*names: str, metavar: str, meaning: str) -> Any:
-    return typer.Option(*names, metavar=metavar, help=meaning)
-
-
 @dataclass(frozen=True)
 class StudyFlags:
     file: Annotated[
@@ -34,24 +30,24 @@ class StudyFlags:
     command: options.Command = None
     parameters: Annotated[
         _Repeated,
-        _option(
+        typer.Option(
             "-p",
             "--parameter",
             metavar="NAME=VALUES",
-            meaning="Values or a range: act=relu,tanh  drop=0.1..0.5  lr=1e-4..1e-1:log  n=8..64:8",
+            help="Values or a range: act=relu,tanh  drop=0.1..0.5  lr=1e-4..1e-1:log  n=8..64:8",
         ),
     ] = None
     repeats: Annotated[
         _Repeated,
-        _option("--repeat", metavar="NAME=VALUES", meaning="Score each point's mean: seed=0,1,2"),
+        typer.Option("--repeat", metavar="NAME=VALUES", help="Score each point's mean: seed=0,1,2"),
     ] = None
-    maximize: Annotated[_Repeated, _option(metavar="METRIC", meaning="The objective.")] = None
-    minimize: Annotated[_Repeated, _option(metavar="METRIC", meaning="The objective.")] = None
+    maximize: Annotated[_Repeated, typer.Option(metavar="METRIC", help="The objective.")] = None
+    minimize: Annotated[_Repeated, typer.Option(metavar="METRIC", help="The objective.")] = None
     pruner: Annotated[
-        str | None, _option(metavar="NAME", meaning="Stop poor trials early. Start with auto.")
+        str | None, typer.Option(metavar="NAME", help="Stop poor trials early. Start with auto.")
     ] = None
     gpus: Annotated[
-        float | None, _option(metavar="N", meaning="For each trial. 0.25 puts four on a card.")
+        float | None, typer.Option(metavar="N", help="For each trial. 0.25 puts four on a card.")
     ] = None
     preload: Annotated[
         bool | None,
@@ -63,9 +59,9 @@ class StudyFlags:
     ] = None
     warm_start: Annotated[
         _Repeated,
-        _option(
+        typer.Option(
             metavar="SOURCE",
-            meaning="Learn from earlier results: old-study, results.csv, sqlite:///optuna.db#name",
+            help="Learn from earlier results: old-study, results.csv, sqlite:///optuna.db#name",
         ),
     ] = None
     name: options.Name = None
@@ -127,7 +123,7 @@ class StudyFlags:
 def print_notes(study: "Study") -> None:
     notes = [f"Note: {note}" for note in study.notes]
     for line in (*notes, *(f"Needed to run: {need}" for need in study.needs.values())):
-        output.console(stderr=True).print(output.text(line, ""), soft_wrap=True)
+        output.on_stderr(line)
     for warning in study.warnings:
         output.warning(warning)
 

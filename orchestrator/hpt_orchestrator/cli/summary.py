@@ -10,6 +10,7 @@ from hpt_orchestrator.cli import hydra_folders, points, tables
 from hpt_orchestrator.cli.failures import print_failures
 from hpt_orchestrator.cli.output import STATE_STYLES, say, show
 from hpt_orchestrator.client import gpu_use
+from hpt_orchestrator.client.shipping import score_step
 from hpt_orchestrator.client.space_changes import beside_space
 from hpt_orchestrator.client.states import shown_state
 from hpt_orchestrator.client.views import PruningRiskView, StudyView, TrialView
@@ -131,6 +132,11 @@ def print_result(
             say(f"\nWarning: {risk.warning}", "yellow")
 
 
+def print_how_to_resume(study: StudyView) -> None:
+    resumer = "`hpt serve`" if study.served else "`hpt run`"
+    say(f"\nNo orchestrator has it, so these figures may be old. {resumer} resumes it.")
+
+
 def _print_tables(study: StudyView, trials: Sequence[TrialView]) -> None:
     results = points.in_order(study, trials)
     top = results[:_TOP_TRIALS] if study.objectives else results
@@ -164,19 +170,10 @@ def _parameters(params: Mapping[str, Any]) -> str:
     return ", ".join(f"{name}={value}" for name, value in params.items())
 
 
-def score_step(study: StudyView, trial: TrialView) -> int | None:
-    """Trials of an earlier release lack it, but for the usual ways of scoring it is known."""
-    known = {"last": trial.last_step, "best": trial.best_step}
-    return known.get(study.objectives[0].use) if trial.score_step is None else trial.score_step
-
-
 def _steps(study: StudyView, trial: TrialView) -> dict[str, str]:
     """Say which step the score is from, and give the best and the last step their own values."""
-    metric, use, step = (
-        study.objectives[0].metric,
-        study.objectives[0].use,
-        score_step(study, trial),
-    )
+    metric, use = study.objectives[0].metric, study.objectives[0].use
+    step = score_step(study, trial)
     ends = {
         "best": (trial.best_step, trial.best_step_value),
         "last": (trial.last_step, trial.metrics.get(metric)),

@@ -40,6 +40,11 @@ _samplers: dict[tuple[Home, str], bytes] = {}
 """By study, the last that was passed as an object, so that `Study.retry` has it too."""
 
 
+def require_posix() -> None:
+    if sys.platform == "win32":
+        raise errors.InputError("Running a study needs Linux or macOS. Use WSL, or pass a server.")
+
+
 def start(
     study: Study,
     home: Home,
@@ -56,6 +61,7 @@ def start(
 
     If `frozen`, it keeps the folder that it was sent with. `sampler` is a pickle.
     """
+    require_posix()
     sampler = sampler or sampler_of(study, home)
     for ended in [process for process in _started if process.poll() is not None]:
         _started.remove(ended)

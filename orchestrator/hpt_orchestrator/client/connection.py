@@ -17,6 +17,12 @@ _SERVICE_FILE = "service-address"
 _STORE_FILE = "service-store"
 
 
+def find_home(db: str | None = None, folder: str | os.PathLike[str] | None = None) -> Home:
+    """For a caller that has no --db flag to read HPT_DB for it."""
+    db = db or os.environ.get("HPT_DB") or None
+    return Home.find(db) if folder is None else Home(Path(folder).expanduser().absolute(), db)
+
+
 def flags_to_reach(home: Home | None, server: str | None) -> dict[str, str]:
     """Return the flags that a suggested command needs to come to the same studies."""
     from hpt_orchestrator.formats.native.warm_start import without_password

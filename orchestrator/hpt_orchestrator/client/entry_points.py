@@ -9,14 +9,13 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from hpt_orchestrator.client import amending, background, comparison, connection
-from hpt_orchestrator.client.client import Client
+from hpt_orchestrator.client import amending, background, comparison
+from hpt_orchestrator.client.connection import connect, find_home
 from hpt_orchestrator.client.functions.saved import SavedFunction
 from hpt_orchestrator.client.pickling import Pickler, by_value
 from hpt_orchestrator.client.study import Study
 from hpt_orchestrator.client.views import EventView
 from hpt_orchestrator.client.warm_start import with_priors
-from hpt_orchestrator.engine.home import Home
 from hpt_orchestrator.engine.uploads.packing import pack
 from hpt_orchestrator.formats.native.reader import read_native
 from hpt_orchestrator.formats.overrides import Overrides
@@ -60,11 +59,12 @@ def create_study(
     """
     if not isinstance(spec, Mapping | str | os.PathLike):
         raise InputError(f"spec must be a dict or a file's path, not a {type(spec).__name__}.")
-    if _server(server) and (listen or advertise):
+    state, server = find_home(db, home), _server(server)
+    if server and (listen or advertise):
         raise InputError("A service has its own listen and advertise. Remove them here.")
-    if sys.platform == "win32" and not _server(server):
-        raise InputError("Running a study needs Linux or macOS. Use WSL, or pass a server.")
-    state, keys, pickled = _home(home, db), dict(overrides or {}), None
+    if not server:
+        background.require_posix()
+    keys, pickled = dict(overrides or {}), None
     if isinstance(sampler, str | Mapping):
         keys["sampler"] = sampler
     elif sampler is not None:
@@ -84,7 +84,7 @@ def create_study(
         study = read_native(document, os.getcwd(), may_read_files=True)
     else:
         study = read_file(Path(spec).expanduser(), changes)
-    service = _connect(server, token, home, db) if _server(server) else None
+    service = connect(state, server, token) if server else None
     if study.warm_start:
         places = {one.name: one._client for one in given if isinstance(one, Study)}
         study = with_priors(study, service, state, revise, places)
@@ -100,7 +100,7 @@ def create_study(
         archive = pack(study, state)
         said += archive.warnings if archive else ()
         update = service.send(study, archive, revise)
-        events, handle = update.events, Study._of(service, update.study, state, _server(server))
+        events, handle = update.events, Study._of(service, update.study, state, server)
     elif revise and (handed := amending.hand_over(study, state)):
         events = handed.events
         if pickled and pickled != background.sampler_of(study, state):
@@ -114,7 +114,7 @@ def create_study(
             print(event.message, file=sys.stderr)
     for warning in said:
         warnings.warn(warning, stacklevel=2)
-    return handle or Study(_connect(server, token, home, db), study.name, state)
+    return handle or Study(connect(state, None), study.name, state)
 
 
 def load_study(
@@ -126,8 +126,9 @@ def load_study(
     db: str | None = None,
 ) -> Study:
     """Return a study that exists, running or not. This starts nothing."""
-    client = _connect(server, token, home, db)
-    return Study._of(client, client.study(name), _home(home, db), _server(server))
+    state, server = find_home(db, home), _server(server)
+    client = connect(state, server, token)
+    return Study._of(client, client.study(name), state, server)
 
 
 def list_studies(
@@ -138,8 +139,9 @@ def list_studies(
     db: str | None = None,
 ) -> list[Study]:
     """Return every study, in the order of their names."""
-    client = _connect(server, token, home, db)
-    return [Study._of(client, view, _home(home, db), _server(server)) for view in client.studies()]
+    state, server = find_home(db, home), _server(server)
+    client = connect(state, server, token)
+    return [Study._of(client, view, state, server) for view in client.studies()]
 
 
 def compare_studies(
@@ -150,7 +152,7 @@ def compare_studies(
     db: str | None = None,
 ) -> comparison.Comparison:
     """Return what `hpt compare` shows: each study's best and cost, and what differs."""
-    return comparison.compare(_connect(server, token, home, db), names)
+    return comparison.compare(connect(find_home(db, home), _server(server), token), names)
 
 
 def _listed(given: object) -> list[PathLike | Study]:
@@ -167,7 +169,7 @@ def _listed(given: object) -> list[PathLike | Study]:
 
 def _pickled(sampler: Any, server: str | None) -> bytes:
     name, stream = type(sampler).__name__, io.BytesIO()
-    if _server(server):
+    if server:
         raise InputError(
             f"sampler: a service runs nobody's code outside a trial, so it takes no {name}. "
             'Pass server="" to run the study here, or name a sampler, as in sampler="tpe".'
@@ -185,17 +187,6 @@ def _pickled(sampler: Any, server: str | None) -> bytes:
 
 def _server(given: str | None) -> str | None:
     return (os.environ.get("HPT_SERVER") if given is None else given) or None
-
-
-def _home(folder: PathLike | None, db: str | None) -> Home:
-    db = db or os.environ.get("HPT_DB") or None
-    return Home.find(db) if folder is None else Home(Path(folder).expanduser().absolute(), db)
-
-
-def _connect(
-    server: str | None, token: str | None, home: PathLike | None, db: str | None
-) -> Client:
-    return connection.connect(_home(home, db), _server(server), token)
 
 
 def as_json(value: Any) -> str:

@@ -68,7 +68,7 @@ def _prefixed(prefix: str, pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
     return {f"{prefix}.{name}": value for name, value in pairs}
 
 
-def _several(study: StudyView) -> list[str]:
+def several_metrics(study: StudyView) -> list[str]:
     """Return the objectives that need columns of their own. One alone does not."""
     return [one.metric for one in study.objectives] if study.objectives[1:] else []
 
@@ -88,13 +88,13 @@ def trials(study: StudyView, views: Sequence[TrialView]) -> "DataFrame":
             "attempts": len(trial.attempts),
             "reason": trial.reason and trial.reason.code,
             **dict(zip(("start_time", "end_time"), times([trial]), strict=True)),
-            **_prefixed("values", zip(_several(study), trial.values, strict=False)),
+            **_prefixed("values", zip(several_metrics(study), trial.values, strict=False)),
             **_prefixed("params", trial.params.items()),
             **_prefixed("metrics", trial.metrics.items()),
         }
         for trial in views
     ]
-    frame = _frame(rows, _TRIAL_TYPES | {f"values.{m}": "float64" for m in _several(study)})
+    frame = _frame(rows, _TRIAL_TYPES | {f"values.{m}": "float64" for m in several_metrics(study)})
     for name in ("start_time", "end_time"):
         frame[name] = _pandas().to_datetime(frame[name], unit="s", utc=True).dt.as_unit("us")
     return frame
@@ -117,11 +117,13 @@ def points(study: StudyView, views: Sequence[TrialView]) -> "DataFrame":
             **(result.estimates[0].cells if result.estimates else {}),
             **_prefixed("params", study.point_params(result.trials[0]).items()),
         }
-        for metric, found in zip(_several(study), result.estimates, strict=False):
+        for metric, found in zip(several_metrics(study), result.estimates, strict=False):
             row |= {f"{name}.{metric}": figure for name, figure in found.cells.items()}
         rows.append(row)
     own = {
-        f"{name}.{metric}": "float64" for metric in _several(study) for name in estimates.COLUMNS
+        f"{name}.{metric}": "float64"
+        for metric in several_metrics(study)
+        for name in estimates.COLUMNS
     }
     frame = _frame(rows, _POINT_TYPES | own)
     frame.attrs["best_warnings"] = list(study.best_warnings)

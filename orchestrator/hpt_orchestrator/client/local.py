@@ -75,8 +75,9 @@ class LocalTransport:
         if stored is not None and self._embedded is not None and self._embedded.owns(stored):
             return None
         if stored is not None:
-            key, ask_owner = stored.record.key, method != "DeleteStudy" or stored.record.served
-            if not ask_owner and not request.HasField("ended_before"):
+            key = stored.record.key
+            deletes_here = method == "DeleteStudy" and not stored.record.served
+            if deletes_here and not request.HasField("ended_before"):
                 # On a full disk an owner keeps its lease until it exits, which a service does not.
                 self.call("StopStudy", pb.StopStudyRequest(name=key))
                 deadline = time.monotonic() + _EXIT_SECONDS
@@ -84,7 +85,7 @@ class LocalTransport:
                     time.sleep(IDLE_SECONDS)
             with self._open_store().snapshot() as snapshot:  # An older owner knows no keys.
                 request = renamed(method, request, reference(snapshot, Caller(), stored.record))
-            if ask_owner and (address := self._owner(key)):
+            if not deletes_here and (address := self._owner(key)):
                 try:
                     return self._remote(address).call(method, request)
                 except UnavailableError:

@@ -127,9 +127,9 @@ def _flags(overrides: Mapping[str, Any]) -> Iterator[str]:
     for name, value in overrides.items():
         flag = _FLAGS.get(name, f"--{name.replace('_', '-')}")
         for one in value if isinstance(value, list | tuple) else [value]:
-            if one is True:
-                yield flag
-            elif one is not None and one is not False:
+            if isinstance(one, bool):
+                yield flag if one else f"--no-{flag[2:]}"
+            elif one is not None:
                 yield from (flag, str(one))
 
 

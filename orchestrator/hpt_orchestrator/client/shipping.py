@@ -68,13 +68,23 @@ def top_rows(view: StudyView, trials: Sequence[TrialView], most: int) -> list[di
     ]
 
 
+def score_step(view: StudyView, trial: TrialView) -> int | None:
+    """Trials of an earlier release lack it, but for the usual ways of scoring it is known."""
+    known = {"last": trial.last_step, "best": trial.best_step}
+    return known.get(view.objectives[0].use) if trial.score_step is None else trial.score_step
+
+
+def why_no_best(view: StudyView) -> str:
+    if view.objective is None:
+        return f"Study {view.name} has no objective"
+    which = " that is not excluded" if view.trial_counts.get("succeeded") else ""
+    return f"Study {view.name} has no succeeded trial{which}"
+
+
 def best_of(view: StudyView) -> TrialView:
     if view.best is None:
-        why = "has no objective" if view.objective is None else "has no succeeded trial"
-        if view.objective is not None and view.trial_counts.get("succeeded"):
-            why += " that is not excluded"
         raise HptError(
-            f"Study {view.name} {why}, so none is best. "
+            f"{why_no_best(view)}, so none is best. "
             f"`hpt trials {shlex.quote(view.name)}` shows them all."
         )
     return view.best
@@ -221,9 +231,7 @@ def _cautions(view: StudyView, saved: Saved) -> list[str]:
         found.append(
             f"Study {view.name} has not ended, so trial {trial.number} is the best so far."
         )
-    step = trial.score_step
-    if step is None and view.objectives[0].use == "best":  # An earlier release did not store it.
-        step = trial.best_step
+    step = score_step(view, trial)
     if saved.files and step is not None and step != trial.last_step:
         found.append(
             f"Its score is from step {step}, but it trained on to step {trial.last_step}. Unless "

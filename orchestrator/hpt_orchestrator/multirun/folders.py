@@ -11,9 +11,7 @@ from omegaconf import DictConfig, OmegaConf, read_write
 from omegaconf.errors import OmegaConfBaseException
 
 from hpt_orchestrator.model.wording import listing
-from hpt_orchestrator.multirun.spaces import Sweep
-
-_MOST_COMPOSED = 20
+from hpt_orchestrator.multirun.spaces import MOST_COMPOSED, Sweep
 
 
 def sharing(config: DictConfig, loader: ConfigLoader, sweep: Sweep, first: int) -> str | None:
@@ -29,7 +27,7 @@ def sharing(config: DictConfig, loader: ConfigLoader, sweep: Sweep, first: int) 
     folder = _folder(config, loader, sweep, base, first) if others else None
     keys = {
         sweep.keys[name]: None
-        for other in (others[:_MOST_COMPOSED] if folder else ())
+        for other in (others[:MOST_COMPOSED] if folder else ())
         if other != base and _folder(config, loader, sweep, other, first + 1) == folder
         for name in other
         if other[name] != base[name]

@@ -13,7 +13,7 @@ from hpt_orchestrator.client.views import StudyView, TrialView
 from hpt_orchestrator.model import ranking
 from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.model.wording import did_you_mean, listing
-from hpt_orchestrator.multirun.settings import TRIALS, Settings
+from hpt_orchestrator.multirun.settings import TRIALS, Settings, is_grid
 from hpt_orchestrator.multirun.spaces import Sweep
 from hpt_orchestrator.search.samplers import SAMPLERS
 
@@ -88,9 +88,8 @@ def translate(settings: Settings, replaces_it: bool = False) -> tuple[Settings, 
     given["sampler"] = given["sampler"] or "tpe"
     given["n_trials"] = TRIALS if given["n_trials"] is None else given["n_trials"]
     # That sweeper's grid leaves out the end of a range, and its other samplers do not.
-    is_grid = given["sampler"] in ("grid", {"name": "grid"})
-    anew = given["storage"] is None
-    return replace(settings, sweeper=given, starts_anew=anew, with_ends=not is_grid), notes
+    with_ends, anew = not is_grid(given["sampler"]), given["storage"] is None
+    return replace(settings, sweeper=given, starts_anew=anew, with_ends=with_ends), notes
 
 
 def _sampler(given: Mapping[str, Any], notes: list[str]) -> dict[str, Any]:

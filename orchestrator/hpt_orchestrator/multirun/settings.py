@@ -147,7 +147,7 @@ class Settings:
             return
         self._put(document, "parallel", "n_jobs", min(self["n_jobs"], most or math.inf))
         size = read_space(document, document.data.get("parameters", {}), [], None).size
-        whole = (size or math.inf) <= WHOLE_GRID_SIZE or self["sampler"] == "grid"
+        whole = (size or math.inf) <= WHOLE_GRID_SIZE or is_grid(self["sampler"])
         default = None if whole else TRIALS
         self._put(document, "trials", "n_trials", default if self["n_trials"] is None else None)
         if (rate := self["max_failure_rate"]) is not None:
@@ -157,8 +157,13 @@ class Settings:
                 )
             repeats = math.prod(map(len, document.data.get("repeats", {}).values()))
             trials = min(document.data.get("trials") or math.inf, size or math.inf) * repeats
-            allowed = math.floor(round(rate * trials, 6))
-            self._put(document, "max_failed_trials", "max_failure_rate", allowed + 1)
+            if math.isfinite(trials):  # The reader refuses a study with no end, and says why.
+                allowed = math.floor(round(rate * trials, 6))
+                self._put(document, "max_failed_trials", "max_failure_rate", allowed + 1)
+
+
+def is_grid(sampler: Any) -> bool:
+    return sampler in ("grid", {"name": "grid"})
 
 
 def _listed(value: Any) -> list[Any]:

@@ -22,6 +22,9 @@ from hpt_orchestrator.spec.document import Document
 
 Form = dict[str, Any]
 
+MOST_COMPOSED = 20
+"""How many jobs' configs a check composes before anything runs."""
+
 
 @dataclass
 class Sweep:

@@ -20,10 +20,10 @@ from hpt.hydra import RETURN_VALUE, SWEEP_VARIABLE
 from hpt_orchestrator.api.endpoint import Listening
 from hpt_orchestrator.cli import hydra_keys, options, output
 from hpt_orchestrator.cli.background import Background
-from hpt_orchestrator.cli.commands.run import exit_code, run_here
+from hpt_orchestrator.cli.commands.run import exit_code, exit_code_after, run_here
 from hpt_orchestrator.cli.live_view import Followed
 from hpt_orchestrator.cli.study_flags import print_notes, warm_started
-from hpt_orchestrator.client.connection import connect
+from hpt_orchestrator.client.connection import connect, find_home
 from hpt_orchestrator.client.views import StudyView, TrialView
 from hpt_orchestrator.engine.dry_run import preview
 from hpt_orchestrator.engine.home import Home
@@ -32,7 +32,6 @@ from hpt_orchestrator.model.space import identity
 from hpt_orchestrator.multirun import folders, optuna_config, spaces, studies
 from hpt_orchestrator.multirun.settings import Settings
 
-_MOST_COMPOSED = 20
 _BACKENDS_OF_LAUNCHERS = {
     "HptLauncher": None,
     "BasicLauncher": None,
@@ -53,15 +52,15 @@ def launch(
     with _as_command(sweeper=False):
         settings = Settings(_plain(config.hydra.launcher))
         found, rows = spaces.of_jobs(jobs, settings["repeats"])
-        if doubled := len(rows) - len({_key(row) for row in rows}):
+        if doubled := len(rows) - len({identity(row) for row in rows}):
             output.warning(
                 f"Equal jobs run once, which leaves out {doubled} of {len(rows)}. To run them all, "
                 "sweep a key that tells them apart, as in +run=0,1,2."
             )
         followed = _run(config, loader, settings, found, first, _open(settings, first))
-    trials = {_key(trial.params): trial for trial in followed.trials}
+    trials = {identity(dict(trial.params)): trial for trial in followed.trials}
     return [
-        _job_return(followed.study.name, job, trials.get(_key(row)))
+        _job_return(followed.study.name, job, trials.get(identity(row)))
         for job, row in zip(jobs, rows, strict=True)
     ]
 
@@ -75,7 +74,7 @@ def sweep(config: DictConfig, loader: ConfigLoader, arguments: Sequence[str]) ->
         lines = [f"{key}={value}" for key, value in (settings["params"] or {}).items()]
         overrides = OverridesParser.create(loader).parse_overrides([*lines, *arguments])
         found = spaces.of_arguments(overrides, settings["repeats"], settings.with_ends)
-        for job in spaces.example_jobs(found)[:_MOST_COMPOSED]:
+        for job in spaces.example_jobs(found)[: spaces.MOST_COMPOSED]:
             loader.load_sweep_config(config, job)
         opened = _open(settings, 0)
         if older := _as_begun(config, given, settings, overrides, opened.stored):
@@ -141,7 +140,7 @@ def _open(settings: Settings, first: int) -> _Opened:
     # Before the store is opened, since a connection must not cross a fork. A later batch is
     # in the background already.
     background = Background() if settings["detach"] and not first else None
-    home = Home.find(os.environ.get("HPT_DB"))
+    home = find_home()
     return _Opened(background, home, {study.name: study for study in connect(home, None).studies()})
 
 
@@ -204,16 +203,12 @@ def _as_command(sweeper: bool) -> Iterator[None]:
         yield
     except errors.HptError as error:
         output.error(str(error))
-        raise SystemExit(1 if isinstance(error, errors.UnavailableError) else 2) from None
+        raise SystemExit(exit_code_after(error)) from None
     finally:
         root.setLevel(level)
         for number, handler in handlers.items():
             if handler is not None:
                 signal.signal(number, handler)
-
-
-def _key(params: Mapping[str, Any]) -> str:
-    return identity(dict(params))
 
 
 def _job_return(study: str, overrides: Sequence[str], trial: TrialView | None) -> JobReturn:

@@ -8,7 +8,7 @@ import pytest
 from hpt_orchestrator.client import create_study, load_study
 from hpt_orchestrator.client.connection import connect
 from hpt_orchestrator.client.warm_start import with_priors
-from tests.support.project import OBJECTIVE, Project
+from tests.support.project import OBJECTIVE
 from tests.support.studies import make_study
 from tests.support.waiting import wait_for
 from tests.support.warm_starts import read, refusal, report, rows
@@ -28,9 +28,9 @@ POINTS = [{"x": x, "tag": TAGS[at % 3]} for at, x in enumerate([5.0, 7.0, -4.0, 
 
 
 @pytest.fixture(scope="module")
-def old(tmp_path_factory):
+def old(module_project):
     """Its points succeed twice, succeed with one repeat excluded, are pruned, and fail."""
-    project = Project(tmp_path_factory.mktemp("old"))
+    project = module_project
     pruner = {"name": "threshold", "lower": 1, "max_step": 4}
     keys = {"points": POINTS, "repeats": {"seed": [0, 1]}, "pruner": pruner, "trials": 4}
     project.study(SCRIPT, name="old", parallel=4, **keys, **KEYS)
@@ -38,8 +38,7 @@ def old(tmp_path_factory):
     repeat = next(t for t in project.trials("old") if (t.point, t.repeat) == (1, 1))
     project.hpt("exclude", "old", repeat.number)
     project.hpt("export", "old", "-o", "old.csv")
-    yield project
-    project.close()
+    return project
 
 
 def stored_rows(project, name):
@@ -118,19 +117,17 @@ def test_service_gets_the_rows_and_keeps_them_once_their_file_is_gone(old, proje
     assert [prior.values for prior in with_priors(after, client).priors] == [(-100,), (-100,)]
 
 
-def test_rows_are_read_anew_only_when_something_has_changed(project, monkeypatch):
-    monkeypatch.chdir(project.folder)
-    monkeypatch.setenv("TEST_PROJECT", project.env["TEST_PROJECT"])
-    file, space = project.folder / "r.csv", {"x": SPACE["x"]}
+def test_rows_are_read_anew_only_when_something_has_changed(here):
+    file, space = here.folder / "r.csv", {"x": SPACE["x"]}
     file.write_text("x,y,score\n1,2,3\n")
     spec = {"name": "s", "command": "echo score=1", "collect": "pairs", "objective": OBJECTIVE}
     with pytest.warns(UserWarning, match="Warm start from r.csv: 1 of 1 row"):
         create_study({**spec, "parameters": space}, trials=1, warm_start=[file]).wait()
-    assert stored_rows(project, "s") == [({"x": 1}, 3)]
+    assert stored_rows(here, "s") == [({"x": 1}, 3)]
 
     def again(revise=False, **keys):
         study = make_study(trials=2, **{"parameters": space, "warm_start": str(file), **keys})
-        return with_priors(study, None, project.home, revise)
+        return with_priors(study, None, here.home, revise)
 
     file.write_text("x,y,score\n4,5,6\n")
     assert again().priors is None
@@ -140,4 +137,4 @@ def test_rows_are_read_anew_only_when_something_has_changed(project, monkeypatch
     assert again().priors is None and not again().warnings
     revised = again(revise=True)
     assert revised.priors is None and "goes on with the rows that it read" in revised.warnings[0]
-    assert "there is no file" in refusal(project.folder, "other.csv", name="s")
+    assert "there is no file" in refusal(here.folder, "other.csv", name="s")

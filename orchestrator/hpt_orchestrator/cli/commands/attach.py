@@ -35,7 +35,6 @@ def attach(
         output.say()
     summary.print_result(view, trials, client.pruning_risk(name))
     if view.state == "interrupted":
-        resumer = "`hpt serve`" if view.served else "`hpt run`"
-        output.say(f"\nNo orchestrator has it, so these figures may be old. {resumer} resumes it.")
+        summary.print_how_to_resume(view)
     else:
         advice.print_all(advice.gather(client, view, trials))

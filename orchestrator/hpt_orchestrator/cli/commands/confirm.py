@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from hpt_orchestrator.api.endpoint import Listening, Tls
-from hpt_orchestrator.cli import advice, options, output
+from hpt_orchestrator.cli import advice, options, output, summary
 from hpt_orchestrator.cli.commands import run
 from hpt_orchestrator.model.errors import InputError
 
@@ -110,8 +110,6 @@ def _run(plan: "Plan", home: "Home", listening: Listening) -> None:
 
 
 def _submit(service: "Client", plan: "Plan") -> None:
-    from hpt_orchestrator.cli import summary
-
     started = time.time()
     summary.print_plan(plan.study, service.submit(plan.study, plan.archive).parallel)
     summary.print_upload(plan.study, plan.archive, "sent")

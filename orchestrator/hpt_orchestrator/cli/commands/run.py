@@ -12,10 +12,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from hpt_orchestrator.api.endpoint import Listening, Tls
-from hpt_orchestrator.cli import options, output
+from hpt_orchestrator.cli import advice, options, output, summary
 from hpt_orchestrator.cli.background import Background
 from hpt_orchestrator.cli.study_flags import StudyFlags, takes_study, warm_started
 from hpt_orchestrator.model.errors import (
+    AlreadyRunningError,
+    ConflictError,
+    HptError,
     InputError,
     NotFoundError,
     StateLostError,
@@ -29,6 +32,7 @@ if TYPE_CHECKING:
     from hpt_orchestrator.model.study import Study
 
 _EXIT_CODES = {"failed": 1, "interrupted": 130}
+_BAD_INPUT = (InputError, NotFoundError, ConflictError, AlreadyRunningError)
 _LOG = "run.log"
 
 Revise = Annotated[
@@ -90,6 +94,10 @@ def exit_code(followed: "Followed | None") -> int:
     return 0 if followed is None else _EXIT_CODES.get(followed.study.state, 0)
 
 
+def exit_code_after(error: HptError) -> int:
+    return 2 if isinstance(error, _BAD_INPUT) else 1
+
+
 def run_here(
     study: "Study",
     home: "Home",
@@ -105,7 +113,7 @@ def run_here(
 
     With `frozen`, its upload is not sent anew.
     """
-    from hpt_orchestrator.cli import advice, live_view, summary
+    from hpt_orchestrator.cli import live_view
     from hpt_orchestrator.client.background import events_since
     from hpt_orchestrator.client.embedded import embed
     from hpt_orchestrator.engine.uploads.packing import pack

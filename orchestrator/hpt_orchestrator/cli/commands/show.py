@@ -66,7 +66,7 @@ def show(
             output.say(f"\nWarning: {warning}", "yellow")
     advice.print_all(advice.gather(client, view, all_trials))
     if view.state == "interrupted":
-        output.say("\nNo orchestrator has it, so these figures may be old. `hpt run` resumes it.")
+        summary.print_how_to_resume(view)
     if view.address:
         output.say(f"\nIts orchestrator listens on {view.address}.")
 

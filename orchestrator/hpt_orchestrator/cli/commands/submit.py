@@ -1,9 +1,8 @@
 """`hpt submit`."""
 
-import os
 import shlex
 
-from hpt_orchestrator.cli import options, output
+from hpt_orchestrator.cli import options, output, summary
 from hpt_orchestrator.cli.commands.run import Revise, print_events, read_study
 from hpt_orchestrator.cli.study_flags import StudyFlags, takes_study, warm_started
 
@@ -11,13 +10,10 @@ from hpt_orchestrator.cli.study_flags import StudyFlags, takes_study, warm_start
 @takes_study
 def submit(flags: StudyFlags, revise: Revise = False, server: options.Server = None) -> None:
     """Send a study to a running `hpt serve`, and return."""
-    from hpt_orchestrator.cli import summary
-    from hpt_orchestrator.client.connection import connect_to_service
-    from hpt_orchestrator.engine.home import Home
+    from hpt_orchestrator.client.connection import connect_to_service, find_home
     from hpt_orchestrator.engine.uploads.packing import pack
 
-    study = read_study(flags, revise)
-    home = Home.find(os.environ.get("HPT_DB") or None)
+    study, home = read_study(flags, revise), find_home()
     client, archive = connect_to_service(home, server), pack(study, home)
     study = warm_started(study, home, client, revise)
     update = client.send(study, archive, revise)

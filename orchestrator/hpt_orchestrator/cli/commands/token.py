@@ -45,8 +45,7 @@ def token(
         client = options.connect(server, db)
         secret, made, warnings = client.create_token(user, namespaces or (), read_only, seconds)
         print(secret, flush=True)
-        said = f"It lets {user} {_rights(made)}. `hpt token --revoke {made.id}` ends it."
-        output.console(stderr=True).print(output.text(said), soft_wrap=True)
+        output.on_stderr(f"It lets {user} {_rights(made)}. `hpt token --revoke {made.id}` ends it.")
         for warning in warnings:
             output.warning(warning)
     elif revoke is not None:

@@ -40,8 +40,7 @@ def wait(
     name = view.name
     try:
         if _goes_on(view):
-            waiting = f"Waiting for study {name}: {summary.progress(view)}."
-            output.console(stderr=True).print(output.text(waiting), soft_wrap=True)
+            output.on_stderr(f"Waiting for study {name}: {summary.progress(view)}.")
         view = _until_ended(client, view, deadline)
     except NotFoundError:
         output.say(f"Study {name} was deleted.")
@@ -56,7 +55,7 @@ def wait(
     trials = client.trials(view.name)
     summary.print_result(view, trials, client.pruning_risk(view.name))
     if view.state == "interrupted":
-        output.say("\nNo orchestrator has it, so these figures may be old. `hpt run` resumes it.")
+        summary.print_how_to_resume(view)
     else:
         advice.print_all(advice.gather(client, view, trials))
     raise typer.Exit(exit_code(Followed(view)))

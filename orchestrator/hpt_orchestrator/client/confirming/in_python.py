@@ -1,7 +1,6 @@
 """`Study.confirm`."""
 
 import json
-import sys
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -53,8 +52,6 @@ def confirm(place: Place, name: str, request: Request) -> Answer:
     if not (plan.is_done or plan.is_running):
         if service := service_for(plan, client, home, place.server):
             service.submit(plan.study, plan.archive)
-        elif sys.platform == "win32":
-            raise InputError("Running a study needs Linux or macOS. Use WSL, or a server.")
         else:
             background.start(plan.study, home, place.listen, place.advertise)
     if Study(client, plan.reference).wait(check=False).state == "interrupted":

@@ -19,6 +19,7 @@ from hpt_orchestrator.client.confirming import candidates, definition, reach, se
 from hpt_orchestrator.client.confirming.candidates import Candidate
 from hpt_orchestrator.client.confirming.request import Request, Search
 from hpt_orchestrator.client.confirming.seeds import Columns
+from hpt_orchestrator.client.shipping import why_no_best
 from hpt_orchestrator.client.views import StudyView, TrialView
 from hpt_orchestrator.engine.attempts.code_version import CodeWatch
 from hpt_orchestrator.engine.home import Home
@@ -110,11 +111,9 @@ def make_plan(client: Client, home: Home, server: str | None, name: str, request
     notes = _notes(draft, study, before)
     if passed_over and before is None:
         notes.insert(0, f"{passed_over[0]}. It stays as it is, and this one is {own_name}.")
-    plan = Plan(
-        *(search, request, study, archive, tuple(draft.chosen), before),
-        notes=tuple(notes),
-        warnings=(*warnings, *_shared_folder(study)),
-    )
+    warnings += _shared_folder(study)
+    chosen = tuple(draft.chosen)
+    plan = Plan(search, request, study, archive, chosen, before, tuple(notes), tuple(warnings))
     if plan.is_running and plan.adds_trials:
         raise ConflictError(
             f"Study {own_name} is running. Ask for more once it has ended: "
@@ -137,8 +136,7 @@ def _check(search: Search, request: Request) -> None:
     for name in request.params.keys() & request.repeats.keys():
         raise InputError(f"{name} is given both one value and repeats. Keep one of the two.")
     if view.best is None:
-        why = "has no objective" if view.objective is None else "has no succeeded trial"
-        raise HptError(f"Study {view.name} {why}, so it has no best points to confirm.")
+        raise HptError(f"{why_no_best(view)}, so it has no best points to confirm.")
     if not view.dir:
         raise UnknownCallError("This service is too old to confirm a study. Have it upgraded.")
 

@@ -23,19 +23,19 @@ class Obstacle:
     is_certain: bool
 
 
-def obstacle(study: Search, name: str, code: str = "") -> Obstacle | None:
+def obstacle(search: Search, name: str, code: str = "") -> Obstacle | None:
     """Judge by the study's definition and by what its latest trial's script read.
 
     `code` is the digest of the script as it is now, if that is known.
     """
-    definition, named = study.view.definition, named_in_command(study)
+    definition, named = search.view.definition, named_in_command(search)
     space = definition.space
-    latest = _latest_attempts(study)
+    latest = _latest_attempts(search)
     read = {one for attempt in latest for one in attempt.params_read}
     carriers = {name}
     for derived, rule in space.derived.items():
         carriers |= {derived} if rule.names & carriers else set()
-    if name == RERUN or carriers & (named | read) or ALL_PARAMS in read or is_hydra_sweep(study):
+    if name == RERUN or carriers & (named | read) or ALL_PARAMS in read or is_hydra_sweep(search):
         return None
     if read and function_file.file_of(definition) is not None:
         if name.partition(".")[0] in read or not _same(latest, code):
@@ -47,7 +47,7 @@ def obstacle(study: Search, name: str, code: str = "") -> Obstacle | None:
         return None
     flagged = [one for one in carriers if space.arg_shapes.get(one) != "none"]
     if placeholders.ARGS in named and flagged:
-        return _overridden(study, name)
+        return _overridden(search, name)
     # With a misspelt name, the parameter that is meant would keep its old value.
     if near := next((other for other in sorted(read) if is_near_miss(name, other)), None):
         said = f"The script reads {near}, not {name}. Did you mean {near}?"
@@ -64,7 +64,7 @@ def obstacle(study: Search, name: str, code: str = "") -> Obstacle | None:
         return Obstacle(said, is_certain=False)
     # If nothing that hpt sees has passed the searched values, the script reads HPT_TRIAL itself.
     has_own_way = placeholders.ARGS not in named and not named & set(space.names)
-    if not _same(latest, code) or (has_own_way and _scores_vary(study)):
+    if not _same(latest, code) or (has_own_way and _scores_vary(search)):
         said = f"No placeholder passes {name}, so the script gets it only from hpt.params()."
         return Obstacle(said, is_certain=False)
     said = (
@@ -76,9 +76,9 @@ def obstacle(study: Search, name: str, code: str = "") -> Obstacle | None:
     return Obstacle(said, is_certain=True)
 
 
-def _latest_attempts(study: Search) -> list[AttemptView]:
+def _latest_attempts(search: Search) -> list[AttemptView]:
     """Return the attempts that succeeded under the code that ran last."""
-    done = [t.attempts[-1] for t in study.trials if t.state == "succeeded" and t.attempts]
+    done = [t.attempts[-1] for t in search.trials if t.state == "succeeded" and t.attempts]
     last = max(done, key=lambda attempt: attempt.create_time or 0, default=None)
     return [attempt for attempt in done if last and attempt.code_digest == last.code_digest]
 
@@ -88,15 +88,15 @@ def _same(latest: Sequence[AttemptView], code: str) -> bool:
     return not (code and latest) or latest[0].code_digest in ("", code)
 
 
-def _scores_vary(study: Search) -> bool:
-    return len({trial.values for trial in study.trials if trial.state == "succeeded"}) > 1
+def _scores_vary(search: Search) -> bool:
+    return len({trial.values for trial in search.trials if trial.state == "succeeded"}) > 1
 
 
-def _overridden(study: Search, name: str) -> Obstacle | None:
+def _overridden(search: Search, name: str) -> Obstacle | None:
     """Of a flag that is given twice, argparse and its like take the last."""
-    shape = study.view.definition.space.arg_shapes.get(name, "")
+    shape = search.view.definition.space.arg_shapes.get(name, "")
     flag = shape if shape.startswith("-") else f"--{name}"
-    command = " ".join(strings_in(study.view.definition.command))
+    command = " ".join(strings_in(search.view.definition.command))
     # The rest of the last command that takes the values, without those after it in a script.
     rest = re.split(r"[;&|]|(?<!\\)\n", re.split(r"\{\{\s*args\s*\}\}", command)[-1])[0]
     spellings = flag[:2] + re.sub(r"\\?[_-]", "[_-]", re.escape(flag[2:]))
