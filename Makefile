@@ -11,7 +11,7 @@ unexport PYTHONDONTWRITEBYTECODE
 
 # Kept apart, so that `make test` stays under ten minutes on two cores.
 SLOW := tests/faults tests/store/test_released_stores.py tests/project/test_examples.py \
-	tests/hydra_plugin tests/benchmarks tests/sdk/test_frameworks.py tests/web/test_pages.py \
+	tests/hydra_plugin tests/benchmarks tests/sdk/test_frameworks.py tests/web/pages \
 	tests/engine/test_state_machine.py tests/engine/test_revising_a_running_study.py \
 	tests/project/test_week.py tests/search/test_auto.py tests/collectors/test_frameworks.py \
 	tests/backends/cards tests/backends/test_local_launchers.py \
@@ -69,13 +69,15 @@ lint: $(VENV)/.lint tools
 	ruff check .
 	mypy
 	lint-imports --no-logo
+	biome check --error-on-warnings
 	buf lint protos
 	python protos/generate.py --check
 	python deploy/generate_crd.py --check
 
-format: $(VENV)/.lint
+format: $(VENV)/.lint tools
 	ruff check --fix-only .
 	ruff format .
+	biome check --write
 
 protos: $(VENV)/.lint  ## Run after editing a .proto file.
 	python protos/generate.py

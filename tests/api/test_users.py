@@ -51,9 +51,10 @@ RPCS = {
     "RestoreBackup": ("admin", {}, "FAILED_PRECONDITION"),
 }
 PAGE_CALLS = {
-    **dict.fromkeys(("session", "studies"), ("list", "OK")),
+    **dict.fromkeys(("session", "sign-out", "studies"), ("list", "OK")),
     **dict.fromkeys(("changes", "insights", "curves", "details", "log"), ("read", "OK")),
-    **dict.fromkeys(("stop-study", "stop-trial"), ("change", "OK")),
+    **dict.fromkeys(("confirmation", "compare", "retry-command"), ("read", "OK")),
+    **dict.fromkeys(("stop-study", "stop-trial", "exclude"), ("change", "OK")),
     "retry": ("change", "FAILED_PRECONDITION"),
 }
 DENIED, UNKNOWN, HIDDEN = "PERMISSION_DENIED", "UNAUTHENTICATED", "NOT_FOUND"
@@ -132,7 +133,7 @@ def teams(tmp_path_factory):
 
 def test_the_tables_have_every_call():
     assert {m.name for s in pb.DESCRIPTOR.services_by_name.values() for m in s.methods} == {*RPCS}
-    assert {"session", *Calls(None)._calls} == {*PAGE_CALLS}
+    assert {"session", "sign-out", *Calls(None)._calls} == {*PAGE_CALLS}
 
 
 @pytest.mark.parametrize("kind", REFUSALS)
@@ -149,7 +150,7 @@ def test_every_call_gives_each_token_just_its_rights(teams, kind):
                     list(call)
                 assert call.code().name == refusals.get(right, allowed), (method.name, call)
     for name, (right, allowed) in PAGE_CALLS.items():
-        body = {**STUDY, "trial": 0, "groups": [[0]]}
+        body = {**STUDY, "studies": ["a/baseline"], "trial": 0, "groups": [[0]]}
         answer = send(teams.url, f"/api/{name}", body, token)
         expected = UNKNOWN if kind == "trial" else refusals.get(right, allowed)
         assert HTTP[answer.status] == expected, (name, answer.text)

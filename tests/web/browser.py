@@ -1,10 +1,14 @@
 """Headless Chromium, with a record of every console error and every request."""
 
 import contextlib
+from collections import defaultdict
 
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from tests.support import needs
+from tests.support.waiting import wait_for
+
+expect.set_options(timeout=20_000)
 
 LAPTOP = {"width": 1366, "height": 800}
 _FLAGS = [
@@ -19,7 +23,7 @@ _FLAGS = [
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
 DRAWN = """() => document.querySelector('#curves')?.checkVisibility()
-    && ![...document.querySelectorAll('[aria-busy=true]')].some((view) => !view.hidden)"""
+    && ![...document.querySelectorAll('[aria-busy=true]')].some((view) => view.checkVisibility())"""
 
 
 @contextlib.contextmanager
@@ -34,7 +38,7 @@ def chromium():
 def new_page(browser, **options):
     """Return a page of a fresh profile, with lists of its `errors` and of the URLs `asked` for."""
     page = browser.new_page(viewport=LAPTOP, **options)
-    page.set_default_timeout(60_000)
+    page.set_default_timeout(20_000)
     errors, requests = page.errors, page.asked = [], []
     page.on("console", lambda said: said.type == "error" and errors.append(said.text))
     page.on("pageerror", lambda error: errors.append(error.stack or error.message))
@@ -52,11 +56,58 @@ def wait_until(page, function, argument=None):
     raise AssertionError(f"Still not true: {function}")
 
 
-def traces(page, view):
+def traces(page, view, plot=0):
     """Return what Plotly has drawn in a view, by the trace's name."""
     found = page.evaluate(
-        "(view) => (document.querySelector(`#${view} .plot`).data ?? [])"
+        "([view, plot]) => (document.querySelectorAll(`#${view} .plot`)[plot]?.data ?? [])"
         ".map(({name, x, y}) => ({name, x, y}))",
-        view,
+        [view, plot],
     )
     return {trace["name"]: trace for trace in found}
+
+
+def open_ui(project, page, *arguments, place="", **options):
+    """Start `hpt ui`, and open its link. `place` is the rest of the address, as in `study=s`."""
+    ui = project.start("ui", "--listen", "127.0.0.1:0", *arguments, **options)
+    ui.link = ui.wait_for_output(r"http://\S+")[0]
+    page.goto(f"{ui.link}&{place}")
+    return ui
+
+
+def confirm(page, label):
+    """Press a button and agree. Return what its dialog said."""
+    page.get_by_role("button", name=label, exact=True).click()
+    said = page.locator("dialog").inner_text()
+    page.locator("dialog").get_by_role("button", name=label).click()
+    return said
+
+
+def numbers(page):
+    """Return the numbers in the table of trials."""
+    return [int(text) for text in page.locator("#trials td:first-child a").all_inner_texts()]
+
+
+def _cells(page, view):
+    page.locator(f"#{view} tbody tr").first.wait_for()
+    return page.evaluate(
+        "(view) => [...document.querySelectorAll(`#${view} tr`)]"
+        ".map((row) => [...row.cells].map((cell) => cell.innerText.trim()))",
+        view,
+    )
+
+
+def rows(page, view):
+    """Return a table's rows, each by its columns' names."""
+    names, *found = _cells(page, view)
+    return [dict(zip(names, row, strict=True)) for row in found]
+
+
+def side_by_side(page):
+    """Return the cells of each row of things side by side, by the row's name."""
+    return {name: cells for name, *cells in _cells(page, "side-by-side") if cells}
+
+
+def drawn(page, view, expected):
+    """Bring a view into sight, so that it is redrawn, and wait for the `expected` traces."""
+    page.locator(f"#{view}").scroll_into_view_if_needed()
+    wait_for(lambda: expected(defaultdict(lambda: {"x": [], "y": []}, traces(page, view))))

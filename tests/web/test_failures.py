@@ -13,11 +13,10 @@ def test_page_is_sent_groups_and_shared_values_and_a_public_report_only_the_valu
         ending = ([], 1, "failed", Cause.EXIT_CODE) if params["opt"] == "e" else ([1.0],)
         made.add(params, *ending)
     made.write(store)
-    group = {"reason": "exit_code", "count": 4, "trials": [2, 5, 8, 11]}
+    group = {"reason": "exit_code", "trials": [2, 5, 8, 11]}
     assert Mirror("s").since(client, "")["failures"] == {
         "shared": [SHARED],
         "groups": [{**group, "private": {"message": f"It printed: {SECRET} <2 to 11>"}}],
-        "moreGroups": 0,
     }
     public = report(client, "s")
     assert SHARED in public and SECRET not in public

@@ -13,6 +13,7 @@ from hpt_orchestrator.model.errors import InputError, TokenError
 from hpt_orchestrator.model.records import TrialState
 from hpt_orchestrator.store.store import Changes
 from hpt_orchestrator.web.access import SESSION_SECONDS, Access
+from hpt_orchestrator.web.calls import Calls
 from hpt_orchestrator.web.mirror import Mirror
 from hpt_orchestrator.web.server import serve_dashboard
 from hpt_orchestrator.web.source import FolderSource
@@ -21,18 +22,7 @@ from tests.support.studies import make_study
 from tests.web.requests import TOKEN, send
 from tests.web.stores import MadeUp
 
-CALLS = [
-    "studies",
-    "changes",
-    "insights",
-    "curves",
-    "details",
-    "log",
-    "stop-study",
-    "stop-trial",
-    "retry",
-    "session",
-]
+CALLS = ["session", "sign-out", *Calls(None)._calls]
 
 
 def serving(home, tls=None, listen="127.0.0.1:0"):
@@ -63,6 +53,13 @@ def test_every_call_needs_the_token_or_a_session_and_no_cookie_is_set(dashboard)
     assert TOKEN not in session and traded.getheader("Set-Cookie") is None
     assert json.loads(send(dashboard, "/api/studies", {}, session).text)[0]["name"] == "s"
     assert send(dashboard, "/api/session", {}, session).status == 401
+
+
+def test_signing_out_ends_that_session_and_no_other(dashboard):
+    one, other = (json.loads(send(dashboard, "/api/session", {}).text) for _ in range(2))
+    assert send(dashboard, "/api/sign-out", {}, one).status == 200
+    statuses = [send(dashboard, "/api/studies", {}, who).status for who in (one, other, TOKEN)]
+    assert statuses == [401, 200, 200]
 
 
 def test_session_ends_with_time_and_with_its_process():
@@ -103,6 +100,8 @@ def test_bad_request_gets_a_sentence(dashboard):
         ("/api/stop-trial", {"study": "s"}, 400, "trial: Field required"),
         ("/api/details", {"study": "s", "trial": 2**40}, 400, "trial: Input should be less"),
         ("/api/log", {"study": "s", "trial": 0, "attempt": 4}, 404, "no attempt 4"),
+        ("/api/compare", {"studies": ["s"] * 9}, 400, "at most 8"),
+        ("/api/retry", {"study": "s", "trials": [0]}, 409, "a retry would start it again"),
         ("/api/curves", {"study": "s", "metric": "\0", "groups": [[0]]}, 400, "NUL"),
     ):
         response = send(dashboard, path, body)

@@ -11,7 +11,8 @@ COLUMNS = ("mean", "std", "low", "high")
 _FEW = (12.706205, 4.302653, 3.182446, 2.776445, 2.570582)
 
 
-def _t_quantile(freedom: int) -> float:
+def t_quantile(freedom: int) -> float:
+    """Return how many standard errors a 95% interval reaches each way."""
     if freedom <= len(_FEW):
         return _FEW[freedom - 1]
     # The Cornish-Fisher expansion, which from here on is within 0.0002.
@@ -37,7 +38,7 @@ class Estimate:
         """The 95% confidence interval of the mean."""
         if self.std is None:
             return None
-        reach = _t_quantile(self.count - 1) * self.std / math.sqrt(self.count)
+        reach = t_quantile(self.count - 1) * self.std / math.sqrt(self.count)
         return self.mean - reach, self.mean + reach
 
     @property

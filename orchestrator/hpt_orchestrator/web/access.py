@@ -55,6 +55,7 @@ class Access:
         self._clock = clock
         # Sessions end with this process, so whoever takes its port next can learn nothing of use.
         self._key = secrets.token_bytes(32)
+        self._ended: set[str] = set()
 
     def require_own_page(self, host: str, origin: str | None) -> None:
         """Any port will do, for tunnels. An unknown name may be DNS rebinding."""
@@ -69,14 +70,19 @@ class Access:
 
     def new_session(self, token: str) -> str:
         expiry = int(self._clock()) + SESSION_SECONDS
-        return self._signed(f"{expiry}.{self._holder_of(token, 'That is not the token.').token}")
+        holder = self._holder_of(token, "That is not the token.")
+        return self._signed(f"{expiry}.{holder.token}.{secrets.token_hex(8)}")
+
+    def end_session(self, credential: str) -> None:
+        self.require_user(credential)
+        self._ended.add(credential)
 
     def require_user(self, credential: str) -> Caller:
         """A user's session is only as good as that user's token still is."""
         claim = credential.rpartition(".")[0]
-        expiry, _, token_id = claim.partition(".")
+        expiry, _, token_id = claim.rpartition(".")[0].partition(".")
         genuine = hmac.compare_digest(credential.encode(), self._signed(claim).encode())
-        if not (genuine and int(expiry) > self._clock()):
+        if not (genuine and int(expiry) > self._clock()) or credential in self._ended:
             return self._holder_of(credential, "Sign in first.")
         return self._users[1].caller(token_id) if self._users and token_id else Caller()
 

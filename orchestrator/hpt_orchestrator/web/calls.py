@@ -7,14 +7,16 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, ValidationError
 
+from hpt_orchestrator.client.comparison import compare
 from hpt_orchestrator.model.callers import Caller
 from hpt_orchestrator.model.errors import ConflictError, InputError, NotFoundError
-from hpt_orchestrator.web import documents
+from hpt_orchestrator.web import confirmation, documents
 from hpt_orchestrator.web.documents import Document
 from hpt_orchestrator.web.mirror import Mirror
 from hpt_orchestrator.web.source import Source
 
 _MIRRORS = 16
+_MOST_COMPARED = 8
 
 _Number = Annotated[int, Field(ge=0, lt=2**31)]
 _Text = Annotated[str, Field(max_length=4096)]
@@ -22,9 +24,13 @@ _Text = Annotated[str, Field(max_length=4096)]
 
 class _Request(BaseModel):
     study: _Text = ""
+    studies: Annotated[list[_Text], Field(max_length=_MOST_COMPARED)] = []
     cursor: _Text = ""
     metric: _Text = ""
     trial: _Number = 0
+    trials: list[_Number] = []
+    undo: bool = False
+    resume: bool = False
     attempt: _Number = 0
     groups: list[list[_Number]] = []
     first_steps: list[Annotated[int, Field(ge=0, lt=2**63)]] = []
@@ -44,11 +50,15 @@ class Calls:
             "studies": (_Request, self._studies),
             "changes": (_Request, self._changes),
             "insights": (_Request, self._insights),
+            "confirmation": (_Request, self._confirmation),
+            "compare": (_Request, self._compare),
             "curves": (_Request, self._curves),
             "details": (_TrialRequest, self._details),
             "log": (_TrialRequest, self._log),
             "stop-study": (_Request, self._stop_study),
             "stop-trial": (_TrialRequest, self._stop_trial),
+            "exclude": (_Request, self._exclude),
+            "retry-command": (_Request, self._retry_command),
             "retry": (_Request, self._retry),
         }
 
@@ -65,15 +75,21 @@ class Calls:
         return call(caller, request)
 
     def _studies(self, caller: Caller, _request: _Request) -> list[Document]:
-        return [documents.study(view) for view in self._source.client(caller).studies()]
+        return [documents.listed(view) for view in self._source.client(caller).studies()]
 
     def _changes(self, caller: Caller, request: _Request) -> Document:
-        return self._mirror(request.study, caller.namespaces).since(
-            self._source.client(caller), request.cursor
-        )
+        mirror = self._mirror(request.study, caller.namespaces)
+        changes = mirror.since(self._source.client(caller), request.cursor)
+        return {**changes, "readOnly": caller.read_only}
 
     def _insights(self, caller: Caller, request: _Request) -> Document:
         return self._mirror(request.study, caller.namespaces).insights(self._source.client(caller))
+
+    def _confirmation(self, caller: Caller, request: _Request) -> Document | None:
+        return confirmation.card(self._source.client(caller), request.study)
+
+    def _compare(self, caller: Caller, request: _Request) -> Document:
+        return documents.comparison(compare(self._source.client(caller), request.studies))
 
     def _curves(self, caller: Caller, request: _Request) -> list[Document]:
         found = self._source.client(caller).thinned_curves(
@@ -94,11 +110,27 @@ class Calls:
     def _stop_trial(self, caller: Caller, request: _Request) -> str:
         return self._source.client(caller).stop_trial(request.study, request.trial).state
 
-    def _retry(self, caller: Caller, request: _Request) -> Document:
+    def _exclude(self, caller: Caller, request: _Request) -> list[int]:
+        return self._source.client(caller).exclude(request.study, request.trials, undo=request.undo)
+
+    def _retry_command(self, caller: Caller, request: _Request) -> str | None:
+        """Return what to run in a terminal, if no orchestrator is there to run the trials."""
+        study = self._source.client(caller).study(request.study)
+        words = ["hpt", "retry", study.name, *map(str, request.trials)]
+        return None if self._source.resumer(caller, study) else shlex.join(words)
+
+    def _retry(self, caller: Caller, request: _Request) -> list[int]:
         study = self._source.client(caller).study(request.study)
         resumer = self._source.resumer(caller, study)
+        if not caller.read_only:  # Such a caller is told that instead, by the retry itself.
+            if not (request.trials or study.trial_counts.get("failed")):
+                raise ConflictError(f"Study {study.name} has no failed trials.")
+            # The user agreed to what the dialog said, and that may have been true only then.
+            if study.state != "running" and not request.resume:
+                raise ConflictError(
+                    f"Study {study.name} is no longer running, so a retry would start it again. "
+                    "Nothing was done."
+                )
         if resumer is None:
-            return {"command": f"hpt retry {shlex.quote(study.name)}"}
-        if not study.trial_counts.get("failed") and not caller.read_only:
-            raise ConflictError(f"Study {study.name} has no failed trials.")
-        return {"trials": resumer.retry(study.name)}
+            raise ConflictError(f"Nothing is running study {study.name} now. Use `hpt retry`.")
+        return resumer.retry(study.name, request.trials)

@@ -8,7 +8,6 @@ from hpt_orchestrator.model.terminal import visible
 from hpt_orchestrator.web.documents import Document
 
 _MOST_GROUPS = 12
-_MOST_LINKS = 20
 
 
 def card(study: StudyView, trials: Sequence[TrialView], private: bool = True) -> Document:
@@ -19,11 +18,9 @@ def card(study: StudyView, trials: Sequence[TrialView], private: bool = True) ->
         "groups": [
             {
                 "reason": group.cause,
-                "count": len(group.trials),
-                "trials": list(group.trials[:_MOST_LINKS]),
+                "trials": list(group.trials),
                 **({"private": {"message": visible(group.message)}} if private else {}),
             }
             for group in groups[:_MOST_GROUPS]
         ],
-        "moreGroups": len(groups[_MOST_GROUPS:]),
     }

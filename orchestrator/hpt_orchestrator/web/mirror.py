@@ -5,7 +5,7 @@ import threading
 import time
 
 from hpt_orchestrator.client.client import Client
-from hpt_orchestrator.client.views import EventView, StudyView, TrialView
+from hpt_orchestrator.client.views import EventView, StudyView, TrialView, VersionView
 from hpt_orchestrator.model import extents, ranking
 from hpt_orchestrator.model.dimensions import Dimensions
 from hpt_orchestrator.web import advice, documents, failures
@@ -32,6 +32,7 @@ class Mirror:
         self._failures: tuple[int, Document] = (0, {})
         self._dimensions: Dimensions = {}
         self._warnings: list[EventView] = []
+        self._versions: list[VersionView] = []
         self._insights: Document = {}
         self._insights_of: tuple[str, object] = ("", None)
         self._paused_until = 0.0
@@ -52,7 +53,7 @@ class Mirror:
             return {
                 **answer,
                 "whole": whole,
-                "study": documents.study(study, self._warnings, self._dimensions),
+                "study": documents.study(study, self._warnings, self._dimensions, self._versions),
                 "trials": rows,
                 "points": points,
                 **({"ranked": ranked} if version > after else {}),
@@ -64,7 +65,7 @@ class Mirror:
             return self._refresh(client), [trial for _, trial in self._trials.values()]
 
     def insights(self, client: Client) -> Document:
-        """Return the Pareto front, with importances and advice that may be marked `stale`."""
+        """Return importances and advice, which may be marked `stale`."""
         with self._insights_lock:
             study, trials = self.contents(client)
             paused = study.trial_counts.get("paused")
@@ -79,14 +80,13 @@ class Mirror:
                 self._paused_until = end + min(
                     _PAUSE_FACTOR * (end - start), _LONGEST_PAUSE_SECONDS
                 )
-            with self._lock:
-                several = [one for _, one in self._points.values()] if study.objectives[1:] else []
-            front = [result.point for result in ranking.front(study.objectives, several)]
-            return {**self._insights, "front": front, "stale": mark != self._insights_of}
+            return {**self._insights, "stale": mark != self._insights_of}
 
     def _refresh(self, client: Client) -> StudyView:
         if changes := client.changes(self._name, self._cursor):
             study, trials = changes.update.study, changes.update.trials
+            if changes.whole or self._study is None or study.version != self._study.version:
+                self._versions = client.versions(self._name) if study.version > 1 else []
             if changes.whole:
                 self._generation = secrets.token_hex(4)
                 self._trials, self._points, self._ranking, self._warnings = {}, {}, (0, []), []

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 from hpt_orchestrator.client.client import Client
 from hpt_orchestrator.client.views import StudyView, TrialView
-from hpt_orchestrator.web import assets, documents, failures
+from hpt_orchestrator.web import assets, confirmation, documents, failures
 from hpt_orchestrator.web.documents import Document
 from hpt_orchestrator.web.mirror import Mirror
 
@@ -30,7 +30,9 @@ def report(client: Client, name: str, private: bool = False) -> str:
     changes |= {"study": keep(changes["study"]), "trials": list(map(keep, changes["trials"]))}
     changes["failures"] = failures.card(study, trials, private)
     insights = mirror.insights(client)
+    confirmed = confirmation.card(client, name)
     data = {
+        "confirmation": confirmed and keep(confirmed),
         "changes": changes,
         "insights": {**insights, "advice": list(map(keep, insights["advice"]))},
         "details": {trial.number: keep(documents.details(trial)) for trial in trials},
@@ -60,7 +62,7 @@ def _curves(client: Client, study: StudyView, trials: Sequence[TrialView]) -> li
 
 
 def _averaged(trials: Sequence[TrialView]) -> list[int]:
-    """Return the trials in a point's mean curve, as views/curves.js picks them."""
+    """Return the trials in a point's mean curve, as data/selection.js picks them."""
     return sorted(t.number for t in [t for t in trials if not t.excluded] or trials)
 
 

@@ -74,6 +74,9 @@ class _Handler(BaseHTTPRequestHandler):
             credential = self.headers.get("Authorization", "").removeprefix("Bearer ").strip()
             if self.path == "/api/session":
                 answer = self.server.access.new_session(credential)
+            elif self.path == "/api/sign-out":
+                self.server.access.end_session(credential)
+                answer = ""
             else:
                 caller = self.server.access.require_user(credential)
                 answer = self.server.calls.answer(caller, self.path.removeprefix("/api/"), body)

@@ -43,8 +43,7 @@ class FolderSource:
         return self._client or connection.connect(self._home, None)
 
     def resumer(self, caller: Caller, study: StudyView) -> Client | None:
-        if study.address:
-            return self.client(caller)
-        if study.served and connection.service_address(self._home):
-            return connection.connect_to_service(self._home, None)
-        return None
+        # Imported here, since it brings every reader of study files.
+        from hpt_orchestrator.client.amending import service_for
+
+        return service_for(study, self.client(caller), self._home, None)

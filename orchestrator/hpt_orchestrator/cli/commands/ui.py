@@ -56,7 +56,7 @@ def ui(
         serve_dashboard(source, access, listen, "--listen") as url,
     ):
         output.say(f"The dashboard is at {url}#token={own}")
-        output.say("Whoever has that link can read, stop and retry studies. Ctrl-C ends it.")
+        output.say("Whoever has that link can read, stop, retry and exclude. Ctrl-C ends it.")
         if listen and not addresses.is_loopback(listen):
             output.warning("It has no TLS. On a network that you do not trust, use ssh -L instead.")
         while True:

@@ -2,12 +2,22 @@
 
 import { stored } from "../page/stored.js";
 
-const failure = (status, message) => Object.assign(new Error(message), { status });
+const SESSION = `hpt-session ${location.pathname}`;
+
+export const failure = (status, message) => Object.assign(new Error(message), { status });
 
 class Server {
   live = true;
   onlyStudy = null;
-  session = stored(`hpt-session ${location.pathname}`);
+  session = stored(SESSION);
+
+  constructor() {
+    // Another tab has signed in or out.
+    addEventListener(
+      "storage",
+      ({ key }) => key === SESSION && dispatchEvent(new Event("session")),
+    );
+  }
 
   get signedIn() {
     return this.session.get() !== null;
@@ -24,6 +34,15 @@ class Server {
     }
   }
 
+  /** Returns what went wrong at the server, if anything did. This browser is signed out anyway. */
+  async signOut() {
+    const session = this.session.get();
+    this.session.set(null);
+    return this.send("sign-out", {}, session).catch(
+      (error) => error.status !== 401 && error.message,
+    );
+  }
+
   async call(name, request = {}) {
     const session = this.session.get();
     try {
@@ -31,7 +50,7 @@ class Server {
     } catch (error) {
       if (error.status === 401 && [session, null].includes(this.session.get())) {
         this.session.set(null);
-        dispatchEvent(new Event("signed-out"));
+        dispatchEvent(new Event("session"));
       }
       throw error;
     }
@@ -63,13 +82,14 @@ class Report {
     this.data = data;
     this.onlyStudy = data.changes.study.name;
     this.time = data.changes.now;
+    /** Those whose curves it has. */
     this.metrics = data.curves.map(({ metric }) => metric);
   }
 
   async call(name, { cursor, trial, metric, groups }) {
-    const { changes, insights, details, curves } = this.data;
+    const { changes, details, curves } = this.data;
     if (name === "changes") return cursor ? { cursor, now: this.time } : changes;
-    if (name === "insights") return insights;
+    if (name === "insights" || name === "confirmation") return this.data[name];
     if (name === "details") return details[trial];
     const { byKey } = curves.find((one) => one.metric === metric);
     return groups.map((group) => byKey[group.join()] ?? { steps: [], values: [] });

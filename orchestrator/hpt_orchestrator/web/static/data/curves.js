@@ -52,12 +52,11 @@ export class Curves {
       batch.forEach(({ key, version, held, firstStep }, index) => {
         const next = read(answers[index]);
         // The step that we asked from is gone, so the curve was cut before it.
-        if (firstStep && next.steps[0] !== firstStep) return this.held.delete(key);
-        this.held.set(key, {
-          version,
-          most,
-          curve: firstStep ? join(held.curve, next, firstStep) : next,
-        });
+        if (firstStep && next.steps[0] !== firstStep) this.held.delete(key);
+        else {
+          const curve = firstStep ? join(held.curve, next, firstStep) : next;
+          this.held.set(key, { version, most, curve });
+        }
       });
     }
     if (due.some(({ key }) => !this.held.has(key))) return this.get(metric, groups, most);

@@ -1,11 +1,27 @@
 // One study as the page knows it. After the first answer, the server sends only what changed.
 // Points' scores and their order come from the server too (model/ranking.py).
 
+import { address, link, noteAddress } from "../page/addresses.js";
+import { h } from "../page/dom.js";
+import { setTrail } from "../page/parts.js";
 import { backend } from "./backend.js";
-import { Filter } from "./filter.js";
+import { readFilter } from "./filter.js";
+import { select } from "./selection.js";
+
+const CONFIRMATION_MS = 5000;
+/** A metric that has more of these in its name is likelier to be the one that the reader wants. */
+const WANTED = [
+  /(^|[^a-z])(val|valid|validation|eval|test|dev)([^a-z]|$)/i,
+  /val|test|loss|acc|score|err|reward/i,
+];
 
 /** Users choose these keys, and may choose "constructor". */
 const bare = (entries) => Object.setPrototypeOf(Object.fromEntries(entries), null);
+
+function byInterest(a, b) {
+  const interest = (name) => WANTED.filter((pattern) => pattern.test(name)).length;
+  return interest(b) - interest(a) || (a < b ? -1 : 1);
+}
 
 function readTrial(row, version) {
   return {
@@ -31,8 +47,11 @@ export class Study {
   cursor = "";
   info = null;
   insights = null;
-  failures = { shared: [], groups: [], moreGroups: 0 };
-  byNumber = new Map();
+  confirmation = null;
+  confirmationDue = 0;
+  failures = { shared: [], groups: [] };
+  trialsByNumber = new Map();
+  pointsByNumber = new Map();
   trials = [];
   points = [];
   /** The points that have a score, best first. */
@@ -40,7 +59,9 @@ export class Study {
   pointRows = new Map();
   /** By a point's number, its place in `ranked`. */
   ranks = new Map();
-  filter = new Filter();
+  /** The names of its metrics: the objectives, and then the likeliest to be wanted. */
+  metrics = [];
+  filter = { text: "", state: "" };
   /** What the reader has chosen in each view. */
   choices = {};
 
@@ -53,33 +74,39 @@ export class Study {
     const asked = this.cursor;
     const answer = await backend.call("changes", { study: this.name, cursor: asked });
     if (asked !== this.cursor) return true; // Another call came back first.
-    [this.cursor, this.now] = [answer.cursor, answer.now];
+    [this.cursor, this.now, this.readOnly] = [answer.cursor, answer.now, answer.readOnly];
     if (!answer.study) return false;
     if (answer.whole) {
-      [this.byNumber, this.pointRows, this.insights] = [new Map(), new Map(), null];
+      [this.trialsByNumber, this.pointRows, this.insights] = [new Map(), new Map(), null];
     }
-    for (const row of answer.trials) this.byNumber.set(row.number, readTrial(row, answer.cursor));
+    for (const row of answer.trials)
+      this.trialsByNumber.set(row.number, readTrial(row, answer.cursor));
     for (const row of answer.points) this.pointRows.set(row[0], row);
     if (answer.ranked) this.ranks = new Map(answer.ranked.map((point, rank) => [point, rank]));
     this.info = answer.study;
     this.failures = answer.failures ?? this.failures;
-    this.trials = [...this.byNumber.values()].sort((a, b) => a.number - b.number);
-    const counts = (this.info.counts = { ...this.info.counts });
+    this.trials = [...this.trialsByNumber.values()].sort((a, b) => a.number - b.number);
+    const counts = { ...this.info.counts };
+    this.info = { ...this.info, counts };
     for (const { ownState } of this.trials.filter((trial) => trial.excluded)) {
       counts[ownState] -= 1;
       counts.excluded = (counts.excluded ?? 0) + 1;
     }
-    const groups = new Map();
-    for (const trial of this.trials) {
-      if (!groups.has(trial.point)) groups.set(trial.point, []);
-      groups.get(trial.point).push(trial);
-    }
-    this.points = [...groups].map(([number, trials]) => {
+    this.points = [...Map.groupBy(this.trials, (trial) => trial.point)].map(([number, trials]) => {
       const [, lead, state, complete, values] = this.pointRows.get(number);
-      const scores = { complete, values: values.map(Number), rank: this.rank(number) };
-      return { number, trials, lead: this.byNumber.get(lead), state, ...scores };
+      const scores = {
+        complete,
+        values: values.map(Number),
+        rank: this.ranks.get(number) ?? Infinity,
+      };
+      return { number, trials, lead: this.trialsByNumber.get(lead), state, ...scores };
     });
     this.ranked = this.points.filter(({ rank }) => rank < Infinity).sort((a, b) => a.rank - b.rank);
+    this.pointsByNumber = new Map(this.points.map((point) => [point.number, point]));
+    const names = new Set();
+    for (const trial of this.trials) for (const name in trial.metrics) names.add(name);
+    const first = this.info.objectives.map(({ metric }) => metric).filter((one) => names.has(one));
+    this.metrics = [...new Set([...first, ...[...names].sort(byInterest)])];
     return true;
   }
 
@@ -92,38 +119,110 @@ export class Study {
     return JSON.stringify(this.insights) !== JSON.stringify(insights);
   }
 
-  /** Returns 0 for the best point's number, and Infinity for one with no score. */
-  rank(point) {
-    return this.ranks.get(point) ?? Infinity;
+  /** It is another study's, so no change of this one tells when to ask. */
+  async refreshConfirmation() {
+    if (performance.now() < this.confirmationDue) return;
+    this.confirmation = await backend.call("confirmation", { study: this.name });
+    this.confirmationDue = performance.now() + CONFIRMATION_MS;
+  }
+
+  trial(number) {
+    return this.trialsByNumber.get(number);
+  }
+
+  point(number) {
+    return this.pointsByNumber.get(number);
+  }
+
+  versionOf(trial) {
+    return this.info.revisions.findLast((one) => one.firstTrial <= trial.number)?.version ?? 1;
+  }
+
+  changeFilter(changes) {
+    this.filter = { ...this.filter, ...changes };
+    noteAddress(this.addressKeys);
+  }
+
+  /** What passes the filter (see selection.js), with the filter's `terms` and `problems`. */
+  get selection() {
+    const { filter, trials } = this;
+    if (this.selected?.filter !== filter || this.selected.trials !== trials) {
+      const read = readFilter(this, filter.text);
+      const tests = read.terms.map(({ passes }) => passes);
+      if (filter.state) tests.push((trial) => trial.state === filter.state);
+      this.selected = { filter, trials, selection: { ...select(this, tests), ...read } };
+    }
+    return this.selected.selection;
   }
 
   get bestPoint() {
-    return this.byNumber.get(this.info.best)?.point;
+    return this.trial(this.info.best)?.point;
   }
 
-  /** Returns the tag for a trial of the best point. */
+  /** Returns the tag for a trial of the study's best point. */
   bestTag(trial) {
     if (trial.point !== this.bestPoint || trial.excluded) return null;
+    return h("span.tag", this.info.inDoubt ? "best, in doubt" : "best");
+  }
+
+  /** What a legend calls the first of the selection. */
+  get bestLabel() {
+    if (this.selection.isFiltered) return "best that passes the filter";
     return this.info.inDoubt ? "best, in doubt" : "best";
   }
 
-  get noResult() {
+  get noSuccess() {
     return `No trial ${this.info.counts.excluded ? "that is not excluded " : ""}has succeeded.`;
   }
 
-  get metrics() {
-    if (!backend.live) return backend.metrics;
-    const names = new Set();
-    for (const trial of this.trials) for (const name in trial.metrics) names.add(name);
-    const first = this.info.objectives
-      .map(({ metric }) => metric)
-      .filter((name) => names.has(name));
-    return [...new Set([...first, ...[...names].sort()])];
+  get noResult() {
+    return this.selection.isFiltered
+      ? "No trial that passes the filter has succeeded."
+      : this.noSuccess;
   }
 
-  /** Returns what to call a point. With no repeats it is known by its trial. */
+  get noTrials() {
+    return this.trials.length ? "No trial passes the filter." : "There are no trials yet.";
+  }
+
+  get addressKeys() {
+    return { study: this.name, filter: this.filter.text, state: this.filter.state };
+  }
+
+  get address() {
+    return address(this.addressKeys);
+  }
+
+  trialAddress(trial) {
+    return address({ study: this.name, trial });
+  }
+
+  trialLink(number, label = number) {
+    return link(this.trialAddress(number), label);
+  }
+
+  /** With no repeats, a point is known by its trial. */
+  pointAddress(point) {
+    if (this.info.repeats === 1) return this.trialAddress(point.lead.number);
+    return address({ study: this.name, point: point.number });
+  }
+
   title(point) {
     return this.info.repeats > 1 ? `Point ${point.number}` : `Trial ${point.lead.number}`;
+  }
+
+  /** Returns a trial as views/curves.js takes it. */
+  curveOf(trial) {
+    return {
+      trials: [trial],
+      title: `Trial ${trial.number}`,
+      href: this.trialAddress(trial.number),
+    };
+  }
+
+  /** `page` is the title of one of its pages other than its own. */
+  setTrail(page) {
+    setTrail(backend.live && ["Studies", "#"], [this.name, page && this.address], page && [page]);
   }
 
   attemptSeconds({ start, end, waited }) {

@@ -39,7 +39,7 @@ export function schedule(study) {
 }
 
 /** Returns the trial-seconds that the whole study had spent when each trial ended, and in all. */
-export function spending(study) {
+function spending(study) {
   const events = [];
   for (const trial of study.trials) {
     for (const attempt of trial.attempts) {
@@ -56,4 +56,40 @@ export function spending(study) {
     if (change < 0) byTrial.set(number, total);
   }
   return { byTrial, total };
+}
+
+/** Returns how many trials had been trained when each ended, and in all. */
+function trialCounts(study) {
+  const end = (trial) => trial.attempts.at(-1).end ?? study.now;
+  const trained = study.trials
+    .filter(({ attempts }) => attempts.length)
+    .sort((a, b) => end(a) - end(b));
+  return {
+    byTrial: new Map(trained.map(({ number }, at) => [number, at + 1])),
+    total: trained.length,
+  };
+}
+
+/**
+ * Returns the `results` among ranked points, each as {point, spent}, in the order found; the
+ * `records`, which beat all before them; and the `total` spent. `cost` is "trials", "time" for
+ * seconds of training, or "gpu" for those times a trial's GPUs.
+ */
+export function progress(study, ranked, cost) {
+  const { byTrial, total } = cost === "trials" ? trialCounts(study) : spending(study);
+  const factor = cost === "gpu" ? study.info.gpus : 1;
+  const spent = ({ trials }) =>
+    factor * Math.max(...trials.map(({ number }) => byTrial.get(number) ?? 0));
+  // A mean that lacks a repeat is no result yet, unless there is no other.
+  const results = ranked
+    .filter((point) => point.complete === ranked[0].complete)
+    .map((point) => ({ point, spent: spent(point) }))
+    .sort((a, b) => a.spent - b.spent);
+  const records = [];
+  for (const one of results) {
+    const leader = records.at(-1)?.point;
+    const { rank, values } = one.point;
+    if (!leader || (rank < leader.rank && values[0] !== leader.values[0])) records.push(one);
+  }
+  return { results, records, total: factor * total };
 }

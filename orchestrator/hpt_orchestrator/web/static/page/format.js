@@ -9,6 +9,23 @@ export function short(value, digits = 4) {
   return size < 1e-3 || size >= 1e6 ? rounded.toExponential() : String(rounded);
 }
 
+/** Returns a function that shows a value with enough digits to tell these apart. */
+export function apart(values, least = 6) {
+  const distinct = [...new Set(values.filter((value) => typeof value === "number"))];
+  const tellsApart = (digits) =>
+    new Set(distinct.map((one) => short(one, digits))).size === distinct.length;
+  let digits = least;
+  while (digits < 17 && !tellsApart(digits)) digits++;
+  return (value) => short(value, digits);
+}
+
+export const span = (interval) => interval?.map(apart(interval, 4)).join(" to ") ?? "";
+
+export function plusMinus(mean, interval, digits = 4) {
+  return short(mean, digits) + (interval ? ` ± ${short(interval[1] - mean, 2)}` : "");
+}
+
+export const listing = (items) => new Intl.ListFormat("en-GB").format(items.map(String));
 export const whole = (number) => number.toLocaleString("en-US");
 export const count = (number, noun) => `${whole(number)} ${noun}${number === 1 ? "" : "s"}`;
 export const percent = (share) =>

@@ -27,13 +27,7 @@ export function prose(text) {
   );
 }
 
-export function address(study, trial) {
-  return `#${new URLSearchParams(trial === undefined ? { study } : { study, trial })}`;
-}
-
-export function trialLink(study, number, label = String(number)) {
-  return h("a", { href: address(study.name, number), "data-key": `trial-${number}` }, label);
-}
+export const joined = (items) => items.map((item, at) => [at > 0 && ", ", item]);
 
 /** Sets the title, and the trail at the top. Each step is [label, address]. */
 export function setTrail(...steps) {
@@ -80,7 +74,25 @@ export function progressBar({ counts, planned }) {
 
 export function checkbox(label, checked, onChange) {
   const onchange = (event) => onChange(event.target.checked);
-  return h("label", h("input", { type: "checkbox", checked, onchange }), label);
+  return h("label", h("input", { type: "checkbox", checked, onchange, "data-key": label }), label);
+}
+
+/** Returns a text box that the / key leads to. */
+export function searchBox(label, value, signal, oninput) {
+  const input = h("input", {
+    type: "search",
+    "aria-label": label,
+    spellcheck: "false",
+    value,
+    oninput,
+  });
+  const onKey = (event) => {
+    if (event.key !== "/" || event.target.matches("input[type=search], select")) return;
+    event.preventDefault();
+    input.focus({ preventScroll: true });
+  };
+  addEventListener("keydown", onKey, { signal });
+  return input;
 }
 
 /** Returns a menu. Its `offer` takes [value, label] pairs and the value to show. */
@@ -108,6 +120,11 @@ export function copyable(text, what) {
     target.textContent = copied ? "Copied" : "Selected";
   };
   return h("div.copyable", block, h("button", { "aria-label": `Copy ${what}`, onclick }, "Copy"));
+}
+
+/** A question about a page that has gone must not be answered. */
+export function closeDialogs() {
+  for (const dialog of document.querySelectorAll("dialog")) dialog.close("");
 }
 
 /** Shows a message. With a `verb` it is a question, and resolves to whether that was chosen. */

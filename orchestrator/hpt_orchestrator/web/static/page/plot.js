@@ -1,7 +1,7 @@
 // Plotly, in the page's colours. Only SVG traces are used: WebGL ones need eval and a GPU.
 
 import { fill, h } from "./dom.js";
-import { address } from "./parts.js";
+import { short } from "./format.js";
 import { colour } from "./theme.js";
 
 const DOUBLE_CLICK_MS = 300;
@@ -36,18 +36,18 @@ export function axis(title, more = {}) {
 export const scale = (log) =>
   log ? { type: "log", minorloglabels: "complete" } : { type: "linear" };
 
-/** A trace that grows by points. Each has a label to hover, and a trial that a click opens. */
+/** A trace that grows by points. Each has a label to hover, and an address that a click opens. */
 export class Trace {
   constructor(name, style) {
     const columns = { x: [], y: [], hovertext: [], customdata: [] };
     this.data = { type: "scatter", name, hoverinfo: "text", ...columns, ...style };
   }
 
-  add(x, y, label = "", trial = null) {
+  add(x, y, label = "", href = null) {
     this.data.x.push(x);
     this.data.y.push(y);
     this.data.hovertext.push(label);
-    this.data.customdata.push(trial);
+    this.data.customdata.push(href);
   }
 
   /** Starts a new line. Many lines in one trace draw far quicker than many traces. */
@@ -68,12 +68,20 @@ export function sample(items, most) {
   return Array.from({ length: most }, (_, at) => items[Math.floor((at * items.length) / most)]);
 }
 
+/** Plotly silently drops what a log scale cannot show. */
+function offLogScale(traces, { yaxis }) {
+  const onScale = yaxis.type === "log" ? traces.filter(({ data }) => !data.yaxis) : [];
+  const values = onScale.flatMap(({ data }) => data.y).filter(Number.isFinite);
+  const lowest = values.reduce((least, value) => Math.min(least, value), Infinity);
+  return { lowest, hasOthers: values.some((value) => value > 0) };
+}
+
 export class Plot {
-  constructor(study, label, signal, kind = "") {
-    this.study = study;
+  constructor(label, signal, kind = "") {
     this.area = h(`div.plot${kind}`, { role: "img", "aria-label": label });
     this.message = h("p.empty", { hidden: true });
-    this.element = h("div", this.area, this.message);
+    this.note = h("p.note.dropped");
+    this.element = h("div", this.area, this.message, this.note);
     this.signal = signal;
     signal.addEventListener("abort", () => window.Plotly?.purge(this.area));
   }
@@ -81,6 +89,7 @@ export class Plot {
   /** Shows words in place of the plot, or with none the plot again. */
   say(words) {
     fill(this.message, words);
+    fill(this.note);
     [this.area.hidden, this.message.hidden] = [Boolean(words), !words];
   }
 
@@ -88,7 +97,15 @@ export class Plot {
   async draw(traces, layout, view = "") {
     await loadPlotly();
     if (this.signal.aborted) return;
+    const { lowest, hasOthers } = offLogScale(traces, layout);
+    if (lowest <= 0 && !hasOthers)
+      return this.say("A log scale cannot show these values: none is above 0.");
     this.say("");
+    fill(
+      this.note,
+      lowest <= 0 &&
+        `The log scale leaves out values at or below 0. The lowest is ${short(lowest)}.`,
+    );
     const font = {
       family: getComputedStyle(document.body).fontFamily,
       size: 12,
@@ -120,11 +137,11 @@ export class Plot {
     );
     if (!isNew || this.signal.aborted) return;
     let opening;
-    this.area.on("plotly_click", ({ points: [{ customdata: trial }] }) => {
+    this.area.on("plotly_click", ({ points: [{ customdata: href }] }) => {
       clearTimeout(opening);
-      const open = () => this.signal.aborted || (location.hash = address(this.study.name, trial));
+      const open = () => this.signal.aborted || location.assign(href);
       // It may be half of a double click, which undoes a zoom.
-      if (trial != null) opening = setTimeout(open, DOUBLE_CLICK_MS);
+      if (href) opening = setTimeout(open, DOUBLE_CLICK_MS);
     });
     this.area.on("plotly_doubleclick", () => clearTimeout(opening));
   }

@@ -1,5 +1,5 @@
 import { fill, h } from "../page/dom.js";
-import { empty } from "../page/parts.js";
+import { closeDialogs, empty } from "../page/parts.js";
 import { loadPlotly } from "../page/plot.js";
 import { poll, sayUpToDate } from "../page/timing.js";
 
@@ -9,11 +9,12 @@ export function follow(main, study, signal, content, update) {
   const body = h("div.stack", { hidden: true }, content);
   main.append(notice, body);
   const step = async () => {
-    const refreshed = study.refresh();
+    const [before, refreshed] = [study.info?.createTime, study.refresh()];
     // Preload while the server reads. A plot that needs Plotly reports any failure.
     loadPlotly().catch(() => {});
     const changed = await refreshed;
     if (signal.aborted) return;
+    if (before && before !== study.info.createTime) closeDialogs(); // The name is another study's now.
     const first = body.hidden;
     [notice.hidden, body.hidden] = [true, false];
     await update(changed || first);
@@ -21,6 +22,7 @@ export function follow(main, study, signal, content, update) {
   };
   poll(signal, step, (error) => {
     if (error.status !== 404 && !body.hidden) return; // What was last seen is better than nothing.
+    closeDialogs();
     fill(notice, empty(error.message));
     [notice.hidden, body.hidden] = [false, true];
   });

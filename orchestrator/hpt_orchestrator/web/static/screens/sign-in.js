@@ -8,14 +8,16 @@ export function showSignIn(main, problem, onSignedIn) {
   setStatus("");
   const input = h("input", {
     type: "password",
-    "aria-label": "Token",
+    "aria-label": "Token or link",
     autocomplete: "off",
     required: true,
   });
   const alert = h("p", { role: "alert", style: "color: var(--failed)" }, problem);
   const onsubmit = async (event) => {
     event.preventDefault();
-    alert.textContent = await backend.signIn(input.value.trim());
+    // It may be the token, the link, or the whole line that has the link.
+    const [, token = input.value.trim()] = /[#&]token=([^&\s]+)/.exec(input.value) ?? [];
+    alert.textContent = await backend.signIn(token);
     if (backend.signedIn) onSignedIn();
   };
   main.append(
@@ -25,11 +27,11 @@ export function showSignIn(main, problem, onSignedIn) {
       h("h1", "Sign in"),
       h(
         "p.faint",
-        "Open the link that ",
+        "Paste the link that ",
         h("code", "hpt ui"),
-        " printed, or paste the token. ",
+        " printed, or a token. ",
         h("code", "hpt token"),
-        " prints it where the orchestrator runs.",
+        " prints one where the orchestrator runs.",
       ),
       h("div.row", input, h("button", "Sign in")),
       alert,

@@ -1,62 +1,141 @@
 // Every study, with its progress and its best so far.
 
 import { backend } from "../data/backend.js";
+import { address, link, noteAddress } from "../page/addresses.js";
 import { fill, h } from "../page/dom.js";
-import { moment, short, whole } from "../page/format.js";
-import { address, empty, progressBar, setTrail, state } from "../page/parts.js";
+import { apart, moment, whole } from "../page/format.js";
+import { empty, progressBar, searchBox, setTrail, state } from "../page/parts.js";
+import { picking } from "../page/picking.js";
 import { loadPlotly } from "../page/plot.js";
+import { sortedTable } from "../page/tables.js";
 import { poll, sayUpToDate } from "../page/timing.js";
 
+const PAGE = 50;
 const WHOSE = { Namespace: (study) => study.namespace, Owner: (study) => study.private.owner };
+const NONE_YET = "There are no studies yet. Start one with ";
 
-function row(study, whose) {
-  const [objective] = study.objectives;
-  const failed = study.counts.failed;
-  return h(
-    "tr",
-    h("td", h("a", { href: address(study.name), "data-key": study.name }, study.name)),
-    whose.map((name) => h("td.faint", WHOSE[name](study))),
-    h("td", state(study.state)),
-    h("td", { style: "width: 20%" }, progressBar(study)),
-    h(
-      "td",
-      `${whole(study.ended)} of ${whole(study.planned)}`,
-      failed && h("span.faint", `, ${whole(failed)} failed`),
-    ),
-    h("td.number", h("strong", short(study.bestValues[0]) || "–"), study.inDoubt && " (in doubt)"),
-    h("td.faint", objective ? `${objective.goal} ${objective.metric}` : "none"),
-    h("td.faint", moment(study.createTime)),
+// Kept between visits to this screen.
+const [choices, picked] = [{}, new Set()];
+
+const goals = (study) => study.objectives.map(({ goal, metric }) => `${goal} ${metric}`);
+
+function columnsOf(studies, box) {
+  const score = apart(studies.flatMap((study) => study.bestValues.map(Number)));
+  const bests = ({ bestValues, inDoubt }) =>
+    bestValues.map((value, at) =>
+      h("div", h("strong", score(Number(value))), inDoubt && !at && " (in doubt)"),
+    );
+  const done = ({ ended, planned, counts: { failed } }) => [
+    `${whole(ended)} of ${whole(planned)}`,
+    failed && h("span.faint", `, ${whole(failed)} failed`),
+  ];
+  const faint = (name, value) => ({
+    name,
+    value,
+    show: (one) => h("span.faint", value(one)),
+    text: true,
+  });
+  const named = ({ name }) => h("div.name", box(name, name), link(address({ study: name }), name));
+  // Scores compare only within an objective, so each objective's studies stay together, best first.
+  const places = new Map(
+    studies
+      .filter((study) => study.bestValues.length)
+      .map((study) => [
+        study,
+        goals(study)[0],
+        (study.objectives[0].goal === "maximize" ? -1 : 1) * study.bestValues[0],
+      ])
+      .sort((a, b) => a[1].localeCompare(b[1]) || a[2] - b[2])
+      .map(([study], place) => [study, place]),
   );
+  return [
+    { name: "Study", value: (study) => study.name.toLowerCase(), show: named, text: true },
+    ...Object.entries(WHOSE)
+      .filter(([, read]) => studies.some(read))
+      .map(([name, read]) => faint(name, read)),
+    { name: "State", value: (study) => study.state, show: (one) => state(one.state), text: true },
+    {
+      name: "Progress",
+      value: (study) => study.ended / study.planned,
+      show: progressBar,
+      text: true,
+    },
+    { name: "Trials done", value: (study) => study.ended, show: done, text: true, firstWay: -1 },
+    {
+      name: "Best",
+      value: (study) => places.get(study),
+      show: (one) => (places.has(one) ? bests(one) : "–"),
+    },
+    {
+      name: "Objective",
+      value: (study) => goals(study)[0],
+      show: (study) =>
+        (study.objectives.length ? goals(study) : ["none"]).map((one) => h("div.faint", one)),
+      text: true,
+    },
+    {
+      ...faint("Started", (one) => moment(one.createTime)),
+      value: (one) => one.createTime,
+      firstWay: -1,
+    },
+  ];
 }
 
-function table(studies) {
-  if (!studies.length) {
-    return empty(
-      "There are no studies yet. Start one with ",
+/** Every word must be part of its name, namespace, owner, state or objectives. */
+function matches(study, search) {
+  const { name, namespace, private: own } = study;
+  const text = [name, namespace, own.owner, study.state, ...goals(study)].join(" ").toLowerCase();
+  return search
+    .toLowerCase()
+    .split(/\s+/)
+    .every((word) => text.includes(word));
+}
+
+export function showStudies(main, search, signal) {
+  setTrail(["Studies"]);
+  let studies = null;
+  const input = searchBox("Search studies", search, signal, () => {
+    noteAddress({ search: input.value });
+    update();
+  });
+  input.placeholder = "Search by name, owner, state or objective  (press /)";
+  const table = sortedTable(choices, PAGE, update);
+  const picks = picking(picked, "studies", (names) => address({ studies: names }), update);
+  const bar = h(
+    "div.row.toolbar",
+    { hidden: true },
+    input,
+    h("div.row.end", picks.bar, table.pager),
+  );
+  fill(table.element, empty("Loading…"));
+  main.append(h("h1", "Studies"), bar, h("section.card.studies", { id: "studies" }, table.element));
+
+  function update() {
+    for (const name of picked) if (!studies.some((one) => one.name === name)) picked.delete(name);
+    const start = [
+      NONE_YET,
       h("code", "hpt run study.yaml"),
       " or ",
       h("code", "hpt submit"),
       ", and it will show here.",
-    );
+    ];
+    const found = studies.filter((study) => matches(study, input.value));
+    const none = studies.length ? "No study matches the search." : start;
+    table.show(columnsOf(studies, picks.box), found, {
+      first: { id: null },
+      filter: input.value,
+      none,
+    });
+    picks.refresh();
+    [bar.hidden, picks.bar.hidden] = [!studies.length, studies.length < 2];
   }
-  studies.sort(
-    (a, b) => (b.state === "running") - (a.state === "running") || b.createTime - a.createTime,
-  );
-  const whose = Object.keys(WHOSE).filter((name) => studies.some(WHOSE[name]));
-  const rest = ["State", "Progress", "Trials done", "Best", "Objective", "Started"];
-  const head = ["Study", ...whose, ...rest].map((name) =>
-    h(name === "Best" ? "th.number" : "th", name),
-  );
-  const rows = studies.map((study) => row(study, whose));
-  return h("table.studies", h("thead", h("tr", head)), h("tbody", rows));
-}
 
-export function showStudies(main, signal) {
-  setTrail(["Studies"]);
-  const list = h("section.card.scroll", { id: "studies" }, empty("Loading…"));
-  main.append(h("h1", "Studies"), list);
   poll(signal, async () => {
-    fill(list, table(await backend.call("studies")));
+    studies = await backend.call("studies");
+    if (signal.aborted) return;
+    const isRunning = (study) => study.state === "running";
+    studies.sort((a, b) => isRunning(b) - isRunning(a) || b.createTime - a.createTime);
+    update();
     sayUpToDate();
     // Preload while the user chooses. A plot that needs Plotly reports any failure.
     loadPlotly().catch(() => {});

@@ -1,57 +1,81 @@
-// One study, with all its views on one page.
+// One study, with all its views on one page. Those below the filter follow it.
 
-import { backend } from "../data/backend.js";
 import { h } from "../page/dom.js";
-import { setTrail } from "../page/parts.js";
 import { inTurn, poll } from "../page/timing.js";
 import { bestView } from "../views/best.js";
 import { curvesView } from "../views/curves.js";
 import { failuresView } from "../views/failures.js";
+import { confirmationView, revisionsView } from "../views/history.js";
 import { adviceView, importancesView } from "../views/insights.js";
 import { parallelView } from "../views/parallel.js";
 import { paretoView } from "../views/pareto.js";
+import { pointsView } from "../views/points.js";
+import { scatterView } from "../views/scatter.js";
 import { summaryView } from "../views/summary.js";
-import { tableView } from "../views/table.js";
 import { timelineView } from "../views/timeline.js";
 import { toolbarView } from "../views/toolbar.js";
+import { trialsView } from "../views/trials.js";
 import { follow } from "./live-view.js";
 
 export function showStudy(main, study, signal) {
-  setTrail(backend.live && ["Studies", "#"], [study.name]);
-  // A view is {element, update}.
-  const update = (...views) => views.forEach((view) => view.update());
-  const onFilter = () => update(toolbar, table, curves, parallel);
+  study.setTrail();
+  // A view is {element, update}. Plots are drawn in the order in which they are updated.
+  const update = (...views) => {
+    for (const view of views) view.update();
+  };
+  const onFilter = (changes) => {
+    study.changeFilter(changes);
+    update(...filtered, timeline, trials);
+  };
   const summary = summaryView(study);
-  const advice = adviceView(study);
+  const confirmation = confirmationView(study);
   const toolbar = toolbarView(study, signal, onFilter);
   const curves = curvesView(study, signal);
+  const advice = adviceView(study);
+  const points = pointsView(study);
   const best = bestView(study, signal);
   const importances = importancesView(study);
   const pareto = paretoView(study, signal);
+  const scatter = scatterView(study, signal);
   const parallel = parallelView(study, signal, onFilter);
   const timeline = timelineView(study, signal);
   const failures = failuresView(study);
-  const table = tableView(study);
+  const trials = trialsView(study, () => update(points, trials));
+  const revisions = revisionsView(study);
+  const filtered = [
+    toolbar,
+    curves,
+    advice,
+    points,
+    best,
+    importances,
+    pareto,
+    scatter,
+    parallel,
+    failures,
+  ];
 
   const elements = (...views) => views.map((view) => view.element);
   const content = [
-    elements(summary, toolbar, curves, advice),
+    elements(summary, confirmation, toolbar, curves, advice, points),
     h("div.pair", elements(best, importances)),
-    elements(pareto, parallel, timeline, failures, table),
+    elements(pareto, scatter, parallel, timeline, failures, trials, revisions),
   ];
-  let insightsPoll = null;
+  const refreshSlowParts = async () => {
+    if (await study.refreshInsights()) update(advice, importances);
+    await study.refreshConfirmation();
+    update(confirmation);
+  };
+  let isFirst = true;
   follow(main, study, signal, content, (changed) => {
-    if (changed) update(toolbar, curves, advice, best, importances, pareto, parallel, failures);
-    if (changed || study.info.state === "running") update(summary, table, timeline);
+    if (changed) update(...filtered, confirmation, revisions);
+    if (changed || study.info.state === "running") update(summary, trials, timeline);
     // With nothing but failures, they are what the reader came for.
     const { failed, succeeded, pruned } = study.info.counts;
-    const next = (failed && !succeeded && !pruned ? toolbar : table).element;
+    const next = (failed && !succeeded && !pruned ? curves : trials).element;
     if (next.previousSibling !== failures.element) next.before(failures.element);
     // These take the server longer, so they wait for the plots and hold nothing up.
-    insightsPoll ??= inTurn(signal, () => {}).then(() =>
-      poll(signal, async () => {
-        if (await study.refreshInsights()) update(advice, importances, pareto);
-      }),
-    );
+    if (isFirst) inTurn(signal, () => {}).then(() => poll(signal, refreshSlowParts));
+    isFirst = false;
   });
 }

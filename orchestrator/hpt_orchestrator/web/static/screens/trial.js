@@ -1,21 +1,13 @@
 // One trial: what it was given, what it reported and printed, and how to run it again.
 
-import { backend } from "../data/backend.js";
+import { backend, failure } from "../data/backend.js";
+import { link } from "../page/addresses.js";
 import { fill, h } from "../page/dom.js";
 import { cause, count, duration, moment, short, whole } from "../page/format.js";
-import {
-  address,
-  card,
-  copyable,
-  prose,
-  remark,
-  setTrail,
-  state,
-  tile,
-  trialLink,
-} from "../page/parts.js";
-import { stopTrialButton } from "../views/actions.js";
-import { curvesView } from "../views/curves.js";
+import { card, copyable, joined, prose, remark, state, tile } from "../page/parts.js";
+import { plainTable } from "../page/tables.js";
+import { excludeButton, retryButton, stopTrialButton } from "../views/actions.js";
+import { curvesView, layerOf } from "../views/curves.js";
 import { logView } from "../views/log.js";
 import { follow } from "./live-view.js";
 
@@ -38,51 +30,41 @@ function tiles(study, trial, details) {
     scores,
     tile("Last step", trial.lastStep === null ? "–" : whole(trial.lastStep), bestStep),
     tile("Run time", duration(study.seconds(trial)), count(trial.attempts.length, "attempt")),
-    details.gpuMemory &&
-      tile("Peak GPU memory", details.gpuMemory, details.gpuUse && `card ${details.gpuUse} busy`),
+    trial.gpu?.memory &&
+      tile("Peak GPU memory", trial.gpu.memory, trial.gpu.use && `card ${trial.gpu.use} busy`),
   ];
 }
 
 function attemptsTable(study, trial, details) {
   if (!trial.attempts.length) return h("p.faint", "It has not been launched yet.");
-  const rows = trial.attempts.map((attempt, at) => {
-    const { exitCode, reason, gpuMemory, gpuUse } = details.attempts[at] ?? {};
-    const { job, place, commit } = details.private?.attempts[at] ?? {};
-    const queued = (attempt.start ?? attempt.end ?? study.now) - attempt.created + attempt.waited;
-    return {
-      Attempt: at + 1 < trial.firstAttempt ? `${at + 1} (set aside)` : at + 1,
-      Started: moment(attempt.start, "medium"),
-      Queued: duration(Math.max(queued, 0)),
-      Ran: duration(study.attemptSeconds(attempt)),
-      "Exit code": exitCode,
-      Reason: reason && cause(reason),
-      Job: job,
-      Place: place,
-      "GPU memory": gpuMemory,
-      "GPU use": gpuUse,
-      Commit: commit?.slice(0, 10),
-    };
-  });
-  const names = Object.keys(rows[0]).filter((name) =>
-    rows.some((row) => row[name] || row[name] === 0),
-  );
-  const body = rows.map((row) =>
-    h(
-      "tr",
-      names.map((name) => h("td", [row[name]])),
-    ),
-  );
-  return h(
-    "table",
-    h(
-      "thead",
-      h(
-        "tr",
-        names.map((name) => h("th", name)),
-      ),
-    ),
-    h("tbody", body),
-  );
+  const rows = trial.attempts.map((times, at) => ({
+    number: at + 1,
+    ...times,
+    ...details.attempts[at],
+    ...details.private?.attempts[at],
+  }));
+  const queued = ({ created, start, end, waited }) =>
+    (start ?? end ?? study.now) - created + waited;
+  const columns = {
+    Attempt: ({ number }) => (number < trial.firstAttempt ? `${number} (set aside)` : number),
+    Started: ({ start }) => moment(start, "medium"),
+    Queued: (row) => duration(Math.max(queued(row), 0)),
+    Ran: (row) => duration(study.attemptSeconds(row)),
+    "Exit code": ({ exitCode }) => exitCode,
+    Reason: ({ reason }) => reason && cause(reason),
+    Job: ({ job }) => job,
+    Place: ({ place }) => place,
+    "GPU memory": ({ gpuMemory }) => gpuMemory,
+    "GPU use": ({ gpuUse }) => gpuUse,
+    Commit: ({ commit }) => commit?.slice(0, 10),
+  };
+  // The latest attempt's reason is as a rule the trial's own, which is at the top of the page.
+  const wholeReason = ({ number, message, logTail }) =>
+    message &&
+    (number < rows.length || message !== details.private.message) &&
+    h("div.stack", prose(message), logTail && h("pre", logTail));
+  const shown = Object.entries(columns).map(([name, show]) => ({ name, show, text: true }));
+  return plainTable(shown, rows, wholeReason);
 }
 
 function reproducing(study, trial, details) {
@@ -104,17 +86,23 @@ function reproducing(study, trial, details) {
 }
 
 function heading(study, trial) {
-  const { trials } = study.points.find((point) => point.number === trial.point);
-  const others = trials
+  const point = study.point(trial.point);
+  const others = point.trials
     .filter((other) => other !== trial)
-    .map((other, at) => [at ? ", " : " ", trialLink(study, other.number)]);
-  const near = (number, label) =>
-    study.byNumber.has(number) && h("a", { href: address(study.name, number) }, label);
+    .map(({ number }) => study.trialLink(number));
+  const near = (number, label) => study.trial(number) && study.trialLink(number, label);
+  const hasRepeats = study.info.repeats > 1;
   return [
-    h("h1", `Trial ${trial.number}`, study.bestTag(trial) && h("span.tag", study.bestTag(trial))),
+    h("h1", `Trial ${trial.number}`, !hasRepeats && study.bestTag(trial)),
     state(trial.state),
-    others.length > 0 &&
-      h("span.faint", `Point ${trial.point}, with trial${others.length > 1 ? "s" : ""}`, others),
+    hasRepeats &&
+      h(
+        "span.faint",
+        link(study.pointAddress(point), study.title(point)),
+        study.bestTag(trial),
+        others.length > 0 && [`, with trial${others.length > 1 ? "s" : ""} `, joined(others)],
+      ),
+    study.info.version > 1 && h("span.faint", `version ${study.versionOf(trial)}`),
     h("div.row.end", near(trial.number - 1, "← Previous"), near(trial.number + 1, "Next →")),
   ];
 }
@@ -125,22 +113,29 @@ function whyExcluded(study, { number, ownState }) {
 }
 
 export function showTrial(main, study, number, signal) {
-  setTrail(
-    backend.live && ["Studies", "#"],
-    [study.name, address(study.name)],
-    [`Trial ${number}`],
-  );
+  study.setTrail(`Trial ${number}`);
   const [head, figures, remarks] = [
     h("div.row", { style: "flex: 1" }),
     h("dl.tiles"),
     h("div.card", { id: "reason" }),
   ];
   const [params, metrics, attempts, again] = [h("div"), h("div"), h("div.scroll"), h("div.stack")];
-  const stop = stopTrialButton(study, number);
-  const curves = curvesView(study, signal, number);
+  const buttons = [
+    retryButton(study, number),
+    excludeButton(study, () => [study.trial(number)]),
+    stopTrialButton(study, number),
+  ];
+  const curves = curvesView(study, signal, () => {
+    const trial = study.trial(number);
+    return [{ ...study.curveOf(trial), href: null, layer: layerOf(trial.state) }];
+  });
   const log = logView(study, number);
   const content = [
-    h("div.row", head, stop),
+    h(
+      "div.row",
+      head,
+      buttons.map(({ element }) => element),
+    ),
     remarks,
     figures,
     h(
@@ -154,13 +149,12 @@ export function showTrial(main, study, number, signal) {
   ];
   let [details, version] = [null, null];
   follow(main, study, signal, content, async () => {
-    const trial = study.byNumber.get(number);
-    if (!trial)
-      throw Object.assign(new Error(`Study ${study.name} has no such trial.`), { status: 404 });
+    const trial = study.trial(number);
+    if (!trial) throw failure(404, `Study ${study.name} has no such trial.`);
     const changed = trial.version !== version;
     if (changed) details = await backend.call("details", { study: study.name, trial: number });
     version = trial.version;
-    stop.hidden = !backend.live || trial.ended;
+    for (const button of buttons) button.update();
     remarks.hidden = !trial.reason && !details.lostReports && !trial.excluded;
     fill(head, heading(study, trial));
     fill(

@@ -1,6 +1,6 @@
 // The best result against the time spent to find it. A long flat end says that it is time to stop.
 
-import { spending } from "../data/usage.js";
+import { progress } from "../data/usage.js";
 import { fill, h } from "../page/dom.js";
 import { count, percent, short, timeUnit, whole } from "../page/format.js";
 import { card, checkbox } from "../page/parts.js";
@@ -11,12 +11,13 @@ import { drawnLazily } from "../page/timing.js";
 const MOST_DOTS = 600;
 
 export function bestView(study, signal) {
-  const choices = (study.choices.best ??= { log: false });
+  study.choices.best ??= { log: false };
+  const choices = study.choices.best;
   const log = checkbox("Log scale", choices.log, (checked) => {
     choices.log = checked;
     redraw();
   });
-  const [plot, note] = [new Plot(study, "The best result against time spent", signal), h("p.note")];
+  const [plot, note] = [new Plot("The best result against time spent", signal), h("p.note")];
   const element = card("best", "Best so far", log, plot.element, note);
 
   const redraw = drawnLazily(element, signal, async () => {
@@ -24,45 +25,32 @@ export function bestView(study, signal) {
       gpus,
       objectives: [{ metric }],
     } = study.info;
-    const { byTrial, total } = spending(study);
-    const [unit, length] = timeUnit(total * (gpus || 1));
-    const inUnits = (seconds) => (seconds * (gpus || 1)) / length;
-    const { ranked } = study;
-    // A mean that lacks a repeat is no result yet, unless there is no other.
-    const found = ranked
-      .filter((point) => point.complete === ranked[0].complete)
-      .map((point) => ({
-        point,
-        spent: Math.max(...point.trials.map(({ number }) => byTrial.get(number) ?? 0)),
-      }))
-      .sort((a, b) => a.spent - b.spent);
+    const { ranked, isFiltered } = study.selection;
+    const {
+      results: found,
+      records: leaders,
+      total,
+    } = progress(study, ranked, gpus ? "gpu" : "time");
+    const [unit, length] = timeUnit(total);
     log.hidden = !found.length;
     if (!found.length) return plot.say(study.noResult);
 
     const others = dots("points", colour("succeeded", found.length > 200 ? 0.35 : 0.6), 6);
     const steps = lines("best", colour("best"), 2, { shape: "hv" });
     const records = dots("records", colour("best"), 7);
-    const add = (trace, { point, spent }) =>
-      trace.add(
-        inUnits(spent),
-        point.values[0],
-        `${study.title(point)}<br>${short(point.values[0], 5)}`,
-        point.lead.number,
-      );
-    let leader = null;
-    for (const one of found) {
-      const { rank, values } = one.point;
-      if (leader && (rank > leader.point.rank || values[0] === leader.point.values[0])) continue;
-      leader = one;
-      add(steps, one);
-      add(records, one);
-    }
+    const add = (trace, { point, spent }) => {
+      const label = `${study.title(point)}<br>${short(point.values[0], 6)}`;
+      trace.add(spent / length, point.values[0], label, study.pointAddress(point));
+    };
+    for (const one of leaders) for (const trace of [steps, records]) add(trace, one);
+    const leader = leaders.at(-1);
     add(steps, { ...leader, spent: total });
     for (const one of sample(found, MOST_DOTS)) add(others, one);
     fill(
       note,
-      total > 0 && `The best was found after ${percent(leader.spent / total)} of the time spent. `,
-      study.info.inDoubt && "It is in doubt. ",
+      total > 0 &&
+        `The best${isFiltered ? " that passes the filter" : ""} was found after ${percent(leader.spent / total)} of the study's time. `,
+      study.info.inDoubt && !isFiltered && "It is in doubt. ",
       found.length > MOST_DOTS &&
         `The dots are ${whole(MOST_DOTS)} of ${count(found.length, "result")}.`,
     );

@@ -1,6 +1,8 @@
-// Learning curves, of a whole study or of one trial.
+// Learning curves, of the trials that pass the filter or of a chosen few.
 
+import { backend } from "../data/backend.js";
 import { Curves } from "../data/curves.js";
+import { averaged } from "../data/selection.js";
 import { fill, h } from "../page/dom.js";
 import { count, short, whole } from "../page/format.js";
 import { card, checkbox, key, menu } from "../page/parts.js";
@@ -22,22 +24,27 @@ const LAYERS = [
   "best",
 ];
 
-/** Returns the curves that could be drawn, each as {trials, title, layer, rank}. */
+export const layerOf = (state) => (LAYERS.includes(state) ? state : "stopped");
+
+/** Returns the curves that could be drawn, each as {trials, title, href, layer, rank}. */
 function candidates(study, means) {
-  const passing = new Set(study.filter.apply(study));
-  const best = study.bestPoint;
-  const describe = (one, trials, title) => {
-    const layer = trials[0].point === best && one.state === "succeeded" ? "best" : one.state;
-    const rank = one.state === "succeeded" ? study.rank(trials[0].point) : Infinity;
-    return { trials, title, layer: LAYERS.includes(layer) ? layer : "stopped", rank };
-  };
-  if (!means) return [...passing].map((trial) => describe(trial, [trial], `Trial ${trial.number}`));
-  const points = study.points.filter((point) => point.trials.some((trial) => passing.has(trial)));
-  return points.map((point) => {
-    // A mean leaves out excluded repeats, unless there are no others.
-    const kept = point.trials.filter((trial) => !trial.excluded);
-    const one = kept.length && point.state === "excluded" ? point.lead : point;
-    return describe(one, kept.length ? kept : point.trials, study.title(point));
+  return study.selection.points.flatMap((point) => {
+    const standing = (state) => {
+      const rank = state === "succeeded" ? point.rank : Infinity;
+      return { rank, layer: rank === 0 ? "best" : layerOf(state) };
+    };
+    // A report has the mean of all of a point's repeats, but not of some.
+    if (!means || (point.isPart && !backend.live)) {
+      return point.trials.map((trial) => ({ ...study.curveOf(trial), ...standing(trial.state) }));
+    }
+    const trials = averaged(point);
+    const state = point.state === "excluded" ? trials[0].state : point.state;
+    return {
+      trials,
+      title: study.title(point),
+      href: study.pointAddress(point),
+      ...standing(state),
+    };
   });
 }
 
@@ -68,13 +75,14 @@ function addBand(band, { steps, lows, highs }) {
   band.lift();
 }
 
-function traces(shown, curves, alone) {
+function traces(shown, curves, few) {
   const crowd = Math.min(Math.max(4 / Math.sqrt(shown.length), 0.05), 0.9);
   const broken = dots("not finite", colour("failed"), 8, { symbol: "x" });
-  const found = LAYERS.flatMap((layer) => {
-    const strong = alone || layer === "best" || layer === "running";
+  const layers = few ? [...new Set(shown.map(({ layer }) => layer))] : LAYERS;
+  const found = layers.flatMap((layer) => {
+    const strong = few || layer === "best" || layer === "running";
     const tone = colour(layer, strong ? 1 : layer === "succeeded" ? crowd : Math.sqrt(crowd));
-    const dotted = ["pruned", "excluded"].includes(layer) && !alone && shown.length <= USUAL;
+    const dotted = ["pruned", "excluded"].includes(layer) && !few && shown.length <= USUAL;
     const dash = dotted ? "3px,2px" : "solid";
     const line = lines(layer, tone, layer === "best" ? 2.4 : strong ? 1.8 : 1.2, { dash });
     const ends = dots(`${layer} ends`, tone, strong ? 7 : 5, {
@@ -87,20 +95,22 @@ function traces(shown, curves, alone) {
       fillcolor,
       hoverinfo: "skip",
     });
-    shown.forEach(({ title, trials, layer: own }, index) => {
+    shown.forEach(({ title, href, layer: own }, index) => {
       if (own !== layer) return;
       const { steps, values, lows } = curves[index];
-      const trial = alone ? null : trials[0].number;
       let last = null;
       steps.forEach((step, at) => {
-        const label = `${title}, ${layer}<br>${short(values[at], 5)} at step ${step}`;
-        if (Number.isFinite(values[at]))
-          return line.add(...(last = [step, values[at], label, trial]));
+        const label = `${title}${few ? "" : `, ${layer}`}<br>${short(values[at], 6)} at step ${step}`;
+        if (Number.isFinite(values[at])) {
+          last = [step, values[at], label, href];
+          line.add(...last);
+          return;
+        }
         line.lift();
         // A non-finite value cannot be plotted, so it is marked at the height of the last finite
         // one.
         const height = last?.[1] ?? values.find(Number.isFinite);
-        if (at === 0 || Number.isFinite(values[at - 1])) broken.add(step, height, label, trial);
+        if (at === 0 || Number.isFinite(values[at - 1])) broken.add(step, height, label, href);
       });
       line.lift();
       if (last) ends.add(...last);
@@ -111,16 +121,12 @@ function traces(shown, curves, alone) {
   return [...found, broken];
 }
 
-/** With a trial's number, it shows that trial alone. */
-export function curvesView(study, signal, number = null) {
-  const alone = number !== null;
-  const choices = (study.choices.curves ??= {
-    metric: null,
-    log: false,
-    means: true,
-    which: "usual",
-  });
-  const store = alone ? new Curves(study) : (study.curves ??= new Curves(study));
+/** `chosen` gives a few curves to show in place of the study's, each with its layer. */
+export function curvesView(study, signal, chosen = null) {
+  const few = chosen !== null;
+  study.choices.curves ??= { metric: null, log: false, means: true, which: "usual" };
+  study.curves ??= new Curves(study);
+  const [choices, store] = [study.choices.curves, few ? new Curves(study) : study.curves];
   const set = (name) => (value) => {
     choices[name] = value;
     update();
@@ -129,7 +135,6 @@ export function curvesView(study, signal, number = null) {
   const means = checkbox("Mean of repeats", choices.means, set("means"));
   const log = checkbox("Log scale", choices.log, set("log"));
   const plot = new Plot(
-    study,
     "Learning curves. The table of trials has their last values.",
     signal,
     ".tall",
@@ -145,21 +150,20 @@ export function curvesView(study, signal, number = null) {
   means.hidden = which.hidden = true;
 
   async function draw() {
-    const trial = study.byNumber.get(number);
-    const names = study.metrics.filter((name) => !alone || name in trial.metrics);
+    const canAverage = !few && study.info.repeats > 1;
+    const every = few ? chosen() : candidates(study, canAverage && choices.means);
+    const reports = (name) => (one) => one.trials.some((trial) => name in trial.metrics);
+    const names = study.metrics
+      .filter((name) => backend.metrics?.includes(name) ?? true)
+      .filter((name) => !few || every.some(reports(name)));
     const metric = names.includes(choices.metric) ? choices.metric : names[0];
     metrics.offer(
       names.map((name) => [name, name]),
       metric,
     );
     metrics.hidden = log.hidden = !names.length;
-    means.hidden = alone || study.info.repeats === 1 || !names.length;
-    const averaged = !means.hidden && choices.means;
-    const layer = LAYERS.includes(trial?.state) ? trial.state : "stopped";
-    const every = alone
-      ? [{ trials: [trial], title: `Trial ${number}`, layer }]
-      : candidates(study, averaged);
-    const all = every.filter(({ trials }) => trials.some((one) => metric in one.metrics));
+    means.hidden = !canAverage || !names.length;
+    const all = every.filter(reports(metric));
     const options = [
       ["usual", all.length > USUAL ? `A sample of ${USUAL}` : "All curves"],
       ["best", "The best 10"],
@@ -167,8 +171,8 @@ export function curvesView(study, signal, number = null) {
     if (all.length > USUAL || choices.which === "all")
       options.push(["all", `All ${whole(all.length)}`]);
     which.offer(options, choices.which);
-    which.hidden = alone || (all.length <= 10 && choices.which === "usual");
-    const shown = alone ? all : choose(all, choices.which);
+    which.hidden = few || (all.length <= 10 && choices.which === "usual");
+    const shown = few ? all : choose(all, choices.which);
     // In powers of two, so that one more trial does not change what is asked of all the others.
     const most = Math.min(
       Math.max(2 ** Math.round(Math.log2(STEPS_IN_ALL / shown.length)), 16),
@@ -180,29 +184,28 @@ export function curvesView(study, signal, number = null) {
       most,
     );
     const diverged = curves.some(({ values }) => !values.every(Number.isFinite));
-    const layers = alone
-      ? []
-      : LAYERS.filter((name) => shown.some((one) => one.layer === name)).reverse();
-    fill(
-      legend,
-      layers.map((name) => key(name)),
-      diverged && h("span.note", "× not finite"),
-    );
+    const layers = LAYERS.filter((name) => shown.some((one) => one.layer === name)).reverse();
+    const keys = few
+      ? shown.filter(({ href }) => href).map(({ layer, title }) => key(layer, title))
+      : layers.map((name) => key(name, name === "best" ? study.bestLabel : name));
+    fill(legend, keys, diverged && h("span.note", "× not finite"));
+    const hasBands = shown.some(({ trials }) => trials.length > 1);
+    const opens = hasBands || (canAverage && choices.means) ? "point" : "trial";
     fill(
       note,
       shown.length < all.length && `${whole(shown.length)} of ${count(all.length, "curve")}. `,
-      averaged && "A band spans a point's repeats. ",
-      shown.length > 0 &&
-        `${alone ? "" : "Click to open a trial. "}Drag to zoom, and double-click to go back.`,
+      hasBands &&
+        `A band spans a point's repeats${!few && study.selection.hasParts ? " that pass the filter" : ""}. `,
+      shown.some(({ href }) => href) && `Click to open a ${opens}. `,
+      shown.length > 0 && "Drag to zoom, and double-click to go back.",
     );
+    if (!names.length) return plot.say("Nothing has been reported.");
     if (!shown.length)
-      return plot.say(
-        names.length ? "No such trial has reported this metric." : "Nothing has been reported.",
-      );
+      return plot.say(every.length ? "No such trial has reported this metric." : study.noTrials);
     if (!curves.some(({ values }) => values.some(Number.isFinite)))
       return plot.say("No value of this metric is finite.");
     const layout = { xaxis: axis("step"), yaxis: axis(metric, scale(choices.log)) };
-    await plot.draw(traces(shown, curves, alone), layout, `${metric} ${choices.log}`);
+    await plot.draw(traces(shown, curves, few), layout, `${metric} ${choices.log}`);
   }
 
   const update = drawnLazily(element, signal, draw);

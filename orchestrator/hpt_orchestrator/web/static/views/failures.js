@@ -2,28 +2,46 @@
 
 import { fill, h } from "../page/dom.js";
 import { cause, count, whole } from "../page/format.js";
-import { card, prose, remark, trialLink } from "../page/parts.js";
+import { card, joined, prose, remark } from "../page/parts.js";
+
+const MOST_LINKS = 20;
 
 export function failuresView(study) {
   const list = h("div.stack");
   const element = card("failures", "Failures", null, list);
-  const describe = (group) => {
-    const links = group.trials.map((number, at) => [at ? ", " : " ", trialLink(study, number)]);
-    const unlisted = group.count - group.trials.length;
-    const more = unlisted > 0 && ` and ${whole(unlisted)} more`;
-    const title = `${cause(group.reason)}: ${count(group.count, "trial")}`;
-    const which = h("p", group.count > 1 ? "Trials" : "Trial", links, more);
-    return remark("failed", title, prose(group.private?.message), which);
+  const describe = ({ reason, trials, private: own }) => {
+    const links = joined(trials.slice(0, MOST_LINKS).map((number) => study.trialLink(number)));
+    const more = trials.length > MOST_LINKS && ` and ${whole(trials.length - MOST_LINKS)} more`;
+    const which = h("p", trials.length > 1 ? "Trials " : "Trial ", links, more);
+    return remark(
+      "failed",
+      `${cause(reason)}: ${count(trials.length, "trial")}`,
+      prose(own?.message),
+      which,
+    );
   };
   const update = () => {
-    const { shared, groups, moreGroups } = study.failures;
-    element.hidden = !groups.length;
-    const sentences = shared.map((sentence) => h("p", sentence));
+    const { trials, isFiltered } = study.selection;
+    const failed = new Set(
+      trials.filter(({ state }) => state === "failed").map(({ number }) => number),
+    );
+    const groups = study.failures.groups
+      .map((group) => ({ ...group, trials: group.trials.filter((number) => failed.has(number)) }))
+      .filter((group) => group.trials.length);
+    const rarer = failed.size - groups.flatMap((group) => group.trials).length;
+    const shared = study.failures.shared.map((sentence) => h("p", sentence));
+    element.hidden = !failed.size;
     fill(
       list,
-      shared.length > 0 && remark("best", "What they share", sentences),
+      shared.length > 0 &&
+        remark(
+          "best",
+          isFiltered ? "What the whole study's failures share" : "What they share",
+          shared,
+        ),
       groups.map(describe),
-      moreGroups > 0 && h("p.note", `And ${count(moreGroups, "rarer reason")}.`),
+      rarer > 0 &&
+        h("p.note", `${count(rarer, "trial")} failed for rarer reasons. The table has them.`),
     );
   };
   return { element, update };

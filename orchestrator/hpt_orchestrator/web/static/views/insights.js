@@ -4,6 +4,9 @@ import { fill, h } from "../page/dom.js";
 import { percent } from "../page/format.js";
 import { card, copyable, empty, prose, remark } from "../page/parts.js";
 
+const wholeStudy = (study) =>
+  study.selection.isFiltered && "Of the whole study, whatever the filter";
+
 function describe(advice) {
   const { action = "", command } = advice.private ?? advice;
   const said = prose(`${advice.text} ${action}`.trim());
@@ -11,11 +14,12 @@ function describe(advice) {
 }
 
 export function adviceView(study) {
-  const list = h("div.remarks");
-  const element = card("advice", "Advice", null, list);
+  const [list, scope] = [h("div.remarks"), h("span.note")];
+  const element = card("advice", "Advice", scope, list);
   const update = () => {
     const advice = study.insights?.advice ?? [];
     element.hidden = !advice.length;
+    fill(scope, wholeStudy(study));
     fill(list, advice.map(describe));
   };
   return { element, update };
@@ -36,11 +40,13 @@ function bars(shares, metric) {
 
 export function importancesView(study) {
   const body = h("div.stack", { style: "flex: 1" });
-  const element = card("importances", "Parameter importances", null, body);
+  const scope = h("span.note");
+  const element = card("importances", "Parameter importances", scope, body);
   const update = () => {
     const { objectives, axes } = study.info;
     element.hidden = !objectives.length || axes.length < 2;
     if (element.hidden) return;
+    fill(scope, wholeStudy(study));
     const shares = study.insights?.importances;
     element.setAttribute("aria-busy", String(!shares));
     const waiting = shares

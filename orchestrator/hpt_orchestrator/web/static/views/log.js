@@ -7,31 +7,40 @@ import { card, menu } from "../page/parts.js";
 export function logView(study, number) {
   let attempt = 0; // 0 means the latest.
   let due = true;
-  const attempts = menu("Attempt", (value) => ([attempt, due] = [Number(value), true]));
+  let [latest, shown] = [null, null];
+  const showLatest = () => {
+    [shown, newer.hidden] = [latest, true];
+    fill(text, latest === "" ? h("span.faint", "It has printed nothing.") : latest);
+    text.scrollTop = text.scrollHeight;
+  };
+  const attempts = menu("Attempt", (value) => {
+    [attempt, due, latest] = [Number(value), true, null];
+    showLatest();
+  });
+  const newer = h("button.newer", { hidden: true, onclick: showLatest }, "There are newer lines ↓");
   const [text, note] = [h("pre", { tabindex: 0, "aria-label": "The log" }), h("p.note")];
-  const element = card("log", "Log", attempts, text, note);
+  const element = card("log", "Log", attempts, h("div.log", text, newer), note);
 
   async function update(details, changed) {
-    const trial = study.byNumber.get(number);
+    const trial = study.trial(number);
     const earlier = trial.attempts.slice(0, -1).map((_, at) => [at + 1, `Attempt ${at + 1}`]);
     attempts.offer([[0, "Latest attempt"], ...earlier], attempt);
     attempts.hidden = !backend.live || !earlier.length;
     element.hidden = !backend.live && !details.private?.logTail;
-    fill(
-      note,
-      "This is its end. ",
-      h("code", `hpt logs ${study.info.shellName} ${number}`),
-      " prints all of it.",
-    );
+    const command = `hpt logs ${study.info.shellName} ${number}${attempt ? ` --attempt ${attempt}` : ""}`;
+    fill(note, "This is its end. ", h("code", command), " prints all of it.");
     due ||= changed || !trial.ended;
-    const reading = !getSelection().isCollapsed && text.contains(getSelection().anchorNode);
-    if (!due || reading || text.scrollHeight - text.scrollTop - text.clientHeight > 30) return;
-    const request = { study: study.name, trial: number, attempt };
-    const tail = backend.live ? await backend.call("log", request) : details.private?.logTail;
-    due = request.attempt !== attempt;
-    fill(text, tail || h("span.faint", "It has printed nothing."));
-    text.scrollTop = text.scrollHeight;
+    if (due) {
+      const request = { study: study.name, trial: number, attempt };
+      const tail = backend.live ? await backend.call("log", request) : details.private?.logTail;
+      if (request.attempt !== attempt) return;
+      [due, latest] = [false, tail ?? ""];
+    }
+    if (latest === shown) return;
+    const isSelected = !getSelection().isCollapsed && text.contains(getSelection().anchorNode);
+    const isScrolledUp = text.scrollHeight - text.scrollTop - text.clientHeight > 30;
+    if (isSelected || isScrolledUp) newer.hidden = false;
+    else showLatest();
   }
-  attempts.addEventListener("change", () => fill(text));
   return { element, update };
 }

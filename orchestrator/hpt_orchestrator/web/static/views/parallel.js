@@ -1,23 +1,26 @@
 // Parallel coordinates, on a plain canvas: Plotly's own need WebGL, which remote desktops lack.
 
+import { withTerm } from "../data/filter.js";
 import { fill, h, svg } from "../page/dom.js";
 import { whole } from "../page/format.js";
 import { card, empty, key } from "../page/parts.js";
 import { sample } from "../page/plot.js";
 import { channels, colour } from "../page/theme.js";
 import { drawnLazily } from "../page/timing.js";
-import { axesOf } from "./axes.js";
+import { objectiveAxes, parameterAxes } from "./axes.js";
+import { UNSET, rangesOf, termFor } from "./brushes.js";
 
-const [HEIGHT, TOP, BOTTOM, ABSENT, NARROWEST, LETTER] = [340, 42, 302, 328, 110, 8.5];
+const [HEIGHT, TOP, BOTTOM, NARROWEST, LETTER] = [340, 42, 302, 110, 8.5];
 const MOST_LINES = 1000;
 
-const yOf = (height) => (height === null ? ABSENT : BOTTOM - height * (BOTTOM - TOP));
+const yOf = (place) => BOTTOM - (place ?? UNSET) * (BOTTOM - TOP);
+const ABSENT = yOf(UNSET);
 const clipped = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
 
 /** Returns lines as [point, colour, width], the best last, and how many points pass the filter. */
 function strokes(study) {
-  const passing = new Set(study.filter.apply(study).map((trial) => trial.point));
-  const { ranked, points, bestPoint } = study;
+  const { ranked, points } = study.selection;
+  const passing = new Set(points.map(({ number }) => number));
   const crowd = Math.min(Math.max(7 / Math.sqrt(passing.size), 0.15), 0.9);
   const [good, poor] = [channels("succeeded"), channels("worst")];
   const tones = {
@@ -28,7 +31,7 @@ function strokes(study) {
   };
   if (!study.info.objectives.length) tones.other = colour("succeeded", crowd);
   const scored = ranked.map((point, rank) => {
-    if (point.number === bestPoint) return [point, colour("best"), 2.5];
+    if (rank === 0) return [point, colour("best"), 2.5];
     const merit = (1 - rank / ranked.length) ** 2;
     return [
       point,
@@ -37,16 +40,16 @@ function strokes(study) {
     ];
   });
   const unscored = points.filter((point) => point.rank === Infinity);
-  const all = [
+  const lines = [
     ...unscored.map((point) => [point, tones[point.state] ?? tones.other, 1]),
     ...scored.reverse(),
   ];
-  const left = points.length > 500 ? [] : all.filter(([point]) => !passing.has(point.number));
-  const lines = all.filter(([point]) => passing.has(point.number));
+  const left =
+    study.points.length > 500 ? [] : study.points.filter(({ number }) => !passing.has(number));
   const [rest, leaders] = [lines.slice(0, -MOST_LINES / 5), lines.slice(-MOST_LINES / 5)];
   const kept = [...sample(rest, MOST_LINES - leaders.length), ...leaders];
   return {
-    lines: [...left.map(([point]) => [point, tones.left, 1]), ...kept],
+    lines: [...left.map((point) => [point, tones.left, 1]), ...kept],
     passing: lines.length,
   };
 }
@@ -58,8 +61,8 @@ function paint(canvas, width, axes, lines) {
   for (const [point, tone, thickness] of lines) {
     pen.beginPath();
     for (const axis of axes) {
-      const height = axis.height(point);
-      if (height !== null || !axis.objective) pen.lineTo(axis.x, yOf(height));
+      const place = axis.place(axis.read(point));
+      if (place !== null || !axis.objective) pen.lineTo(axis.x, yOf(place));
     }
     [pen.strokeStyle, pen.lineWidth] = [tone, thickness];
     pen.stroke();
@@ -79,13 +82,24 @@ export function parallelView(study, signal, onFilter) {
   const element = card("parallel", "Parallel coordinates", null, frame, none, legend);
   let dragging = false;
 
-  function grip(axis, id) {
-    const held = study.filter.brushes.get(id);
-    const brush = svg("rect", { class: "brush", x: -7, width: 14, rx: 3 });
-    const show = ([from, to]) =>
-      Object.entries({ y: from, height: to - from }).forEach((pair) => brush.setAttribute(...pair));
-    const at = (event) =>
-      Math.min(Math.max(event.clientY - area.getBoundingClientRect().top, TOP - 4), ABSENT + 4);
+  function grip(axis) {
+    const brush = ([from, to]) =>
+      svg("rect", {
+        class: "brush",
+        x: -7,
+        width: 14,
+        rx: 3,
+        y: yOf(to),
+        height: yOf(from) - yOf(to),
+      });
+    const brushes = svg("g", {}, rangesOf(axis, study.selection.terms).map(brush));
+    const at = (event) => {
+      const y = Math.min(
+        Math.max(event.clientY - area.getBoundingClientRect().top, TOP - 4),
+        ABSENT + 4,
+      );
+      return (BOTTOM - y) / (BOTTOM - TOP);
+    };
     let start;
     const range = (event) => [start, at(event)].sort((a, b) => a - b);
     const onpointerdown = (event) => {
@@ -96,20 +110,13 @@ export function parallelView(study, signal, onFilter) {
       if (!dragging) return;
       dragging = false;
       const [from, to] = range(event);
-      const holds = (point) => {
-        const height = axis.height(point);
-        return (height !== null || !axis.objective) && yOf(height) >= from && yOf(height) <= to;
-      };
-      // The axis is kept with its range, since an objective's own grows as results come in.
-      if (to - from > 3) study.filter.brushes.set(id, { range: [from, to], holds, axis });
-      else study.filter.brushes.delete(id);
-      onFilter();
+      const term = yOf(from) - yOf(to) > 3 ? termFor(axis, [from, to]) : "";
+      onFilter({ text: withTerm(study, study.filter.text, axis.name, term) });
     };
-    if (held) show(held.range);
-    const onpointermove = (event) => dragging && show(range(event));
+    const onpointermove = (event) => dragging && brushes.replaceChildren(brush(range(event)));
     const events = { onpointerdown, onpointermove, onpointerup, onpointercancel: onpointerup };
     return [
-      brush,
+      brushes,
       svg("rect", {
         class: "grip",
         x: -16,
@@ -122,7 +129,8 @@ export function parallelView(study, signal, onFilter) {
   }
 
   function drawAxis(axis, id, room) {
-    const lacking = !axis.objective && study.points.some((point) => axis.height(point) === null);
+    const lacking =
+      !axis.objective && study.points.some((point) => axis.place(axis.read(point)) === null);
     const ticks = [...axis.ticks, ...(lacking ? [[null, "not set"]] : [])].map(([height, text]) => [
       svg("line", { x1: -3, x2: 3, y1: yOf(height), y2: yOf(height) }),
       svg(
@@ -144,28 +152,19 @@ export function parallelView(study, signal, onFilter) {
       line,
       name,
       ticks,
-      grip(axis, id),
+      grip(axis),
     );
   }
 
   const redraw = drawnLazily(element, signal, () => {
     [frame.hidden, none.hidden] = [!study.points.length, study.points.length > 0];
     if (dragging || frame.hidden) return;
-    // A revision changes the axes, and so what a range on one of them means.
-    const { brushes } = study.filter;
-    const layout = JSON.stringify(study.info.axes);
-    const outdated = brushes.size > 0 && layout !== study.choices.axes;
-    study.choices.axes = layout;
-    if (outdated) {
-      brushes.clear();
-      onFilter();
-    }
-    const axes = axesOf(study).map((axis, id) => study.filter.brushes.get(id)?.axis ?? axis);
+    const axes = [...parameterAxes(study), ...objectiveAxes(study)];
     const longest = Math.max(...axes.map(({ name }) => name.length));
     const least = Math.min(Math.max(LETTER * Math.ceil(longest / 2), NARROWEST), 2 * NARROWEST);
     const width = Math.max(frame.clientWidth, least * axes.length);
     const gap = width / axes.length;
-    axes.forEach((axis, at) => (axis.x = Math.round((at + 0.5) * gap) + 0.5));
+    for (const [at, axis] of axes.entries()) axis.x = Math.round((at + 0.5) * gap) + 0.5;
     area.style.width = `${width}px`;
     const { lines, passing } = strokes(study);
     paint(canvas, width, axes, lines);
@@ -175,17 +174,18 @@ export function parallelView(study, signal, onFilter) {
     fill(
       legend,
       scored && [
-        key("best"),
+        key("best", study.bestLabel),
         key("succeeded", "better"),
         key("worst", "worse"),
         key("pruned", "pruned or unfinished"),
       ],
-      study.info.counts.failed > 0 && key("failed"),
-      study.info.counts.excluded > 0 && key("excluded"),
+      ["failed", "excluded"]
+        .filter((name) => study.selection.points.some(({ state }) => state === name))
+        .map((name) => key(name)),
       h(
         "span.note.end",
         passing > MOST_LINES && `${whole(MOST_LINES)} of ${whole(passing)} points. `,
-        "Drag along an axis to filter the trials, and click it to undo that.",
+        "Drag along an axis to add its range to the filter, and click it to undo that.",
       ),
     );
   });

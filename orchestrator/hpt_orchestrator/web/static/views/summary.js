@@ -1,17 +1,10 @@
 // A study's name and state, its main figures, and its warnings.
 
-import { backend } from "../data/backend.js";
+import { counted } from "../data/selection.js";
+import { link } from "../page/addresses.js";
 import { fill, h } from "../page/dom.js";
 import { cause, count, duration, moment, short, whole } from "../page/format.js";
-import {
-  countsInWords,
-  progressBar,
-  prose,
-  remark,
-  state,
-  tile,
-  trialLink,
-} from "../page/parts.js";
+import { countsInWords, progressBar, prose, remark, state, tile } from "../page/parts.js";
 import { retryButton, stopStudyButton } from "./actions.js";
 
 const MOST_WARNINGS = 5;
@@ -25,13 +18,11 @@ function bestTile(study) {
   } = study.info;
   if (!objective) return tile("Objective", "None", "Its trials just run.");
   const label = `${objective.goal === "maximize" ? "Highest" : "Lowest"} ${objective.metric}`;
-  if (best === null) return tile(label, "–", study.noResult);
-  const point = study.points.find(({ number }) => number === study.bestPoint);
-  const done = point.trials.filter((trial) => trial.state === "succeeded").length;
-  const link = trialLink(study, best, study.title(point));
-  return tile(label, short(Number(bestValues[0]), 5), [
-    link,
-    repeats > 1 && `, mean of ${count(done, "repeat")}`,
+  if (best === null) return tile(label, "–", study.noSuccess);
+  const point = study.point(study.bestPoint);
+  return tile(label, short(Number(bestValues[0]), 6), [
+    link(study.pointAddress(point), study.title(point)),
+    repeats > 1 && `, mean of ${count(counted(point.trials).length, "repeat")}`,
     study.info.inDoubt && h("strong", " (in doubt: hpt best says why)"),
   ]);
 }
@@ -42,6 +33,9 @@ function tiles(study) {
   const each = info.gpus ? `${short(info.gpus)} GPU${info.gpus > 1 ? "s" : ""} each` : "";
   const since = info.readTime === null ? 0 : study.now - info.readTime;
   const elapsed = info.runSeconds === null ? "–" : duration(info.runSeconds + since);
+  const [fullest] = study.trials
+    .filter(({ gpu }) => gpu?.memory)
+    .sort((a, b) => b.gpu.bytes - a.gpu.bytes);
   return [
     bestTile(study),
     tile(
@@ -55,6 +49,12 @@ function tiles(study) {
       duration(seconds * (info.gpus || 1)),
       [`${count(info.parallel, "trial")} at a time`, each].filter(Boolean).join(", "),
     ),
+    fullest &&
+      tile(
+        "Peak GPU memory",
+        fullest.gpu.memory,
+        study.trialLink(fullest.number, `Trial ${fullest.number}`),
+      ),
     tile("Ran for", elapsed, `first started ${moment(info.createTime)}`),
   ];
 }
@@ -78,13 +78,15 @@ export function summaryView(study) {
   const element = h(
     "section.stack",
     { id: "summary" },
-    h("div.row", head, h("div.row.end", retry, stop)),
+    h("div.row", head, h("div.row.end", retry.element, stop.element)),
     figures,
     notices,
   );
   const update = () => {
     const { info } = study;
     const method = [
+      info.namespace && `namespace ${info.namespace}`,
+      info.private?.owner && `owned by ${info.private.owner}`,
       `${info.sampler} sampler`,
       info.pruner && `${info.pruner} pruner`,
       `${info.backend} back end`,
@@ -99,8 +101,8 @@ export function summaryView(study) {
     fill(figures, tiles(study));
     fill(notices, remarks(info));
     notices.hidden = !notices.childElementCount;
-    retry.hidden = !backend.live || !info.counts.failed;
-    stop.hidden = !backend.live || !["running", "interrupted"].includes(info.state);
+    retry.update();
+    stop.update();
   };
   return { element, update };
 }

@@ -12,6 +12,7 @@ const MARGINS = 50;
 const KINDS = {
   ...Object.fromEntries(STATES.map((name) => [name, name])),
   earlier: "worst",
+  "filtered out": "muted",
   queued: "queued",
   idle: "sunken",
 };
@@ -21,7 +22,8 @@ const HALF = 0.36;
  * Thousands of bars would each be an element. So a slot's bars of one kind are one shape, joined
  * along their base, and one unseen line through them all gives the pointer something to find.
  */
-function drawing(spans, slots, first, last, unit) {
+function drawing(study, { spans, slots, first, last }, unit) {
+  const passing = new Set(study.selection.trials);
   const style = (tone) => ({
     mode: "none",
     fill: "toself",
@@ -50,28 +52,34 @@ function drawing(spans, slots, first, last, unit) {
     (a, b) => a.slot - b.slot,
   )) {
     const seam = Math.min(1.5 * pixel, (end - start) / 8);
+    if (!passing.has(trial)) {
+      add("filtered out", slot, created, end - seam);
+      continue;
+    }
     if (start - created > pixel / 10) add("queued", slot, created, start);
     if (end > start) add(state in KINDS ? state : "stopped", slot, start, end - seam);
     const said = state === "earlier" ? "an earlier attempt" : state;
     const label = `Trial ${trial.number}, ${said}<br>queued ${duration(start - created)}, ran ${duration(end - start)}`;
+    const href = study.trialAddress(trial.number);
     const pieces = Math.ceil((end - created) / (12 * pixel));
     for (let at = 0.5; at < pieces; at++)
-      pointer.add(x(created + ((end - created) * at) / pieces), slot + 1, label, trial.number);
+      pointer.add(x(created + ((end - created) * at) / pieces), slot + 1, label, href);
   }
   return { shapes, pointer };
 }
 
 export function timelineView(study, signal) {
-  const [plot, legend] = [new Plot(study, "Each slot's trials over time", signal), h("div.row")];
+  const [plot, legend] = [new Plot("Each slot's trials over time", signal), h("div.row")];
   const element = card("timeline", "Timeline", null, plot.element, legend);
 
   const update = drawnLazily(element, signal, async () => {
-    const { spans, slots, first, last, busy, queued, idle } = schedule(study);
+    const laidOut = schedule(study);
+    const { spans, slots, first, last, busy, queued, idle } = laidOut;
     if (!spans.length || last <= first) return plot.say("No trial has been launched.");
     const [unit, length] = timeUnit(last - first);
     const lane = Math.min(Math.max(320 / slots, 3), 28);
     plot.area.style.height = `${lane * slots + MARGINS}px`;
-    const { shapes, pointer } = drawing(spans, slots, first, last, length);
+    const { shapes, pointer } = drawing(study, laidOut, length);
     const share = (seconds) => percent(seconds / (busy + queued + idle));
     const shown = Object.keys(KINDS).filter((kind) => shapes[kind].data.x.length);
     fill(
@@ -81,7 +89,7 @@ export function timelineView(study, signal) {
       ),
       h(
         "span.note.end",
-        `Slots were busy ${share(busy)} of the time, queued ${share(queued)} and idle ${share(idle)}.`,
+        `${study.selection.isFiltered ? "Counting every trial, slots" : "Slots"} were busy ${share(busy)} of the time, queued ${share(queued)} and idle ${share(idle)}.`,
       ),
     );
     const rows = {

@@ -1,12 +1,15 @@
 // The filter, which stays visible, and links to each view.
 
+import { written } from "../data/filter-syntax.js";
 import { fill, h } from "../page/dom.js";
 import { count, whole } from "../page/format.js";
-import { STATES, menu } from "../page/parts.js";
+import { STATES, menu, prose, searchBox } from "../page/parts.js";
 
+const MOST_PROBLEMS = 3;
 const SECTIONS = {
   curves: "Curves",
-  parallel: "Parameters",
+  points: "Points",
+  scatter: "Parameters",
   timeline: "Timeline",
   failures: "Failures",
   trials: "Trials",
@@ -23,52 +26,44 @@ function jump(id) {
 }
 
 export function toolbarView(study, signal, onFilter) {
-  const { filter } = study;
-  const set = (changes) => {
-    Object.assign(filter, changes);
-    onFilter();
-  };
-  const oninput = () => set({ text: input.value });
-  const input = h("input", {
-    type: "search",
-    "aria-label": "Filter trials",
-    value: filter.text,
-    oninput,
-  });
-  const states = menu("State", (state) => set({ state }));
+  const input = searchBox("Filter trials", study.filter.text, signal, () =>
+    onFilter({ text: input.value }),
+  );
+  const states = menu("State", (state) => onFilter({ state }));
   const onclick = () => {
-    input.value = "";
     input.focus({ preventScroll: true });
-    set({ text: "", state: "", brushes: new Map() });
+    onFilter({ text: "", state: "" });
   };
   const [matches, clear] = [h("span.faint", { role: "status" }), h("button", { onclick }, "Clear")];
-  const jumps = h("nav.end", { "aria-label": "Views" });
-  addEventListener(
-    "keydown",
-    (event) => {
-      if (event.key !== "/" || event.target.matches("input, select")) return;
-      event.preventDefault();
-      input.focus({ preventScroll: true });
-    },
-    { signal },
-  );
+  const [jumps, problems] = [
+    h("nav.end", { "aria-label": "Views" }),
+    h("div.problems", { role: "alert" }),
+  ];
 
   const update = () => {
-    const { axes, counts } = study.info;
-    const numeric = axes.find((axis) => !axis.choices);
+    const { filter, selection, info } = study;
+    if (input.value !== filter.text) input.value = filter.text;
+    const numeric = info.axes.find((axis) => !axis.choices);
     const example = numeric
-      ? `${numeric.name}<${Number(((numeric.min + numeric.max) / 2).toPrecision(1))}`
+      ? `${written(numeric.name)}<${Number(((numeric.min + numeric.max) / 2).toPrecision(1))}`
       : "trial>=10";
     input.placeholder = `Filter trials, as in ${example}  (press /)`;
-    const offered = STATES.filter((name) => counts[name] || name === filter.state);
+    const offered = [
+      ...new Set([...STATES.filter((name) => info.counts[name]), filter.state]),
+    ].filter(Boolean);
     states.offer([["", "Any state"], ...offered.map((name) => [name, name])], filter.state);
+    clear.hidden = !filter.text.trim() && !filter.state;
     fill(
       matches,
-      filter.active &&
-        `${whole(filter.apply(study).length)} of ${count(study.trials.length, "trial")}`,
+      !clear.hidden &&
+        `${whole(selection.trials.length)} of ${count(study.trials.length, "trial")}`,
     );
-    clear.hidden = !filter.active;
-    const absent = { failures: !counts.failed, parallel: !axes.length };
+    fill(problems, selection.problems.slice(0, MOST_PROBLEMS).map(prose));
+    const absent = {
+      points: info.repeats === 1,
+      failures: !selection.trials.some((trial) => trial.state === "failed"),
+      scatter: !info.axes.length || !study.metrics.length,
+    };
     fill(
       jumps,
       Object.keys(SECTIONS)
@@ -76,5 +71,15 @@ export function toolbarView(study, signal, onFilter) {
         .map(jump),
     );
   };
-  return { element: h("div.row.toolbar", input, states, clear, matches, jumps), update };
+  const element = h(
+    "div.row.toolbar",
+    { id: "filter" },
+    input,
+    states,
+    clear,
+    matches,
+    jumps,
+    problems,
+  );
+  return { element, update };
 }

@@ -12,27 +12,10 @@ from hpt_orchestrator.store.store import Changes
 from tests.support.project import OBJECTIVE, PRUNE_BELOW_ONE
 from tests.support.studies import make_study
 from tests.support.waiting import wait_for
-from tests.web.browser import DRAWN, traces, wait_until
+from tests.web.browser import DRAWN, confirm, numbers, open_ui, traces, wait_until
 from tests.web.stores import SECRET, MadeUp
 
-expect.set_options(timeout=60_000)
-
 MARKUP = '<a href="http://127.0.0.1:1/">a</a><img src=x></script>%{x}&amp;'
-
-
-def open_ui(project, page, *arguments, **options):
-    ui = project.start("ui", "--listen", "127.0.0.1:0", *arguments, **options)
-    page.goto(ui.wait_for_output(r"http://\S+")[0])
-    return ui
-
-
-def confirm(page, label):
-    page.get_by_role("button", name=label).click()
-    page.locator("dialog").get_by_role("button", name=label).click()
-
-
-def numbers(page):
-    return [int(text) for text in page.locator("#trials tbody a").all_inner_texts()]
 
 
 def wait_for_step(page, trace, step):
@@ -177,7 +160,7 @@ def test_studies_with_nothing_to_show_say_so(project, store, page):
     page.go_back()
     text = visit("all failed")
     assert text.index("Out of memory: 2 trials") < text.index("No value of this metric is finite.")
-    confirm(page, "Retry failed trials")
+    page.get_by_role("button", name="Retry failed trials").click()
     expect(page.locator("dialog pre")).to_have_text("hpt retry 'all failed'")
 
 
@@ -219,14 +202,14 @@ def test_report_opens_offline_with_its_plots_drawn_and_holds_no_secret(project, 
     page.goto((project.folder / "report.html").as_uri())
     wait_until(page, DRAWN)
     assert page.locator("h1").inner_text() == "<b>s</b>"
-    assert page.locator(".js-plotly-plot").count() == 4
+    assert page.locator(".js-plotly-plot").count() == 5
     curves = traces(page, "curves")
     assert curves["best"]["y"][0] == 8.5 and len(curves["best"]["y"]) < 1000
     assert {0, 100} <= set(curves["best band"]["y"])
     assert traces(page, "pareto")["front"]["x"] == [2.5, 8.5]
     assert page.locator("#pareto .ytitle").text_content() == f"{MARKUP} (minimize)"
     assert not page.locator("main img, main svg a").count()
-    expect(page.get_by_role("button", name=re.compile("Stop|Retry"))).to_have_count(0)
+    expect(page.get_by_role("button", name=re.compile("Stop|Retry|Sign"))).to_have_count(0)
 
     page.get_by_role("button", name="Dark theme").click()
     paper = "() => document.querySelector('#best .plot').layout.paper_bgcolor.includes('25,29,38')"
@@ -236,6 +219,9 @@ def test_report_opens_offline_with_its_plots_drawn_and_holds_no_secret(project, 
     page.mouse.move(dot["x"] + 4, dot["y"] + 4)
     expect(page.locator("#pareto .hovertext")).to_contain_text(f"{MARKUP}: 5")
     page.mouse.click(dot["x"] + 4, dot["y"] + 4)
+    expect(page.locator("h1")).to_have_text("Point 0best")
+    expect(page.locator("#side-by-side")).to_contain_text(MARKUP)
+    page.get_by_role("link", name="Trial 0").click()
     expect(page.locator("#parameters")).to_contain_text(MARKUP)
     wait_for_step(page, "succeeded", 1501)
 
