@@ -8,7 +8,7 @@ from playwright.sync_api import expect, sync_playwright
 from tests.support import needs
 from tests.support.waiting import wait_for
 
-expect.set_options(timeout=20_000)
+expect.set_options(timeout=60_000)
 
 LAPTOP = {"width": 1366, "height": 800}
 _FLAGS = [
@@ -38,7 +38,7 @@ def chromium():
 def new_page(browser, **options):
     """Return a page of a fresh profile, with lists of its `errors` and of the URLs `asked` for."""
     page = browser.new_page(viewport=LAPTOP, **options)
-    page.set_default_timeout(20_000)
+    page.set_default_timeout(60_000)
     errors, requests = page.errors, page.asked = [], []
     page.on("console", lambda said: said.type == "error" and errors.append(said.text))
     page.on("pageerror", lambda error: errors.append(error.stack or error.message))

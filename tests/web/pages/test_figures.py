@@ -1,13 +1,12 @@
 """Each view of studies that really ran, beside what the terminal says of them."""
 
-import contextlib
 import math
 import re
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.project import OBJECTIVE, Project
+from tests.support.project import OBJECTIVE
 from tests.web.browser import DRAWN, drawn, numbers, rows, side_by_side, traces, wait_until
 
 SCRIPT = """
@@ -27,30 +26,30 @@ POINTS = [(1e-4, "adam"), (0.002, "adam"), (0.01, "adamw"), (0.02, "adam"), (0.0
 
 
 @pytest.fixture(scope="module")
-def ran(tmp_path_factory):
+def ran(module_project):
     """`s` pruned a trial, lost one, was revised and confirmed. `seeds` has repeats."""
-    with contextlib.closing(Project(tmp_path_factory.mktemp("figures"))) as project:
-        project.study(
-            SCRIPT,
-            parameters={"lr": {"min": 1e-4, "max": 0.1, "log": True}, "opt": ["adam", "adamw"]},
-            points=[{"lr": lr, "opt": opt} for lr, opt in POINTS],
-            trials=5,
-            seed=0,
-            parallel=1,
-            pruner={"name": "threshold", "lower": 0, "max_step": 2},
-        )
-        project.run()
-        project.run("--revise", "--set", "parameters.lr.min=0.001", "--trials", 7)
-        project.hpt("confirm", "s", "--top", 2, "--repeat", "seed=1..3")
-        grid = {"parameters": {"lr": [0.002, 0.01, 0.05]}, "parallel": 2}
-        both = [OBJECTIVE, {"metric": "cost", "goal": "minimize"}]
-        project.study(name="seeds", **grid, repeats={"seed": [0, 1, 2]}, objective=both)
-        project.run()
-        project.study(name=LONG, **grid, objective=None)
-        project.run()
-        ui = project.start("ui", "--listen", "127.0.0.1:0")
-        project.link = ui.wait_for_output(r"http://\S+")[0]
-        yield project
+    project = module_project
+    project.study(
+        SCRIPT,
+        parameters={"lr": {"min": 1e-4, "max": 0.1, "log": True}, "opt": ["adam", "adamw"]},
+        points=[{"lr": lr, "opt": opt} for lr, opt in POINTS],
+        trials=5,
+        seed=0,
+        parallel=1,
+        pruner={"name": "threshold", "lower": 0, "max_step": 2},
+    )
+    project.run()
+    project.run("--revise", "--set", "parameters.lr.min=0.001", "--trials", 7)
+    project.hpt("confirm", "s", "--top", 2, "--repeat", "seed=1..3")
+    grid = {"parameters": {"lr": [0.002, 0.01, 0.05]}, "parallel": 2}
+    both = [OBJECTIVE, {"metric": "cost", "goal": "minimize"}]
+    project.study(name="seeds", **grid, repeats={"seed": [0, 1, 2]}, objective=both)
+    project.run()
+    project.study(name=LONG, **grid, objective=None)
+    project.run()
+    ui = project.start("ui", "--listen", "127.0.0.1:0")
+    project.link = ui.wait_for_output(r"http://\S+")[0]
+    return project
 
 
 def visit(page, ran, place):

@@ -62,7 +62,7 @@ NOT_READ = {
 def write_study(store):
     choices = [["adam", "adamw", "sgd"], [[64], [64, 64]], [True, False], ["a b", 'say "and"']]
     domains = [{"min": 1e-4, "max": 0.1, "log": True}, *choices]
-    made = MadeUp(make_study(parameters=dict(zip(NAMES, domains, strict=True))))
+    made = MadeUp(make_study(parameters=dict(zip(NAMES, domains, strict=True)), trials=5))
     for values, score in TRIALS:
         ending = ([score],) if score else ([], 1, "failed", Cause.OUT_OF_MEMORY)
         made.add(dict(zip(NAMES, values, strict=True)), *ending)

@@ -3,10 +3,20 @@
 // A node is {all}, {any}, {not}, {operands, signs} or {problem}, with its `start` and `end` in the
 // text. Each operand is a list of alternatives, as in `adam,sgd`.
 
-const SIGNS = { "≤": "<=", "≥": ">=", "≠": "!=", "==": "=", "=<": "<=", "=>": ">=", "<>": "!=" };
+const SIGNS = {
+  "≤": "<=",
+  "≥": ">=",
+  "≠": "!=",
+  "==": "=",
+  "=<": "<=",
+  "=>": ">=",
+  "<>": "!=",
+  in: "=",
+  "not in": "!=",
+};
 const KEYWORDS = { and: "and", "&": "and", "&&": "and", or: "or", "|": "or", "||": "or" };
 const TOKEN =
-  /\s*(?:(?<sign>[<>!=]=|=[<>]|<>|[<>=≤≥≠])|"(?<escaped>(?:\\.|[^"\\])*)"|['‘“](?<quoted>[^'’”]*)['’”]|(?<other>&&?|\|\|?|[^\s<>=≤≥≠!&|,()[{"'‘“][^\s<>=≤≥≠!&|,()]*|\S))/y;
+  /\s*(?:(?<sign>(?<=\s)(?:not )?in(?=[\s[(])|[<>!=]=|=[<>]|<>|[<>=≤≥≠])|"(?<escaped>(?:\\.|[^"\\])*)"|['‘“](?<quoted>[^'’”]*)['’”]|(?<other>&&?|\|\|?|[^\s<>=≤≥≠!&|,()[{"'‘“][^\s<>=≤≥≠!&|,()]*|\S))/iy;
 
 /** Returns where the brackets that open at `start` close, or 0 if they never do. */
 function closing(text, start) {
@@ -23,7 +33,6 @@ function kindOf(word, before) {
   if ("(),".includes(word)) return word;
   if (/^["'‘“[{]$/.test(word)) return "unclosed";
   if (before === "sign") return "value";
-  if (lower === "in" && before === "value") return "sign";
   if (lower === "not" || word === "!") return "not";
   return Object.hasOwn(KEYWORDS, lower) ? KEYWORDS[lower] : "value";
 }
@@ -36,15 +45,14 @@ function tokensOf(text) {
     const [start, before] = [TOKEN.lastIndex - found[0].trimStart().length, tokens.at(-1)?.kind];
     const opensValue = other === "[" || other === "{" || (other === "(" && before === "sign");
     let token;
-    if (sign) token = { kind: "sign", text: SIGNS[sign] ?? sign };
+    if (sign) token = { kind: "sign", text: SIGNS[sign.toLowerCase()] ?? sign };
     else if (other === undefined) {
       token = { kind: "value", text: quoted ?? escaped.replace(/\\(["\\])/g, "$1") };
     } else if (opensValue && closing(text, start)) {
       TOKEN.lastIndex = closing(text, start);
       token = { kind: "value", text: text.slice(start, TOKEN.lastIndex) };
     } else {
-      const kind = kindOf(other, before);
-      token = { kind, text: kind === "sign" ? "=" : other };
+      token = { kind: kindOf(other, before), text: other };
     }
     tokens.push({ ...token, start, end: TOKEN.lastIndex });
   }
@@ -101,8 +109,8 @@ class Parser {
     }
     if (!this.is("value")) return this.unexpected();
     const [operands, signs] = [[this.alternatives(false)], []];
-    while (this.is("sign") || (this.is("not") && this.tokens[this.at + 1]?.text === "in")) {
-      signs.push(this.take("not") ? this.take("value") && "!=" : this.take("sign").text);
+    while (this.is("sign")) {
+      signs.push(this.take("sign").text);
       if (this.is("unclosed")) return this.unexpected();
       if (!this.is("value")) return { problem: `A value must follow ${signs.at(-1)}.` };
       operands.push(this.alternatives(true));
