@@ -8,6 +8,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field, ValidationError
 
 from hpt_orchestrator.client.comparison import compare
+from hpt_orchestrator.client.views import TrialView
 from hpt_orchestrator.model.callers import Caller
 from hpt_orchestrator.model.errors import ConflictError, InputError, NotFoundError
 from hpt_orchestrator.web import confirmation, documents
@@ -86,7 +87,12 @@ class Calls:
         return self._mirror(request.study, caller.namespaces).insights(self._source.client(caller))
 
     def _confirmation(self, caller: Caller, request: _Request) -> Document | None:
-        return confirmation.card(self._source.client(caller), request.study)
+        client = self._source.client(caller)
+
+        def trials_of(name: str) -> list[TrialView]:
+            return self._mirror(name, caller.namespaces).contents(client)[1]
+
+        return confirmation.card(client, request.study, trials_of)
 
     def _compare(self, caller: Caller, request: _Request) -> Document:
         return documents.comparison(compare(self._source.client(caller), request.studies))

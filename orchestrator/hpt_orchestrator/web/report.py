@@ -30,7 +30,7 @@ def report(client: Client, name: str, private: bool = False) -> str:
     changes |= {"study": keep(changes["study"]), "trials": list(map(keep, changes["trials"]))}
     changes["failures"] = failures.card(study, trials, private)
     insights = mirror.insights(client)
-    confirmed = confirmation.card(client, name)
+    confirmed = confirmation.card(client, name, client.trials)
     data = {
         "confirmation": confirmed and keep(confirmed),
         "changes": changes,

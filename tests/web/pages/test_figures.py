@@ -209,12 +209,12 @@ def test_revisions_and_the_confirmation_are_the_terminals(ran, page):
     visit(page, ran, "study=s")
     for row, point in zip(rows(page, "confirmation"), answer["points"], strict=True):
         score = point["scores"]["score"]
-        assert row["In this study"] == f"Trial {point['search_trials'][0]}"
+        assert row["In the search"] == f"trial {point['search_trials'][0]}"
         assert figures(row["Mean score"]) == rounded([score["mean"]])
         assert figures(row["95% interval"]) == rounded(score["interval"], 4)
         assert figures(row["Behind by"])[:1] == rounded(filter(None, [score["behind"]]), 3)
         assert figures(row["Search's score"]) == rounded([score["in_search"]], 4)
-    sentence = re.sub(r" \(the search's .*?\)", "", answer["message"])
+    sentence = answer["message"]
     expect(page.locator("#confirmation")).to_contain_text(sentence)
     expect(page.locator("#revisions")).to_contain_text(f"from trial {revision['first_trial']} on")
     expect(page.locator("#revisions")).to_contain_text(revision["changes"][0])

@@ -60,7 +60,7 @@ def answer_of(
     ran = Conclusion(view, trials)
     points = tuple(_point(plan, ran, result) for result in ran.finding.order)
     warnings = ran.warnings(_ignored(plan, Search(view, trials), ran.finding))
-    message = ran.message([one.label for one in plan.candidates])
+    message = ran.message({point: one.label for point, one in enumerate(plan.candidates)})
     if ran.outcome == "no_result":
         seed = seeds.seed_name(plan.search)
         if seed in set(view.definition.space.repeats[0]) - set(plan.search.trials[-1].params):

@@ -23,10 +23,10 @@ class Candidate:
 
     @property
     def label(self) -> str:
-        return _label(self.searched)
+        return label_of(self.searched)
 
 
-def _label(result: ranking.Result[TrialView]) -> str:
+def label_of(result: ranking.Result[TrialView]) -> str:
     return f"trial {result.trials[0].number}" if result.repeats == 1 else f"point {result.point}"
 
 
@@ -60,7 +60,7 @@ def _candidate(
     repeated: Collection[str],
     needed: Collection[str],
 ) -> Candidate:
-    ran, who = result.succeeded[0].params, _label(result).capitalize()
+    ran, who = result.succeeded[0].params, label_of(result).capitalize()
     stated = {**ran, **given}
     params: dict[str, object] = {}
     lacking, notes = [], []

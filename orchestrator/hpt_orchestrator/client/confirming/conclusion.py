@@ -1,6 +1,6 @@
 """What a stored confirmation shows, in figures and in a sentence. It reads only that study."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from hpt_orchestrator.client.confirming.plan import ran_several_codes
@@ -59,13 +59,13 @@ class Conclusion:
             *(warning for warning in view.best_warnings if warning not in stated),
         ]
 
-    def message(self, labels: Sequence[str] = ()) -> str:
-        """`labels` are what each point was called in the search."""
+    def message(self, labels: Mapping[int, str]) -> str:
+        """`labels` are what each point was called in the search, where that is known."""
         view, found = self.view, self.finding
         if self.outcome == "no_result":
             return "No answer: no run succeeded."
         first = found.order[0].point
-        who = f"point {first}" + (f" (the search's {labels[first]})" if labels else "")
+        who = f"point {first}" + (f" (the search's {labels[first]})" if first in labels else "")
         match self.outcome:
             case "winner":
                 beaten = _points([result.point for result in found.order[1:]])

@@ -1,7 +1,7 @@
 // The trials that pass the filter, and the points and the ranking that they make.
 // Every view below the filter draws this, and not the study.
 
-export const mean = (values) => values.reduce((sum, value) => sum + value / values.length, 0);
+const mean = (values) => values.reduce((sum, value) => sum + value / values.length, 0);
 
 /** Returns the trials that count in a mean. */
 export const counted = (trials) => trials.filter((trial) => trial.state === "succeeded");

@@ -1,7 +1,6 @@
 // How a study was revised, and what a confirmation made of its best points.
 
 import { backend } from "../data/backend.js";
-import { counted, mean } from "../data/selection.js";
 import { address, link } from "../page/addresses.js";
 import { fill, h } from "../page/dom.js";
 import { count, moment, plusMinus, short, span } from "../page/format.js";
@@ -38,48 +37,36 @@ function scoreColumns(metric, at) {
     { name: `Mean ${metric}`, show: (point) => short(of(point).mean, 6) },
     { name: "95% interval", show: (point) => span(numbers(of(point).interval)) },
     { name: "Behind by", show: behind },
-    at === 0
-      ? {
-          name: "Search's score",
-          value: (point) => (point.searchScores.length ? mean(point.searchScores) : null),
-        }
-      : [],
+    at === 0 ? { name: "Search's score", value: (point) => point.inSearch } : [],
   ];
 }
 
-/** A confirmation keeps each point's scores in the search, but not its number there. */
-function inSearch(search, { searchScores, params }) {
-  const scores = (point) => counted(point.trials).map(({ values }) => values[0]);
-  const alike = (point) =>
-    Object.keys(params).filter((name) => point.lead.params[name] === params[name]).length;
-  const [first, next] = search.ranked
-    .filter((point) => scores(point).join() === searchScores.join())
-    .sort((a, b) => alike(b) - alike(a));
-  const isClear = first && (!next || alike(next) < alike(first));
-  return isClear && link(search.pointAddress(first), search.title(first));
+/** A report has only its own study's pages. */
+function linkTo(study, keys, label) {
+  const isThere = backend.live || keys.study === study.name;
+  return isThere ? link(address(keys), label) : String(label);
 }
 
-/** `search` is the study that was confirmed, if this is its page. */
-function confirmedPoints({ study, points, objectives, repeats }, search) {
-  const names = new Set(points.flatMap(({ params }) => Object.keys(params)));
-  const pointValue = (point, name) =>
-    Object.hasOwn(point.params, name) ? point.params[name] : null;
-  const page = ({ number, lead }) =>
-    address(repeats > 1 ? { study, point: number } : { study, trial: lead });
-  const numbered = (point) =>
-    backend.live ? link(page(point), point.number) : String(point.number);
+function confirmedPoints(study, { study: name, search, points, objectives, repeats }) {
+  const parameter = (key) => ({
+    name: key,
+    value: ({ params }) => (Object.hasOwn(params, key) ? params[key] : null),
+  });
+  const own = ({ place, number }) => linkTo(study, { study: name, ...place }, number);
+  const searched = ({ source }) =>
+    source && linkTo(study, { study: search, ...source }, Object.entries(source)[0].join(" "));
   const columns = [
-    { name: "Point", show: numbered, text: true },
-    { name: "In this study", show: (point) => search && inSearch(search, point), text: true },
+    { name: "Point", show: own, text: true },
+    { name: "In the search", show: searched, text: true },
     { name: "Runs", show: ({ runs }) => `${runs}/${repeats}` },
     objectives.map(scoreColumns),
-    [...names].map((name) => ({ name, value: (point) => pointValue(point, name) })),
+    [...new Set(points.flatMap(({ params }) => Object.keys(params)))].map(parameter),
   ];
   return h("div.scroll", plainTable(columns.flat(3), points));
 }
 
 function whose(study, found) {
-  const named = (name) => (backend.live ? link(address({ study: name }), name) : name);
+  const named = (name) => linkTo(study, { study: name }, name);
   if (found.study === study.name) {
     return found.search && ["This study ran the best points of ", named(found.search), " again. "];
   }
@@ -118,7 +105,7 @@ export function confirmationView(study) {
           "pending",
           `It has ${count(withheld, "warning")}, which a report shows only with --private.`,
         ),
-      found.points.length > 0 && confirmedPoints(found, found.study !== study.name && study),
+      found.points.length > 0 && confirmedPoints(study, found),
       h("p.note", whose(study, found), "The search's score is partly luck, and is not counted."),
     );
   };

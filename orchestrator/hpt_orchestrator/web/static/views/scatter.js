@@ -115,7 +115,7 @@ function drawPanel(study, plot, parameter, { kinds, metric, log, title }) {
   const strip = { domain: [0, height || 0.01], range: [rows.length - 0.5, -0.5], fixedrange: true };
   const layout = {
     xaxis: { ...xaxis, anchor: "free", position: 0 },
-    yaxis: axis(title, { ...scale(log), domain: [height && height + 0.04, 1] }),
+    yaxis: axis(title, { ...scale(log), nticks: 7, domain: [height && height + 0.04, 1] }),
     yaxis2: axis("", { ...strip, tickvals: [...rows.keys()], ticktext: rows }),
     shapes: rangeEnds(parameter, x),
   };
@@ -177,7 +177,7 @@ export function scatterView(study, signal) {
       sizes.succeeded > 0 && key("succeeded"),
       sizes.partial > 0 && h("span.note", "○ lacks a repeat"),
       UNFINISHED.some((state) => sizes[state]) &&
-        h("span.note", "Points with no final score are in the rows below."),
+        h("span.note", "Points with no final score have a row of their own."),
       h(
         "span.note.end",
         drawn < total && `${whole(drawn)} of ${count(total, "point")}, with all the best. `,
