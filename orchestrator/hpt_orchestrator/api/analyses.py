@@ -1,22 +1,19 @@
 """What StudyService works out from a study's records, rather than just reads."""
 
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from hpt_orchestrator.api import pages
 from hpt_orchestrator.api import study_pb2 as pb
-from hpt_orchestrator.model import curve_buckets, dimensions, extents, pruning_risk, ranking
+from hpt_orchestrator.model import curve_buckets, pruning_risk
 from hpt_orchestrator.model.curve import Series
 from hpt_orchestrator.model.errors import InputError
-from hpt_orchestrator.model.reasons import Cause
-from hpt_orchestrator.model.records import Trial, TrialState
+from hpt_orchestrator.model.records import TrialState
 from hpt_orchestrator.model.study import Study
 from hpt_orchestrator.search.schedulers import SCHEDULERS
 from hpt_orchestrator.store.snapshot import Snapshot
+from hpt_orchestrator.store.store import Store
 
 _DEFAULT_STEPS = 400
-_FEWEST_POINTS = 8
-_BEATEN = (Cause.PRUNED, Cause.PAUSED, Cause.NOT_FINITE)
 
 
 def check_metric_name(name: str) -> None:
@@ -70,34 +67,17 @@ def curves(snapshot: Snapshot, request: pb.GetCurvesRequest) -> list[pb.Curve]:
     return found
 
 
-def _standing(study: Study, result: ranking.Result[Trial]) -> tuple[float, ...] | None:
-    """Rank points as TPE does: by score, then pruned ones by last step, then diverged ones.
+def importances(store: Store, study_id: int, study: Study) -> dict[str, float]:
+    """Each read has its own snapshot, so that none is held open while the model is fitted."""
+    from hpt_orchestrator.search.importances import shares  # It needs NumPy.
 
-    Leaving out the last two would hide the importance of the parameter that made them fail.
-    """
-    if result.values:
-        return 0, ranking.losses(study.objectives, result.values)[0]
-    first = result.trials[0]
-    if first.excluded or first.reason is None or first.reason.code not in _BEATEN:
-        return None
-    if first.value is None or not math.isfinite(first.value):
-        return (2,)
-    return 1, -(first.summary.last_step or 0), ranking.losses(study.objectives, first.values)[0]
+    def read(trial: int, step: int) -> Series:
+        with store.snapshot() as snapshot:
+            return snapshot.start_of_curve(study_id, trial, study.objectives[0].metric, step)
 
-
-def importances(study: Study, trials: Sequence[Trial]) -> dict[str, float]:
-    searched = dimensions.searched(study.space)
-    if not searched or not study.objectives:
-        return {}
-    results = ranking.results(trials, len(study.space.repeats))
-    points = [(r.trials[0].params, standing) for r in results if (standing := _standing(study, r))]
-    if len(points) < _FEWEST_POINTS or len({standing for _, standing in points}) == 1:
-        return {}
-    from hpt_orchestrator.search.importances import importances as weigh
-
-    # A point outside the present range tells of its parameter too.
-    spanned = extents.spanned(study.space, (params for params, _ in points))
-    return weigh({name: spanned[name] for name in searched}, points)
+    with store.snapshot() as snapshot:
+        trials = snapshot.trials(study_id)
+    return shares.importances(study, trials, read)
 
 
 def risk_of_pruning(snapshot: Snapshot, study_id: int, study: Study) -> pb.PruningRisk | None:

@@ -357,9 +357,9 @@ class StudyService:
     def GetImportances(self, request: pb.GetImportancesRequest) -> pb.GetImportancesResponse:
         with self._store.snapshot() as snapshot:
             stored = snapshot.study(request.study)
-            trials = snapshot.trials(stored.id)
         spec = _spec(stored.record.spec, stored.record.dir)
-        return pb.GetImportancesResponse(importances=analyses.importances(spec, trials))
+        shares = analyses.importances(self._store, stored.id, spec)
+        return pb.GetImportancesResponse(importances=shares)
 
     def GetLogTail(self, request: pb.GetLogTailRequest) -> pb.GetLogTailResponse:
         with self._store.snapshot() as snapshot:
