@@ -8,16 +8,19 @@ import pytest
 from hpt_orchestrator.backends.kubernetes.settings import KubernetesSettings
 from hpt_orchestrator.formats.study_writer import native_text
 from hpt_orchestrator.model.errors import InputError
-from tests.support.katib import RATE, experiment, job_set, mpi_job, tf_job, train_job
+from tests.support.katib import RATE, experiment, mpi_job, tf_job
+from tests.support.kube import job_set, pod, train_job
 from tests.support.studies import argv
 from tests.support.waiting import wait_for
 
 ECHO = ["echo", f"--lr {RATE}"]
 JOBS = {
-    "TrainJob": train_job({"command": ECHO, "numNodes": 2}),
+    "TrainJob": train_job(command=ECHO, numNodes=2),
     "TFJob": tf_job(PS=["serve"], Worker=ECHO),
     "MPIJob": mpi_job(ECHO),
-    "JobSet": job_set(loader=["load"], workers=ECHO),
+    "JobSet": job_set(
+        loader=pod(["load"], "main", "train:1"), workers=pod(ECHO, "main", "train:1")
+    ),
 }
 KUBEFLOW, JOB_SET = "training.kubeflow.org/", "jobset.sigs.k8s.io/"
 
@@ -104,7 +107,7 @@ def test_labels_of_no_roles_first_pod_are_refused(check, labels):
 
 def test_train_job_runs_here_as_one_node(check):
     env = [{"name": "LR", "value": RATE}]
-    job = train_job({"command": ["torchrun"], "args": ["$(LR)"], "env": env, "numProcPerNode": 2})
+    job = train_job(command=["torchrun"], args=["$(LR)"], env=env, numProcPerNode=2)
     study = check(experiment(job), to_run=True, backend="local")
     assert argv(study, {"lr": 2}) == ["torchrun", "2"]
     assert (study.env["PET_NNODES"], study.env["PET_NPROC_PER_NODE"]) == ("1", "2")
@@ -114,14 +117,14 @@ def test_train_job_runs_here_as_one_node(check):
 def test_train_jobs_metrics_file_leads_to_its_log_and_values_stay_data(check, tmp_path, typed):
     path = tmp_path / "metrics.log"
     script = f"echo {RATE} >{path}"
-    job = train_job({"command": ["false"] if typed else ["sh", "-c", script]})
+    job = train_job(command=["false"] if typed else ["sh", "-c", script])
     study = check(experiment(job, file=str(path)), to_run=True, command=[script] * typed)
     assert subprocess.check_output(argv(study, {"lr": "a;  b'"})) == b"a;  b'\n"
     assert f'"mountPath": "{tmp_path}"' in json.dumps(KubernetesSettings.of(study).template)
 
 
 def test_number_of_nodes_may_be_tuned(check):
-    job = train_job({"command": ECHO, "numNodes": RATE})
+    job = train_job(command=ECHO, numNodes=RATE)
     labels = {JOB_SET + "replicatedjob-name": "node"}
     assert check(experiment(job, primaryPodLabels=labels), to_run=True)
 

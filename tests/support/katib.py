@@ -33,11 +33,6 @@ def _role(name, container, command, image="train:1"):
     return {"template": {"metadata": {"labels": {"part": name}}, "spec": spec}}
 
 
-def train_job(trainer):
-    spec = {"runtimeRef": {"name": "torch-distributed"}, "trainer": trainer}
-    return {"apiVersion": "trainer.kubeflow.org/v1alpha1", "kind": "TrainJob", "spec": spec}
-
-
 def tf_job(image="train:1", **commands):
     roles = {name: _role(name, "tensorflow", words, image) for name, words in commands.items()}
     return {"apiVersion": "kubeflow.org/v1", "kind": "TFJob", "spec": {"tfReplicaSpecs": roles}}
@@ -50,12 +45,3 @@ def mpi_job(command):
     }
     spec = {"mpiReplicaSpecs": roles}
     return {"apiVersion": "kubeflow.org/v2beta1", "kind": "MPIJob", "spec": spec}
-
-
-def job_set(**commands):
-    jobs = [
-        {"name": name, "template": {"spec": _role(name, "main", words)}}
-        for name, words in commands.items()
-    ]
-    spec = {"replicatedJobs": jobs}
-    return {"apiVersion": "jobset.x-k8s.io/v1alpha2", "kind": "JobSet", "spec": spec}

@@ -15,6 +15,7 @@ IMAGE = os.environ.get("HPT_TEST_IMAGE")
 BARE_IMAGE = os.environ.get("HPT_TEST_BARE_IMAGE")
 STOCK_IMAGE = os.environ.get("HPT_TEST_STOCK_IMAGE")
 ON_TESTBED = "HPT_TESTBED_HOST" in os.environ
+LOCKED_DOWN = {"securityContext": {"runAsUser": 1000, "readOnlyRootFilesystem": True}}
 
 only_on_testbed = pytest.mark.skipif(not ON_TESTBED, reason="It changes the node or uses its disk.")
 
@@ -147,6 +148,19 @@ class Namespace:
         """Return the status of a Study resource."""
         self.kubectl("wait", f"study/{name}", f"--for=condition={condition}", "--timeout=150s")
         return self.get("study", name)["status"]
+
+    def annotations(self, kind, name):
+        return self.get(kind, name)["metadata"]["annotations"]
+
+    def wait_for_state(self, kind, name, state):
+        """Return the annotations of an annotated job, once its study is in that state."""
+        wait_for(lambda: self.annotations(kind, name).get("hpt/state") == state, 150, pause=1)
+        return self.annotations(kind, name)
+
+    def restrict(self):
+        self.kubectl(
+            "label", "namespace", self.name, "pod-security.kubernetes.io/enforce=restricted"
+        )
 
     def database_secret(self, name, server):
         """Return the chart's setting for a new database."""

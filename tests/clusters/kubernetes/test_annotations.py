@@ -22,15 +22,6 @@ def annotated(namespace, name, script=QUICK, study=STUDY, labels=None, **pod_spe
     return namespace.create(pytorch_job(metadata, Master={"template": template}))
 
 
-def marks(namespace, name, kind="pytorchjob"):
-    return namespace.get(kind, name)["metadata"]["annotations"]
-
-
-def wait_for_state(namespace, name, state, kind="pytorchjob"):
-    wait_for(lambda: marks(namespace, name, kind).get("hpt/state") == state, 150, pause=1)
-    return marks(namespace, name, kind)
-
-
 @pytest.mark.timeout(300)
 def test_zenith_job_gets_five_trials_and_its_best_values_once_across_restarts(project, namespace):
     manifest = (needs.ROOT / "examples/kubernetes/zenith-job.yaml").read_text()
@@ -39,11 +30,11 @@ def test_zenith_job_gets_five_trials_and_its_best_values_once_across_restarts(pr
         namespace.kubectl("create", "-f", "-", "-o", "name", text=manifest).split("/")[-1].strip()
     )
     service = project.serve("--watch", namespace.name)
-    study = wait_for_state(namespace, name, "running")["hpt/study-name"]
+    study = namespace.wait_for_state("pytorchjob", name, "running")["hpt/study-name"]
     wait_for(lambda: "succeeded" in project.states(study))
     service.signal(9)
     service = project.serve("--watch", namespace.name)
-    written = wait_for_state(namespace, name, "succeeded")
+    written = namespace.wait_for_state("pytorchjob", name, "succeeded")
 
     trials = project.trials(study)
     assert [(trial.state, len(trial.attempts)) for trial in trials] == [("succeeded", 1)] * 5
@@ -61,7 +52,7 @@ def test_zenith_job_gets_five_trials_and_its_best_values_once_across_restarts(pr
     service.signal(15)
     project.serve("--watch", namespace.name, env={"HPT_HOME": "other"})
     annotated(namespace, "later", study="paralel: 2")
-    wait_for_state(namespace, "later", "invalid")
+    namespace.wait_for_state("pytorchjob", "later", "invalid")
     assert project.json("list", env={"HPT_HOME": "other"}) == []
     assert len(namespace.ours("pytorchjobs")) == 5
 
@@ -70,9 +61,7 @@ def test_annotated_train_job_is_suspended_and_tuned(project, namespace):
     project.serve("--watch", namespace.name)
     metadata = {"name": "job", "annotations": {"hpt/study": STUDY + "parallel: 2"}}
     namespace.create(train_job(metadata, image=IMAGE, command=["python", "-c", QUICK], numNodes=1))
-    assert (
-        wait_for_state(namespace, "job", "succeeded", "trainjob")["hpt/best-params"] == '{"x": 2}'
-    )
+    assert namespace.wait_for_state("trainjob", "job", "succeeded")["hpt/best-params"] == '{"x": 2}'
     assert namespace.get("trainjob", "job")["spec"]["suspend"] is True
     assert len(namespace.ours("trainjobs")) == 2
 
@@ -83,12 +72,12 @@ def test_config_error_is_written_on_the_job_and_each_edit_is_applied_or_answered
     project.serve("--watch", namespace.name)
     annotated(namespace, "job", study=STUDY + "paralel: 2")
     message = "hpt/study:3: paralel: unknown key. Did you mean parallel?"
-    assert wait_for_state(namespace, "job", "invalid")["hpt/message"] == message
+    assert namespace.wait_for_state("pytorchjob", "job", "invalid")["hpt/message"] == message
     wait_for(lambda: "InvalidTuningConfig" in namespace.kubectl("describe", "pytorchjob", "job"))
     namespace.patch(
         "pytorchjob", "job", {"metadata": {"annotations": {"hpt/study": STUDY + "parallel: 2"}}}
     )
-    written = wait_for_state(namespace, "job", "succeeded")
+    written = namespace.wait_for_state("pytorchjob", "job", "succeeded")
     assert (written["hpt/best-params"], written["hpt/progress"]) == (
         '{"x": 2}',
         "2/2 (2 succeeded)",
@@ -96,7 +85,10 @@ def test_config_error_is_written_on_the_job_and_each_edit_is_applied_or_answered
 
     def edit(study, until):
         namespace.patch("pytorchjob", "job", {"metadata": {"annotations": {"hpt/study": study}}})
-        return wait_for(lambda: until in str(seen := marks(namespace, "job")) and seen, pause=0.5)
+        return wait_for(
+            lambda: until in str(seen := namespace.annotations("pytorchjob", "job")) and seen,
+            pause=0.5,
+        )
 
     refused = edit(STUDY.replace("maximize", "minimize"), "The edit is not applied.")
     assert "objective: was maximize score; now minimize score" in refused["hpt/message"]
@@ -108,14 +100,14 @@ def test_filter_and_limit_hold_and_deleting_a_job_stops_its_study(project, names
     project.serve("--watch", namespace.name, "--watch-label", "team=a", "--max-studies", 1)
     annotated(namespace, "other", labels={"team": "b"})
     annotated(namespace, "first", SLOW, labels={"team": "a"})
-    study = wait_for_state(namespace, "first", "running")["hpt/study-name"]
+    study = namespace.wait_for_state("pytorchjob", "first", "running")["hpt/study-name"]
     annotated(namespace, "second", labels={"team": "a"})
-    wait_for_state(namespace, "second", "waiting")
+    namespace.wait_for_state("pytorchjob", "second", "waiting")
     namespace.kubectl("delete", "pytorchjob", "first")
-    wait_for_state(namespace, "second", "succeeded")
+    namespace.wait_for_state("pytorchjob", "second", "succeeded")
     assert project.client.study(study).state == "stopped"
     assert len(namespace.ours("pytorchjobs")) == 2
-    assert "hpt/state" not in marks(namespace, "other")
+    assert "hpt/state" not in namespace.annotations("pytorchjob", "other")
     assert "runPolicy" not in namespace.get("pytorchjob", "other")["spec"]
 
 
@@ -128,6 +120,6 @@ serve(watch=Watch([{namespace.name!r}], job_filter=chosen, max_studies=1), liste
     process = subprocess.Popen([sys.executable, "-c", program], cwd=project.folder, env=project.env)
     for name in ("another", "chosen"):
         annotated(namespace, name)
-    wait_for_state(namespace, "chosen", "succeeded")
-    assert "hpt/state" not in marks(namespace, "another")
+    namespace.wait_for_state("pytorchjob", "chosen", "succeeded")
+    assert "hpt/state" not in namespace.annotations("pytorchjob", "another")
     assert Background(process, None).signal(15) == 0

@@ -150,13 +150,7 @@ def test_service_with_tls_and_postgresql_serves_one_namespace_and_an_upgrade_har
     )
     metadata = {"name": "job", "annotations": {"hpt/study": "parameters: {x: [1]}"}}
     namespace.create(pytorch_job(metadata, Worker={"template": pod(["echo", "{{x}}"])}))
-    wait_for(
-        lambda: (
-            namespace.get("pytorchjob", "job")["metadata"]["annotations"].get("hpt/state")
-            == "succeeded"
-        ),
-        pause=1,
-    )
+    namespace.wait_for_state("pytorchjob", "job", "succeeded")
     wait_for(lambda: release.metric('hpt_trials{state="pruned"}') == 1, pause=1)
     in_pod = ["exec", "deployment/hpt", "--", "hpt"]
     assert namespace.kubectl(*in_pod, "logs", "s", "0") == "told over TLS\n"

@@ -3,11 +3,9 @@
 import pytest
 
 from tests.backends import anywhere
-from tests.support.kube import BARE_IMAGE, job_set, only_on_testbed, pod
+from tests.support.kube import BARE_IMAGE, LOCKED_DOWN, job_set, only_on_testbed, pod
 
 pytestmark = only_on_testbed
-
-LOCKED_DOWN = {"securityContext": {"runAsUser": 1000, "readOnlyRootFilesystem": True}}
 
 
 @pytest.mark.parametrize(
@@ -22,8 +20,7 @@ LOCKED_DOWN = {"securityContext": {"runAsUser": 1000, "readOnlyRootFilesystem": 
     ids=["Job", "PyTorchJob-upload", "TrainJob", "TrainJob-upload", "JobSet"],
 )
 def test_restricted_pod_reads_its_own_copy(project, namespace, settings):
-    level = "pod-security.kubernetes.io/enforce=restricted"
-    namespace.kubectl("label", "namespace", namespace.name, level)
+    namespace.restrict()
     anywhere.check_config(
         project, "kubernetes", kubernetes={**settings, "namespace": namespace.name}
     )

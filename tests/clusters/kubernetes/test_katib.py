@@ -4,7 +4,7 @@ import json
 
 from hpt_orchestrator.spec import yaml_loader
 from tests.support import corpus, katib
-from tests.support.kube import BARE_IMAGE, IMAGE
+from tests.support.kube import BARE_IMAGE, IMAGE, train_job
 
 PRINTS_LOSS = """
 import sys
@@ -58,7 +58,7 @@ def scores(project, namespace, text):
 
 def test_train_job_is_scored_by_the_file_of_its_first_node(project, namespace):
     script = f"echo acc={katib.RATE}$PET_NODE_RANK >/var/log/katib/metrics.log"
-    job = katib.train_job({"image": BARE_IMAGE, "numNodes": 2, "command": ["sh", "-c", script]})
+    job = train_job(image=BARE_IMAGE, numNodes=2, command=["sh", "-c", script])
     text = katib.experiment(job, file="/var/log/katib/metrics.log", primaryContainerName="node")
     assert scores(project, namespace, text) == [(1, 10), (2, 20)]
 

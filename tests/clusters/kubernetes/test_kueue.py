@@ -265,20 +265,15 @@ def annotated(name):
     return {"name": name, "labels": labels, "annotations": {"hpt/study": study}}
 
 
-def marks_once(namespace, kind, state):
-    def marks():
-        return namespace.get(kind, "job")["metadata"]["annotations"]
-
-    wait_for(lambda: marks().get("hpt/state") == state, 150, pause=1)
-    return marks()
-
-
 def test_annotated_job_that_kueue_ignores_is_suspended_and_told_why(project, namespace, queue):
     project.serve("--watch", namespace.name)
     template = pod(["sleep", "3600"])
     template["spec"]["terminationGracePeriodSeconds"] = 1
     namespace.create(pytorch_job(annotated("job"), Master={"template": template}))
-    assert "Kueue ignores them" in marks_once(namespace, "pytorchjob", "invalid")["hpt/message"]
+    assert (
+        "Kueue ignores them"
+        in namespace.wait_for_state("pytorchjob", "job", "invalid")["hpt/message"]
+    )
     assert namespace.get("pytorchjob", "job")["spec"]["runPolicy"]["suspend"] is True
     wait_for(lambda: not namespace.get("pods"), pause=0.5)
 
@@ -289,8 +284,8 @@ def test_annotated_job_gives_its_place_in_the_queue_to_its_trials(project, names
     queue.stop("Hold")
     job = namespace.create(train_job(annotated("job"), image=IMAGE, command=command, **needed))
     project.serve("--watch", namespace.name)
-    marks_once(namespace, "trainjob", "running")
+    namespace.wait_for_state("trainjob", "job", "running")
     queue.stop("None")
-    assert marks_once(namespace, "trainjob", "succeeded")["hpt/best-params"] == '{"x": 2}'
+    assert namespace.wait_for_state("trainjob", "job", "succeeded")["hpt/best-params"] == '{"x": 2}'
     (own,) = namespace.get("workloads", "--selector", f"{GROUP}/job-uid={job['metadata']['uid']}")
     assert own["spec"]["active"] is False

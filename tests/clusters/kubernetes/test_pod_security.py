@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.kube import BARE_IMAGE, only_on_testbed
+from tests.support.kube import BARE_IMAGE, LOCKED_DOWN, only_on_testbed
 from tests.support.waiting import wait_for
 
 
@@ -13,8 +13,7 @@ def test_built_pods_run_uploaded_code_and_their_checkpoints_are_removed(
 ):
     runs = project.folder / "runs"
     namespace.claim("runs", runs)
-    level = "pod-security.kubernetes.io/enforce=restricted"
-    namespace.kubectl("label", "namespace", namespace.name, level)
+    namespace.restrict()
     (project.folder / "code").mkdir()
     (project.folder / "code/train.py").write_text(
         "import hpt, os\n"
@@ -27,7 +26,7 @@ def test_built_pods_run_uploaded_code_and_their_checkpoints_are_removed(
         "upload": "code",
         "checkpoint_claim": "runs",
         "pod": {
-            "securityContext": {"runAsUser": 1000, "readOnlyRootFilesystem": True},
+            **LOCKED_DOWN,
             "nodeSelector": {"kubernetes.io/os": "linux"},
         },
     }

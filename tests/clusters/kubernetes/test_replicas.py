@@ -155,8 +155,7 @@ def test_job_that_is_readmitted_before_its_pods_have_gone_runs_again(project, na
 def test_restricted_namespace_refuses_pods_until_the_advice_is_followed(
     project, namespace, study, kind
 ):
-    level = "pod-security.kubernetes.io/enforce=restricted"
-    namespace.kubectl("label", "namespace", namespace.name, level)
+    namespace.restrict()
     settings, script = {"kind": kind, "patience": "1h"}, "hpt.report_metric('score', 1)"
     study(script, settings, resources={"nodes": 2})
     project.run(expect=1)

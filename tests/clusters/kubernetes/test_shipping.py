@@ -3,7 +3,7 @@
 import filecmp
 import shutil
 
-from tests.support.kube import BARE_IMAGE, only_on_testbed
+from tests.support.kube import BARE_IMAGE, LOCKED_DOWN, only_on_testbed
 from tests.support.waiting import wait_for
 
 SAVES = """
@@ -18,11 +18,14 @@ echo score={{n}}
 def test_best_checkpoint_comes_from_the_claim_of_a_restricted_namespace(project, study, namespace):
     runs, out = project.folder / "runs", project.folder / "out/checkpoints"
     namespace.claim("runs", runs)
-    level = "pod-security.kubernetes.io/enforce=restricted"
-    namespace.kubectl("label", "namespace", namespace.name, level)
-    pod = {"securityContext": {"runAsUser": 1000, "readOnlyRootFilesystem": True}}
+    namespace.restrict()
     study(
-        kubernetes={"kind": "Job", "image": BARE_IMAGE, "checkpoint_claim": "runs", "pod": pod},
+        kubernetes={
+            "kind": "Job",
+            "image": BARE_IMAGE,
+            "checkpoint_claim": "runs",
+            "pod": LOCKED_DOWN,
+        },
         command=SAVES,
         collect={"regex": r"score=(\d+)"},
         parameters={"n": [1, 2]},

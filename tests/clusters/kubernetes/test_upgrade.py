@@ -59,7 +59,7 @@ def test_upgrade_in_the_middle_of_a_study_loses_nothing_and_needs_the_crd_only_f
     namespace.create(pytorch_job(metadata, Worker={"template": pod(["echo", "x={{x}}"])}))
 
     def marks():
-        return namespace.get("pytorchjob", "job")["metadata"]["annotations"]
+        return namespace.annotations("pytorchjob", "job")
 
     with release.as_admin() as (before, client):
         project.hpt("submit", "study.yaml", env=before)

@@ -5,10 +5,8 @@ import random
 
 import pytest
 
-from tests.support.kube import BARE_IMAGE, pod, pytorch_job
+from tests.support.kube import BARE_IMAGE, LOCKED_DOWN, pod, pytorch_job
 from tests.support.waiting import wait_for
-
-LOCKED_DOWN = {"securityContext": {"runAsUser": 1000, "readOnlyRootFilesystem": True}}
 
 
 def config_maps(namespace):
