@@ -35,7 +35,7 @@ def _connect() -> Send | None:
     try:
         from hpt._sender import Sender
     except ImportError as error:
-        print(f"No gRPC here ({error}). Reports go by the spool or the log.", file=sys.stderr)
+        print(f"No gRPC here ({error}). hpt reads reports from a file or the log.", file=sys.stderr)
         return None
     return Sender.from_environment().send
 

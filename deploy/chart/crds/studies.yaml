@@ -189,7 +189,7 @@ spec:
                 x-kubernetes-preserve-unknown-fields: true
                 nullable: true
               max_spool_size:
-                description: The most that an attempt keeps of its spooled reports, such as 500Mi.
+                description: The most that an attempt keeps in its report file, such as 500Mi.
                 x-kubernetes-preserve-unknown-fields: true
                 nullable: true
               confirms:

@@ -84,7 +84,7 @@ class SlurmBackend(SharedDisk):
             [
                 f"{shlex.join(['sbatch', '--parsable', *request.options])} <<'SCRIPT'",
                 f"{request.script}SCRIPT",
-                "# That is hpt's keeper. On the node it runs:",
+                "# That script starts the trial and records how it ends. On the node it runs:",
                 f"cd {shlex.quote(job.attempt.launch.workdir)}",
                 *(f"export {k}={shlex.quote(value)}" for k, value in request.variables.items()),
                 request.argv[2] if self._settings.setup else shlex.join(request.argv),

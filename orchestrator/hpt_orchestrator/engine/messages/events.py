@@ -33,5 +33,5 @@ def ended(study: Study, trial: Trial) -> str:
 def lost_reports(trial: int, lost: int) -> str:
     return (
         f"Trial {trial} lost {count(lost, 'report')}. It met a limit or a full disk, or was "
-        "killed where neither its spool nor the orchestrator was within reach."
+        "killed before its reports could reach hpt."
     )

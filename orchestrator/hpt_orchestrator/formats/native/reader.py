@@ -156,7 +156,7 @@ class StudyBlock(Block):
         1 << 30, description="The most that an attempt keeps of its log, such as 500Mi."
     )
     max_spool_size: Size = Field(
-        1 << 30, description="The most that an attempt keeps of its spooled reports, such as 500Mi."
+        1 << 30, description="The most that an attempt keeps in its report file, such as 500Mi."
     )
     confirms: Any = Field(None, description="Set by `hpt confirm` in the study that it makes.")
     if TYPE_CHECKING:  # `study_block` adds these, around the back ends' blocks.
