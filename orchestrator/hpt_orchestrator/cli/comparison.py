@@ -42,7 +42,7 @@ def _cells(study: Compared) -> dict[str, str]:
         doubt = " (?)" if best.warnings else ""
         cells |= {
             "best": ", ".join(map(tables.number, best.values)) + doubt,
-            "95% interval": " to ".join(map(short, best.interval or ())),
+            "95% interval": tables.interval(best.interval),
             "from": f"point {best.point}, {count(best.runs, 'run')}"
             if best.runs > 1
             else f"trial {best.number}",

@@ -61,20 +61,11 @@ def _print_scores(points: Sequence[ConfirmedPoint], metric: str) -> None:
         ("point", [str(one.point) for one in points]),
         ("runs", [f"{one.runs}/{one.planned_runs}" for one in points]),
         ("mean", [tables.number(one.mean if one else None) for one in scores]),
-        ("95% interval", [_interval(one) for one in scores]),
+        ("95% interval", [tables.interval(one.interval if one else None) for one in scores]),
         ("behind by", [_behind(one) for one in scores]),
         ("search", [short(one.in_search) if one else "" for one in scores]),
     ]
     show(tables.fitted([column for column in columns if any(column[1])], []))
-
-
-def _interval(score: Score | None) -> str:
-    if score is None or score.interval is None:
-        return ""
-    low, high = score.interval
-    # Enough digits to tell its ends apart.
-    digits = next((n for n in range(4, 10) if short(low, n) != short(high, n)), 4)
-    return f"{short(low, digits)} to {short(high, digits)}"
 
 
 def _behind(score: Score | None) -> str:

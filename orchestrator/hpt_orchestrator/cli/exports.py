@@ -14,8 +14,7 @@ from typing import Any
 
 from hpt_orchestrator.cli import documents, points
 from hpt_orchestrator.client.frames import several_metrics, times
-from hpt_orchestrator.client.states import shown_state
-from hpt_orchestrator.client.views import StudyView, TrialView
+from hpt_orchestrator.client.views import StudyView, TrialView, shown_state
 from hpt_orchestrator.model import ranking
 from hpt_orchestrator.model.terminal import visible
 

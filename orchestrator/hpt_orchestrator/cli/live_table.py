@@ -7,10 +7,9 @@ from rich.console import RenderableType
 
 from hpt_orchestrator.cli import output, sparklines, tables
 from hpt_orchestrator.cli.sparklines import Sketch
-from hpt_orchestrator.client.states import shown_state
 from hpt_orchestrator.client.views import StudyView, TrialView
 from hpt_orchestrator.model.terminal import visible
-from hpt_orchestrator.model.wording import count, duration
+from hpt_orchestrator.model.wording import count
 
 _CURVE_WIDTH = 10
 _LONGEST_CELL = 16
@@ -26,15 +25,9 @@ def render(
             "trial",
             [f"{t.number}{'*' if t.point == best and not t.excluded else ''}" for t in trials],
         ),
-        ("state", [tables.state(shown_state(trial)) for trial in trials]),
-        ("step", ["" if trial.last_step is None else str(trial.last_step) for trial in trials]),
-        ("time", [duration(trial.seconds) if trial.seconds else "" for trial in trials]),
+        *tables.progress_columns(trials),
     ]
-    names = [one.metric for one in study.objectives]
-    names = names or sorted({name for trial in trials for name in trial.metrics})
-    results = [
-        (name, [tables.number(_score(study, trial, name)) for trial in trials]) for name in names
-    ]
+    results = tables.result_columns(study, trials)
     columns += map(_clipped, results[:1])
     curves = [_curve(study, trial, trials, sketches) for trial in trials]
     if any(curves):
@@ -56,13 +49,6 @@ def render(
     table.columns[-1].no_wrap, table.columns[-1].overflow = True, "crop"
     note = f"No room for {count(left_out, 'more column')}; `hpt trials` shows all."
     return [table, output.text(note, "dim")] if left_out else [table]
-
-
-def _score(study: StudyView, trial: TrialView, metric: str) -> float | None:
-    if not study.objectives:
-        return trial.metrics.get(metric)
-    metrics = (objective.metric for objective in study.objectives)
-    return dict(zip(metrics, trial.values, strict=False)).get(metric)
 
 
 def _curve(

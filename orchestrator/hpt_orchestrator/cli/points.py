@@ -35,10 +35,6 @@ def in_order(study: StudyView, trials: Sequence[TrialView]) -> list[Result]:
     return [result for result in results if result.succeeded]
 
 
-def _interval(one: Estimate | None) -> str:
-    return " to ".join(map(short, one.interval)) if one and one.interval else ""
-
-
 def _in_brief(one: Estimate | None) -> str:
     """Return the mean, and the half-width of its confidence interval."""
     if one is None:
@@ -59,7 +55,7 @@ def table(study: StudyView, results: Sequence[Result]) -> Table:
         fixed += [
             (f"mean {name}", [tables.number(one.mean if one else None) for one in found]),
             ("std", [short(one.std, 3) if one and one.std is not None else "" for one in found]),
-            ("95% interval", list(map(_interval, found))),
+            ("95% interval", [tables.interval(one.interval if one else None) for one in found]),
         ]
     others = [(name, [_in_brief(row.get(name)) for row in rows]) for name in names[1:]]
     params = [study.point_params(result.trials[0]) for result in results]
@@ -73,7 +69,7 @@ def describe(study: StudyView, result: Result) -> str:
         return ", ".join(f"{name}={tables.number(one.mean)}" for name, one in scores)
     means = (
         f"mean {name}={tables.number(one.mean)}"
-        + (f" (95% interval {_interval(one)})" if one.interval else "")
+        + (f" (95% interval {tables.interval(one.interval)})" if one.interval else "")
         for name, one in scores
     )
     runs = count(result.repeats, "repeat")

@@ -12,8 +12,7 @@ from hpt_orchestrator.cli.output import STATE_STYLES, say, show
 from hpt_orchestrator.client import gpu_use
 from hpt_orchestrator.client.shipping import score_step
 from hpt_orchestrator.client.space_changes import beside_space
-from hpt_orchestrator.client.states import shown_state
-from hpt_orchestrator.client.views import PruningRiskView, StudyView, TrialView
+from hpt_orchestrator.client.views import PruningRiskView, StudyView, TrialView, shown_state
 from hpt_orchestrator.model.study import Study
 from hpt_orchestrator.model.upload import Archive
 from hpt_orchestrator.model.wording import count, duration, listing, size, trials_named

@@ -11,8 +11,7 @@ from rich.text import Text
 
 from hpt_orchestrator.cli.output import STATE_STYLES, console, say, text
 from hpt_orchestrator.client import gpu_use
-from hpt_orchestrator.client.states import shown_state
-from hpt_orchestrator.client.views import StudyView, TrialView
+from hpt_orchestrator.client.views import StudyView, TrialView, shown_state
 from hpt_orchestrator.model.space import Constant
 from hpt_orchestrator.model.wording import duration, short
 
@@ -45,6 +44,15 @@ def number(value: float | None) -> str:
     return "" if value is None else short(value, 6)
 
 
+def interval(ends: Sequence[float] | None) -> str:
+    """It has enough digits to tell its ends apart."""
+    if not ends:
+        return ""
+    low, high = ends
+    digits = next((n for n in range(4, 10) if short(low, n) != short(high, n)), 4)
+    return f"{short(low, digits)} to {short(high, digits)}"
+
+
 def studies(views: Sequence[StudyView]) -> Table:
     whose = [key for key in ("namespace", "owner") if any(getattr(v, key) for v in views)]
     rows: Iterable[list[Cell]] = (
@@ -61,7 +69,15 @@ def studies(views: Sequence[StudyView]) -> Table:
     return table(["study", *whose, "state", "trials", "objective", "best"], rows, elastic=0)
 
 
-def _result_columns(study: StudyView, views: Sequence[TrialView]) -> list[Column]:
+def progress_columns(views: Sequence[TrialView]) -> list[Column]:
+    return [
+        ("state", [state(shown_state(view)) for view in views]),
+        ("step", ["" if view.last_step is None else str(view.last_step) for view in views]),
+        ("time", [duration(view.seconds) if view.seconds else "" for view in views]),
+    ]
+
+
+def result_columns(study: StudyView, views: Sequence[TrialView]) -> list[Column]:
     if study.objectives:
         return [
             (one.metric, [number(v.values[at] if v.values[at:] else None) for v in views])
@@ -89,9 +105,7 @@ def trials(study: StudyView, views: Sequence[TrialView]) -> Table:
     best = study.best.number if study.best and study.repeats == 1 else None
     fixed: list[Column] = [
         ("trial", [f"{view.number}{'*' if view.number == best else ''}" for view in views]),
-        ("state", [state(shown_state(view)) for view in views]),
-        ("step", ["" if view.last_step is None else str(view.last_step) for view in views]),
-        ("time", [duration(view.seconds) if view.seconds else "" for view in views]),
+        *progress_columns(views),
     ]
     reasons = [v.reason.code if v.reason and v.reason.code != shown_state(v) else "" for v in views]
     if any(reasons):
@@ -103,7 +117,7 @@ def trials(study: StudyView, views: Sequence[TrialView]) -> Table:
     ]
     if study.repeats > 1:
         fixed.insert(1, ("point", [str(view.point) for view in views]))
-    results = _result_columns(study, views)
+    results = result_columns(study, views)
     measured = [column for column in measured if any(column[1])]
     parameters = parameter_columns(study, [view.params for view in views])
     return fitted([*fixed, *results[:1]], [*results[1:], *parameters, *measured])

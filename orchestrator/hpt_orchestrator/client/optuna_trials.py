@@ -6,8 +6,7 @@ from typing import Any
 
 from hpt_orchestrator.client.client import Client
 from hpt_orchestrator.client.frames import times
-from hpt_orchestrator.client.states import shown_state
-from hpt_orchestrator.client.views import StudyView, TrialView
+from hpt_orchestrator.client.views import StudyView, TrialView, shown_state
 from hpt_orchestrator.model.errors import InputError
 from hpt_orchestrator.model.ranking import Result
 from hpt_orchestrator.search.optuna_export import ExportedTrial

@@ -115,6 +115,11 @@ class TrialView:
         return self.state not in _UNFINISHED
 
 
+def shown_state(trial: TrialView) -> str:
+    """An excluded trial keeps its state, but must not pass for a result."""
+    return "excluded" if trial.excluded else trial.state
+
+
 @dataclass(frozen=True)
 class StudyView:
     name: str

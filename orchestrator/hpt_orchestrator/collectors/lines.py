@@ -7,6 +7,7 @@ from typing import NamedTuple
 LONGEST_LINE = 1 << 16
 _LONGEST_PREFIX = 100
 _END = re.compile(rb"([\r\n])")
+# Narrower than model/terminal.py's: there, a stray ESC ] in noise would take the rest of the line.
 _ESCAPE = re.compile(rb"\x1b(?:\[[0-?]*[ -/]*[@-~]|\([A-Z])|\xef\xbb\xbf")
 
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from hpt_orchestrator.model.space import Choices, Range, Space, identity
+from hpt_orchestrator.model.space import Choices, Range, Space, distinct
 
 Dimensions = Mapping[str, Range | Choices]
 
@@ -14,8 +14,8 @@ def is_number(value: Any) -> bool:
 
 
 def _choices(values: Iterable[Any]) -> Choices:
-    distinct = list({identity(value): value for value in values}.values())
-    return Choices(tuple(sorted(distinct) if all(map(is_number, distinct)) else distinct))
+    found = distinct(values)
+    return Choices(tuple(sorted(found) if all(map(is_number, found)) else found))
 
 
 def searched(space: Space) -> Dimensions:

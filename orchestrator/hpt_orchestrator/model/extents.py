@@ -7,7 +7,7 @@ from typing import Any
 
 from hpt_orchestrator.model import dimensions
 from hpt_orchestrator.model.dimensions import Dimensions, is_number
-from hpt_orchestrator.model.space import Choices, Params, Range, Space, identity
+from hpt_orchestrator.model.space import Choices, Params, Range, Space, distinct
 
 _MOST_CHOICES = 8
 """More numbers than this, beyond those that the space lists, are taken to come from a range."""
@@ -43,13 +43,13 @@ def holding(domain: Range | Choices | None, values: Sequence[Any]) -> Range | Ch
     listed = domain.values if domain else ()
     # By type and value first, since identity() is slow for a long column.
     plain = {(type(v), v if isinstance(v, int | float | str) else id(v)): v for v in values}
-    distinct = list({identity(value): value for value in (*listed, *plain.values())}.values())
-    if not all(map(is_number, distinct)):
-        return Choices(tuple(distinct))
-    if len(distinct) - len(listed) <= _MOST_CHOICES:
-        return Choices(tuple(sorted(distinct)))
-    low, high = min(distinct), max(distinct)
-    return _range(low, high, all(type(value) is int for value in distinct), high >= 100 * low)
+    found = distinct([*listed, *plain.values()])
+    if not all(map(is_number, found)):
+        return Choices(tuple(found))
+    if len(found) - len(listed) <= _MOST_CHOICES:
+        return Choices(tuple(sorted(found)))
+    low, high = min(found), max(found)
+    return _range(low, high, all(type(value) is int for value in found), high >= 100 * low)
 
 
 def _on_grid(domain: Range, numbers: Sequence[float]) -> bool:

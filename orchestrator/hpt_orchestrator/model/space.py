@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cached_property
@@ -21,6 +21,11 @@ MOST_WALKED = 1_000_000
 def identity(value: Any) -> str:
     """Return text that is equal for equal values. Unlike ==, it tells true, 1 and 1.0 apart."""
     return json.dumps(value, sort_keys=True)
+
+
+def distinct(values: Iterable[Any]) -> list[Any]:
+    """Return each value once, in the order of first appearance."""
+    return list({identity(value): value for value in values}.values())
 
 
 @dataclass(frozen=True)

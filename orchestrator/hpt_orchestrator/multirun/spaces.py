@@ -16,7 +16,7 @@ from hydra.core.override_parser.types import IntervalSweep, Override, RangeSweep
 
 from hpt_orchestrator.model import placeholders
 from hpt_orchestrator.model.errors import InputError
-from hpt_orchestrator.model.space import identity
+from hpt_orchestrator.model.space import distinct
 from hpt_orchestrator.model.wording import did_you_mean
 from hpt_orchestrator.spec.document import Document
 
@@ -125,11 +125,11 @@ def of_jobs(jobs: Sequence[Sequence[str]], repeats: Any) -> tuple[Sweep, list[di
     ]
     if any(row.keys() != sweep.keys.keys() for row in rows):
         raise InputError("These jobs do not all set the same keys, so they cannot be one study.")
-    columns = {name: _distinct(row[name] for row in rows) for name in sweep.keys}
+    columns = {name: distinct(row[name] for row in rows) for name in sweep.keys}
     sweep.repeats = {name: columns.pop(name) for name in sweep.repeated(repeats)}
     varied = [name for name, values in columns.items() if values[1:]]
-    points = _distinct({name: row[name] for name in varied} for row in rows)
-    if len(points) * math.prod(map(len, sweep.repeats.values())) != len(_distinct(rows)):
+    points = distinct({name: row[name] for name in varied} for row in rows)
+    if len(points) * math.prod(map(len, sweep.repeats.values())) != len(distinct(rows)):
         raise InputError(
             "repeats: this batch lacks some repeats of a point. Remove "
             "hydra.sweeper.max_batch_size; hydra.launcher.array_parallelism limits the jobs."
@@ -164,10 +164,6 @@ def _settings(sweep: Sweep, overrides: Sequence[Override]) -> Iterable[Override]
             sweep.typed_deletions[str(override.input_line).removesuffix("=null")] = None
 
 
-def _distinct(values: Iterable[Any]) -> list[Any]:
-    return list({identity(value): value for value in values}.values())
-
-
 def _kept(value: Any, text: str) -> Any:
     plain = isinstance(value, int) or (isinstance(value, float) and math.isfinite(value))
     return value if plain else text
@@ -183,7 +179,7 @@ def _values(override: Override) -> list[Any]:
     values = override.sweep_iterator(
         lambda one: _kept(one, Override._get_value_element_as_str(one))
     )
-    return _distinct(values)
+    return distinct(values)
 
 
 def _listed(values: list[Any]) -> Form:

@@ -3,7 +3,7 @@
 import copy
 
 from hpt_orchestrator.backends.kubernetes import kueue, labels
-from hpt_orchestrator.backends.kubernetes.api import Api, ApiError
+from hpt_orchestrator.backends.kubernetes.api import Api
 from hpt_orchestrator.backends.kubernetes.kinds import KINDS
 from hpt_orchestrator.backends.kubernetes.kinds.pod_templates import PodTemplateKind
 from hpt_orchestrator.backends.kubernetes.resources import WORKLOADS, Resource
@@ -47,14 +47,9 @@ def _find_workloads(api: Api, job: Manifest) -> tuple[Resource | None, list[Mani
     """The resource is None if Kueue is not installed."""
     selector = f"{labels.JOB_UID}={job['metadata']['uid']}"
     for resource in WORKLOADS:
-        try:
-            listed = api.request(
-                "GET", resource.path(job["metadata"]["namespace"]), labelSelector=selector
-            )
+        path = resource.path(job["metadata"]["namespace"])
+        if listed := api.if_found("GET", path, labelSelector=selector):
             return resource, listed["items"]
-        except ApiError as error:
-            if error.status != 404:
-                raise
     return None, []
 
 

@@ -78,7 +78,7 @@ def why_failed(api: Api, namespace: str, name: str, seconds: float) -> str:
             if volume_job.phase(pod) in ("Running", "Succeeded"):
                 why = ""
                 continue
-            obstacle = volume_job.obstacle(api, namespace, name, pod, _TASK)
+            obstacle = volume_job.obstacle(api, job, pod, _TASK)
         except ApiError as error:
             if not error.passing:
                 return f"Job {name} cannot be followed: {sentence(error)}."

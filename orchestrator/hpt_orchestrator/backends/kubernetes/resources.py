@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 
 def _segment(text: str) -> str:
-    # urllib3 resolves . and .. even if they are escaped. No object has such a name, or a ~ in it.
+    # `quote` leaves . and .. as they are, and urllib3 resolves them. No object's name has a ~.
     return f"{text}~" if text in (".", "..") else quote(text, safe="")
 
 

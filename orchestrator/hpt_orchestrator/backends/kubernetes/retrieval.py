@@ -98,7 +98,8 @@ def _started(api: Api, namespace: str, job: Manifest) -> Generator[Note | None, 
         pod = volume_job.pod_of(api, namespace, name)
         if volume_job.phase(pod) == "Running":
             return str(dig(pod, "metadata", "name"))
-        obstacle = volume_job.obstacle(api, namespace, name, pod, _TASK)
+        job = api.request("GET", JOBS.path(namespace, name))
+        obstacle = volume_job.obstacle(api, job, pod, _TASK)
         why, waited = obstacle.reason.message if obstacle else "", time.monotonic() - began
         if (obstacle and obstacle.hopeless) or waited > _START_SECONDS:
             late = "" if obstacle and obstacle.hopeless else f" in {duration(waited)}"

@@ -17,7 +17,7 @@ from hpt_orchestrator.backends.kubernetes.manifests import (
     mount_holding,
 )
 from hpt_orchestrator.backends.kubernetes.pods import Pod
-from hpt_orchestrator.backends.kubernetes.resources import EVENTS, JOBS, PODS
+from hpt_orchestrator.backends.kubernetes.resources import EVENTS, PODS
 from hpt_orchestrator.backends.kubernetes.settings import KubernetesSettings
 from hpt_orchestrator.model.nested_data import Manifest, dig
 from hpt_orchestrator.model.reasons import Cause, Reason
@@ -118,11 +118,9 @@ def phase(pod: Manifest | None) -> str:
     return str(dig(pod, "status", "phase") or "")
 
 
-def obstacle(
-    api: Api, namespace: str, name: str, pod: Manifest | None, task: str
-) -> Obstacle | None:
+def obstacle(api: Api, job: Manifest, pod: Manifest | None, task: str) -> Obstacle | None:
     """Say why the Job's Pod does not run."""
-    job = api.request("GET", JOBS.path(namespace, name))
+    namespace, name = job["metadata"]["namespace"], job["metadata"]["name"]
     if kueue.is_suspended(job):
         queue = kueue.queue_of(job)
         message = f"It is in the queue {queue}." if queue else "It is suspended, and in no queue."

@@ -31,7 +31,7 @@ from hpt_orchestrator.formats.native.origin import Origin, origin_of
 from hpt_orchestrator.formats.native.reader import read_native
 from hpt_orchestrator.model import confirmation, placeholders
 from hpt_orchestrator.model.errors import ConflictError, HptError, InputError, UnknownCallError
-from hpt_orchestrator.model.space import Params, identity
+from hpt_orchestrator.model.space import Params, distinct, identity
 from hpt_orchestrator.model.study import Study
 from hpt_orchestrator.model.upload import Archive
 from hpt_orchestrator.model.wording import count, listing
@@ -245,10 +245,7 @@ class _Draft:
         old = repeats.long_form(view.definition.space)
         if list(old) != list(self.columns):
             raise _DiffersError("has other repeats")
-        merged = {
-            name: list({identity(value): value for value in (*old[name], *asked)}.values())
-            for name, asked in self.columns.items()
-        }
+        merged = {name: distinct([*old[name], *asked]) for name, asked in self.columns.items()}
         rows = [stored.repeats(columns) for columns in (old, self.columns, merged)]
         before, asked, both = ([*map(identity, one)] for one in rows)
         # Its extra seeds count, or else asking for fewer would be a way to pick one's answer.

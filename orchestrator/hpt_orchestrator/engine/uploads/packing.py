@@ -14,8 +14,8 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-import hpt
 from hpt_orchestrator.backends.ignore_rules import git
+from hpt_orchestrator.backends.sdk_files import sdk_files
 from hpt_orchestrator.engine.home import Home
 from hpt_orchestrator.engine.uploads.listing import Entry, entries
 from hpt_orchestrator.model.errors import InputError
@@ -93,14 +93,13 @@ def _packed(root: Path, found: Sequence[Entry], study: Study) -> tuple[bytes, st
     """Return the archive, and a digest of the files that may bear on a trial's result."""
     buffer, code = io.BytesIO(), hashlib.sha256()
     study_file = os.path.realpath(study.source.file) if study.source else None
-    package = Path(hpt.__file__).parent
     with (
         gzip.GzipFile("", "wb", 6, buffer, mtime=0) as packed,
         # Every tar reads GNU's long names, and they may be any bytes.
         tarfile.open(None, "w", packed, format=tarfile.GNU_FORMAT, encoding="utf-8") as tar,
     ):
-        for path in sorted(package.rglob("*.py")):
-            _add(tar, SDK, Entry(path.relative_to(package.parent).as_posix(), path))
+        for name, path in sdk_files().items():
+            _add(tar, SDK, Entry(name, path))
         for entry in found:
             content = _add(tar, WORK, entry)
             if buffer.tell() > LIMIT:

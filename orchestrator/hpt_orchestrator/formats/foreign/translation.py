@@ -7,7 +7,7 @@ from typing import Any
 from hpt_orchestrator.formats.foreign.entry import Entry
 from hpt_orchestrator.formats.overrides import Overrides
 from hpt_orchestrator.model import placeholders
-from hpt_orchestrator.model.space import identity
+from hpt_orchestrator.model.space import distinct
 from hpt_orchestrator.model.wording import listing, nearest
 from hpt_orchestrator.spec.document import OPEN, Document, Path
 
@@ -63,10 +63,10 @@ class Translation:
             number += 1
             name = f"{base}_{number}"
         if "choices" in form:
-            distinct = list({identity(value): value for value in form["choices"]}.values())
-            if len(distinct) < len(form["choices"]):
+            choices = distinct(form["choices"])
+            if len(choices) < len(form["choices"]):
                 self.note(origin, "lists a value twice. hpt counts it once.")
-            form["choices"] = distinct
+            form["choices"] = choices
         self.parameters[name] = form
         self.native.places["parameters", name] = origin.place
         return name

@@ -6,7 +6,7 @@ from typing import Any
 
 from hpt_orchestrator.formats import stored
 from hpt_orchestrator.formats.native.values import check_name, read_choices
-from hpt_orchestrator.model.space import Space, identity
+from hpt_orchestrator.model.space import Space, distinct
 from hpt_orchestrator.spec.document import Document, shown
 
 MAX_REPEATS = 1000
@@ -33,7 +33,4 @@ def add_repeats(document: Document, space: Space, given: dict[str, Any]) -> Spac
 
 
 def long_form(space: Space) -> dict[str, list[Any]]:
-    return {
-        name: list({identity(row[name]): row[name] for row in space.repeats}.values())
-        for name in space.repeats[0]
-    }
+    return {name: distinct(row[name] for row in space.repeats) for name in space.repeats[0]}
