@@ -130,6 +130,14 @@ def test_ray_jobs_command_survives_the_submitter_and_either_ray_client(dry_run, 
     assert printed == f"{word}\n"
 
 
+@pytest.mark.parametrize("key", ["succeeded", "failed", "primary"])
+def test_ray_job_says_that_it_ignores_the_keys_of_other_kinds(key):
+    settings = {"kind": "RayJob", "image": "ray:1", "failed": "Failed"}
+    assert not make_study(backend="kubernetes", kubernetes=settings).notes
+    (note,) = make_study(backend="kubernetes", kubernetes={**settings, key: "Other"}).notes
+    assert f"kubernetes.{key}: has no effect" in note
+
+
 def test_ray_job_template_cannot_leak_its_cluster(dry_run):
     template = ray_job(
         pod(None, image="ray:1"),

@@ -84,13 +84,17 @@ class Kind(ABC):
         """Return whether a template leaves no part of its command to the image."""
         return bool(self.command_of(job, container))
 
+    def unheeded(self, settings: "KubernetesSettings") -> list[str]:
+        """Return the keys that ask for what this kind will not do."""
+        fixed = self.fixed_settings.items()
+        return [key for key, usual in fixed if getattr(settings, key) not in (None, *usual)]
+
     def check_settings(self, document: Document, settings: "KubernetesSettings") -> None:
         """Raise for settings that this kind cannot run with."""
-        for key, usual in self.fixed_settings.items():
-            if getattr(settings, key) not in (None, *usual):
-                raise document.error(
-                    ("kubernetes", key), f"hpt knows how to read a {self.name}. Remove this key."
-                )
+        for key in self.unheeded(settings):
+            raise document.error(
+                ("kubernetes", key), f"hpt knows how to read a {self.name}. Remove this key."
+            )
         for key in ("upload", "inject_sdk"):
             if getattr(settings, key) and settings.leaves_command_to_image:
                 raise document.error(

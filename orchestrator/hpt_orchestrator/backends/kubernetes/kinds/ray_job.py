@@ -116,6 +116,10 @@ class RayJob(PodTemplateKind):
         return bool(self.command_of(job, container))
 
     def check_settings(self, document: Document, settings: "KubernetesSettings") -> None:
+        # Other kinds refuse these keys, but a released hpt took them for a RayJob.
+        for key in self.unheeded(settings):
+            said = "has no effect, because hpt goes by a RayJob's own status. Remove this key."
+            document.notes.append(document.describe(("kubernetes", key), said))
         if settings.leaves_command_to_image:
             raise document.error(TEMPLATE, "has no entrypoint. Add one, or state `command`.")
         runtime_env = (
