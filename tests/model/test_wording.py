@@ -19,3 +19,8 @@ def test_nothing_that_commands_a_terminal_is_shown():
     assert safe_log(log, colours=True) == "\x1b[31mred\x1b[0m 1%\r2%\\x08\n"
     assert plain_lines(log) == ["2%d 1%"]
     assert visible("a\x1b[2J\x9b") == "a\\x1b[2J\\x9b"
+
+
+def test_keras_bar_is_redrawn_and_its_backspaces_are_not_spelt_out():
+    pieces = ["\r1/2\b\b", "\b\r2/2\b\b\b\r2/2 done\n"]
+    assert "".join(safe_log(piece, colours=False) for piece in pieces) == "\r1/2\r2/2\r2/2 done\n"

@@ -7,6 +7,8 @@ _AFTER_ESCAPE = r"\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[()][0-~]
 _ESCAPES = re.compile(rf"\x1b(?:{_AFTER_ESCAPE})")
 _COLOUR = re.compile(r"(\x1b\[[0-9;]*m)")
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+# Keras backs over its whole bar before each carriage return. A log's piece may end in between.
+_IDLE_BACKSPACES = re.compile(r"(?<!\x08)\x08+(?=\r|\Z)")
 _MOVE = r"\[[0-9]*[A-GJK]"
 _IDLE_ESCAPES = re.compile(rf"\x1b(?!{_MOVE})(?:{_AFTER_ESCAPE})")
 _MOVES = re.compile(rf"(\n|\x08+|\x1b{_MOVE})")
@@ -26,6 +28,7 @@ def visible(text: str) -> str:
 
 def safe_log(log: str, colours: bool) -> str:
     """Keep a log's text, progress bars and perhaps colours, but nothing to command a terminal."""
+    log = _IDLE_BACKSPACES.sub("", log)
     pieces = _COLOUR.split(log) if colours else [log]
     pieces[::2] = [
         "\r".join(map(visible, _ESCAPES.sub("", piece).split("\r"))) for piece in pieces[::2]
