@@ -82,6 +82,15 @@ def test_only_a_line_that_tries_the_same_things_gets_the_same_name():
     assert read(name="mine").name == "mine"
 
 
+def test_line_with_another_config_resumes_and_puts_the_best_in_doubt(project):
+    for name in "ab":
+        (project.folder / f"{name}.yaml").write_text(f"model: {name}\nx: 0\n")
+        flags = ("--set", f"config={name}.yaml", "-p", "x=1", "--maximize", "x", "--collect=pairs")
+        said = project.hpt("run", *flags, "--", "echo", "x=1", "{{trial.config}}").stdout
+    assert "Nothing is left to run" in said
+    assert "config changed after 1 trial" in project.json("best")["warnings"][0]
+
+
 def test_flags_override_a_file_and_are_applied_again_by_retry(tmp_path):
     file = tmp_path / "study.yaml"
     stated = {

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from typing import Any
 
 # The other keys say how much to run and with what, and a study may be resumed with other ones.
+# Adding a key would rename stored studies. So another `config` resumes too, with a warning.
 _DEFINING = (
     "command",
     "env",
