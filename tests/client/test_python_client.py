@@ -56,6 +56,19 @@ def test_study_is_created_followed_and_stopped_under_a_running_event_loop(here):
     assert list_studies() == []
 
 
+def test_retry_returns_only_the_trials_that_run_again(here):
+    here.script("x = hpt.params()['x']\nx < 4 and sys.exit('no')\nhpt.report_metric('score', x)")
+    create_study({**SPEC, "parameters": {"x": [1]}}).wait(check=False)
+    revised = {**SPEC, "parameters": {"x": [2, 3, 4], "y": [1]}}
+    study = create_study(revised, revise=True).wait()
+    assert [trial.state for trial in study.trials] == ["failed"] * 3 + ["succeeded"]
+    study.exclude(1)
+    assert study.retry() == [2]  # Trial 0 has no value for y.
+    assert [len(trial.attempts) for trial in study.wait().trials] == [1, 1, 2, 1]
+    assert study.retry(3, 3) == [3]
+    study.wait()
+
+
 def test_file_goes_to_a_service_and_its_failure_is_raised_with_the_reason(project, tmp_path):
     project.study("sys.exit('no such data set')", parameters={"x": [1, 2]})
     address, elsewhere = project.serve().address, tmp_path / "elsewhere"

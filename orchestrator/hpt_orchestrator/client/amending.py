@@ -1,19 +1,20 @@
 """Changes to a stored study, sent to whoever runs it."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 
 from hpt_orchestrator.api.tokens import Tokens
 from hpt_orchestrator.client import connection
 from hpt_orchestrator.client.client import Client
-from hpt_orchestrator.client.views import StudyView, Update
+from hpt_orchestrator.client.views import StudyView, TrialView, Update, shown_state
+from hpt_orchestrator.engine.attempts.retirement import why_left_behind
 from hpt_orchestrator.engine.attempts.setups import template_of
 from hpt_orchestrator.engine.home import Home
 from hpt_orchestrator.engine.uploads.packing import pack
 from hpt_orchestrator.formats.stored import read_stored
 from hpt_orchestrator.formats.study_reader import read_again
 from hpt_orchestrator.model.errors import ConflictError, UnavailableError
-from hpt_orchestrator.model.study import Study
+from hpt_orchestrator.model.study import Lineage, Study
 
 
 def hand_over(study: Study, home: Home) -> Update | None:
@@ -55,6 +56,13 @@ def corrected(view: StudyView, warn: Callable[[str], object]) -> Study | None:
 
 def as_stored(view: StudyView) -> Study:
     return replace(read_stored(view.long_form, view.dir), source=view.source)
+
+
+def failed_trials(view: StudyView, trials: Iterable[TrialView]) -> list[int]:
+    """Return those that the engine will run again when it is asked to retry."""
+    study = replace(as_stored(view), lineage=Lineage(view.version))
+    failed = (trial for trial in trials if shown_state(trial) == "failed")
+    return [trial.number for trial in failed if not why_left_behind(study, trial.params)]
 
 
 def keeps_upload(view: StudyView, study: Study) -> bool:

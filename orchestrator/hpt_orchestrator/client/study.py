@@ -211,20 +211,20 @@ class Study:
         from hpt_orchestrator.client.warm_start import with_priors
         from hpt_orchestrator.engine.home import Home
 
-        home, view, again = self._home or Home.find(None), self._view(), sorted(map(int, trials))
+        home, view = self._home or Home.find(None), self._view()
+        again = sorted(set(map(int, trials)))
         service = amending.service_for(view, self._client, home, self._server)
         mended = amending.corrected(view, warnings.warn)
         mended = mended and with_priors(mended, service, home)
         if service is not None:
             return service.retry(self._reference, again, mended)
-        failed = [t.number for t in self.trials if t.state == "failed" and not t.excluded]
-        if again or failed:
+        if numbers := again or amending.failed_trials(view, self.trials):
             study = mended or amending.as_stored(view)
             frozen = amending.keeps_upload(view, study)
             background.start(
                 study, home, listen, advertise, retry=not again, again=again, frozen=frozen
             )
-        return again or failed
+        return numbers
 
     def delete(self) -> None:
         """Stop the study, and remove it with its reports, logs and checkpoints."""

@@ -97,7 +97,7 @@ def run_again(
         if earlier and earlier[-1].state is not AttemptState.ENDED:
             stop = f"hpt stop {shlex.quote(study.name)} {number}"
             raise ConflictError(f"Trial {number} still has a job. Run `{stop}` first.")
-        if why := retirement.why_left_behind(study, trial):
+        if why := retirement.why_left_behind(study, trial.params):
             raise ConflictError(
                 f"Trial {number} cannot run again. {why} To train its point again, list it "
                 "under `points` and pass --revise."

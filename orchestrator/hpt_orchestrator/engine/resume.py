@@ -271,7 +271,7 @@ def _refuse_under_jobs(before: Study, study: Study, is_running: bool) -> None:
 def _refuse_uneven_repeats(study: Study, trials: list[Trial]) -> None:
     """A point that cannot run the added seeds would rank behind all that can."""
     scored = (trial for trial in trials if trial.state is _SUCCEEDED and not trial.excluded)
-    if left := {t.number: why for t in scored if (why := why_left_behind(study, t))}:
+    if left := {t.number: why for t in scored if (why := why_left_behind(study, t.params))}:
         raise ConflictError(
             f"repeats: the points of {trials_named([*left])} cannot run the added seeds, and would "
             f"drop out of the ranking. Trial {min(left)}: {left[min(left)]} "

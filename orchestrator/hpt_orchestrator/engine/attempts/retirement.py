@@ -6,34 +6,35 @@ from dataclasses import replace
 from hpt_orchestrator.model.placeholders import ARGS, PARAMS
 from hpt_orchestrator.model.reasons import Cause, Reason
 from hpt_orchestrator.model.records import Attempt, Trial, TrialState
+from hpt_orchestrator.model.space import Params
 from hpt_orchestrator.model.study import Study
 from hpt_orchestrator.model.wording import listing
 
 EXCLUDED = Reason(Cause.EXCLUDED, "It was excluded before it had finished.")
 
 
-def _missing_values(study: Study, trial: Trial) -> list[str]:
+def _missing_values(study: Study, params: Params) -> list[str]:
     """Return the names that the script may now need, and that the trial has no value for."""
-    space, known = study.space, trial.params.keys()
+    space, known = study.space, params.keys()
     derived = (name for name, rule in space.derived.items() if rule.names <= known)
-    return [*space.lacks(trial.params), *(name for name in derived if name not in known)]
+    return [*space.lacks(params), *(name for name in derived if name not in known)]
 
 
-def _dropped_values(study: Study, trial: Trial) -> list[str]:
+def _dropped_values(study: Study, params: Params) -> list[str]:
     """Return the trial's values that a command which names each parameter no longer names."""
     names, used = study.space.names, study.placeholders
     if used.isdisjoint(names) or not used.isdisjoint((ARGS, PARAMS)) or study.config:
         return []
-    return [name for name in trial.params if name not in names]
+    return [name for name in params if name not in names]
 
 
-def why_left_behind(study: Study, trial: Trial) -> str | None:
-    """Say why a launch under the revised study would not train this trial's point."""
+def why_left_behind(study: Study, params: Params) -> str | None:
+    """Say why a launch under the revised study would not train the point with these values."""
     if study.lineage.version == 1:
         return None
-    if missing := _missing_values(study, trial):
+    if missing := _missing_values(study, params):
         return f"It has no value for {listing(missing)}, which came later."
-    if dropped := _dropped_values(study, trial):
+    if dropped := _dropped_values(study, params):
         return f"The study no longer passes on its value of {listing(dropped)}."
     return None
 
@@ -41,7 +42,7 @@ def why_left_behind(study: Study, trial: Trial) -> str | None:
 def why_retired(study: Study, trial: Trial) -> Reason | None:
     if trial.excluded:
         return EXCLUDED
-    why = why_left_behind(study, trial)
+    why = why_left_behind(study, trial.params)
     return Reason(Cause.REVISED, why) if why else None
 
 
