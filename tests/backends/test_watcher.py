@@ -233,7 +233,7 @@ def test_admitted_pytorch_job_is_copied_without_its_flavour_and_its_workload_is_
         return {"items": [workload]}
 
     job = pytorch_job(metadata, Master={"template": template})
-    held = suspension.hold(SimpleNamespace(request=request), job)
+    held = suspension.hold(SimpleNamespace(request=request, if_found=request), job)
     spec = held["spec"]["pytorchReplicaSpecs"]["Master"]["template"]["spec"]
     assert (spec.get("nodeSelector"), spec["tolerations"]) == (None, [{"key": "own"}])
     assert patches == [("w", {"spec": {"active": False}})]
