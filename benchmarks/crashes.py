@@ -5,7 +5,6 @@ python -m benchmarks.crashes [--samplers auto,tpe] [--faults outage] [--seeds 40
 
 import argparse
 import heapq
-import json
 import math
 import random
 import statistics
@@ -13,8 +12,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+from benchmarks import tuners
 from hpt_orchestrator.engine.failures import too_many_failures
-from hpt_orchestrator.formats.study_reader import read_submitted
 from hpt_orchestrator.model.reasons import Cause, Reason
 from hpt_orchestrator.model.records import Summary, Trial, TrialState
 from hpt_orchestrator.model.space import Params
@@ -73,7 +72,7 @@ def study_of(sampler: str, parallel: int) -> Study:
     objective = {"metric": "loss", "goal": "minimize"}
     keys = {"parameters": PARAMETERS, "objective": objective, "sampler": sampler}
     sizes = {"trials": TRIALS, "parallel": parallel}
-    return read_submitted(json.dumps({"name": "s", "command": "true", **keys, **sizes}), ".")
+    return tuners.read({"name": "s", "command": "true", **keys, **sizes})
 
 
 def run(study: Study, fault: str, seed: int) -> tuple[list[Trial], int | None]:

@@ -19,7 +19,6 @@ reversed       The same rows, with the best value given to the worst, and so on.
 import argparse
 import copy
 import json
-from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
@@ -59,7 +58,7 @@ def _cost(study, bench, seed, stored):
     with suppress(judge.Over):
         for _ in tuners.drive(study, bench, seed, stored):
             pass
-    return bench.spent if bench._rank <= bench._table.good_rank else bench._table.limit
+    return bench.spent if bench.has_arrived else bench._table.limit
 
 
 def new(table, method, seed, priors=None):
@@ -105,7 +104,7 @@ def revised(table, method, seed, hard=False):
     first["parameters"][name] = {"min": low, "max": high}
     _cost(tuners.read(first), bench, seed, stored)
     before = bench.spent
-    if bench._rank <= table.good_rank:
+    if bench.has_arrived:
         return Cost(0, before)
 
     bench._table, bench.spent = table, 0.0
@@ -131,25 +130,16 @@ def run(case, method, job):
 
 def compare(tables, costs, new_costs):
     """Both have a list of runs for each table. Return the shares of the new studies' training."""
-
-    def overall(shares):
-        families = defaultdict(list)
-        for table in tables:
-            if table.name in shares:
-                families[table.family].append(shares[table.name])
-        means = {family: geometric_mean(found) for family, found in families.items()}
-        return geometric_mean(means.values()) if means else None, means
-
     after, total = {}, {}
     for table, runs, others in zip(tables, costs, new_costs, strict=True):
         anew = geometric_mean(one.steps for one in others)
         total[table.name] = geometric_mean(one.before + one.steps for one in runs) / anew
         if needed := [one.steps for one in runs if one.steps]:
             after[table.name] = geometric_mean(needed) / anew
-    share, families = overall(after)
+    share, families = judge.by_family(tables, after)
     return {
         "share": share,
-        "total": overall(total)[0],
+        "total": judge.by_family(tables, total)[0],
         "left_out": float(np.mean([not one.steps for runs in costs for one in runs])),
         "families": families,
         "tables": after,

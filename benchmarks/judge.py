@@ -98,6 +98,11 @@ class Bench:
         self._table, self._open_ended, self._rank = table, not trials, table.rows
         self._rows, self._done, self._current = [], [], None
 
+    @property
+    def has_arrived(self):
+        """Whether a fully trained trial is among the table's best. Tuners may not ask."""
+        return self._rank <= self._table.good_rank
+
     def start(self, params):
         """Return the new trial's number."""
         if len(self._rows) == self.trials:
@@ -117,7 +122,7 @@ class Bench:
         self._done[trial] += 1
         if self._done[trial] == self.steps:
             self._rank = min(self._rank, table.ranks[row])
-        if self._open_ended and (self.spent >= table.limit or self._rank <= table.good_rank):
+        if self._open_ended and (self.spent >= table.limit or self.has_arrived):
             raise Over
         return float(table.curves[row, self._done[trial] - 1])
 
@@ -133,10 +138,17 @@ def run(job):
     bench = Bench(table, options.trials, options.restart_cost)
     with suppress(Over):
         getattr(importlib.import_module(module), function)(bench, seed)
-    return (
-        bench.spent if options.trials or bench._rank <= table.good_rank else table.limit,
-        bench._rank,
-    )
+    return bench.spent if options.trials or bench.has_arrived else table.limit, bench._rank
+
+
+def by_family(tables, figures):
+    """Return the overall mean and each family's. `figures` are by a table's name."""
+    families = defaultdict(list)
+    for table in tables:
+        if table.name in figures:
+            families[table.family].append(figures[table.name])
+    means = {family: geometric_mean(found) for family, found in families.items()}
+    return geometric_mean(means.values()) if means else None, means
 
 
 def main():
@@ -156,14 +168,13 @@ def main():
         for tuner in options.tuners:
             jobs = [(path, tuner, seed, options) for path in paths for seed in range(options.seeds)]
             runs = np.exp(np.log([*pool.map(run, jobs)]).reshape(len(paths), -1, 2).mean(1))
-            tables, families, tops = {}, defaultdict(list), []
+            tables, tops = {}, []
             for table, (spent, rank) in zip(map(load, paths), runs, strict=True):
                 draws = table.draws_for(rank) if options.trials else table.random_draws
                 tables[table.name] = draws * (table.steps + options.restart_cost) / spent
-                families[table.family].append(tables[table.name])
                 tops.append(100 * rank / table.rows)
-            families = {name: geometric_mean(gains) for name, gains in families.items()}
-            gain, top = geometric_mean(families.values()), geometric_mean(tops)
+            gain, families = by_family(map(load, paths), tables)
+            top = geometric_mean(tops)
             found[tuner] = {
                 "gain": gain,
                 "top_percent": top,

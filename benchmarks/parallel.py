@@ -6,7 +6,6 @@ in one slot, so that of `--slots 1` is the judge's own, and its cut-off applies 
 
 import argparse
 import copy
-from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -35,15 +34,15 @@ def main():
     options = parser.parse_args()
     with ProcessPoolExecutor() as pool:
         for slots in options.slots:
-            families = defaultdict(list)
-            for path in sorted(options.folder.glob("*.json")):
+            paths, tables = sorted(options.folder.glob("*.json")), {}
+            for path in paths:
                 table = judge.load(path)
                 times = pool.map(partial(time_to_arrive, path, slots), range(options.seeds))
                 random = table.random_draws * table.steps
-                families[table.family].append(random / geometric_mean(times))
-            gains = {name: geometric_mean(found) for name, found in families.items()}
+                tables[table.name] = random / geometric_mean(times)
+            overall, gains = judge.by_family(map(judge.load, paths), tables)
             each = ", ".join(f"{name} {gain:.1f}" for name, gain in gains.items())
-            print(f"{slots} at a time: {geometric_mean(gains.values()):.2f}x ({each})", flush=True)
+            print(f"{slots} at a time: {overall:.2f}x ({each})", flush=True)
 
 
 if __name__ == "__main__":

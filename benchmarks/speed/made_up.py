@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import os
 import random
 import subprocess
 import sys
@@ -12,7 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from benchmarks.speed.running import BenchmarkError
+from benchmarks.speed.running import BenchmarkError, plain_environment
 from hpt_orchestrator.engine.home import Home
 from hpt_orchestrator.engine.lease import this_process
 from hpt_orchestrator.model.records import Report
@@ -34,7 +33,7 @@ def start_hpt(
     return subprocess.Popen(
         [*through, sys.executable, "-m", "hpt_orchestrator", *arguments],
         cwd=folder,
-        env={key: value for key, value in os.environ.items() if not key.startswith("HPT_")},
+        env=plain_environment(),
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,

@@ -42,10 +42,7 @@ def short(peers: Path | None, trials: int = 40, turns: int = 3) -> list[Line]:
     def measure(tuner: str, preload: bool = False) -> float:
         plan = Plan(tuner, trials, parallel=2)
         with running(plan, peers, study=_study(plan, "short_trial.py", preload)) as run:
-            seconds = run.finish()
-            if (ended := len(list(run.folder.glob("*.end")))) != trials:
-                raise run.failure(f"ran {ended} trials, not {trials}")
-            return seconds
+            return run.finish_all_trials()
 
     preloaded, reused = [], []
     for _ in range(turns):

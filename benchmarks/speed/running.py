@@ -58,6 +58,10 @@ class Plan:
         }
 
 
+def plain_environment() -> dict[str, str]:
+    return {key: value for key, value in os.environ.items() if not key.startswith("HPT_")}
+
+
 def wait_until_gone(pid: int) -> float:
     """Return the time at which a process ends, which the kernel tells without being polled."""
     with contextlib.suppress(ProcessLookupError), open(os.pidfd_open(pid)) as process:
@@ -98,6 +102,13 @@ class Run:
             raise self.failure(f"exited with {self.process.returncode}")
         return seconds
 
+    def finish_all_trials(self) -> float:
+        """As `finish`, for a script that leaves a file at each trial's end."""
+        seconds = self.finish()
+        if (ended := len(list(self.folder.glob("*.end")))) != self.plan.trials:
+            raise self.failure(f"ran {ended} trials, not {self.plan.trials}")
+        return seconds
+
     def family(self) -> list[psutil.Process]:
         """Return the command's process, then its descendants."""
         command = psutil.Process(self.process.pid)
@@ -116,7 +127,7 @@ def running(
     with tempfile.TemporaryDirectory(prefix="s", ignore_cleanup_errors=True) as name:
         folder = Path(name)
         environment = {
-            **{key: value for key, value in os.environ.items() if not key.startswith("HPT_")},
+            **plain_environment(),
             "SPEED_PLAN": json.dumps({**asdict(plan), "folder": name}),
             "HOME": name,  # The peers keep state there.
             "OMP_NUM_THREADS": "1",

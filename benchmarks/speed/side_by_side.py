@@ -53,10 +53,7 @@ def report(peers: Path | None) -> list[Line]:
 def sweep(peers: Path | None, trials: int = 40, turns: int = 3) -> list[Line]:
     def measure(tuner: str) -> list[float]:
         with running(Plan(tuner, trials=trials, parallel=2), peers) as run:
-            seconds = run.finish()
-            if (ended := len(list(run.folder.glob("*.end")))) != trials:
-                raise run.failure(f"ran {ended} trials, not {trials}")
-            return [seconds]
+            return [run.finish_all_trials()]
 
     runs = {"hpt": turns, "syne": turns, "hypertune": turns, "optuna": 1, "ray": 1}
     figures = _in_turns(peers, runs, measure, "s")

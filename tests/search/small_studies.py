@@ -6,10 +6,12 @@ from hpt_orchestrator.search.scheduler import Resume, Slot, Steps
 from hpt_orchestrator.search.schedulers import build_scheduler
 from tests.support.studies import make_study, propose
 
-SQUARE = {name: {"min": 0.0, "max": 1.0} for name in "xy"}
+UNIT = {"min": 0.0, "max": 1.0}
+SQUARE = {"x": UNIT, "y": UNIT}
 LOSS = {"metric": "loss", "goal": "minimize"}
 TWO = [LOSS, {"metric": "speed", "goal": "maximize"}]
 EPOCHS = range(1, 10)
+PAUSING = {"name": "auto", "pause": True, "max_step": 9}
 
 
 def study_of(pruner, trials=30, objective=LOSS, parameters=SQUARE, **keys):

@@ -8,9 +8,18 @@ from hpt_orchestrator.model.records import Point, Summary, Trial, TrialState
 from hpt_orchestrator.search.scheduler import Slot, Steps
 from hpt_orchestrator.search.schedulers import auto, build_scheduler
 from tests.search.simulation import Simulation
-from tests.search.small_studies import EPOCHS, LOSS, SQUARE, TWO, bowl, noise, promoted, study_of
+from tests.search.small_studies import (
+    EPOCHS,
+    LOSS,
+    PAUSING,
+    SQUARE,
+    TWO,
+    bowl,
+    noise,
+    promoted,
+    study_of,
+)
 
-PAUSING = {"name": "auto", "pause": True, "max_step": 9}
 either_way = pytest.mark.parametrize("pause", [False, True])
 
 
@@ -167,7 +176,7 @@ def test_no_trial_on_the_front_is_stopped(pause):
     assert min(run.lengths) < 9
 
 
-@pytest.mark.parametrize("pause", [False, True])
+@either_way
 def test_auto_is_fair_to_trials_that_report_at_different_steps(pause):
     """The best trials report most often, so their raw values at a gate would look worst."""
 

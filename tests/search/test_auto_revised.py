@@ -7,10 +7,7 @@ import pytest
 from hpt_orchestrator.model import dimensions
 from hpt_orchestrator.model.failures import untried
 from tests.search.simulation import Simulation
-from tests.search.small_studies import EPOCHS, SQUARE, bowl, study_of
-
-PAUSING = {"name": "auto", "pause": True, "max_step": 9}
-UNIT = {"min": 0.0, "max": 1.0}
+from tests.search.small_studies import EPOCHS, PAUSING, SQUARE, UNIT, bowl, study_of
 
 
 def revised(before, after, train, earlier=20, more=8, pruner=None, seed=1, **keys):

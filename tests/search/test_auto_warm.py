@@ -9,9 +9,7 @@ import pytest
 from hpt_orchestrator.model.priors import MOST_PRIORS, Prior
 from hpt_orchestrator.search.forecast import process
 from tests.search.simulation import Simulation
-from tests.search.small_studies import EPOCHS, LOSS, SQUARE, TWO, bowl, study_of
-
-PAUSING = {"name": "auto", "pause": True, "max_step": 9}
+from tests.search.small_studies import EPOCHS, LOSS, PAUSING, SQUARE, TWO, bowl, study_of
 
 
 def gap(params, step=1):

@@ -8,7 +8,7 @@ import pytest
 
 from hpt_orchestrator.search.schedulers import SCHEDULERS
 from tests.search.simulation import Simulation
-from tests.search.small_studies import EPOCHS, LOSS, TWO, bowl, noise, study_of
+from tests.search.small_studies import EPOCHS, LOSS, PAUSING, TWO, bowl, noise, study_of
 
 PRUNERS = [
     {"name": "auto", "pause": True},
@@ -19,7 +19,6 @@ PRUNERS = [
     {"name": "median", "n_startup_trials": 2},
     {"name": "threshold", "upper": 1.3},
 ]
-PAUSING = PRUNERS[0] | {"max_step": 9}
 
 
 def test_every_pruner_is_tested_here():

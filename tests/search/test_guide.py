@@ -13,10 +13,9 @@ from hpt_orchestrator.model.study import Lineage
 from hpt_orchestrator.search.revision import point_state
 from hpt_orchestrator.search.scheduler import Steps
 from hpt_orchestrator.search.schedulers import build_scheduler
+from tests.search.small_studies import SQUARE, UNIT
 from tests.support.studies import make_study, propose
 
-UNIT = {"min": 0.0, "max": 1.0}
-SQUARE = {"x": UNIT, "y": UNIT}
 NSGA2 = {"name": "nsga2", "population_size": 8}
 LEARNERS = ["tpe", "cmaes", NSGA2]
 

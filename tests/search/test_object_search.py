@@ -8,7 +8,8 @@ import pytest
 from optuna import samplers
 
 from hpt_orchestrator.search.samplers import objects
-from tests.search.test_guide import SQUARE, UNIT, restored, revised, rows, run, score, study_of
+from tests.search.small_studies import SQUARE, UNIT
+from tests.search.test_guide import restored, revised, rows, run, score, study_of
 from tests.support.studies import propose
 
 STEPS = {"x": [0.5, 0.25, 1.0], "y": {"min": 0.0, "max": 0.3, "step": 0.1}}

@@ -111,10 +111,8 @@ def trial(
     frozen_at: float | None,
 ) -> pb.Trial:
     summary, max_step = record.summary, stored.record.max_step or spec.max_step(None)
-    is_gone, hydra_dir = (
-        _folder_is_gone(spec, record, attempts),
-        _hydra_dir(record.counted(attempts)),
-    )
+    is_gone = _folder_is_gone(spec, record, attempts)
+    hydra_dir = _hydra_dir(record.counted(attempts))
     if is_gone and f"{hydra_dir}/".startswith(f"{record.checkpoint_dir}/"):
         hydra_dir = ""
     return pb.Trial(

@@ -47,14 +47,18 @@ if TYPE_CHECKING:
 IDLE_SECONDS = 0.1
 _WATCH_BATCH = 200
 
-_spec = functools.lru_cache(maxsize=512)(read_stored)
+_read_stored = functools.lru_cache(maxsize=512)(read_stored)
+
+
+def _spec(stored: StoredStudy) -> Study:
+    return _read_stored(stored.record.spec, stored.record.dir)
 
 
 def _trials(
     home: Home, snapshot: Snapshot, stored: StoredStudy, trials: Sequence[Trial]
 ) -> list[pb.Trial]:
     attempts = snapshot.attempts(stored.id, trials)
-    record, spec = stored.record, _spec(stored.record.spec, stored.record.dir)
+    record, spec = stored.record, _spec(stored)
     # With no owner, nobody knows whether its jobs still run, so their time stands still.
     frozen_at = None if lease.has_live_owner(stored) else stored.owner_time
     located = (relocation.located(trial, record, spec, home.path) for trial in trials)
@@ -97,16 +101,14 @@ def _doubts(
 
 
 def _study(home: Home, snapshot: Snapshot, stored: StoredStudy, caller: Caller) -> pb.Study:
-    spec = _spec(stored.record.spec, stored.record.dir)
+    spec = _spec(stored)
     best = _best(snapshot, stored, spec)
     shown = _trials(home, snapshot, stored, [ranking.lead(best)])[0] if best else None
     warnings = _doubts(snapshot, stored, spec, best) if best else []
     spec = replace(spec, lineage=stored.record.lineage)
     counts, points = snapshot.trial_counts(stored.id), snapshot.point_count(stored.id)
-    values, reference = (
-        best.values if best else (),
-        names.reference(snapshot, caller, stored.record),
-    )
+    values = best.values if best else ()
+    reference = names.reference(snapshot, caller, stored.record)
     return messages.study(stored, spec, counts, points, shown, values, warnings, reference)
 
 
@@ -181,8 +183,7 @@ class StudyService:
             )
             risk = None
             if request.with_pruning_risk:
-                spec = _spec(stored.record.spec, stored.record.dir)
-                risk = analyses.risk_of_pruning(snapshot, stored.id, spec)
+                risk = analyses.risk_of_pruning(snapshot, stored.id, _spec(stored))
             return pb.GetStudyResponse(
                 study=_study(self._home, snapshot, stored, self._caller),
                 warnings=warnings,
@@ -268,7 +269,7 @@ class StudyService:
         with self._store.snapshot() as snapshot:
             stored = snapshot.study(request.study)
             if request.sample_size:
-                goal = _spec(stored.record.spec, stored.record.dir).objective
+                goal = _spec(stored).objective
                 maximize = goal is not None and goal.goal == "maximize"
                 most = min(pages.size(request.sample_size), pages.MOST_SAMPLED)
                 found = snapshot.sample_of_trials(stored.id, most, maximize)
@@ -357,8 +358,7 @@ class StudyService:
     def GetImportances(self, request: pb.GetImportancesRequest) -> pb.GetImportancesResponse:
         with self._store.snapshot() as snapshot:
             stored = snapshot.study(request.study)
-        spec = _spec(stored.record.spec, stored.record.dir)
-        shares = analyses.importances(self._store, stored.id, spec)
+        shares = analyses.importances(self._store, stored.id, _spec(stored))
         return pb.GetImportancesResponse(importances=shares)
 
     def GetLogTail(self, request: pb.GetLogTailRequest) -> pb.GetLogTailResponse:

@@ -4,12 +4,13 @@ Optuna is given a choice's position, not its value: it cannot hold a list, and t
 """
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 from optuna import distributions
 from optuna.distributions import BaseDistribution
 
-from hpt_orchestrator.model.space import Choices, Params, Range, Space
+from hpt_orchestrator.model.space import Choices, Parameter, Params, Range, Space
 
 
 def distribution(domain: Range | Choices) -> BaseDistribution:
@@ -35,6 +36,22 @@ def from_optuna(domain: Range | Choices, value: Any) -> Any:
 
 def distributions_of(space: Space) -> dict[str, BaseDistribution]:
     return {p.name: distribution(p.domain) for p in space.parameters if p.searched}
+
+
+def point_of(space: Space, draw: Callable[[Parameter], Any], fixed: Params | None = None) -> Params:
+    """Return a value for each active parameter. `draw` gives the open ones, in Optuna's terms."""
+    params: dict[str, Any] = {}
+    for parameter in space.parameters:
+        name, domain = parameter.name, parameter.domain
+        if not parameter.is_active(params):
+            continue
+        if fixed and name in fixed:
+            params[name] = fixed[name]
+        elif parameter.searched:
+            params[name] = from_optuna(domain, draw(parameter))
+        else:
+            params[name] = domain.value_at(0)
+    return params
 
 
 def placed(space: Space, params: Params) -> dict[str, float]:

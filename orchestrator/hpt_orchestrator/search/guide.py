@@ -12,7 +12,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from optuna.distributions import BaseDistribution, CategoricalDistribution
 from optuna.trial import FrozenTrial
 from optuna.trial import TrialState as OptunaState
@@ -21,8 +20,7 @@ from hpt_orchestrator.model import ranking
 from hpt_orchestrator.model.space import Params
 from hpt_orchestrator.model.study import Study
 from hpt_orchestrator.search.distributions import distributions_of, from_unit, nearest, to_unit
-
-Array = NDArray[np.float64]
+from hpt_orchestrator.search.forecast.process import Array
 
 _HALVED_AT = 12
 """After this many results of the study's own, half as many points are guided."""

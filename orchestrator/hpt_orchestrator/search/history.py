@@ -57,13 +57,13 @@ class _SamplersView(optuna.Study):
 class History:
     def __init__(self, study: Study, seed: int, state: Mapping[str, Any]) -> None:
         self._study = study
-        self._goals = [objective.goal for objective in study.objectives] or ["minimize"]
+        self.goals = [objective.goal for objective in study.objectives] or ["minimize"]
         self._storage = optuna.storages.InMemoryStorage()
         # Hyperband hashes the name, so it comes from the seed: a renamed study is the same study.
         self.optuna = optuna.create_study(
             storage=self._storage,
             study_name=f"seed-{seed}",
-            directions=self._goals,
+            directions=self.goals,
             sampler=optuna.samplers.RandomSampler(),
             pruner=optuna.pruners.NopPruner(),
         )
@@ -109,7 +109,7 @@ class History:
             self._storage.set_trial_param(trial_id, name, value, self.distributions[name])
 
     def note(self, point: int, step: int, value: float) -> None:
-        if len(self._goals) == 1:  # Optuna has no curves for several objectives.
+        if len(self.goals) == 1:  # Optuna has no curves for several objectives.
             self._show_running(point)
             self._storage.set_trial_intermediate_value(self._trial_id(point), step, value)
 
@@ -127,7 +127,7 @@ class History:
     def finish(self, trial: Trial) -> None:
         self._show_running(trial.point)
         trial_id, scores = self._trial_id(trial.point), list(trial.summary.values)
-        if trial.state in _OUTCOMES and sum(map(math.isfinite, scores)) == len(self._goals):
+        if trial.state in _OUTCOMES and sum(map(math.isfinite, scores)) == len(self.goals):
             self._storage.set_trial_state_values(trial_id, _OUTCOMES[trial.state], scores)
             return
         self._storage.set_trial_state_values(trial_id, OptunaState.FAIL)
@@ -144,7 +144,7 @@ class History:
         if is_worst and kind_of(self._study.sampler).ranks_pruned_last:
             trial.state = OptunaState.PRUNED
         elif is_worst:
-            trial.values = [-math.inf if goal == "maximize" else math.inf for goal in self._goals]
+            trial.values = [-math.inf if goal == "maximize" else math.inf for goal in self.goals]
             trial.state = OptunaState.COMPLETE
 
     def notes(self, point: int) -> dict[str, Any]:

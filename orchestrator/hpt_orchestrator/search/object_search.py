@@ -25,7 +25,7 @@ from optuna.trial import TrialState as OptunaState
 from hpt_orchestrator.model.reasons import Cause, Reason
 from hpt_orchestrator.model.space import Choices, Parameter, Params, Range
 from hpt_orchestrator.model.study import Study
-from hpt_orchestrator.search.distributions import distribution, from_optuna, from_unit, nearest
+from hpt_orchestrator.search.distributions import distribution, from_unit, nearest, point_of
 from hpt_orchestrator.search.guide import prior_sources
 from hpt_orchestrator.search.history import History
 from hpt_orchestrator.search.revision import OF_OBJECT, is_whole
@@ -128,7 +128,7 @@ class ObjectSearch:
 
     def _begin(self) -> optuna.Study:
         sampler = objects.copy_of(self._study.sampler)
-        goals = [objective.goal for objective in self._study.objectives] or ["minimize"]
+        goals = self._history.goals
         study = optuna.create_study(
             study_name=self._study.name,
             directions=goals,
@@ -158,17 +158,12 @@ class ObjectSearch:
 
     def _filled(self, values: Mapping[str, float]) -> Params:
         """A trial that lacked a parameter would keep most samplers from modelling it at all."""
-        params: dict[str, Any] = {}
-        for parameter in self._space.parameters:
-            name, domain = parameter.name, parameter.domain
-            if not parameter.is_active(params):
-                continue
-            if parameter.searched:
-                drawn = from_unit(distribution(domain), self._luck.random())
-                params[name] = from_optuna(domain, values.get(name, drawn))
-            else:
-                params[name] = domain.value_at(0)
-        return params
+
+        def draw(parameter: Parameter) -> float:
+            drawn = from_unit(distribution(parameter.domain), self._luck.random())
+            return values.get(parameter.name, drawn)
+
+        return point_of(self._space, draw)
 
     def _add(self, study: optuna.Study, params: Params, notes: Mapping[str, Any]) -> FrozenTrial:
         held = self._held(params)

@@ -10,10 +10,10 @@ from optuna.samplers import BaseSampler
 
 from hpt_orchestrator.model.failures.regions import Region
 from hpt_orchestrator.model.reasons import Reason
-from hpt_orchestrator.model.space import MOST_WALKED, Params, identity
+from hpt_orchestrator.model.space import MOST_WALKED, Parameter, Params, identity
 from hpt_orchestrator.model.study import Sampler, Study
 from hpt_orchestrator.search.crashes import Crashes
-from hpt_orchestrator.search.distributions import from_optuna
+from hpt_orchestrator.search.distributions import point_of
 from hpt_orchestrator.search.guide import Guide
 from hpt_orchestrator.search.history import History
 from hpt_orchestrator.search.object_search import ObjectSearch
@@ -202,17 +202,10 @@ class Proposer:
         if not fixed and (not guided or self._kind.has_generations):
             related = sampler.infer_relative_search_space(study, trial)
             joint |= sampler.sample_relative(study, trial, related)
-        params: dict[str, Any] = {}
-        for parameter in self._space.parameters:
-            name, domain = parameter.name, parameter.domain
-            if not parameter.is_active(params):
-                continue
-            if name in fixed or not parameter.searched:
-                params[name] = fixed.get(name, domain.value_at(0))
-            elif name in joint:
-                params[name] = from_optuna(domain, joint[name])
-            else:
-                shape = self.history.distributions[name]
-                drawn = sampler.sample_independent(study, trial, name, shape)
-                params[name] = from_optuna(domain, drawn)
-        return params
+
+        def draw(parameter: Parameter) -> Any:
+            if (name := parameter.name) in joint:
+                return joint[name]
+            return sampler.sample_independent(study, trial, name, self.history.distributions[name])
+
+        return point_of(self._space, draw, fixed)

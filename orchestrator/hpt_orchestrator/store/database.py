@@ -212,25 +212,21 @@ class Database:
 
     def reuse_log(self) -> None:
         """Fold SQLite's log into its file, so that the next write needs no more room for it."""
-        if self._sqlite:
-            with (
-                self._writing,
-                self._transaction(self._engine.connect, "PRAGMA wal_checkpoint(RESTART)"),
-            ):
-                pass
+        self._checkpoint("RESTART")
 
     def fold_log(self) -> None:
         """Bring SQLite's own file up to date, as far as that needs no waiting."""
-        if self._sqlite:
-            with (
-                contextlib.suppress(UnavailableError),
-                self._writing,
-                self._transaction(self._engine.connect, "PRAGMA wal_checkpoint(PASSIVE)"),
-            ):
-                pass
+        with contextlib.suppress(UnavailableError):
+            self._checkpoint("PASSIVE")
 
     def close(self) -> None:
         self._engine.dispose()
+
+    def _checkpoint(self, mode: str) -> None:
+        if self._sqlite:
+            statement = f"PRAGMA wal_checkpoint({mode})"
+            with self._writing, self._transaction(self._engine.connect, statement):
+                pass
 
     @functools.cached_property
     def _reader(self) -> read_only.Reader:

@@ -1,14 +1,12 @@
 """Places in the unit cube at which a new point could be tried."""
 
-from typing import Any
-
 import numpy as np
 
 from hpt_orchestrator.model.space import Range, Space
 from hpt_orchestrator.search.distributions import (
     distributions_of,
-    from_optuna,
     from_unit,
+    point_of,
     to_optuna,
     to_unit,
 )
@@ -63,16 +61,13 @@ class Grounding:
 
     def _ground(self, place: list[float]) -> list[float] | None:
         shares = dict(zip(self._shapes, place, strict=True))
-        params: dict[str, Any] = {}
-        for parameter in self._space.parameters:
-            name, domain = parameter.name, parameter.domain
-            if not parameter.is_active(params):
-                continue
-            if shape := self._shapes.get(name):
-                params[name] = from_optuna(domain, from_unit(shape, shares[name]))
-                shares[name] = to_unit(shape, to_optuna(domain, params[name]))
-            else:
-                params[name] = domain.value_at(0)
+        params = point_of(self._space, lambda p: from_unit(self._shapes[p.name], shares[p.name]))
         if self._space.complete(params) is None:
             return None
-        return [share if name in params else np.nan for name, share in shares.items()]
+        return [
+            to_unit(self._shapes[p.name], to_optuna(p.domain, params[p.name]))
+            if p.name in params
+            else np.nan
+            for p in self._space.parameters
+            if p.name in shares
+        ]

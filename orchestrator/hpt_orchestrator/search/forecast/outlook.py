@@ -118,7 +118,7 @@ class Outlook:
         order = np.argsort(_GREED_AT_LAST * used * means - worth, kind="stable")
         return order, worth[order]
 
-    def advice(self, guide: Guide) -> "Advice":
+    def advice(self, guide: Guide) -> Advice:
         """Weigh each of a warm start's sources by how well it foretold the study's own scores."""
         aim = self._scores.aim
         hints = guide.means(self._scored, aim)
@@ -132,7 +132,7 @@ class Outlook:
         weights = self.process.weigh(hints, usual, doubts).clip(0)
         return Advice(guide, aim, weights, weights @ middles, weights @ hints)
 
-    def guided(self, places: Array, used: float, advice: "Advice") -> Indices:
+    def guided(self, places: Array, used: float, advice: Advice) -> Indices:
         """Return the places' order as `new_points` does, but with a warm start's advice."""
         means, deviations = self.process.last(places, np.full(len(places), -1))
         means += advice.means(places) - self.process.carried_over(advice.at_scores, places)
