@@ -114,7 +114,6 @@ def test_pruned_points_are_enough_to_weigh_parameters(insights):
     for _ in range(60):
         power = draw.uniform(-5, -1)
         steps = 9 if abs(power + 3) < 0.3 else 1
-        made.add(
-            {"lr": 10**power, "x": draw.random()}, [draw.random()], steps, "pruned", Cause.PRUNED
-        )
+        score = (1 - abs(power + 3) / 2 + draw.gauss(0, 0.02)) * (1 if steps == 9 else 0.5)
+        made.add({"lr": 10**power, "x": draw.random()}, [score], steps, "pruned", Cause.PRUNED)
     assert insights(made)[1]["lr"] > 0.7

@@ -116,6 +116,7 @@ def test_page_marks_excluded_trials_and_draws_every_version(stored, page, tmp_pa
     wait_until(page, DRAWN)
     expect(page.locator("#summary")).to_contain_text("47 succeeded, 4 excluded")
     expect(page.locator("#failures")).to_be_hidden()
+    expect(page.locator("#importances .name").first).to_have_text("lr")
     expect(page.locator("#trials tbody tr").first).to_contain_text("4best, in doubt")
     assert 99 in traces(page, "curves")["excluded"]["y"]
     assert max(traces(page, "best")["points"]["y"]) == 9

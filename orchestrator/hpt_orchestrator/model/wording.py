@@ -33,6 +33,8 @@ def duration(seconds: float) -> str:
 
 def size(number: int) -> str:
     """Return a number of bytes, as in 340 KiB or 1.5 GiB."""
+    if number == 1:
+        return "1 byte"
     power = min((max(number, 1).bit_length() - 1) // 10, 4)
     amount = f"{number / 1024**power:.1f}".removesuffix(".0")
     return f"{amount} {('bytes', 'KiB', 'MiB', 'GiB', 'TiB')[power]}"

@@ -131,6 +131,7 @@ def test_every_view_has_only_the_repeats_that_pass_the_filter(ran, page):
     visit(page, ran, "study=s&filter=succeeded")
     expect(page.locator("#failures")).to_be_hidden()
     expect(page.locator("#importances")).to_contain_text("Of the whole study")
+    expect(page.locator("#importances")).to_contain_text("Too little evidence yet")
 
 
 def test_any_metric_is_a_column_and_the_choice_is_remembered(ran, page):

@@ -25,7 +25,7 @@ export function adviceView(study) {
   return { element, update };
 }
 
-function bars(shares, metric) {
+function bars(study, shares) {
   const rows = shares.map(([name, share]) => [
     h("span.name", { title: name }, name),
     h(
@@ -34,8 +34,11 @@ function bars(shares, metric) {
     ),
     h("span.number", percent(share)),
   ]);
-  const note = `How much each sets the points with the best ${metric} apart from the rest, by Optuna's PED-ANOVA. With few trials, take it as a hint.`;
-  return [h("div.shares", rows), h("p.note", note)];
+  const notes = [
+    `An estimate of how far each parameter alone moves ${study.info.objectives[0].metric}. `,
+    study.info.pruner && "With a pruner, one that only speeds up early training may rank too high.",
+  ];
+  return [h("div.shares", rows), h("p.note", notes)];
 }
 
 export function importancesView(study) {
@@ -50,9 +53,9 @@ export function importancesView(study) {
     const shares = study.insights?.importances;
     element.setAttribute("aria-busy", String(!shares));
     const waiting = shares
-      ? "This needs eight points with a result, not all alike."
+      ? "Too little evidence yet. The results do not settle which parameters matter most."
       : "Working them out…";
-    fill(body, shares?.length ? bars(shares, objectives[0].metric) : empty(waiting));
+    fill(body, shares?.length ? bars(study, shares) : empty(waiting));
   };
   return { element, update };
 }
