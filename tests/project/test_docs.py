@@ -135,6 +135,18 @@ def test_every_page_is_in_the_readme():
     assert [name for name in pages if f"](docs/{name}) |" not in readme] == []
 
 
+def test_words_for_hpts_insides_stay_on_the_pages_that_define_them():
+    defining = {ROOT / "docs/architecture.md", ROOT / "docs/trial-protocol.md"}
+    found = [
+        f"{page.relative_to(ROOT)}:{number}: {word}"
+        for page in docs.PAGES
+        if page not in defining
+        for number, line in enumerate(page.read_text().splitlines(), 1)
+        for word in re.findall(r"\b(?:road|keeper)s?\b", line, re.IGNORECASE)
+    ]
+    assert not found, "\n".join(found)
+
+
 def test_python_blocks_are_python():
     assert all(ast.parse(block.text, block.place).body for block in docs.blocks("python"))
 
