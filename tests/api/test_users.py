@@ -53,7 +53,7 @@ RPCS = {
 PAGE_CALLS = {
     **dict.fromkeys(("session", "sign-out", "studies"), ("list", "OK")),
     **dict.fromkeys(("changes", "insights", "curves", "details", "log"), ("read", "OK")),
-    **dict.fromkeys(("confirmation", "compare", "retry-command"), ("read", "OK")),
+    **dict.fromkeys(("confirmation", "compare", "retry-plan"), ("read", "OK")),
     **dict.fromkeys(("stop-study", "stop-trial", "exclude"), ("change", "OK")),
     "retry": ("change", "FAILED_PRECONDITION"),
 }

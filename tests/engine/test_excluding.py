@@ -1,4 +1,4 @@
-"""Excluded trials, and trials that run again from nothing. The back end is a stand-in."""
+"""Excluded trials, and trials that run again from nothing. `engine` has a stand-in back end."""
 
 from pathlib import Path
 
@@ -13,6 +13,10 @@ RANGE = {"x": {"min": 0.0, "max": 1.0}}
 GRID = {"x": [1, 2, 3]}
 sound = resuming(9, lambda params, step: params["x"] * step)
 buggy = resuming(9, lambda params, step: 1000 + step - params["x"])
+
+
+def silent_at_1(params, folder):
+    yield from () if params["x"] == 1 else sound(params, folder)
 
 
 def test_excluded_trial_keeps_its_results_and_undo_makes_it_best_again(engine):
@@ -95,6 +99,24 @@ def test_trial_runs_again_though_another_has_reached_the_target(engine):
         ("succeeded", 1),
     ]
     assert run.study.reason.code == "target_reached"
+
+
+def test_failed_trial_is_retried_though_another_has_reached_the_target(engine):
+    objective = {"metric": "score", "goal": "maximize", "target": 18}
+    run = engine(parameters=GRID, objective=objective, parallel=1).run(silent_at_1)
+    assert [trial.state for trial in run.trials] == ["failed", "succeeded"]
+    run.run_again(retry=True).run(sound)
+    assert [trial.state for trial in run.trials] == ["succeeded", "succeeded"]
+    assert run.study.reason.code == "target_reached"
+
+
+def test_failure_is_not_given_up_for_a_retry_that_the_budget_forbids(project):
+    keys = {"resources": {"gpus": 1}, "local": {"devices": [0]}, "parameters": GRID}
+    project.study("sys.exit(1)", **keys, max_failed_trials=1)
+    project.run(expect=1)
+    project.study(**keys, budget={"gpu_hours": 1e-9})
+    assert "budget.gpu_hours" in project.hpt("retry", "s", expect=2).stderr
+    assert project.states() == ["failed"]
 
 
 def test_trial_that_has_a_job_is_not_run_again(engine):

@@ -149,12 +149,12 @@ class StandInEngine:
 
         self.store.commit = mortal_commit
 
-    def restart(self, study=None, edit=None, **asked):
+    def restart(self, study=None, edit=None, retry=False, **asked):
         """Take the study up as a new owner would. With `study`, as `hpt run` would."""
         with self.store.snapshot() as snapshot:
             stored = replace(snapshot.study("s"), owner_time=self._left_time)
             changes = (
-                resume.reopen(snapshot, stored, study, False, self.now, **asked)
+                resume.reopen(snapshot, stored, study, retry, self.now, **asked)
                 if study
                 else Changes()
             )
@@ -174,10 +174,10 @@ class StandInEngine:
         self.control = Control(ledger, supervisor, planner, self.requests)
         self._left_time = self.now
 
-    def run_again(self, revise=False, again=(), **keys):
+    def run_again(self, revise=False, again=(), retry=False, **keys):
         self.keys |= keys
         self.now += 1
-        self.restart(make_study(self.folder, **self.keys), revise=revise, again=again)
+        self.restart(make_study(self.folder, **self.keys), revise=revise, again=again, retry=retry)
         return self
 
     def revise(self, **keys):

@@ -58,6 +58,9 @@ class MadeUp:
         )
         return number
 
+    def rest(self, seconds):
+        self._free_at = [max(self._free_at) + seconds] * len(self._free_at)
+
     def ran_on_gpu(self, number, use, share=1.0):
         placement, attempts = Placement(0, ("0",), share), self.changes.attempts
         attempts[number, 1] = replace(

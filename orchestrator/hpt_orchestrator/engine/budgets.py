@@ -1,5 +1,6 @@
 """When a study has reached its target or used up a budget."""
 
+from hpt_orchestrator.model.errors import ConflictError
 from hpt_orchestrator.model.ranking import Result
 from hpt_orchestrator.model.reasons import Cause, Reason
 from hpt_orchestrator.model.records import Trial
@@ -34,3 +35,9 @@ def gpu_hours_spent(study: Study, seconds_run: float) -> Reason | None:
     return Reason(
         Cause.BUDGET_SPENT, f"It spent its budget.gpu_hours of {short(limit)}. Raise that to go on."
     )
+
+
+def refuse_rerun_if_spent(study: Study, seconds_run: float) -> None:
+    """The trials would be stopped at once, and so only lose their scores or their reasons."""
+    if spent := gpu_hours_spent(study, seconds_run):
+        raise ConflictError(f"Study {study.name} can run no trial again. {spent.message}")

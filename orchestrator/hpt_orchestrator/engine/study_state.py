@@ -23,6 +23,7 @@ from hpt_orchestrator.engine.reports.progress import Progress
 from hpt_orchestrator.formats.stored import read_record
 from hpt_orchestrator.model import doubts, ranking
 from hpt_orchestrator.model.errors import UnavailableError
+from hpt_orchestrator.model.reasons import Cause
 from hpt_orchestrator.model.records import (
     Attempt,
     AttemptState,
@@ -230,12 +231,23 @@ class Ledger:
 
     @property
     def has_asked_work(self) -> bool:
-        """Whether a point or a trial that the user asked for by name has yet to finish."""
+        """Whether a point or a trial that the user listed or retried has yet to finish."""
         listed = range(self.study.lineage.listed_from, self.study.lineage.least_points)
         trials = (self.trials[number] for number in self.open)
         return bool(self.listed_points_left or self.repeats_due.intersection(listed)) or any(
-            trial.first_attempt > 1 or trial.point in listed for trial in trials
+            trial.first_attempt > 1 or trial.point in listed or self._is_retried(trial)
+            for trial in trials
         )
+
+    def _is_retried(self, trial: Trial) -> bool:
+        """Whether an open trial had failed when the study was last started again."""
+        opened = self.record.open_time
+        before = [a for a in self.attempts[trial.number] if a.end_time and a.end_time <= opened]
+        if not before or before[-1].reason is None:
+            return False
+        if before[-1].stop is not None:
+            return before[-1].stop.outcome is TrialState.FAILED
+        return before[-1].reason.code not in (Cause.PREEMPTED, Cause.LATE_NODE)
 
     def take_changed_points(self) -> set[int]:
         """Return the points with a trial whose state has changed since the last call."""

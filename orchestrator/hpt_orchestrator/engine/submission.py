@@ -6,12 +6,18 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from hpt_orchestrator.engine import resume, revision
+from hpt_orchestrator.engine import budgets, resume, revision
 from hpt_orchestrator.engine.uploads import freezing
 from hpt_orchestrator.formats.stored import read_record
 from hpt_orchestrator.model.callers import Caller
 from hpt_orchestrator.model.errors import InputError
-from hpt_orchestrator.model.records import ClusterObject, Event, StoredStudy, StudyRecord
+from hpt_orchestrator.model.records import (
+    ClusterObject,
+    Event,
+    StoredStudy,
+    StudyRecord,
+    seconds_of_ended,
+)
 from hpt_orchestrator.model.study import Lineage, Study
 from hpt_orchestrator.model.upload import Archive
 from hpt_orchestrator.model.wording import RESUMES, listing
@@ -95,6 +101,9 @@ def changes_for(
     else:
         if asked.as_stored:
             study = study_as_stored(stored)
+        if asked.retry and study.budget.gpu_hours is not None:
+            attempts = snapshot.attempts(stored.id, snapshot.trials(stored.id))
+            budgets.refuse_rerun_if_spent(study, seconds_of_ended(attempts))
         # A trial that failed under other code says nothing about its point.
         retry = asked.retry or freezing.is_other_code(stored, archive)
         changes = resume.reopen(

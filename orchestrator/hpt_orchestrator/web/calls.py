@@ -59,7 +59,7 @@ class Calls:
             "stop-study": (_Request, self._stop_study),
             "stop-trial": (_TrialRequest, self._stop_trial),
             "exclude": (_Request, self._exclude),
-            "retry-command": (_Request, self._retry_command),
+            "retry-plan": (_Request, self._retry_plan),
             "retry": (_Request, self._retry),
         }
 
@@ -119,11 +119,19 @@ class Calls:
     def _exclude(self, caller: Caller, request: _Request) -> list[int]:
         return self._source.client(caller).exclude(request.study, request.trials, undo=request.undo)
 
-    def _retry_command(self, caller: Caller, request: _Request) -> str | None:
-        """Return what to run in a terminal, if no orchestrator is there to run the trials."""
-        study = self._source.client(caller).study(request.study)
-        words = ["hpt", "retry", study.name, *map(str, request.trials)]
-        return None if self._source.resumer(caller, study) else shlex.join(words)
+    def _retry_plan(self, caller: Caller, request: _Request) -> Document:
+        """Return the failed trials that can run again, and a command if nothing here runs them."""
+        # Imported here, since it brings every reader of study files.
+        from hpt_orchestrator.client.amending import failed_trials
+
+        mirror = self._mirror(request.study, caller.namespaces)
+        study, trials = mirror.contents(self._source.client(caller))
+        named = (trial for trial in trials if trial.number in request.trials or not request.trials)
+        command = shlex.join(["hpt", "retry", study.name, *map(str, request.trials)])
+        return {
+            "trials": failed_trials(study, named),
+            "command": None if self._source.resumer(caller, study) else command,
+        }
 
     def _retry(self, caller: Caller, request: _Request) -> list[int]:
         study = self._source.client(caller).study(request.study)

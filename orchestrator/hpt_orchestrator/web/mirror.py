@@ -8,7 +8,7 @@ from hpt_orchestrator.client.client import Client
 from hpt_orchestrator.client.views import EventView, StudyView, TrialView, VersionView
 from hpt_orchestrator.model import extents, ranking
 from hpt_orchestrator.model.dimensions import Dimensions
-from hpt_orchestrator.web import advice, documents, failures
+from hpt_orchestrator.web import advice, documents, failures, metrics
 from hpt_orchestrator.web.documents import Document
 
 _PAUSE_FACTOR = 10
@@ -30,6 +30,7 @@ class Mirror:
         self._points: dict[int, tuple[int, ranking.Result[TrialView]]] = {}
         self._ranking: tuple[int, list[int]] = (0, [])
         self._failures: tuple[int, Document] = (0, {})
+        self._metrics: list[str] = []
         self._dimensions: Dimensions = {}
         self._warnings: list[EventView] = []
         self._versions: list[VersionView] = []
@@ -54,6 +55,7 @@ class Mirror:
                 **answer,
                 "whole": whole,
                 "study": documents.study(study, self._warnings, self._dimensions, self._versions),
+                "metrics": self._metrics,
                 "trials": rows,
                 "points": points,
                 **({"ranked": ranked} if version > after else {}),
@@ -92,6 +94,8 @@ class Mirror:
                 self._trials, self._points, self._ranking, self._warnings = {}, {}, (0, []), []
             self._version += 1
             self._trials |= {trial.number: (self._version, trial) for trial in trials}
+            names = set().union(*(trial.metrics for _, trial in self._trials.values()))
+            self._metrics = metrics.in_order(study, names)
             # A study that is resumed with more repeats changes points whose trials did not change.
             edited = self._study is not None and self._study.long_form != study.long_form
             self._rank(study, {t.point for t in trials}.union(self._points if edited else ()))

@@ -5,7 +5,6 @@ import html
 import posixpath
 import re
 import secrets
-from collections import Counter
 from collections.abc import Sequence
 
 from hpt_orchestrator.client.client import Client
@@ -36,18 +35,16 @@ def report(client: Client, name: str, private: bool = False) -> str:
         "changes": changes,
         "insights": {**insights, "advice": list(map(keep, insights["advice"]))},
         "details": {trial.number: keep(documents.details(trial)) for trial in trials},
-        "curves": _curves(client, study, trials),
+        "curves": _curves(client, study, trials, changes["metrics"][:_MOST_METRICS]),
     }
     page = (assets.STATIC / "index.html").read_text("utf-8")
     page = page.replace("<title>hpt</title>", f"<title>{html.escape(name)} · hpt</title>")
     return _OUTSIDE.sub(lambda _: _inlined(data), page)
 
 
-def _curves(client: Client, study: StudyView, trials: Sequence[TrialView]) -> list[Document]:
-    counts = Counter(name for trial in trials for name in trial.metrics)
-    objectives = [one.metric for one in study.objectives if one.metric in counts]
-    names = list(dict.fromkeys([*objectives, *(name for name, _ in counts.most_common())]))
-    names = names[:_MOST_METRICS]
+def _curves(
+    client: Client, study: StudyView, trials: Sequence[TrialView], names: Sequence[str]
+) -> list[Document]:
     groups = [[trial.number] for trial in trials]
     points = (_averaged(one.trials) for one in study.results(trials))
     groups += [group for group in points if group[1:]]
@@ -63,7 +60,9 @@ def _curves(client: Client, study: StudyView, trials: Sequence[TrialView]) -> li
 
 def _averaged(trials: Sequence[TrialView]) -> list[int]:
     """Return the trials in a point's mean curve, as data/selection.js picks them."""
-    return sorted(t.number for t in [t for t in trials if not t.excluded] or trials)
+    kept = [trial for trial in trials if not trial.excluded] or trials
+    sound = [trial for trial in kept if trial.state not in ("failed", "stopped")] or kept
+    return sorted(trial.number for trial in sound)
 
 
 def _module_url(name: str, source: str) -> str:

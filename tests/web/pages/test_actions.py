@@ -49,7 +49,7 @@ def test_retry_says_beforehand_that_it_resumes_a_stopped_study(project, page):
     project.release("mended")
     project.release()
     said = confirm(page, "Retry and resume study")
-    assert "it also runs 1 unfinished trial and up to 1 new trial" in said
+    assert "it may also run 1 unfinished trial and up to 1 new trial" in said
     wait_for(lambda: project.states() == ["succeeded"] * 4)
 
 

@@ -128,6 +128,12 @@ def test_every_view_has_only_the_repeats_that_pass_the_filter(ran, page):
     drawn(page, "timeline", lambda t: t["filtered out"]["x"])
     expect(page.locator("#curves")).to_contain_text("best that passes the filter")
 
+    # No mean over all seeds is equal to that of one.
+    page.get_by_label("Filter trials").fill(
+        f"seed=0 {first['value']}<=mean.score<={first['value']}"
+    )
+    assert numbers(page) == [first["number"]]
+
     visit(page, ran, "study=s&filter=succeeded")
     expect(page.locator("#failures")).to_be_hidden()
     expect(page.locator("#importances")).to_contain_text("Of the whole study")

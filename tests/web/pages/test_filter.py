@@ -33,6 +33,7 @@ READ = {
     **dict.fromkeys(["optimizer not in (adamw, sgd)", "(adam or adamw) layers=[64]"], (0, 4)),
     **dict.fromkeys(["failed", "out_of_memory", "score=unset", "4"], (4,)),
     **dict.fromkeys(["lr=0.005235", 'note="say \\"and\\""'], (1,)),
+    **dict.fromkeys(["lr=0.008 or 0.05", "lr=0.008|0.05", "lr>=0.008, sgd"], (2, 3)),
     "amp=true": (0, 2),
     "value>=0.5": (2, 3),
 }
@@ -54,6 +55,9 @@ NOT_READ = {
     "sgd)": (") is out of place", [2, 3]),
     "1<lr<2<3": ("two bounds at most", EVERY),
     "constructor=<b>": ("is ignored", EVERY),
+    "64": ("There is no trial 64.", []),
+    "adam, sgd": ("put or between them", []),
+    "1e-2<lr<1e-3": ("lower bound of lr is above", []),
     "optimizer=lion": ("No trial has optimizer=lion. Its values are adam, adamw, sgd.", []),
     "layers=[32]": ("Its values are [64], [64, 64].", []),
 }
@@ -106,6 +110,36 @@ def test_filter_is_kept_in_the_address(project, store, page):
         back()
         expect(page.locator("#filter")).to_contain_text("2 of 5 trials")
         assert page.url == filtered
+
+
+def test_typing_and_going_back_keep_the_readers_place(project, store, page):
+    write_study(store)
+    open_ui(project, page, place="study=s")
+    wait_until(page, DRAWN)
+    page.get_by_role("button", name="Parameters").click()
+    place = page.evaluate("scrollY")
+    page.keyboard.type("/0..99999", delay=30)
+    assert page.evaluate("scrollY") == place > 500
+    link = page.locator("#trials td a").first
+    link.scroll_into_view_if_needed()
+    wait_until(page, "() => new Promise(requestAnimationFrame)")
+    place = page.evaluate("scrollY")
+    link.click()
+    expect(page.locator("h1")).to_contain_text("Trial 2")
+    page.go_back()
+    wait_until(page, "(place) => Math.abs(scrollY - place) < 60", place)
+
+
+def test_dragged_range_takes_in_what_is_not_set_and_no_range_without_a_value(project, store, page):
+    made = MadeUp(make_study(parameters={"depth": {"min": 1, "max": 5}}))
+    for params in ({}, {"depth": 1}, {"depth": 4}):
+        made.add(params, [1.0])
+    made.write(store)
+    open_ui(project, page, place="study=s")
+    wait_until(page, DRAWN)
+    assert drag(page, 0, 190, 298) == "(depth<=2 or depth=unset)" and numbers(page) == [0, 1]
+    expect(page.locator("#parallel .brush")).to_have_count(2)
+    assert drag(page, 0, 150, 190) == ""
 
 
 def test_dragged_range_is_a_term_of_the_filter_and_its_axis_grows(project, store, page):

@@ -2,6 +2,8 @@
 
 import math
 import re
+import time
+from dataclasses import replace
 
 from playwright.sync_api import expect
 
@@ -12,7 +14,7 @@ from hpt_orchestrator.store.store import Changes
 from tests.support.project import OBJECTIVE, PRUNE_BELOW_ONE
 from tests.support.studies import make_study
 from tests.support.waiting import wait_for
-from tests.web.browser import DRAWN, confirm, numbers, open_ui, traces, wait_until
+from tests.web.browser import DRAWN, confirm, drawn, numbers, open_ui, traces, wait_until
 from tests.web.stores import SECRET, MadeUp
 
 MARKUP = '<a href="http://127.0.0.1:1/">a</a><img src=x></script>%{x}&amp;'
@@ -59,12 +61,12 @@ def test_running_study_is_followed_explored_and_acted_on(project, page):
     expect(page.locator("#importances .name").first).to_have_text("x")
     expect(page.locator("#failures")).to_contain_text("Non-zero exit code: 1 trial")
 
-    page.get_by_label("Metric").select_option("loss")
+    page.get_by_label("Metric", exact=True).select_option("loss")
     page.locator("#curves").get_by_label("Log scale").check()
     wait_until(page, "() => document.querySelector('#curves .plot').layout.yaxis.type === 'log'")
     has_loss = "() => document.querySelector('#curves .ytitle').textContent === 'loss'"
     wait_until(page, has_loss)
-    page.get_by_label("Metric").select_option("score")
+    page.get_by_label("Metric", exact=True).select_option("score")
 
     page.locator("#trials").get_by_role("button", name="x", exact=True).press("Enter")
     assert numbers(page) == list(range(11))
@@ -270,3 +272,29 @@ def test_live_curve_loses_the_steps_that_are_dropped_within_an_attempt(project, 
     store.commit(lease, Changes(trials=made.changes.trials, reports=[own]))
     wait_for(lambda: traces(page, "curves")["running"]["y"][:2] == [5, 7])
     assert 4 not in traces(page, "curves")["running"]["x"]
+
+
+def test_plots_show_no_drop_or_idle_time_that_never_was_and_hide_no_value(project, store, page):
+    study = make_study(parameters={"x": [1, 2]}, repeats={"seed": [0, 1]})
+    made = MadeUp(study, 1, ran=60.0, run_time=time.time())
+    made.report(made.add({"x": 1, "seed": 0}, [3], 3), "score", [(1, 1), (2, 2), (3, 3)])
+    crashed = made.add({"x": 1, "seed": 1}, [9], 1, "failed", Cause.EXIT_CODE, repeat=1)
+    made.report(crashed, "score", [(1, 9)])
+    made.rest(86_400)
+    made.add({"x": 2, "seed": 0}, [1], 3)
+    trial = made.changes.trials[2]
+    others = {f"grad/{at}": 1.0 for at in range(15)} | {"val_loss": math.nan, "score": 1}
+    made.changes.trials[2] = replace(trial, summary=replace(trial.summary, metrics=others))
+    made.write(store)
+    project.hpt("report")
+    page.goto((project.folder / "report.html").as_uri())
+    wait_until(page, DRAWN)
+    assert traces(page, "curves")["failed"]["y"] == [1, 2, 3, None]
+    offered = page.get_by_label("Metric", exact=True).locator("option").all_inner_texts()
+    assert offered == ["score", "val_loss", *(f"grad/{at}" for at in range(10))]
+    expect(page.locator("#curves")).to_contain_text("the curves of 12 of 17 metrics")
+    expect(page.locator("#timeline .xtitle")).to_contain_text(
+        "seconds since the first launch, without 23h 59m"
+    )
+    page.get_by_label("Result", exact=True).select_option("val_loss")
+    drawn(page, "scatter", lambda found: found["not finite"]["x"])

@@ -5,6 +5,7 @@ import { Study } from "./data/study.js";
 import { address } from "./page/addresses.js";
 import { forgetPage, openPage, rememberPage } from "./page/open-page.js";
 import { closeDialogs } from "./page/parts.js";
+import { restoreScroll } from "./page/scrolling.js";
 import { startTheme } from "./page/theme.js";
 import { setStatus } from "./page/timing.js";
 import { showSideBySide } from "./screens/side-by-side.js";
@@ -62,6 +63,7 @@ async function route() {
   if (signal.aborted) return;
   if (backend.live) rememberPage();
   main.replaceChildren();
+  restoreScroll(main, signal);
   signOut.hidden = !backend.live || !backend.signedIn;
   if (backend.signedIn) return show(asked(), signal);
   study = null; // The next user may have other rights.
@@ -78,7 +80,6 @@ signOut.addEventListener("click", async () => {
 });
 addEventListener("session", route);
 addEventListener("hashchange", () => {
-  scrollTo(0, 0);
   main.focus({ preventScroll: true });
   route();
 });

@@ -29,6 +29,9 @@ export function scoresOf(study, metrics) {
   ];
 }
 
+/** A script may report a metric under the name of a parameter, such as a scheduled `lr`. */
+export const metricLabel = (parameters, name) => (parameters.has(name) ? `reported.${name}` : name);
+
 export function showMetric(name, shown) {
   choices.set(JSON.stringify([...chosen().set(name, shown)]));
 }

@@ -1,7 +1,8 @@
 // What a filter can name. A field is {name, read}, and perhaps `listed`, the values it may have.
+// A mean also has `ofPoint`, which reads a point.
 
 import { STATES } from "../page/parts.js";
-import { scoresOf } from "./columns.js";
+import { metricLabel, scoresOf } from "./columns.js";
 import { drawnValue } from "./selection.js";
 
 /** Returns them in the order in which a name is looked up. */
@@ -19,12 +20,16 @@ export function fieldsOf(study) {
   const means = (repeats > 1 ? objectives : []).map(({ metric }, at) => ({
     name: `mean.${metric}`,
     read: (trial) => drawnValue(study.point(trial.point), at),
+    ofPoint: (point) => drawnValue(point, at),
   }));
   return [
     ...scores,
     ...parameters,
     ...means,
-    ...study.metrics.map((name) => ({ name, read: (trial) => trial.metrics[name] })),
+    ...study.metrics.map((name) => ({
+      name: metricLabel(names, name),
+      read: (trial) => trial.metrics[name],
+    })),
     ...scores.slice(0, 1).map((score) => ({ ...score, name: "value" })),
     { name: "trial", read: (trial) => trial.number },
     { name: "point", read: (trial) => trial.point },

@@ -108,12 +108,12 @@ class Parser {
       return this.take(")") ? inner : { problem: "Its ( is never closed." };
     }
     if (!this.is("value")) return this.unexpected();
-    const [operands, signs] = [[this.alternatives(false)], []];
+    const [operands, signs] = [[this.alternatives(null)], []];
     while (this.is("sign")) {
       signs.push(this.take("sign").text);
       if (this.is("unclosed")) return this.unexpected();
       if (!this.is("value")) return { problem: `A value must follow ${signs.at(-1)}.` };
-      operands.push(this.alternatives(true));
+      operands.push(this.alternatives(signs.at(-1)));
     }
     return { operands, signs };
   }
@@ -129,14 +129,18 @@ class Parser {
     return { problem: `A name must come before ${text}.` };
   }
 
-  /** A comma joins alternatives in `adam,sgd` and `x=1, 2`, but terms in `adam, x=1, y=2`. */
-  alternatives(afterSign) {
-    const found = [this.take("value").text];
-    while (this.is(",") && this.is("value", 1)) {
-      const isTight = this.tokens[this.at].end === this.tokens[this.at + 1].start;
-      if (afterSign ? this.is("sign", 2) : !isTight) break;
-      this.take(",");
-      found.push(this.take("value").text);
+  /**
+   * A comma joins alternatives in `adam,sgd` and `x=1, 2`, but terms in `adam, x=1, y<2, sgd`.
+   * So does `or` in `x=1 or 2`, where the 2 would else be a trial's number.
+   */
+  alternatives(sign) {
+    const [found, isList] = [[this.take("value").text], sign === "=" || sign === "!="];
+    while (this.is("value", 1) && !(sign && this.is("sign", 2))) {
+      const [joint, next] = this.tokens.slice(this.at);
+      const isComma = this.is(",") && (isList || joint.end === next.start);
+      if (!isComma && !(isList && this.is("or") && /^[-+.]?\d/.test(next.text))) break;
+      found.push(next.text);
+      this.at += 2;
     }
     return found;
   }

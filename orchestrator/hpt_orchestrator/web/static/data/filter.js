@@ -15,8 +15,12 @@ const ORDERS = {
 
 class Unreadable extends Error {}
 
-/** `[64, 64]` may be typed as `[64,64]`, and `True` as `true`. */
-const loosely = (text) => text.toLowerCase().replace(/[\s"']/g, "");
+/** `[64, 64]` may be typed as `[64,64]`, `True` as `true`, and `None` as `null`. */
+const loosely = (text) =>
+  text
+    .toLowerCase()
+    .replace(/[\s"']/g, "")
+    .replace(/\bnull\b/g, "none");
 const anyOf = (tests) => (subject) => tests.some((passes) => passes(subject));
 const allOf = (tests) => (subject) => tests.every((passes) => passes(subject));
 
@@ -43,7 +47,7 @@ function guess(text, known) {
 }
 
 class Reader {
-  /** Said of a term that is applied, but that names a value which no trial has. */
+  /** Said of a term that is applied, but that is likely not what was meant. */
   hints = [];
 
   constructor(study) {
@@ -54,9 +58,10 @@ class Reader {
   /** Returns {passes}. A comparison also has its field's `name`, `holds` and perhaps `bounds`. */
   term(node) {
     if (node.problem) throw new Unreadable(node.problem);
-    const tests = (nodes) => nodes.map((one) => this.term(one).passes);
-    if (node.all) return { passes: allOf(tests(node.all)) };
-    if (node.any) return { passes: anyOf(tests(node.any)) };
+
+    if (node.all?.length === 1) return this.term(node.all[0]);
+    if (node.all) return { passes: allOf(node.all.map((one) => this.term(one).passes)) };
+    if (node.any) return this.either(node.any);
     if (node.not) {
       const { passes } = this.term(node.not);
       return { passes: (trial) => !passes(trial) };
@@ -66,7 +71,23 @@ class Reader {
     const compared = sides.map(([sign, texts]) => this.comparison(field, sign, texts));
     const holds = allOf(compared.map((one) => one.holds));
     const bounds = Object.assign({}, ...compared.map((one) => one.bounds));
-    return { name: field.name, holds, bounds, passes: (trial) => holds(field.read(trial)) };
+    if (bounds.min > bounds.max)
+      this.hints.push(`The lower bound of ${field.name} is above its upper bound.`);
+    const { name, ofPoint } = field;
+    return { name, ofPoint, holds, bounds, passes: (trial) => holds(field.read(trial)) };
+  }
+
+  /** `x<1 or x=unset` is one range of one name, as a drag along its axis writes it. */
+  either(nodes) {
+    const terms = nodes.map((node) => this.term(node));
+    const passes = anyOf(terms.map((one) => one.passes));
+    const [first, ...others] = terms;
+    const isOneRange =
+      first.name &&
+      others.every(({ name, bounds }) => name === first.name && !Object.keys(bounds).length);
+    return isOneRange
+      ? { ...first, passes, holds: anyOf(terms.map((one) => one.holds)) }
+      : { passes };
   }
 
   /** The name may come first, last, or between two bounds. */
@@ -146,6 +167,12 @@ class Reader {
   word(text) {
     if (/^\d+(\.\.\d+)?$/.test(text)) {
       const [first, last] = rangeIn(text) ?? [Number(text), Number(text)];
+      const having = this.fields.find(({ listed }) => first === last && listed?.includes(first));
+      if (having)
+        this.hints.push(
+          `${text} is read as a trial's number. For the value, write \`${written(having.name)}=${text}\`.`,
+        );
+      else if (first >= this.study.trials.length) this.hints.push(`There is no trial ${first}.`);
       return ({ number }) => first <= number && number <= last;
     }
     const fields = this.fields.filter((field) => field.matchesWords);
@@ -156,7 +183,7 @@ class Reader {
     if (named(this.fields, text).length) throw new Unreadable("Compare it, with <, > or =.");
     const known = [
       ...fields.flatMap((field) => this.texts(field)),
-      ...this.fields.map(({ name }) => name),
+      ...this.fields.map(({ name }) => written(name)),
     ];
     throw new Unreadable(`It is no state, reason or choice. ${guess(text, known)}`.trim());
   }

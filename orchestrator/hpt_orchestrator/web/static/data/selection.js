@@ -6,10 +6,13 @@ const mean = (values) => values.reduce((sum, value) => sum + value / values.leng
 /** Returns the trials that count in a mean. */
 export const counted = (trials) => trials.filter((trial) => trial.state === "succeeded");
 
-/** Returns the trials in a point's mean curve. It has excluded ones only if there are no others. */
+/** Returns the trials in a point's mean curve. One that broke off would put a step in it. */
 export function averaged({ trials }) {
-  const kept = trials.filter((trial) => !trial.excluded);
-  return kept.length ? kept : trials;
+  const without = (some, ...states) => {
+    const rest = some.filter(({ state }) => !states.includes(state));
+    return rest.length ? rest : some;
+  };
+  return without(without(trials, "excluded"), "failed", "stopped");
 }
 
 /** Returns a point's score, or the last value of one that was cut short. */
@@ -79,16 +82,19 @@ function rankAnew(study, scored) {
   );
 }
 
-/** `tests` are those that a trial must all pass. */
-export function select(study, tests) {
-  if (!tests.length) {
+/** A trial must pass all the `terms`. One about a mean judges what the others leave of a point. */
+export function select(study, terms) {
+  if (!terms.length) {
     const { trials, points, ranked } = study;
     return { trials, points, ranked, isFiltered: false, hasParts: false };
   }
-  const trials = study.trials.filter((trial) => tests.every((passes) => passes(trial)));
-  const points = [...Map.groupBy(trials, (trial) => trial.point)].map(([number, own]) =>
-    narrowed(study, study.point(number), own),
+  const passing = study.trials.filter((trial) =>
+    terms.every((one) => one.ofPoint || one.passes(trial)),
   );
+  const points = [...Map.groupBy(passing, (trial) => trial.point)]
+    .map(([number, own]) => narrowed(study, study.point(number), own))
+    .filter((point) => terms.every(({ ofPoint, holds }) => !ofPoint || holds(ofPoint(point))));
+  const trials = points.flatMap((point) => point.trials).sort((a, b) => a.number - b.number);
   const hasParts = points.some((point) => point.isPart);
   const ranked = points.filter((point) => point.values.length);
   if (hasParts) rankAnew(study, ranked);

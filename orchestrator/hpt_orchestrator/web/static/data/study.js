@@ -1,5 +1,6 @@
 // One study as the page knows it. After the first answer, the server sends only what changed.
-// Points' scores and their order come from the server too (model/ranking.py).
+// Points' scores and their order come from the server too (model/ranking.py), unless a filter
+// leaves out some repeats (selection.js).
 
 import { address, link, noteAddress } from "../page/addresses.js";
 import { h } from "../page/dom.js";
@@ -9,19 +10,9 @@ import { readFilter } from "./filter.js";
 import { select } from "./selection.js";
 
 const CONFIRMATION_MS = 5000;
-/** A metric that has more of these in its name is likelier to be the one that the reader wants. */
-const WANTED = [
-  /(^|[^a-z])(val|valid|validation|eval|test|dev)([^a-z]|$)/i,
-  /val|test|loss|acc|score|err|reward/i,
-];
 
 /** Users choose these keys, and may choose "constructor". */
 const bare = (entries) => Object.setPrototypeOf(Object.fromEntries(entries), null);
-
-function byInterest(a, b) {
-  const interest = (name) => WANTED.filter((pattern) => pattern.test(name)).length;
-  return interest(b) - interest(a) || (a < b ? -1 : 1);
-}
 
 function readTrial(row, version) {
   return {
@@ -103,10 +94,7 @@ export class Study {
     });
     this.ranked = this.points.filter(({ rank }) => rank < Infinity).sort((a, b) => a.rank - b.rank);
     this.pointsByNumber = new Map(this.points.map((point) => [point.number, point]));
-    const names = new Set();
-    for (const trial of this.trials) for (const name in trial.metrics) names.add(name);
-    const first = this.info.objectives.map(({ metric }) => metric).filter((one) => names.has(one));
-    this.metrics = [...new Set([...first, ...[...names].sort(byInterest)])];
+    this.metrics = answer.metrics;
     return true;
   }
 
@@ -148,9 +136,14 @@ export class Study {
     const { filter, trials } = this;
     if (this.selected?.filter !== filter || this.selected.trials !== trials) {
       const read = readFilter(this, filter.text);
-      const tests = read.terms.map(({ passes }) => passes);
-      if (filter.state) tests.push((trial) => trial.state === filter.state);
-      this.selected = { filter, trials, selection: { ...select(this, tests), ...read } };
+      const ofState = filter.state ? [{ passes: (trial) => trial.state === filter.state }] : [];
+      const selection = select(this, [...read.terms, ...ofState]);
+      if (!selection.trials.length && !read.problems.length && read.terms.length > 1) {
+        read.problems.push(
+          "No trial passes all these terms at once. For either of two, put `or` between them.",
+        );
+      }
+      this.selected = { filter, trials, selection: { ...selection, ...read } };
     }
     return this.selected.selection;
   }

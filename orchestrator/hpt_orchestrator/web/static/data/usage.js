@@ -1,5 +1,36 @@
 // How a study has used its time.
 
+/** Returns for how long the study has run, without the time between its runs. */
+export function secondsRun({ info: { runSeconds, readTime }, now }) {
+  return runSeconds === null ? null : runSeconds + (readTime === null ? 0 : now - readTime);
+}
+
+/**
+ * Moves spans earlier, so as to cut out the time between the study's runs, and returns that time.
+ * Only its sum is known, so it is taken from the longest stretches with no attempt.
+ */
+function closeGaps(study, spans) {
+  const gaps = [];
+  let reached = spans[0]?.created;
+  for (const span of spans) {
+    gaps.push([span, span.created - reached]);
+    reached = Math.max(reached, span.end);
+  }
+  const end = study.info.state === "running" ? study.now : reached;
+  let excess = end - study.info.createTime - (secondsRun(study) ?? Infinity);
+  const cuts = new Map();
+  for (const [span, gap] of gaps.filter(([, gap]) => gap > 1).sort((a, b) => b[1] - a[1])) {
+    if (excess > 1) cuts.set(span, Math.min(gap, excess));
+    excess -= gap;
+  }
+  let shift = 0;
+  for (const span of spans) {
+    shift += cuts.get(span) ?? 0;
+    for (const time of ["created", "start", "end"]) span[time] -= shift;
+  }
+  return shift;
+}
+
 /** Lays attempts out in slots. Which one an attempt had is not stored, so it gets the first free. */
 export function schedule(study) {
   const spans = study.trials.flatMap((trial) =>
@@ -19,7 +50,7 @@ export function schedule(study) {
     }),
   );
   spans.sort((a, b) => a.created - b.created);
-  const freeAt = [];
+  const [freeAt, cut] = [[], closeGaps(study, spans)];
   let [first, last, busy, queued] = [spans[0]?.created ?? 0, 0, 0, 0];
   for (const span of spans) {
     span.slot = freeAt.findIndex((time) => time <= span.created);
@@ -32,10 +63,10 @@ export function schedule(study) {
     busy += Math.max(span.end - span.start - span.waited, 0);
     queued += span.start - span.created + span.waited;
   }
-  if (study.info.state === "running") last = Math.max(last, study.now);
+  if (study.info.state === "running") last = Math.max(last, study.now - cut);
   const slots = Math.max(freeAt.length, study.info.parallel);
   const idle = Math.max(slots * (last - first) - busy - queued, 0);
-  return { spans, slots, first, last, busy, queued, idle };
+  return { spans, slots, first, last, busy, queued, idle, cut };
 }
 
 /** Returns the trial-seconds that the whole study had spent when each trial ended, and in all. */

@@ -12,7 +12,7 @@ export function address(keys = {}) {
 
 /** Changes the address without leaving the screen, and without a step in the history. */
 export function noteAddress(keys) {
-  history.replaceState(null, "", address(keys));
+  history.replaceState(history.state, "", address(keys));
   dispatchEvent(new Event("address"));
 }
 

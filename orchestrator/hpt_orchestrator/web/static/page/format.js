@@ -25,6 +25,8 @@ export function plusMinus(mean, interval, digits = 4) {
   return short(mean, digits) + (interval ? ` ± ${short(interval[1] - mean, 2)}` : "");
 }
 
+export const clipped = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
+export const goalInWords = ({ goal, metric }) => `${goal} ${metric}`;
 export const listing = (items) => new Intl.ListFormat("en-GB").format(items.map(String));
 export const whole = (number) => number.toLocaleString("en-US");
 export const count = (number, noun) => `${whole(number)} ${noun}${number === 1 ? "" : "s"}`;

@@ -72,6 +72,12 @@ export function progressBar({ counts, planned }) {
   return h("div.progress", { role: "img", "aria-label": label, title: label }, parts);
 }
 
+/** Returns a function that makes, for a key of `choices`, the handler of its control. */
+export const setter = (choices, onChange) => (name) => (value) => {
+  choices[name] = value;
+  onChange();
+};
+
 export function checkbox(label, checked, onChange) {
   const onchange = (event) => onChange(event.target.checked);
   return h("label", h("input", { type: "checkbox", checked, onchange, "data-key": label }), label);

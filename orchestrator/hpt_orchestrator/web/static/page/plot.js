@@ -68,12 +68,16 @@ export function sample(items, most) {
   return Array.from({ length: most }, (_, at) => items[Math.floor((at * items.length) / most)]);
 }
 
-/** Plotly silently drops what a log scale cannot show. */
-function offLogScale(traces, { yaxis }) {
-  const onScale = yaxis.type === "log" ? traces.filter(({ data }) => !data.yaxis) : [];
-  const values = onScale.flatMap(({ data }) => data.y).filter(Number.isFinite);
-  const lowest = values.reduce((least, value) => Math.min(least, value), Infinity);
-  return { lowest, hasOthers: values.some((value) => value > 0) };
+function valuesOnAxis(traces) {
+  const own = traces.filter(({ data }) => !data.yaxis);
+  return own.flatMap(({ data }) => data.y).filter(Number.isFinite);
+}
+
+/** Plotly would pad a single value by 1 either way, whatever its magnitude. */
+function padded(yaxis, [first, ...others]) {
+  const isSingle = first && yaxis.type === "linear" && others.every((value) => value === first);
+  const reach = 0.05 * Math.abs(first);
+  return isSingle ? { ...yaxis, range: [first - reach, first + reach] } : yaxis;
 }
 
 export class Plot {
@@ -97,8 +101,10 @@ export class Plot {
   async draw(traces, layout, view = "") {
     await loadPlotly();
     if (this.signal.aborted) return;
-    const { lowest, hasOthers } = offLogScale(traces, layout);
-    if (lowest <= 0 && !hasOthers)
+    const values = valuesOnAxis(traces);
+    // Plotly silently drops what a log scale cannot show.
+    const lowest = layout.yaxis.type === "log" ? values.reduce((a, b) => Math.min(a, b), 1) : 1;
+    if (lowest <= 0 && !values.some((value) => value > 0))
       return this.say("A log scale cannot show these values: none is above 0.");
     this.say("");
     fill(
@@ -132,7 +138,7 @@ export class Plot {
     await Plotly.react(
       this.area,
       data,
-      { ...base, ...layout },
+      { ...base, ...layout, yaxis: padded(layout.yaxis, values) },
       { displayModeBar: false, showTips: false },
     );
     if (!isNew || this.signal.aborted) return;

@@ -3,18 +3,19 @@ import { closeDialogs, empty } from "../page/parts.js";
 import { loadPlotly } from "../page/plot.js";
 import { poll, sayUpToDate } from "../page/timing.js";
 
-/** Shows `content` once the study is known, and calls `update` whenever there may be news. */
-export function follow(main, study, signal, content, update) {
+/** Shows `content` once the studies are known, and calls `update` whenever there may be news. */
+export function follow(main, studies, signal, content, update) {
   const notice = h("div.card", empty("Loading…"));
   const body = h("div.stack", { hidden: true }, content);
   main.append(notice, body);
+  const ages = () => studies.map(({ info }) => info?.createTime).join();
   const step = async () => {
-    const [before, refreshed] = [study.info?.createTime, study.refresh()];
+    const [before, refreshed] = [ages(), Promise.all(studies.map((study) => study.refresh()))];
     // Preload while the server reads. A plot that needs Plotly reports any failure.
     loadPlotly().catch(() => {});
-    const changed = await refreshed;
+    const changed = (await refreshed).includes(true);
     if (signal.aborted) return;
-    if (before && before !== study.info.createTime) closeDialogs(); // The name is another study's now.
+    if (before !== ages()) closeDialogs(); // The name is another study's now.
     const first = body.hidden;
     [notice.hidden, body.hidden] = [true, false];
     await update(changed || first);

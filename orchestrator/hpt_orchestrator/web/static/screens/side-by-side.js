@@ -150,7 +150,7 @@ export function showSideBySide(main, study, kind, numbers, signal) {
     table,
     curves.element,
   ];
-  follow(main, study, signal, content, async (changed) => {
+  follow(main, [study], signal, content, async (changed) => {
     const [first] = find(study, kind, numbers);
     fill(head, h("h1", title, isPoint && study.bestTag(first.lead)), isPoint && state(first.state));
     fill(tiles, isPoint && pointTiles(study, first));

@@ -3,7 +3,7 @@
 import { backend } from "../data/backend.js";
 import { address, link, noteAddress } from "../page/addresses.js";
 import { fill, h } from "../page/dom.js";
-import { apart, moment, whole } from "../page/format.js";
+import { apart, goalInWords, moment, whole } from "../page/format.js";
 import { empty, progressBar, searchBox, setTrail, state } from "../page/parts.js";
 import { picking } from "../page/picking.js";
 import { loadPlotly } from "../page/plot.js";
@@ -17,7 +17,7 @@ const NONE_YET = "There are no studies yet. Start one with ";
 // Kept between visits to this screen.
 const [choices, picked] = [{}, new Set()];
 
-const goals = (study) => study.objectives.map(({ goal, metric }) => `${goal} ${metric}`);
+const goals = (study) => study.objectives.map(goalInWords);
 
 function columnsOf(studies, box) {
   const score = apart(studies.flatMap((study) => study.bestValues.map(Number)));

@@ -1,28 +1,45 @@
 // Chosen studies on one plot of best against cost, above what `hpt compare` prints.
 
-import { backend } from "../data/backend.js";
+import { backend, failure } from "../data/backend.js";
 import { Study } from "../data/study.js";
 import { progress } from "../data/usage.js";
 import { address, link } from "../page/addresses.js";
 import { fill, h } from "../page/dom.js";
-import { apart, count, duration, short, span, timeUnit, whole } from "../page/format.js";
-import { card, checkbox, empty, key, menu, prose, remark, setTrail, state } from "../page/parts.js";
+import {
+  apart,
+  count,
+  duration,
+  goalInWords,
+  short,
+  span,
+  timeUnit,
+  whole,
+} from "../page/format.js";
+import {
+  card,
+  checkbox,
+  empty,
+  key,
+  menu,
+  prose,
+  remark,
+  setTrail,
+  state,
+  setter,
+} from "../page/parts.js";
 import { MOST_COMPARED, series, tooMany } from "../page/picking.js";
-import { Plot, axis, dots, lines, literal, scale } from "../page/plot.js";
+import { Plot, axis, literal, scale } from "../page/plot.js";
 import { sideBySide } from "../page/tables.js";
-import { colour } from "../page/theme.js";
-import { drawnLazily, poll, sayUpToDate } from "../page/timing.js";
+import { drawnLazily } from "../page/timing.js";
+import { staircase } from "../views/best.js";
+import { follow } from "./live-view.js";
 
 const COSTS = { gpu: "GPU time", time: "Training time", trials: "Trials" };
-const named = ({ metric, goal }) => `${goal} ${metric}`;
-const goalOf = ({ info }) => info.objectives.slice(0, 1).map(named)[0];
+const goalOf = ({ info }) => info.objectives.slice(0, 1).map(goalInWords)[0];
 
 function costPlot(studies, signal) {
   const choices = { goal: null, cost: null, log: false };
-  const set = (name) => (value) => {
-    choices[name] = value;
-    update();
-  };
+  const set = setter(choices, () => update());
   const [goals, costs] = [menu("Objective", set("goal")), menu("Cost", set("cost"))];
   const [plot, legend] = [
     new Plot("Each study's best against its cost", signal, ".tall"),
@@ -62,17 +79,9 @@ function costPlot(studies, signal) {
     if (!found.some(({ records }) => records.length)) return plot.say("None of them has a best.");
     const [unit, length] =
       cost === "trials" ? [null, 1] : timeUnit(Math.max(...found.map(({ total }) => total)));
-    const traces = found.flatMap(({ study, records, total }) => {
-      const steps = lines(literal(study.name), colour(tone(study)), 2, { shape: "hv" });
-      const marks = dots(`${literal(study.name)} records`, colour(tone(study)), 7);
-      const add = (trace, { point, spent }) => {
-        const label = `${literal(study.name)}: ${study.title(point)}<br>${short(point.values[0], 6)}`;
-        trace.add(spent / length, point.values[0], label, study.pointAddress(point));
-      };
-      for (const record of records) for (const trace of [steps, marks]) add(trace, record);
-      if (records.length) add(steps, { ...records.at(-1), spent: total });
-      return [steps, marks];
-    });
+    const traces = found.flatMap(({ study, ...own }) =>
+      staircase(study, own, length, literal(study.name), tone(study)),
+    );
     const layout = {
       xaxis: axis(unit ? `${cost === "gpu" ? "GPU" : "training"} ${unit}` : "trials", {
         rangemode: "tozero",
@@ -110,7 +119,7 @@ function table(studies, { studies: compared, differences }) {
     row(name, ({ best }) => (best && Object.hasOwn(best.params, name) ? best.params[name] : null));
   const results = [
     row("State", (_, { info }) => info.state, state),
-    row("Objective", (_, { info }) => info.objectives.map(named).join(", ") || null),
+    row("Objective", (_, { info }) => info.objectives.map(goalInWords).join(", ") || null),
     row("Best", ({ best }) => best?.values.join(), scores),
     row("95% interval", ({ best }) => span(best?.interval?.map(Number)) || null),
     row(
@@ -143,37 +152,24 @@ function table(studies, { studies: compared, differences }) {
 export function showStudyComparison(main, names, signal) {
   const title = `${whole(names.length)} studies side by side`;
   setTrail(["Studies", "#"], [title]);
-  const notice = h(
-    "div.card",
-    empty(names.length > MOST_COMPARED ? tooMany("studies") : "Loading…"),
-  );
-  main.append(h("h1", title), notice);
-  if (names.length > MOST_COMPARED) return;
+  main.append(h("h1", title));
+  if (names.length > MOST_COMPARED) return main.append(h("div.card", empty(tooMany("studies"))));
   const studies = names.map((name) => new Study(name));
   const [plot, figures, doubts] = [costPlot(studies, signal), h("div.scroll"), h("div.stack")];
   const luck = prose("A search's best is partly luck. `hpt confirm` measures it on fresh seeds.");
   const details = card("side-by-side", "Side by side", null, figures, doubts, h("div.note", luck));
-  const body = h("div.stack", { hidden: true }, plot.element, details);
-  main.append(body);
   let due = false;
-  const step = async () => {
-    for (const study of studies) due = (await study.refresh()) || due;
-    if (due) {
-      const comparison = await backend.call("compare", { studies: names });
-      if (comparison.studies.length < names.length)
-        return fill(notice, empty("Two of these names mean one study."));
-      [due, notice.hidden, body.hidden] = [false, true, false];
-      fill(figures, table(studies, comparison));
-      const warned = ({ name, best }) =>
-        best?.warnings.map((text) => remark("pending", name, prose(text)));
-      fill(doubts, comparison.studies.map(warned));
-      plot.update();
-    }
-    if (!signal.aborted) sayUpToDate();
-  };
-  poll(signal, step, (error) => {
-    if (error.status !== 404 && !body.hidden) return;
-    fill(notice, empty(error.message));
-    [due, notice.hidden, body.hidden] = [true, false, true];
+  follow(main, studies, signal, [plot.element, details], async (changed) => {
+    due ||= changed;
+    if (!due) return;
+    const comparison = await backend.call("compare", { studies: names });
+    if (comparison.studies.length < names.length)
+      throw failure(404, "Two of these names mean one study.");
+    due = false;
+    fill(figures, table(studies, comparison));
+    const warned = ({ name, best }) =>
+      best?.warnings.map((text) => remark("pending", name, prose(text)));
+    fill(doubts, comparison.studies.map(warned));
+    plot.update();
   });
 }

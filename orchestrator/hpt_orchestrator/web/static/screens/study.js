@@ -40,7 +40,7 @@ export function showStudy(main, study, signal) {
   const parallel = parallelView(study, signal, onFilter);
   const timeline = timelineView(study, signal);
   const failures = failuresView(study);
-  const trials = trialsView(study, () => update(points, trials));
+  const trials = trialsView(study, signal, () => update(points, trials));
   const revisions = revisionsView(study);
   const filtered = [
     toolbar,
@@ -67,7 +67,7 @@ export function showStudy(main, study, signal) {
     update(confirmation);
   };
   let isFirst = true;
-  follow(main, study, signal, content, (changed) => {
+  follow(main, [study], signal, content, (changed) => {
     if (changed) update(...filtered, confirmation, revisions);
     if (changed || study.info.state === "running") update(summary, trials, timeline);
     // With nothing but failures, they are what the reader came for.

@@ -148,7 +148,7 @@ export function showTrial(main, study, number, signal) {
     card("reproduce", "Run it again", null, again),
   ];
   let [details, version] = [null, null];
-  follow(main, study, signal, content, async () => {
+  follow(main, [study], signal, content, async () => {
     const trial = study.trial(number);
     if (!trial) throw failure(404, `Study ${study.name} has no such trial.`);
     const changed = trial.version !== version;

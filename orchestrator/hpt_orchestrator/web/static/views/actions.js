@@ -7,7 +7,7 @@ import { ask, copyable, prose } from "../page/parts.js";
 
 /**
  * Returns a view of one button. `label` gives its words, or nothing to hide it. `plan` resolves to
- * {says, act}, or to {command} for what the dashboard cannot do itself.
+ * {says, act}, or to {says, command} for what the dashboard cannot do itself.
  */
 function action(study, kind, label, plan) {
   let busy = false;
@@ -41,6 +41,7 @@ function action(study, kind, label, plan) {
 }
 
 const callOn = (study, name, request) => backend.call(name, { study: study.name, ...request });
+const named = (numbers) => `${numbers.length > 1 ? "trials" : "trial"} ${listing(numbers)}`;
 const trialsIn = (study, ...states) => study.trials.filter((one) => states.includes(one.state));
 
 export function stopStudyButton(study) {
@@ -69,12 +70,16 @@ export function stopTrialButton(study, trial) {
   }));
 }
 
-/** Returns what else runs when a study that is not running starts again, as in engine/resume.py. */
+/** Returns the most that a study which is not running may also run once it starts again. */
 function leftToRun(study) {
+  const isFinal = ({ reason }) => ["stopped", "excluded", "revised"].includes(reason);
   const unfinished = study.trials.filter(
-    ({ state, ended, reason }) => !ended || (state === "stopped" && reason === "study_ended"),
+    (one) => !one.ended || (one.state === "stopped" && !isFinal(one)),
   );
-  const unstarted = study.info.planned - study.trials.length;
+  const hasEnough = ["target_reached", "budget_spent", "space_exhausted"].includes(
+    study.info.reason,
+  );
+  const unstarted = hasEnough ? 0 : study.info.planned - study.trials.length;
   return [
     unfinished.length > 0 && count(unfinished.length, "unfinished trial"),
     unstarted > 0 && `up to ${count(unstarted, "new trial")}`,
@@ -94,23 +99,28 @@ export function retryButton(study, number = null) {
     return trials.length ? "Retry trial" : "Retry failed trials";
   };
   return action(study, "button", label, async () => {
-    const command = await callOn(study, "retry-command", { trials });
-    const { state, version } = study.info;
+    const { command, trials: again } = await callOn(study, "retry-plan", { trials });
+    const { state, repeats, pruner } = study.info;
+    const behind = failed()
+      .map((one) => one.number)
+      .filter((one) => !again.includes(one));
+    const cannot =
+      behind.length > 0 &&
+      `Since a revision, the study has other parameters than ${named(behind)}, which cannot run again.`;
+    if (!again.length) throw new Error(cannot || "No trial has failed now.");
     const says = [
       trials.length
         ? `Trial ${number} runs again from step 0, with the same parameters and no checkpoint.`
-        : `${count(failed().length, "failed trial")} will run again, with the same parameters.`,
-      version > 1 && !trials.length && "One that a revision has left without a value cannot.",
+        : `${count(again.length, "failed trial")} will run again, with the same parameters.`,
+      cannot,
+      repeats > 1 && pruner && "When a point's first trial succeeds, its other repeats follow.",
       others().length > 0 &&
-        `The study is not running (${state}), so this starts it again, and it also runs ${listing(others())}.`,
+        `This starts the study again, so it may also run ${listing(others())}.`,
       command
         ? "The dashboard does not train. Run this in the folder where you ran the study:"
         : "It runs the stored study. To use an edit of the study file, run `hpt retry` instead.",
     ];
-    const act = async () => {
-      const again = await callOn(study, "retry", { trials, resume: state !== "running" });
-      if (!again.length) throw new Error("A revision has left all its failed trials behind.");
-    };
+    const act = () => callOn(study, "retry", { trials, resume: state !== "running" });
     return { says, verb: label() ?? "Retry", act, command };
   });
 }
@@ -126,7 +136,7 @@ export function excludeButton(study, chosen) {
   };
   return action(study, "button", label, () => {
     const [trials, undo] = [changed().map(({ number }) => number), undoes()];
-    const which = `${trials.length > 1 ? "trials" : "trial"} ${listing(trials)}`;
+    const which = named(trials);
     const says = undo
       ? [
           `The ranking, the pruner and the sampler take ${which} into account again.`,

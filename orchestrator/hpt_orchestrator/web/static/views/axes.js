@@ -66,7 +66,8 @@ export function parameterAxes(study) {
     const isWhole = () =>
       domain.max - domain.min > 1 && study.points.every((one) => Number.isInteger(read(one) ?? 0));
     const axis = domain.choices ? categorical(domain, read) : numeric(domain, read, isWhole());
-    return { ...axis, ends: domain.ends };
+    const hasUnset = study.points.some((point) => axis.place(read(point)) === null);
+    return { ...axis, ends: domain.ends, hasUnset };
   });
 }
 

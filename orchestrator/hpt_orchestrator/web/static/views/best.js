@@ -4,11 +4,25 @@ import { progress } from "../data/usage.js";
 import { fill, h } from "../page/dom.js";
 import { count, percent, short, timeUnit, whole } from "../page/format.js";
 import { card, checkbox } from "../page/parts.js";
-import { Plot, axis, dots, lines, sample, scale } from "../page/plot.js";
+import { Plot, axis, dots, lines, literal, sample, scale } from "../page/plot.js";
 import { colour } from "../page/theme.js";
 import { drawnLazily } from "../page/timing.js";
 
 const MOST_DOTS = 600;
+
+function addResult(study, trace, { point, spent }, unit) {
+  const label = `${study.title(point)} of ${literal(study.name)}<br>${short(point.values[0], 6)}`;
+  trace.add(spent / unit, point.values[0], label, study.pointAddress(point));
+}
+
+/** Returns the traces of a study's `progress`: a line that steps at each record, and their dots. */
+export function staircase(study, { records, total }, unit, name, tone) {
+  const steps = lines(name, colour(tone), 2, { shape: "hv" });
+  const marks = dots(`${name} records`, colour(tone), 7);
+  for (const one of records) for (const trace of [steps, marks]) addResult(study, trace, one, unit);
+  if (records.length) addResult(study, steps, { ...records.at(-1), spent: total }, unit);
+  return [steps, marks];
+}
 
 export function bestView(study, signal) {
   study.choices.best ??= { log: false };
@@ -26,26 +40,14 @@ export function bestView(study, signal) {
       objectives: [{ metric }],
     } = study.info;
     const { ranked, isFiltered } = study.selection;
-    const {
-      results: found,
-      records: leaders,
-      total,
-    } = progress(study, ranked, gpus ? "gpu" : "time");
+    const { results: found, records, total } = progress(study, ranked, gpus ? "gpu" : "time");
     const [unit, length] = timeUnit(total);
-    log.hidden = !found.length;
+    log.hidden = note.hidden = !found.length;
     if (!found.length) return plot.say(study.noResult);
 
     const others = dots("points", colour("succeeded", found.length > 200 ? 0.35 : 0.6), 6);
-    const steps = lines("best", colour("best"), 2, { shape: "hv" });
-    const records = dots("records", colour("best"), 7);
-    const add = (trace, { point, spent }) => {
-      const label = `${study.title(point)}<br>${short(point.values[0], 6)}`;
-      trace.add(spent / length, point.values[0], label, study.pointAddress(point));
-    };
-    for (const one of leaders) for (const trace of [steps, records]) add(trace, one);
-    const leader = leaders.at(-1);
-    add(steps, { ...leader, spent: total });
-    for (const one of sample(found, MOST_DOTS)) add(others, one);
+    for (const one of sample(found, MOST_DOTS)) addResult(study, others, one, length);
+    const leader = records.at(-1);
     fill(
       note,
       total > 0 &&
@@ -56,12 +58,11 @@ export function bestView(study, signal) {
     );
     const xaxis = axis(`${gpus ? "GPU" : "training"} ${unit}`, { rangemode: "tozero" });
     const yaxis = axis(metric, scale(choices.log));
-    // Plotly would pad a single value by 1 either way, whatever its magnitude.
-    const [only] = leader.point.values;
-    if (only && found.every(({ point }) => point.values[0] === only) && !choices.log) {
-      yaxis.range = [only - 0.05 * Math.abs(only), only + 0.05 * Math.abs(only)];
-    }
-    await plot.draw([others, steps, records], { xaxis, yaxis }, choices.log);
+    await plot.draw(
+      [others, ...staircase(study, { records, total }, length, "best", "best")],
+      { xaxis, yaxis },
+      choices.log,
+    );
   });
 
   const update = () => {

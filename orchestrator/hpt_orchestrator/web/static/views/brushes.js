@@ -16,7 +16,7 @@ function roundValueAt(axis, place) {
 
 export function termFor(axis, [from, to]) {
   const name = written(axis.name);
-  const hasUnset = from <= UNSET && !axis.objective;
+  const hasUnset = from <= UNSET && axis.hasUnset;
   if (axis.choices) {
     const within = axis.choices.filter((one) => from <= axis.place(one) && axis.place(one) <= to);
     const values = [...within.map(written), ...(hasUnset ? ["unset"] : [])];
@@ -27,9 +27,10 @@ export function termFor(axis, [from, to]) {
     short(axis.whole ? round(axis.valueAt(place)) : roundValueAt(axis, place), 17);
   // A range that reaches an end is open there, so that it takes in a later best.
   const [low, high] = [from > 0 && bound(from, Math.ceil), to < 1 && bound(to, Math.floor)];
-  if (low && high) return `${low}<=${name}<=${high}`;
-  if (low || high) return low ? `${name}>=${low}` : `${name}<=${high}`;
-  return "";
+  if (low && high) return Number(low) <= Number(high) ? `${low}<=${name}<=${high}` : "";
+  if (low) return `${name}>=${low}`;
+  if (!high) return "";
+  return hasUnset ? `(${name}<=${high} or ${name}=unset)` : `${name}<=${high}`;
 }
 
 /** Returns the ranges of an axis that the filter's terms let pass, or none if none is about it. */
@@ -39,11 +40,13 @@ export function rangesOf(axis, terms) {
   const holds = (value) => own.every((term) => term.holds(value));
   const marks = [
     ...(axis.choices ?? []).filter(holds).map(axis.place),
-    ...(holds(undefined) && !axis.objective ? [UNSET] : []),
+    ...(holds(undefined) && axis.hasUnset ? [UNSET] : []),
   ].map((place) => [place - MARK, place + MARK]);
   const places = (end) =>
     own.filter(({ bounds }) => end in bounds).map(({ bounds }) => axis.place(bounds[end]));
   const [lows, highs] = [places("min"), places("max")];
   if (axis.choices || lows.length + highs.length === 0) return marks;
-  return [[Math.max(0, ...lows), Math.min(1, ...highs)]].filter(([from, to]) => from <= to);
+  return [...marks, [Math.max(0, ...lows), Math.min(1, ...highs)]].filter(
+    ([from, to]) => from <= to,
+  );
 }

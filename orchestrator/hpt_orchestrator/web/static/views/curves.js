@@ -5,7 +5,7 @@ import { Curves } from "../data/curves.js";
 import { averaged } from "../data/selection.js";
 import { fill, h } from "../page/dom.js";
 import { count, short, whole } from "../page/format.js";
-import { card, checkbox, key, menu } from "../page/parts.js";
+import { card, checkbox, key, menu, setter } from "../page/parts.js";
 import { Plot, Trace, axis, dots, lines, sample, scale } from "../page/plot.js";
 import { colour } from "../page/theme.js";
 import { drawnLazily } from "../page/timing.js";
@@ -127,10 +127,7 @@ export function curvesView(study, signal, chosen = null) {
   study.choices.curves ??= { metric: null, log: false, means: true, which: "usual" };
   study.curves ??= new Curves(study);
   const [choices, store] = [study.choices.curves, few ? new Curves(study) : study.curves];
-  const set = (name) => (value) => {
-    choices[name] = value;
-    update();
-  };
+  const set = setter(choices, () => update());
   const [metrics, which] = [menu("Metric", set("metric")), menu("Which curves", set("which"))];
   const means = checkbox("Mean of repeats", choices.means, set("means"));
   const log = checkbox("Log scale", choices.log, set("log"));
@@ -194,6 +191,8 @@ export function curvesView(study, signal, chosen = null) {
     fill(
       note,
       shown.length < all.length && `${whole(shown.length)} of ${count(all.length, "curve")}. `,
+      backend.metrics?.length < study.metrics.length &&
+        `This report has the curves of ${backend.metrics.length} of ${count(study.metrics.length, "metric")}. `,
       hasBands &&
         `A band spans a point's repeats${!few && study.selection.hasParts ? " that pass the filter" : ""}. `,
       shown.some(({ href }) => href) && `Click to open a ${opens}. `,

@@ -2,7 +2,7 @@
 
 import { withTerm } from "../data/filter.js";
 import { fill, h, svg } from "../page/dom.js";
-import { whole } from "../page/format.js";
+import { clipped, whole } from "../page/format.js";
 import { card, empty, key } from "../page/parts.js";
 import { sample } from "../page/plot.js";
 import { channels, colour } from "../page/theme.js";
@@ -15,7 +15,6 @@ const MOST_LINES = 1000;
 
 const yOf = (place) => BOTTOM - (place ?? UNSET) * (BOTTOM - TOP);
 const ABSENT = yOf(UNSET);
-const clipped = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
 
 /** Returns lines as [point, colour, width], the best last, and how many points pass the filter. */
 function strokes(study) {
@@ -129,16 +128,16 @@ export function parallelView(study, signal, onFilter) {
   }
 
   function drawAxis(axis, id, room) {
-    const lacking =
-      !axis.objective && study.points.some((point) => axis.place(axis.read(point)) === null);
-    const ticks = [...axis.ticks, ...(lacking ? [[null, "not set"]] : [])].map(([height, text]) => [
-      svg("line", { x1: -3, x2: 3, y1: yOf(height), y2: yOf(height) }),
-      svg(
-        "text",
-        { x: 7, y: yOf(height) + 4 },
-        clipped(text, id === room.last ? Math.floor(0.6 * room.letters) : room.letters),
-      ),
-    ]);
+    const ticks = [...axis.ticks, ...(axis.hasUnset ? [[null, "not set"]] : [])].map(
+      ([height, text]) => [
+        svg("line", { x1: -3, x2: 3, y1: yOf(height), y2: yOf(height) }),
+        svg(
+          "text",
+          { x: 7, y: yOf(height) + 4 },
+          clipped(text, id === room.last ? Math.floor(0.6 * room.letters) : room.letters),
+        ),
+      ],
+    );
     // A long name takes two lines, and keeps its end, which is what tells a.b.c from a.b.d.
     const [start, end] = [axis.name.slice(0, -room.letters), axis.name.slice(-room.letters)];
     const name = [clipped(start, room.letters), end].map((text, at) =>

@@ -2,8 +2,8 @@
 
 import { estimate } from "../data/selection.js";
 import { fill, h } from "../page/dom.js";
-import { count, short, whole } from "../page/format.js";
-import { card, checkbox, empty, key, menu } from "../page/parts.js";
+import { clipped, count, short, whole } from "../page/format.js";
+import { card, checkbox, empty, key, menu, setter } from "../page/parts.js";
 import { Plot, axis, dots, literal, sample, scale } from "../page/plot.js";
 import { colour } from "../page/theme.js";
 import { drawnLazily } from "../page/timing.js";
@@ -17,9 +17,10 @@ const STYLES = {
   pruned: () => [colour("pruned"), 7, { symbol: "circle-open" }],
   paused: () => [colour("paused"), 7, { symbol: "circle-open" }],
   failed: () => [colour("failed", 0.8), 7, { symbol: "x" }],
+  "not finite": () => [colour("pending"), 7, { symbol: "x" }],
 };
 // A value from an early step does not compare with a final one, so these get a row each instead.
-const UNFINISHED = ["pruned", "paused", "failed"];
+const UNFINISHED = ["pruned", "paused", "failed", "not finite"];
 
 /** Returns the points to draw by their kind, each as [point, value], and how many there could be. */
 function pointsByKind(study, metric) {
@@ -27,9 +28,11 @@ function pointsByKind(study, metric) {
   const at = study.info.objectives.findIndex((one) => one.metric === metric);
   const read = (trial) => (at >= 0 ? trial.values[at] : trial.metrics[metric]);
   const isScored = (point) => point.lead.state === "succeeded";
-  const scored = (ranked.length ? ranked : points.filter(isScored))
-    .map((point) => [point, estimate(study, point.trials, read).mean])
-    .filter(([, value]) => Number.isFinite(value));
+  const means = (ranked.length ? ranked : points.filter(isScored)).map((point) => [
+    point,
+    estimate(study, point.trials, read).mean,
+  ]);
+  const scored = means.filter(([, value]) => Number.isFinite(value));
   const isPartial = (point) => !point.complete && ranked[0]?.complete;
   const unfinished = (state) =>
     points
@@ -40,13 +43,16 @@ function pointsByKind(study, metric) {
     partial: scored.filter(([point]) => isPartial(point)),
     best: scored.filter(([point]) => point.rank === 0),
     ...Object.fromEntries(UNFINISHED.map((state) => [state, unfinished(state)])),
+    "not finite": means.filter(([, value]) => value !== undefined && !Number.isFinite(value)),
   };
   const thinned = (some) => [
     ...sample(some.slice(MOST_LEADERS), MOST_OF_A_KIND),
     ...some.slice(0, MOST_LEADERS),
   ];
   const kinds = Object.entries(all).map(([kind, some]) => [kind, thinned(some)]);
-  return { kinds, total: Object.values(all).flat().length };
+  // A conditional parameter has only some of the points, and its panel gets the same scale.
+  const values = scored.map(([, value]) => value).sort((a, b) => a - b);
+  return { kinds, extremes: [values[0], values.at(-1)], total: Object.values(all).flat().length };
 }
 
 /** Returns how Plotly is to draw a parameter's axis, and where a point's value goes on it. */
@@ -62,10 +68,9 @@ function horizontal(parameter) {
       xaxis: axis(name, { ...scale(log), range, ...decades, ...steps }),
     };
   }
-  const clipped = (text) => literal(text.length > 16 ? `${text.slice(0, 15)}…` : text);
   const marks = {
     tickvals: ticks.map(([at]) => at),
-    ticktext: ticks.map(([, text]) => clipped(text)),
+    ticktext: ticks.map(([, text]) => literal(clipped(text, 16))),
     range: choices ? [0, 1] : [-0.06, 1.06],
   };
   // Points of one choice are spread a little, each always by as much, so that they do not overlap.
@@ -83,7 +88,7 @@ function rangeEnds({ ends, choices }, x) {
   });
 }
 
-function drawPanel(study, plot, parameter, { kinds, metric, log, title }) {
+function drawPanel(study, plot, parameter, { kinds, extremes, metric, log, title }) {
   const { x, xaxis } = horizontal(parameter);
   const rows = UNFINISHED.filter((state) =>
     kinds.some(([kind, some]) => kind === state && some.length),
@@ -115,7 +120,12 @@ function drawPanel(study, plot, parameter, { kinds, metric, log, title }) {
   const strip = { domain: [0, height || 0.01], range: [rows.length - 0.5, -0.5], fixedrange: true };
   const layout = {
     xaxis: { ...xaxis, anchor: "free", position: 0 },
-    yaxis: axis(title, { ...scale(log), nticks: 7, domain: [height && height + 0.04, 1] }),
+    yaxis: axis(title, {
+      ...scale(log),
+      nticks: 7,
+      autorangeoptions: { include: extremes.filter((value) => !log || value > 0) },
+      domain: [height && height + 0.04, 1],
+    }),
     yaxis2: axis("", { ...strip, tickvals: [...rows.keys()], ticktext: rows }),
     shapes: rangeEnds(parameter, x),
   };
@@ -125,10 +135,7 @@ function drawPanel(study, plot, parameter, { kinds, metric, log, title }) {
 export function scatterView(study, signal) {
   study.choices.scatter ??= { metric: null, log: false };
   const choices = study.choices.scatter;
-  const set = (name) => (value) => {
-    choices[name] = value;
-    update();
-  };
+  const set = setter(choices, () => update());
   const [metrics, log] = [
     menu("Result", set("metric")),
     checkbox("Log scale", choices.log, set("log")),
@@ -160,9 +167,9 @@ export function scatterView(study, signal) {
       names.map((name) => [name, name]),
       metric,
     );
-    const { kinds, total } = pointsByKind(study, metric);
+    const { kinds, extremes, total } = pointsByKind(study, metric);
     const title = info.repeats > 1 ? `mean ${metric}` : metric;
-    shown = { kinds, metric, title, log: choices.log, parameters: parameterAxes(study) };
+    shown = { kinds, extremes, metric, title, log: choices.log, parameters: parameterAxes(study) };
     grid.hidden = legend.hidden = !total;
     fill(none, !total && empty(study.noResult));
     for (const [name, panel] of panels)

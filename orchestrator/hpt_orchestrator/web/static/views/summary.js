@@ -1,6 +1,7 @@
 // A study's name and state, its main figures, and its warnings.
 
 import { counted } from "../data/selection.js";
+import { secondsRun } from "../data/usage.js";
 import { link } from "../page/addresses.js";
 import { fill, h } from "../page/dom.js";
 import { cause, count, duration, moment, short, whole } from "../page/format.js";
@@ -31,8 +32,7 @@ function tiles(study) {
   const { info } = study;
   const seconds = study.trials.reduce((sum, trial) => sum + study.seconds(trial), 0);
   const each = info.gpus ? `${short(info.gpus)} GPU${info.gpus > 1 ? "s" : ""} each` : "";
-  const since = info.readTime === null ? 0 : study.now - info.readTime;
-  const elapsed = info.runSeconds === null ? "–" : duration(info.runSeconds + since);
+  const elapsed = info.runSeconds === null ? "–" : duration(secondsRun(study));
   const [fullest] = study.trials
     .filter(({ gpu }) => gpu?.memory)
     .sort((a, b) => b.gpu.bytes - a.gpu.bytes);

@@ -74,7 +74,7 @@ export function timelineView(study, signal) {
 
   const update = drawnLazily(element, signal, async () => {
     const laidOut = schedule(study);
-    const { spans, slots, first, last, busy, queued, idle } = laidOut;
+    const { spans, slots, first, last, busy, queued, idle, cut } = laidOut;
     if (!spans.length || last <= first) return plot.say("No trial has been launched.");
     const [unit, length] = timeUnit(last - first);
     const lane = Math.min(Math.max(320 / slots, 3), 28);
@@ -98,10 +98,13 @@ export function timelineView(study, signal) {
       showgrid: false,
       fixedrange: true,
     };
-    const xaxis = axis(`${unit} since the first launch`, {
-      showgrid: false,
-      range: [0, (last - first) / length],
-    });
+    const xaxis = axis(
+      `${unit} since the first launch${cut ? `, without ${duration(cut)} in which the study did not run` : ""}`,
+      {
+        showgrid: false,
+        range: [0, (last - first) / length],
+      },
+    );
     await plot.draw([shapes.idle, ...shown.slice(0, -1).map((kind) => shapes[kind]), pointer], {
       xaxis,
       yaxis: axis("slot", rows),

@@ -1,9 +1,9 @@
 // The trials, a page at a time, sorted by any column.
 
-import { shownMetrics } from "../data/columns.js";
+import { metricLabel, shownMetrics } from "../data/columns.js";
 import { address, link } from "../page/addresses.js";
 import { h } from "../page/dom.js";
-import { cause, duration, short } from "../page/format.js";
+import { apart, cause, duration, short } from "../page/format.js";
 import { card, state } from "../page/parts.js";
 import { picking } from "../page/picking.js";
 import { sortedTable } from "../page/tables.js";
@@ -16,6 +16,8 @@ const SCORE_TAGS = { succeeded: "strong", excluded: "s.faint" };
 function columnsOf(study, box) {
   const { objectives, axes, repeats, repeated, version } = study.info;
   const parameters = [...axes.map(({ name }) => name), ...repeated];
+  const leaders = study.ranked.slice(0, 3);
+  const digits = objectives.map((_, at) => apart(leaders.map(({ lead }) => lead.values[at])));
   const why = (trial) =>
     trial.reason && trial.reason !== trial.state ? cause(trial.reason) : null;
   const numbered = (trial) => [
@@ -40,12 +42,12 @@ function columnsOf(study, box) {
       name,
       // An excluded trial's score is shown, but sorts last.
       value: (trial) => (trial.excluded ? null : trial.values[at]),
-      show: (trial) => h(SCORE_TAGS[trial.state] ?? "span.faint", short(trial.values[at], 6)),
+      show: (trial) => h(SCORE_TAGS[trial.state] ?? "span.faint", digits[at](trial.values[at])),
       firstWay: goal === "maximize" ? -1 : 1,
     })),
     shownMetrics(study).map((name) => ({
       id: `metric ${name}`,
-      name: parameters.includes(name) ? `${name} (reported)` : name,
+      name: metricLabel(new Set(parameters), name),
       value: (trial) => trial.metrics[name],
       show: (trial) => short(trial.metrics[name], 6),
     })),
@@ -74,7 +76,7 @@ function columnsOf(study, box) {
     .filter(Boolean);
 }
 
-export function trialsView(study, onColumns) {
+export function trialsView(study, signal, onColumns) {
   study.choices.trials ??= { picked: new Set() };
   const { picked } = study.choices.trials;
   const table = sortedTable(study.choices.trials, PAGE, update);
@@ -85,7 +87,7 @@ export function trialsView(study, onColumns) {
     update,
   );
   const exclude = excludeButton(study, () => [...picked].map((one) => study.trial(one)));
-  const columns = columnsMenu(study, onColumns);
+  const columns = columnsMenu(study, signal, onColumns);
   const controls = [picks.bar, exclude.element, columns.element, table.pager];
   const element = card("trials", "Trials", controls, table.element);
 
