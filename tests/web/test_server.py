@@ -129,6 +129,12 @@ def test_page_is_sent_only_what_changed_and_everything_for_a_new_study(store, cl
     assert (third["whole"], third["trials"]) == (True, [])
 
 
+def test_commands_are_worked_out_only_for_whoever_asks(store, client):
+    three_trials().write(store)
+    assert "python train.py" in client.changes("s").update.trials[0].command
+    assert Mirror("s").contents(client)[1][0].command == ""
+
+
 def test_page_is_sent_the_ranking_when_it_changes_and_the_points_that_changed(store, client):
     keys = {"parameters": {"x": [0, 1, 2]}, "repeats": {"seed": [0, 1]}}
     made, mirror = MadeUp(make_study(**keys)), Mirror("s")

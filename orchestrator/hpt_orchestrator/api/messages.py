@@ -109,8 +109,10 @@ def trial(
     record: Trial,
     attempts: Sequence[Attempt],
     frozen_at: float | None,
+    with_command: bool = True,
 ) -> pb.Trial:
     summary, max_step = record.summary, stored.record.max_step or spec.max_step(None)
+    command = command_to_reproduce(spec, record, attempts[-1]) if attempts and with_command else ""
     is_gone = _folder_is_gone(spec, record, attempts)
     hydra_dir = _hydra_dir(record.counted(attempts))
     if is_gone and f"{hydra_dir}/".startswith(f"{record.checkpoint_dir}/"):
@@ -132,7 +134,7 @@ def trial(
         reason=_reason(record.reason),
         attempts=[_attempt(attempt, frozen_at) for attempt in attempts],
         checkpoint_dir="" if record.discarded or is_gone else _text(record.checkpoint_dir),
-        command=_text(command_to_reproduce(spec, record, attempts[-1])) if attempts else "",
+        command=_text(command),
         hydra_dir=hydra_dir,
         excluded=record.excluded,
         first_attempt=record.first_attempt,

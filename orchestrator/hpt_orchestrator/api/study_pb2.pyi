@@ -595,12 +595,14 @@ class ReadLogResponse(_message.Message):
     def __init__(self, attempt: _Optional[int] = ..., data: _Optional[bytes] = ...) -> None: ...
 
 class ReadChangesRequest(_message.Message):
-    __slots__ = ("name", "cursor")
+    __slots__ = ("name", "cursor", "without_commands")
     NAME_FIELD_NUMBER: _ClassVar[int]
     CURSOR_FIELD_NUMBER: _ClassVar[int]
+    WITHOUT_COMMANDS_FIELD_NUMBER: _ClassVar[int]
     name: str
     cursor: str
-    def __init__(self, name: _Optional[str] = ..., cursor: _Optional[str] = ...) -> None: ...
+    without_commands: bool
+    def __init__(self, name: _Optional[str] = ..., cursor: _Optional[str] = ..., without_commands: _Optional[bool] = ...) -> None: ...
 
 class ReadChangesResponse(_message.Message):
     __slots__ = ("study", "trials", "warnings", "cursor", "whole")

@@ -55,14 +55,21 @@ def _spec(stored: StoredStudy) -> Study:
 
 
 def _trials(
-    home: Home, snapshot: Snapshot, stored: StoredStudy, trials: Sequence[Trial]
+    home: Home,
+    snapshot: Snapshot,
+    stored: StoredStudy,
+    trials: Sequence[Trial],
+    with_commands: bool = True,
 ) -> list[pb.Trial]:
     attempts = snapshot.attempts(stored.id, trials)
     record, spec = stored.record, _spec(stored)
     # With no owner, nobody knows whether its jobs still run, so their time stands still.
     frozen_at = None if lease.has_live_owner(stored) else stored.owner_time
     located = (relocation.located(trial, record, spec, home.path) for trial in trials)
-    return [messages.trial(stored, spec, t, attempts[t.number], frozen_at) for t in located]
+    return [
+        messages.trial(stored, spec, t, attempts[t.number], frozen_at, with_commands)
+        for t in located
+    ]
 
 
 def _attempts(
@@ -327,7 +334,8 @@ class StudyService:
             if now == seen:
                 return
             whole = now[:1] != seen[:1]
-            changes = self._changes(snapshot, stored, -1 if whole else seen[1], "warning")
+            after, with_commands = -1 if whole else seen[1], not request.without_commands
+            changes = self._changes(snapshot, stored, after, "warning", with_commands)
         for change in changes:
             yield pb.ReadChangesResponse(
                 study=change.study,
@@ -388,13 +396,17 @@ class StudyService:
             return _trials(self._home, snapshot, stored, [snapshot.trial(stored, number)])[0]
 
     def _changes(
-        self, snapshot: Snapshot, stored: StoredStudy, revision: int, level: str | None = None
+        self,
+        snapshot: Snapshot,
+        stored: StoredStudy,
+        revision: int,
+        level: str | None = None,
+        with_commands: bool = True,
     ) -> list[pb.WatchStudyResponse]:
         """Return what changed after a revision, in messages small enough for any client."""
         study = _study(self._home, snapshot, stored, self._caller)
-        trials = _trials(
-            self._home, snapshot, stored, snapshot.trials(stored.id, changed_after=revision)
-        )
+        changed = snapshot.trials(stored.id, changed_after=revision)
+        trials = _trials(self._home, snapshot, stored, changed, with_commands)
         standing = doubts.standing(stored.record, snapshot.events(stored.id, revision, level))
         events = [messages.event(event) for event in standing]
         return [

@@ -140,9 +140,11 @@ class Client:
             trials, events = map(views.trial, response.trials), map(views.event, response.events)
             yield Update(views.study(response.study), tuple(trials), tuple(events))
 
-    def changes(self, name: str, cursor: str = "") -> Changes | None:
+    def changes(self, name: str, cursor: str = "", with_commands: bool = True) -> Changes | None:
         """Return what is new since the cursor of an earlier answer, if anything is."""
-        request = pb.ReadChangesRequest(name=name, cursor=cursor)
+        request = pb.ReadChangesRequest(
+            name=name, cursor=cursor, without_commands=not with_commands
+        )
         parts = list(self._transport.stream("ReadChanges", request))
         if not parts:
             return None

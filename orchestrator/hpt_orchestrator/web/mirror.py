@@ -17,8 +17,8 @@ _LONGEST_PAUSE_SECONDS = 30
 
 
 class Mirror:
-    def __init__(self, name: str) -> None:
-        self._name = name
+    def __init__(self, name: str, with_commands: bool = False) -> None:
+        self._name, self._with_commands = name, with_commands
         self._lock, self._insights_lock = threading.Lock(), threading.Lock()
         self._cursor = ""
         self._generation = ""
@@ -85,7 +85,7 @@ class Mirror:
             return {**self._insights, "stale": mark != self._insights_of}
 
     def _refresh(self, client: Client) -> StudyView:
-        if changes := client.changes(self._name, self._cursor):
+        if changes := client.changes(self._name, self._cursor, self._with_commands):
             study, trials = changes.update.study, changes.update.trials
             if changes.whole or self._study is None or study.version != self._study.version:
                 self._versions = client.versions(self._name) if study.version > 1 else []

@@ -21,7 +21,7 @@ _OUTSIDE = re.compile(r"<!-- files -->.*<!-- /files -->", re.S)
 
 def report(client: Client, name: str, private: bool = False) -> str:
     """Return the page. With `private` it has commands, paths, messages and failures' log tails."""
-    mirror = Mirror(name)
+    mirror = Mirror(name, with_commands=private)
     keep = (lambda document: document) if private else documents.public
     changes = mirror.since(client, "")
     study, trials = mirror.contents(client)

@@ -3,7 +3,7 @@
 import { backend } from "../data/backend.js";
 import { moment } from "./format.js";
 
-const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
+export const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 
 export function setStatus(text, trouble = false) {
   const status = document.getElementById("status");

@@ -1,7 +1,7 @@
 // One study, with all its views on one page. Those below the filter follow it.
 
 import { h } from "../page/dom.js";
-import { inTurn, poll } from "../page/timing.js";
+import { inTurn, poll, sleep } from "../page/timing.js";
 import { bestView } from "../views/best.js";
 import { curvesView } from "../views/curves.js";
 import { failuresView } from "../views/failures.js";
@@ -25,7 +25,7 @@ export function showStudy(main, study, signal) {
   };
   const onFilter = (changes) => {
     study.changeFilter(changes);
-    update(...filtered, timeline, trials);
+    update(curves, ...filtered, timeline, trials);
   };
   const summary = summaryView(study);
   const confirmation = confirmationView(study);
@@ -44,7 +44,6 @@ export function showStudy(main, study, signal) {
   const revisions = revisionsView(study);
   const filtered = [
     toolbar,
-    curves,
     advice,
     points,
     best,
@@ -67,8 +66,12 @@ export function showStudy(main, study, signal) {
     update(confirmation);
   };
   let isFirst = true;
-  follow(main, [study], signal, content, (changed) => {
-    if (changed) update(...filtered, confirmation, revisions);
+  follow(main, [study], signal, content, async (changed) => {
+    if (changed) {
+      update(curves);
+      await sleep(0); // So that the server reads the curves while the rest is laid out.
+      update(...filtered, confirmation, revisions);
+    }
     if (changed || study.info.state === "running") update(summary, trials, timeline);
     // With nothing but failures, they are what the reader came for.
     const { failed, succeeded, pruned } = study.info.counts;

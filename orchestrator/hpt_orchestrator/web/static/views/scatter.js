@@ -158,10 +158,8 @@ export function scatterView(study, signal) {
     return panels.get(name);
   }
 
-  function update() {
+  const layOut = drawnLazily(element, signal, () => {
     const { metrics: names, info } = study;
-    element.hidden = !info.axes.length || !names.length;
-    if (element.hidden) return;
     const metric = names.includes(choices.metric) ? choices.metric : names[0];
     metrics.offer(
       names.map((name) => [name, name]),
@@ -191,6 +189,11 @@ export function scatterView(study, signal) {
         info.axes.some(({ ends }) => ends.length) && "Dashed lines are the ends of the range.",
       ),
     );
+  });
+
+  function update() {
+    element.hidden = !study.info.axes.length || !study.metrics.length;
+    if (!element.hidden) layOut();
   }
   return { element, update };
 }
