@@ -110,6 +110,31 @@ def test_failed_trial_is_retried_though_another_has_reached_the_target(engine):
     assert run.study.reason.code == "target_reached"
 
 
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"repeats": {"seed": [0, 1]}, "pruner": {"name": "median", "max_step": 9}},
+        {"pruner": {"name": "auto", "max_step": 9, "pause": True}},
+    ],
+    ids=["its repeats", "after a pause"],
+)
+def test_point_retried_after_the_target_is_trained_in_full_and_wins(engine, keys):
+    def silent_at_30(params, folder):
+        yield from () if params["x"] == 30 else sound(params, folder)
+
+    objective = {"metric": "score", "goal": "maximize", "target": 18}
+    space = {"parameters": {"x": [30, 2, 3, 4, 5, 6]}, "sampler": "grid", "parallel": 1, "seed": 1}
+    run = engine(**space, **keys, objective=objective).run(silent_at_30)
+    assert run.run_again(retry=True).run(sound).study.best_values == (270,)
+
+
+def test_spent_budget_leaves_a_failure_as_it_is_when_the_command_changes(engine):
+    keys = {"resources": {"gpus": 1}, "budget": {"gpu_hours": 15 / 3600}, "parallel": 1}
+    run = engine(parameters={"x": [1, 2, 3, 4]}, **keys).run(silent_at_1)
+    run.run_again(command="true mended {{args}}").run(sound)
+    assert run.trials[0].reason.code == "metric_missing"
+
+
 def test_failure_is_not_given_up_for_a_retry_that_the_budget_forbids(project):
     keys = {"resources": {"gpus": 1}, "local": {"devices": [0]}, "parameters": GRID}
     project.study("sys.exit(1)", **keys, max_failed_trials=1)
@@ -117,6 +142,12 @@ def test_failure_is_not_given_up_for_a_retry_that_the_budget_forbids(project):
     project.study(**keys, budget={"gpu_hours": 1e-9})
     assert "budget.gpu_hours" in project.hpt("retry", "s", expect=2).stderr
     assert project.states() == ["failed"]
+    # This pruner may overspend until it has a result.
+    project.study(
+        "hpt.report_metric('score', 1)", **keys, budget={"gpu_hours": 1e-9}, pruner="auto"
+    )
+    project.hpt("retry", "s")
+    assert project.states()[0] == "succeeded"
 
 
 def test_trial_that_has_a_job_is_not_run_again(engine):

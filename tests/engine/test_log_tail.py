@@ -11,7 +11,8 @@ from tqdm import tqdm
 
 from hpt_orchestrator.backends.capped_log import CappedLog
 from hpt_orchestrator.engine.attempts import logs
-from hpt_orchestrator.model.terminal import Screen, plain_lines
+from hpt_orchestrator.engine.messages import reasons
+from hpt_orchestrator.model.terminal import Screen
 
 REPORT = '#hpt1 ["r","w",1,1.0,"loss",1,0.5]\n'
 
@@ -97,7 +98,8 @@ def test_polls_of_a_growing_log_agree_with_one_reading_of_it(log):
     for end in sorted(cuts.sample(range(len(data)), 25)):
         log.write_bytes(data[:end])
         whole = re.sub(r"#hpt1 \[.*\n?", "", data[:end].decode(errors="replace"))
-        assert logs.tail(log) == plain_lines(whole)
+        (screen := Screen()).feed(whole)
+        assert logs.tail(log) == screen.lines()
 
 
 @pytest.fixture
@@ -156,3 +158,22 @@ def test_failure_amid_open_bars_is_explained_and_keeps_what_came_before(project)
     reason = project.trials()[0].reason
     assert reason.message == "It exited with code 1: Exception: the data ran out"
     assert reason.log_tail.startswith("loaded the data\n")
+
+
+@pytest.mark.parametrize(
+    ("printed", "last_line"),
+    [
+        (b"\r 1%|a\n[worker-0] ValueError: bad\n\r 2%|b\x1b[A\r 3%|a\n", "ValueError: bad"),
+        (b"bar\nValueError: bad\n\x1b[1A\x1b[2Kbar\n", "ValueError: bad"),
+        (b"epoch 3, step 120, loss 0.1\rloss is nan\n", "loss is nan"),
+    ],
+    ids=["another replica", "a bar that erases", "a longer status line"],
+)
+def test_error_that_a_terminal_would_cover_still_explains_the_failure(log, printed, last_line):
+    log.write_bytes(printed)
+    assert reasons.crash(1, logs.evidence(log)).message.endswith(last_line)
+
+
+def test_one_replicas_bar_covers_no_line_of_another(log):
+    log.write_bytes(b"\r 1%|a\n[worker-0] ValueError: bad\n\r 2%|b\x1b[A\r 3%|a\n")
+    assert "[worker-0] ValueError: bad" in logs.tail(log)

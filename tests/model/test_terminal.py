@@ -2,7 +2,13 @@ import tracemalloc
 
 import pytest
 
-from hpt_orchestrator.model.terminal import plain_lines
+from hpt_orchestrator.model.terminal import Screen
+
+
+def on_screen(log):
+    screen = Screen()
+    screen.feed(log)
+    return screen.lines()
 
 
 @pytest.mark.parametrize(
@@ -24,11 +30,11 @@ from hpt_orchestrator.model.terminal import plain_lines
     ],
 )
 def test_log_is_left_as_on_a_terminal(log, lines):
-    assert plain_lines(log) == lines
+    assert on_screen(log) == lines
 
 
 def test_long_line_keeps_its_ends_and_pushes_no_other_out():
-    before, long, after = plain_lines("before\nstart" + "x" * 1_000_000 + "end\nafter")
+    before, long, after = on_screen("before\nstart" + "x" * 1_000_000 + "end\nafter")
     assert (before, after, len(long)) == ("before", "after", 4000)
     assert long.startswith("startx") and " ... " in long and long.endswith("xend")
 
@@ -39,7 +45,7 @@ def test_far_move_takes_little_memory_and_spares_early_lines(command, number):
     log = "first\n" + "line\n" * 100 + f"\x1b[{number}{command}x" * 20
     tracemalloc.start()
     try:
-        lines = plain_lines(log)
+        lines = on_screen(log)
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()

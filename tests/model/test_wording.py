@@ -17,7 +17,7 @@ def test_metric_that_scripts_report_beside_the_objective_is_not(name):
 def test_nothing_that_commands_a_terminal_is_shown():
     log = "\x1b]0;title\x07\x1b[2J\x1b[31mred\x1b[0m 1%\r2%\x08\n"
     assert safe_log(log, colours=True) == "\x1b[31mred\x1b[0m 1%\r2%\\x08\n"
-    assert plain_lines(log) == ["2%d 1%"]
+    assert plain_lines(log) == ["2%\\x08"]
     assert visible("a\x1b[2J\x9b") == "a\\x1b[2J\\x9b"
 
 

@@ -1,11 +1,14 @@
 """When a study has reached its target or used up a budget."""
 
+from collections.abc import Iterable
+
 from hpt_orchestrator.model.errors import ConflictError
 from hpt_orchestrator.model.ranking import Result
 from hpt_orchestrator.model.reasons import Cause, Reason
-from hpt_orchestrator.model.records import Trial
+from hpt_orchestrator.model.records import Trial, TrialState
 from hpt_orchestrator.model.study import Study
 from hpt_orchestrator.model.wording import count, listing, short
+from hpt_orchestrator.search.schedulers import SCHEDULERS
 
 
 def target_reached(study: Study, result: Result[Trial]) -> Reason | None:
@@ -37,7 +40,20 @@ def gpu_hours_spent(study: Study, seconds_run: float) -> Reason | None:
     )
 
 
-def refuse_rerun_if_spent(study: Study, seconds_run: float) -> None:
-    """The trials would be stopped at once, and so only lose their scores or their reasons."""
-    if spent := gpu_hours_spent(study, seconds_run):
+def promises_a_result(study: Study) -> bool:
+    """Return whether the study may not end before some trial is fully trained."""
+    pruner = study.pruner
+    kind = SCHEDULERS.get(pruner.name) if pruner else None
+    return pruner is not None and (pruner.pause or (kind is not None and kind.promises_a_result))
+
+
+def stops_a_retry(study: Study, trials: Iterable[Trial], seconds_run: float) -> Reason | None:
+    """A failed trial that the budget would stop at once would only lose its reason."""
+    has_result = any(t.state is TrialState.SUCCEEDED and not t.excluded for t in trials)
+    may_overspend = promises_a_result(study) and not has_result
+    return None if may_overspend else gpu_hours_spent(study, seconds_run)
+
+
+def refuse_rerun(study: Study, spent: Reason | None) -> None:
+    if spent is not None:
         raise ConflictError(f"Study {study.name} can run no trial again. {spent.message}")

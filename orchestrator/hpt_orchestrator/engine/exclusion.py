@@ -89,7 +89,8 @@ def run_again(
     trials, attempts = _as_changed(snapshot, stored, changes)
     points = {point.number: point for point in snapshot.points(stored.id)} | changes.points
     repeated = {trial.point for trial in trials if trial.repeat}
-    budgets.refuse_rerun_if_spent(study, seconds_of_ended(attempts))
+    # With the budget spent, they would only lose their scores.
+    budgets.refuse_rerun(study, budgets.gpu_hours_spent(study, seconds_of_ended(attempts)))
     for number in sorted(numbers):
         trial, earlier = snapshot.trial(stored, number), attempts[number]
         if earlier and earlier[-1].state is not AttemptState.ENDED:

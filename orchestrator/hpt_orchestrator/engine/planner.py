@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from hpt_orchestrator.engine.attempts.retirement import why_retired
+from hpt_orchestrator.engine.budgets import promises_a_result
 from hpt_orchestrator.engine.study_state import Ledger
 from hpt_orchestrator.engine.tasks import wait_or_wake
 from hpt_orchestrator.model import ranking
@@ -152,7 +153,7 @@ class Planner:
     def _spare(self) -> bool:
         """Train a trial that was cut short to the end, if those that beat it have all failed."""
         ledger = self._ledger
-        if ledger.open or not promises_a_result(ledger):
+        if ledger.open or not promises_a_result(ledger.study):
             return False
         results = ledger.results()
         cut_short = [result for result in results if result.state in ("pruned", "paused")]
@@ -173,9 +174,3 @@ class Planner:
             )
             ledger.tell(f"No trial was trained to the end, so trial {number} goes on.", False)
         return True
-
-
-def promises_a_result(ledger: Ledger) -> bool:
-    """Return whether the study may not end before some trial is fully trained."""
-    pruner = ledger.study.pruner
-    return pruner is not None and (pruner.pause or ledger.scheduler.promises_a_result)

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import fields, replace
 from pathlib import Path
 
-from hpt_orchestrator.engine import exclusion, relocation, revision, run_time
+from hpt_orchestrator.engine import budgets, exclusion, relocation, revision, run_time
 from hpt_orchestrator.engine.attempts import outcomes
 from hpt_orchestrator.engine.attempts.retirement import (
     pending,
@@ -20,7 +20,7 @@ from hpt_orchestrator.formats.differences import settings
 from hpt_orchestrator.formats.stored import read_record
 from hpt_orchestrator.model import doubts
 from hpt_orchestrator.model.errors import ConflictError, OtherStudyError
-from hpt_orchestrator.model.reasons import Cause
+from hpt_orchestrator.model.reasons import Cause, Reason
 from hpt_orchestrator.model.records import (
     AttemptState,
     Event,
@@ -32,6 +32,7 @@ from hpt_orchestrator.model.records import (
     Trial,
     TrialState,
     full_length,
+    seconds_of_ended,
 )
 from hpt_orchestrator.model.study import Source, Study
 from hpt_orchestrator.model.wording import WAYS_ON, count, listing, trials_named
@@ -48,6 +49,14 @@ def _has_cause(trial: Trial, cause: Cause) -> bool:
 def failed_trials(study: Study, trials: Iterable[Trial]) -> list[Trial]:
     """Return those that a retry runs again."""
     return [t for t in trials if t.state is TrialState.FAILED and not why_retired(study, t)]
+
+
+def why_no_retry(snapshot: Snapshot, stored: StoredStudy, study: Study) -> Reason | None:
+    if study.budget.gpu_hours is None:
+        return None
+    trials = snapshot.trials(stored.id)
+    seconds = seconds_of_ended(snapshot.attempts(stored.id, trials))
+    return budgets.stops_a_retry(study, trials, seconds)
 
 
 def reopen(
@@ -106,6 +115,8 @@ def reopen(
         changes.study = replace(_record(changes), max_step=full_length(current()) or None)
     # A trial that failed under another command says nothing about its point.
     failed = failed_trials(study, current())
+    if (retry or changed) and why_no_retry(snapshot, stored, study):
+        failed = []
     if retry or changed:
         changes.trials |= {trial.number: pending(trial) for trial in failed}
     _lengthen(before, study, [t for t in trials if not why_retired(study, t)], changes, now)

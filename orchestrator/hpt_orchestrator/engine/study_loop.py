@@ -7,7 +7,7 @@ from hpt_orchestrator.engine import budgets
 from hpt_orchestrator.engine.attempts import outcomes
 from hpt_orchestrator.engine.attempts.supervisor import Supervisor
 from hpt_orchestrator.engine.failure_watch import FailureWatch
-from hpt_orchestrator.engine.planner import Planner, promises_a_result
+from hpt_orchestrator.engine.planner import Planner
 from hpt_orchestrator.engine.run_time import ClockSteps
 from hpt_orchestrator.engine.standings import Standings
 from hpt_orchestrator.engine.study_state import Ledger
@@ -129,7 +129,7 @@ class Control:
         if ending := self._review():
             return ending
         spent = self._gpu_hours_spent()
-        if spent and (self._standings.has_result or not promises_a_result(ledger)):
+        if spent and (self._standings.has_result or not budgets.promises_a_result(ledger.study)):
             return _Ending(self._state_if_cut_off, spent, TrialState.STOPPED, _OUT_OF_BUDGET)
         cut_off = spent or self._standings.target or self._stagnation
         self._planner.winding_down = cut_off is not None

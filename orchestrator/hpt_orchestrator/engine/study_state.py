@@ -233,17 +233,20 @@ class Ledger:
     def has_asked_work(self) -> bool:
         """Whether a point or a trial that the user listed or retried has yet to finish."""
         listed = range(self.study.lineage.listed_from, self.study.lineage.least_points)
-        trials = (self.trials[number] for number in self.open)
-        return bool(self.listed_points_left or self.repeats_due.intersection(listed)) or any(
-            trial.first_attempt > 1 or trial.point in listed or self._is_retried(trial)
-            for trial in trials
+        trials = [self.trials[number] for number in self.open]
+        # A retried point may be the best, so it also gets its repeats, and its turn after a pause.
+        unfinished = {self.trials[n].point for n in self.open | self.paused} | self.repeats_due
+        return (
+            bool(self.listed_points_left or self.repeats_due.intersection(listed))
+            or any(trial.first_attempt > 1 or trial.point in listed for trial in trials)
+            or any(self._is_retried(self.trials[n]) for p in unfinished for n in self.by_point[p])
         )
 
     def _is_retried(self, trial: Trial) -> bool:
-        """Whether an open trial had failed when the study was last started again."""
+        """Whether it had failed when the study was last started again, and has been let run."""
         opened = self.record.open_time
         before = [a for a in self.attempts[trial.number] if a.end_time and a.end_time <= opened]
-        if not before or before[-1].reason is None:
+        if trial.state is TrialState.FAILED or not before or before[-1].reason is None:
             return False
         if before[-1].stop is not None:
             return before[-1].stop.outcome is TrialState.FAILED

@@ -16,7 +16,6 @@ from hpt_orchestrator.model.records import (
     Event,
     StoredStudy,
     StudyRecord,
-    seconds_of_ended,
 )
 from hpt_orchestrator.model.study import Lineage, Study
 from hpt_orchestrator.model.upload import Archive
@@ -101,9 +100,8 @@ def changes_for(
     else:
         if asked.as_stored:
             study = study_as_stored(stored)
-        if asked.retry and study.budget.gpu_hours is not None:
-            attempts = snapshot.attempts(stored.id, snapshot.trials(stored.id))
-            budgets.refuse_rerun_if_spent(study, seconds_of_ended(attempts))
+        if asked.retry:
+            budgets.refuse_rerun(study, resume.why_no_retry(snapshot, stored, study))
         # A trial that failed under other code says nothing about its point.
         retry = asked.retry or freezing.is_other_code(stored, archive)
         changes = resume.reopen(

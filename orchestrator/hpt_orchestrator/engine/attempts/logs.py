@@ -13,9 +13,10 @@ from hpt._records import MARK
 from hpt._spool import RECORDS
 from hpt_orchestrator.backends.capped_log import HYPERTUNE
 from hpt_orchestrator.backends.interface import LOG, REPLICA_PREFIX
-from hpt_orchestrator.model.terminal import Screen
+from hpt_orchestrator.model.terminal import Screen, plain_lines
 
 _TAIL_BYTES = (1 << 17, 1 << 20, 1 << 22, 1 << 23, 1 << 25)
+_EVIDENCE_BYTES = 1 << 21
 _MOST_STEPS = 400_000
 _PIECE_BYTES = 1 << 16
 _CHUNK_BYTES = 1 << 18
@@ -23,6 +24,8 @@ _NOT_READ = "[hpt: `hpt logs` has the output before this]"
 _LINE_START = re.compile(rb"[\r\n]")
 _WHOLE_PIECE = re.compile(rb".*\r(?=[^\n])|.*\n|.+(?=\x1b)", re.S)
 _MARKED = re.compile(re.escape(MARK) + rb"\[[^\n]*\n?")
+_OF_A_REPLICA = re.compile(rb"^%b" % REPLICA_PREFIX.encode(), re.M)
+_CURSOR_UP = re.compile(rb"\x1b\[[0-9]*[AF]")
 _REPEATED = re.compile(rb"(?:^%b)?%b\r?\n" % (REPLICA_PREFIX.encode(), HYPERTUNE.pattern), re.M)
 
 
@@ -62,6 +65,19 @@ def tail(log: Path) -> list[str]:
     _last_replay(log).append(replay)
     lines = screen.lines()
     return [_NOT_READ, *lines] if lines and replay.start and not screen.is_full else lines
+
+
+def evidence(log: Path) -> list[str]:
+    """Return the last lines for a diagnosis. On a terminal, a bar may have covered the error."""
+    try:
+        with log.open("rb") as stream:
+            start = stream.seek(max(stream.seek(0, os.SEEK_END) - _EVIDENCE_BYTES, 0))
+            data = stream.read(_EVIDENCE_BYTES)
+    except OSError:
+        return []
+    if start:  # A report that lacks its start would be taken for text.
+        data = data.partition(b"\n")[2] or data
+    return plain_lines(_without_reports(data).decode(errors="replace"))
 
 
 def _replay_end(stream: BinaryIO, earlier: _Replay | None = None) -> tuple[_Replay, Screen]:
@@ -106,6 +122,8 @@ def _continued(replay: _Replay, stream: BinaryIO, end: int) -> tuple[_Replay, Sc
 
 
 def _printed(data: bytes) -> str:
+    if _OF_A_REPLICA.search(data):  # One replica's bar would be drawn over another's lines.
+        data = _CURSOR_UP.sub(b"", data)
     return _without_reports(data).decode(errors="replace")
 
 

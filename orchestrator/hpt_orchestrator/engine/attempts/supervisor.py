@@ -322,7 +322,7 @@ class Supervisor:
             ledger.attempts[number],
             status,
             live.progress.counts,
-            lambda: logs.tail(job.folder / LOG),
+            lambda: logs.evidence(job.folder / LOG),
             self._reached_end(live),
             strays.has_only_placeholder(ledger, live),
         )

@@ -109,9 +109,11 @@ export class Study {
 
   /** It is another study's, so no change of this one tells when to ask. */
   async refreshConfirmation() {
-    if (performance.now() < this.confirmationDue) return;
+    const start = performance.now();
+    if (start < this.confirmationDue) return;
     this.confirmation = await backend.call("confirmation", { study: this.name });
-    this.confirmationDue = performance.now() + CONFIRMATION_MS;
+    // The server looks through all its studies, which on a large service takes long.
+    this.confirmationDue = start + Math.max(CONFIRMATION_MS, 50 * (performance.now() - start));
   }
 
   trial(number) {

@@ -79,7 +79,9 @@ function leftToRun(study) {
   const hasEnough = ["target_reached", "budget_spent", "space_exhausted"].includes(
     study.info.reason,
   );
-  const unstarted = hasEnough ? 0 : study.info.planned - study.trials.length;
+  // An exclusion may have taken away the point that reached the target.
+  const unstarted =
+    hasEnough && !study.info.counts.excluded ? 0 : study.info.planned - study.trials.length;
   return [
     unfinished.length > 0 && count(unfinished.length, "unfinished trial"),
     unstarted > 0 && `up to ${count(unstarted, "new trial")}`,
