@@ -56,7 +56,7 @@ def test_one_trials_slow_file_holds_up_no_other_trials_reports(project, service,
     if read == "its reports":
         gate = service.gate(LogSource, "read", lambda log, _: "trial-0" in str(vars(log)))
     else:
-        gate = service.gate(logs, "tail")
+        gate = service.gate(logs, "evidence")
     script = """
         hold("started" if hpt.params()["x"] == 0 else "go")
         assert hpt.params()["x"]

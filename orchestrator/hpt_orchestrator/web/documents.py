@@ -81,9 +81,9 @@ def listed(view: StudyView) -> Document:
 
 def study(
     view: StudyView,
-    warnings: Sequence[EventView],
-    spanned: dimensions.Dimensions,
-    versions: Sequence[VersionView],
+    warnings: Sequence[EventView] = (),
+    spanned: dimensions.Dimensions | None = None,
+    versions: Sequence[VersionView] = (),
 ) -> Document:
     """`spanned` holds its trials' values, which after a revision its space may not."""
     definition, searched = view.definition, dimensions.searched(view.definition.space)
@@ -93,7 +93,10 @@ def study(
         **listed(view),
         "shellName": shlex.quote(view.name),
         "reason": view.reason and view.reason.code,
-        "axes": [_axis(name, domain, searched.get(name)) for name, domain in spanned.items()],
+        "axes": [
+            _axis(name, domain, searched.get(name))
+            for name, domain in (spanned or searched).items()
+        ],
         "version": view.version,
         "revisions": [
             {"version": one.number, "firstTrial": one.first_trial, "time": one.create_time}

@@ -140,7 +140,7 @@ class LocalBackend(SharedDisk):
             self._launch_again(job)
             return self.status(job)
         if status is None and process is not None:
-            lost = Reason(Cause.LOST, "Its keeper process died before it could start the job.")
+            lost = Reason(Cause.LOST, "Its wrapper process died before it could start the job.")
             status = JobStatus(Phase.UNKNOWN) if has_keeper else JobStatus(Phase.ENDED, lost)
         return status and self._cards.annotate(job, self._starter.annotate(job, status))
 

@@ -20,7 +20,7 @@ from hpt_orchestrator.model.reasons import Cause, Reason
 
 _LOST = Reason(
     Cause.LOST,
-    "Its keeper process left no result: it was killed, the machine restarted, or its folder was "
+    "Its wrapper process left no result: it was killed, the machine restarted, or its folder was "
     "moved.",
 )
 _OUT_OF_MEMORY = Reason(
