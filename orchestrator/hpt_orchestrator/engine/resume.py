@@ -115,9 +115,9 @@ def reopen(
         changes.study = replace(_record(changes), max_step=full_length(current()) or None)
     # A trial that failed under another command says nothing about its point.
     failed = failed_trials(study, current())
-    if (retry or changed) and why_no_retry(snapshot, stored, study):
-        failed = []
     if retry or changed:
+        if why_no_retry(snapshot, stored, study):
+            failed = []
         changes.trials |= {trial.number: pending(trial) for trial in failed}
     _lengthen(before, study, [t for t in trials if not why_retired(study, t)], changes, now)
     _warn_of_changes(before, study, changed, trials, changes, now)

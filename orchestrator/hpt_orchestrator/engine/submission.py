@@ -11,12 +11,7 @@ from hpt_orchestrator.engine.uploads import freezing
 from hpt_orchestrator.formats.stored import read_record
 from hpt_orchestrator.model.callers import Caller
 from hpt_orchestrator.model.errors import InputError
-from hpt_orchestrator.model.records import (
-    ClusterObject,
-    Event,
-    StoredStudy,
-    StudyRecord,
-)
+from hpt_orchestrator.model.records import ClusterObject, Event, StoredStudy, StudyRecord
 from hpt_orchestrator.model.study import Lineage, Study
 from hpt_orchestrator.model.upload import Archive
 from hpt_orchestrator.model.wording import RESUMES, listing

@@ -12,7 +12,7 @@ _IDLE_BACKSPACES = re.compile(r"(?<!\x08)\x08+(?=\r|\Z)")
 _MOVE = r"\[[0-9]*[A-GJK]"
 _IDLE_ESCAPES = re.compile(rf"\x1b(?!{_MOVE})(?:{_AFTER_ESCAPE})")
 _MOVES = re.compile(rf"(\n|\x08+|\x1b{_MOVE})")
-_TQDM = re.compile(r"\d%\||\dit \[\d")
+TQDM_BAR = re.compile(r"\d%\||\dit \[\d")
 
 _HEIGHT = 100
 """How many of the last rows the cursor can reach."""
@@ -42,7 +42,7 @@ def plain_lines(log: str) -> list[str]:
     rows = _ESCAPES.sub("", _IDLE_BACKSPACES.sub("", log)).split("\n")
     lines = [line for row in rows if (line := row.rstrip("\r").rpartition("\r")[2].rstrip())]
     # Nested bars write a line at each redraw. The last of them is enough.
-    is_bar = [line[-1] == "]" and bool(_TQDM.search(line)) for line in lines]
+    is_bar = [line[-1] == "]" and bool(TQDM_BAR.search(line)) for line in lines]
     kept = [line for at, line in enumerate(lines) if is_bar[at : at + 2] != [True, True]]
     return [visible(line[-_KEPT_CHARACTERS:]) for line in _last_lines(kept)]
 

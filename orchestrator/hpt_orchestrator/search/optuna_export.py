@@ -20,7 +20,7 @@ from optuna.trial import FrozenTrial, TrialState
 from hpt_orchestrator.model.dimensions import is_number, searched
 from hpt_orchestrator.model.errors import ConflictError, InputError
 from hpt_orchestrator.model.extents import holding
-from hpt_orchestrator.model.space import Choices, Constant, Params, Range, Space, identity
+from hpt_orchestrator.model.space import Choices, Constant, Params, Range, Space, distinct, identity
 from hpt_orchestrator.model.study import Objective
 
 OptunaStudy = optuna.Study
@@ -74,7 +74,7 @@ def _range(declared: Range, used: Sequence[Any]) -> _Column:
 
 
 def _choices(values: Sequence[Any]) -> _Column:
-    choices = list({identity(value): value for value in values}.values())
+    choices = distinct(values)
     # Optuna cannot hold a list, and takes true for 1.
     nested = any(isinstance(choice, list | dict) for choice in choices)
     if nested or len(set(choices)) < len(choices):

@@ -27,15 +27,14 @@ def card(
     shown = max(found, key=lambda view: view.create_time or 0, default=study)
     if origin_of(shown.long_form) is None:
         return None
-    # Imported here, since they bring every reader of study files.
-    from hpt_orchestrator.client.confirming.candidates import label_of
+    # Imported here, since it brings every reader of study files.
     from hpt_orchestrator.client.confirming.conclusion import Conclusion
 
     ran = Conclusion(shown, trials_of(shown.name))
     search = next((view for view in studies if _confirms(shown, view)), None)
     searched = search.results(trials_of(search.name)) if search else []
     sources = {r.point: one for r in ran.finding.order if (one := _source(ran, r, searched))}
-    labels = {point: label_of(source) for point, source in sources.items()}
+    labels = {point: source.label for point, source in sources.items()}
     warnings = [visible(warning) for warning in ran.warnings()]
     return {
         "study": shown.name,

@@ -203,7 +203,6 @@ def details(view: TrialView) -> Document:
 
 def _compared(study: Compared) -> Document:
     best = study.best and {
-        "trial": study.best.number,
         "point": study.best.point,
         "values": [number(value) for value in study.best.values],
         "interval": study.best.interval and [number(end) for end in study.best.interval],

@@ -23,11 +23,7 @@ class Candidate:
 
     @property
     def label(self) -> str:
-        return label_of(self.searched)
-
-
-def label_of(result: ranking.Result[TrialView]) -> str:
-    return f"trial {result.trials[0].number}" if result.repeats == 1 else f"point {result.point}"
+        return self.searched.label
 
 
 def best_first(search: Search, given: Params, repeated: Collection[str]) -> Iterator[Candidate]:
@@ -60,7 +56,7 @@ def _candidate(
     repeated: Collection[str],
     needed: Collection[str],
 ) -> Candidate:
-    ran, who = result.succeeded[0].params, label_of(result).capitalize()
+    ran, who = result.succeeded[0].params, result.label.capitalize()
     stated = {**ran, **given}
     params: dict[str, object] = {}
     lacking, notes = [], []

@@ -12,6 +12,7 @@ from hpt_orchestrator.model.patterns import COLON
 from hpt_orchestrator.model.reasons import Cause, Reason
 from hpt_orchestrator.model.records import TrialState
 from hpt_orchestrator.model.study import Study
+from hpt_orchestrator.model.terminal import TQDM_BAR
 from hpt_orchestrator.model.wording import count, listing, nearest_metric
 
 _HYDRA_FOOTER = "Set the environment variable HYDRA_FULL_ERROR"
@@ -21,7 +22,7 @@ _LONGEST_LINE = 400
 _RANK_PREFIX = re.compile(rf"^(?:{REPLICA_PREFIX})?(?:\[\w*\d+\]: ?)?")
 _EXCEPTION = re.compile(r"[A-Za-z_][\w.]*(:( .*)?)?")
 _UNTRACED = re.compile(r"(\w+Error: |\S+: error: |\S+: can't open file )")
-_BAR = re.compile(r"\d%\||\dit \[\d|━━")
+_BAR = re.compile(f"{TQDM_BAR.pattern}|━━")
 _RANK_SIGNAL = re.compile(r"exitcode\s*:\s*-(\d{1,2})\b")
 _LAUNCHER_ERRORS = ("ChildFailedError", "ProcessRaisedException", "SignalException")
 _PEER_GONE = re.compile(r"Connection (closed|reset) by peer|DistNetworkError")

@@ -3,7 +3,7 @@
 import { backend } from "./data/backend.js";
 import { Study } from "./data/study.js";
 import { address } from "./page/addresses.js";
-import { forgetPage, openPage, rememberPage } from "./page/open-page.js";
+import { openPage, rememberPage } from "./page/open-page.js";
 import { closeDialogs } from "./page/parts.js";
 import { restoreScroll } from "./page/scrolling.js";
 import { startTheme } from "./page/theme.js";
@@ -74,7 +74,6 @@ startTheme(document.getElementById("theme"));
 signOut.addEventListener("click", async () => {
   const problem = await backend.signOut();
   history.replaceState(null, "", address());
-  forgetPage();
   await route();
   if (problem) setStatus(`Signed out in this browser only. ${problem}`, true);
 });

@@ -1,6 +1,7 @@
 // Which metrics the tables show. The reader's choices are remembered, and hold for every study.
 
 import { stored } from "../page/stored.js";
+import { lossSign } from "./selection.js";
 
 const SHOWN_UNASKED = 4;
 const choices = stored("hpt-columns");
@@ -23,7 +24,7 @@ export function scoresOf(study, metrics) {
     ...study.info.objectives.map(({ metric, goal }, at) => ({
       name: metric,
       read: (trial) => trial.values[at],
-      firstWay: goal === "maximize" ? -1 : 1,
+      firstWay: lossSign(goal),
     })),
     ...metrics.map((name) => ({ name, read: (trial) => trial.metrics[name] })),
   ];

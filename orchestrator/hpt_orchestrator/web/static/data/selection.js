@@ -34,8 +34,11 @@ export function estimate(study, trials, read) {
   return { mean: centre, std, interval: [centre - reach, centre + reach] };
 }
 
+/** Times this, a lower value is the better one. So it is also the way to sort the best first. */
+export const lossSign = (goal) => (goal === "maximize" ? -1 : 1);
+
 function losses(study, { values }) {
-  return study.info.objectives.map(({ goal }, at) => (goal === "maximize" ? -1 : 1) * values[at]);
+  return study.info.objectives.map(({ goal }, at) => lossSign(goal) * values[at]);
 }
 
 /** Returns the points of `ranked` that no other beats in one objective at no cost in another. */

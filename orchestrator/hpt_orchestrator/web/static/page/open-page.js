@@ -6,7 +6,7 @@ const open = stored(`hpt-page ${location.pathname}`);
 
 export const openPage = () => new URLSearchParams(open.get()?.slice(1));
 export const rememberPage = () => open.set(location.hash);
-export const forgetPage = () => open.set(null);
+const forgetPage = () => open.set(null);
 
 addEventListener("address", rememberPage);
 addEventListener("focus", () => location.hash.includes("token=") || rememberPage());

@@ -1,6 +1,8 @@
 // Choosing rows of a table, to compare them.
 
+import { address } from "./addresses.js";
 import { fill, h } from "./dom.js";
+import { sortedTable } from "./tables.js";
 
 /** Each gets a colour of its own in a plot. */
 export const MOST_COMPARED = 8;
@@ -9,8 +11,13 @@ export const series = (at) => `series-${at % MOST_COMPARED}`;
 
 export const tooMany = (noun) => `At most ${MOST_COMPARED} ${noun} can be compared at once.`;
 
-/** Returns {box, bar, refresh}. `picked` is a set of keys, and `addressOf` takes a list of them. */
-export function picking(picked, noun, addressOf, update) {
+/**
+ * Returns a sorted `table`, the set of `picked` keys, and `picks`, which is {box, bar, refresh}.
+ * The keys are kept in `choices`. Their comparison's address has `place`, and them under `noun`.
+ */
+export function pickingTable(choices, pageSize, noun, place, update) {
+  choices.picked ??= new Set();
+  const { picked } = choices;
   const bar = h("div.row");
   const box = (key, label) => {
     const onchange = ({ target }) => {
@@ -27,9 +34,10 @@ export function picking(picked, noun, addressOf, update) {
   const compare = () => {
     if (picked.size < 2) return h("span.note", `Tick two or more ${noun} to compare them.`);
     if (picked.size > MOST_COMPARED) return h("span.note", tooMany(noun));
-    return h("a.button", { href: addressOf([...picked]) }, `Compare ${picked.size} ${noun}`);
+    const href = address({ ...place, [noun]: [...picked] });
+    return h("a.button", { href }, `Compare ${picked.size} ${noun}`);
   };
   const refresh = () =>
     fill(bar, compare(), picked.size > 0 && h("button.quiet", { onclick }, "Untick all"));
-  return { box, bar, refresh };
+  return { table: sortedTable(choices, pageSize, update), picked, picks: { box, bar, refresh } };
 }

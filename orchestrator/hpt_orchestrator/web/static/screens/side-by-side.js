@@ -157,9 +157,10 @@ export function showSideBySide(main, study, kind, numbers, signal) {
     exclude.update();
     showTable();
     if (changed) curves.update();
-    for (const trial of kind === "points" ? [] : trials().filter((one) => !details.has(one))) {
+    const lacking = kind === "points" ? [] : trials().filter((one) => !details.has(one));
+    for (const trial of lacking) {
       details.set(trial, await backend.call("details", { study: study.name, trial: trial.number }));
     }
-    showTable();
+    if (lacking.length) showTable();
   });
 }

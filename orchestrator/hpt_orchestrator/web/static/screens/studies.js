@@ -1,21 +1,20 @@
 // Every study, with its progress and its best so far.
 
 import { backend } from "../data/backend.js";
+import { lossSign } from "../data/selection.js";
 import { address, link, noteAddress } from "../page/addresses.js";
 import { fill, h } from "../page/dom.js";
 import { apart, goalInWords, moment, whole } from "../page/format.js";
 import { empty, progressBar, searchBox, setTrail, state } from "../page/parts.js";
-import { picking } from "../page/picking.js";
+import { pickingTable } from "../page/picking.js";
 import { loadPlotly } from "../page/plot.js";
-import { sortedTable } from "../page/tables.js";
 import { poll, sayUpToDate } from "../page/timing.js";
 
 const PAGE = 50;
 const WHOSE = { Namespace: (study) => study.namespace, Owner: (study) => study.private.owner };
-const NONE_YET = "There are no studies yet. Start one with ";
 
 // Kept between visits to this screen.
-const [choices, picked] = [{}, new Set()];
+const choices = {};
 
 const goals = (study) => study.objectives.map(goalInWords);
 
@@ -43,7 +42,7 @@ function columnsOf(studies, box) {
       .map((study) => [
         study,
         goals(study)[0],
-        (study.objectives[0].goal === "maximize" ? -1 : 1) * study.bestValues[0],
+        lossSign(study.objectives[0].goal) * study.bestValues[0],
       ])
       .sort((a, b) => a[1].localeCompare(b[1]) || a[2] - b[2])
       .map(([study], place) => [study, place]),
@@ -99,8 +98,7 @@ export function showStudies(main, search, signal) {
     update();
   });
   input.placeholder = "Search by name, owner, state or objective  (press /)";
-  const table = sortedTable(choices, PAGE, update);
-  const picks = picking(picked, "studies", (names) => address({ studies: names }), update);
+  const { table, picked, picks } = pickingTable(choices, PAGE, "studies", {}, update);
   const bar = h(
     "div.row.toolbar",
     { hidden: true },
@@ -113,7 +111,7 @@ export function showStudies(main, search, signal) {
   function update() {
     for (const name of picked) if (!studies.some((one) => one.name === name)) picked.delete(name);
     const start = [
-      NONE_YET,
+      "There are no studies yet. Start one with ",
       h("code", "hpt run study.yaml"),
       " or ",
       h("code", "hpt submit"),

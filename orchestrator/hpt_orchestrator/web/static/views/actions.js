@@ -130,7 +130,7 @@ export function retryButton(study, number = null) {
 /** `chosen` gives the trials. If all are excluded already, the button counts them again. */
 export function excludeButton(study, chosen) {
   const undoes = () => chosen().every((trial) => trial.excluded);
-  const changed = () => chosen().filter((trial) => trial.excluded === undoes());
+  const changed = () => (undoes() ? chosen() : chosen().filter((trial) => !trial.excluded));
   const label = () => {
     if (!chosen().length) return null;
     const which = changed().length > 1 ? count(changed().length, "trial") : "trial";

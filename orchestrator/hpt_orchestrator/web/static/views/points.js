@@ -2,12 +2,11 @@
 
 import { scoresOf, shownMetrics } from "../data/columns.js";
 import { counted, estimate } from "../data/selection.js";
-import { address, link } from "../page/addresses.js";
+import { link } from "../page/addresses.js";
 import { fill, h } from "../page/dom.js";
 import { plusMinus, short, span } from "../page/format.js";
 import { card, state } from "../page/parts.js";
-import { picking } from "../page/picking.js";
-import { sortedTable } from "../page/tables.js";
+import { pickingTable } from "../page/picking.js";
 
 const PAGE = 10;
 
@@ -39,7 +38,7 @@ function columnsOf(study, box) {
   const numbered = (point) => [
     box(point.number, `point ${point.number}`),
     link(study.pointAddress(point), point.number),
-    point.number === study.bestPoint && study.bestTag(point.lead),
+    study.bestTag(point.lead),
   ];
   return [
     { name: "Point", value: (point) => point.number, show: numbered, text: true },
@@ -52,15 +51,9 @@ function columnsOf(study, box) {
 }
 
 export function pointsView(study) {
-  study.choices.points ??= { picked: new Set() };
-  const { picked } = study.choices.points;
-  const table = sortedTable(study.choices.points, PAGE, update);
-  const picks = picking(
-    picked,
-    "points",
-    (points) => address({ study: study.name, points }),
-    update,
-  );
+  study.choices.points ??= {};
+  const place = { study: study.name };
+  const { table, picks } = pickingTable(study.choices.points, PAGE, "points", place, update);
   const note = h("p.note");
   const element = card("points", "Points", [picks.bar, table.pager], table.element, note);
 

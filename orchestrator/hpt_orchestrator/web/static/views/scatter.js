@@ -1,5 +1,6 @@
 // A result against each parameter. It shows where the good values lie, and so how to revise a range.
 
+import { scoresOf } from "../data/columns.js";
 import { estimate } from "../data/selection.js";
 import { fill, h } from "../page/dom.js";
 import { clipped, count, short, whole } from "../page/format.js";
@@ -20,13 +21,13 @@ const STYLES = {
   "not finite": () => [colour("pending"), 7, { symbol: "x" }],
 };
 // A value from an early step does not compare with a final one, so these get a row each instead.
-const UNFINISHED = ["pruned", "paused", "failed", "not finite"];
+const CUT_SHORT = ["pruned", "paused", "failed"];
+const UNFINISHED = [...CUT_SHORT, "not finite"];
 
 /** Returns the points to draw by their kind, each as [point, value], and how many there could be. */
 function pointsByKind(study, metric) {
   const { points, ranked } = study.selection;
-  const at = study.info.objectives.findIndex((one) => one.metric === metric);
-  const read = (trial) => (at >= 0 ? trial.values[at] : trial.metrics[metric]);
+  const { read } = scoresOf(study, [metric]).find(({ name }) => name === metric);
   const isScored = (point) => point.lead.state === "succeeded";
   const means = (ranked.length ? ranked : points.filter(isScored)).map((point) => [
     point,
@@ -42,7 +43,7 @@ function pointsByKind(study, metric) {
     succeeded: scored.filter(([point]) => point.rank !== 0 && !isPartial(point)),
     partial: scored.filter(([point]) => isPartial(point)),
     best: scored.filter(([point]) => point.rank === 0),
-    ...Object.fromEntries(UNFINISHED.map((state) => [state, unfinished(state)])),
+    ...Object.fromEntries(CUT_SHORT.map((state) => [state, unfinished(state)])),
     "not finite": means.filter(([, value]) => value !== undefined && !Number.isFinite(value)),
   };
   const thinned = (some) => [

@@ -1,12 +1,12 @@
 // The trials, a page at a time, sorted by any column.
 
 import { metricLabel, shownMetrics } from "../data/columns.js";
-import { address, link } from "../page/addresses.js";
+import { lossSign } from "../data/selection.js";
+import { link } from "../page/addresses.js";
 import { h } from "../page/dom.js";
 import { apart, cause, duration, short } from "../page/format.js";
 import { card, state } from "../page/parts.js";
-import { picking } from "../page/picking.js";
-import { sortedTable } from "../page/tables.js";
+import { pickingTable } from "../page/picking.js";
 import { excludeButton } from "./actions.js";
 import { columnsMenu } from "./columns-menu.js";
 
@@ -43,7 +43,7 @@ function columnsOf(study, box) {
       // An excluded trial's score is shown, but sorts last.
       value: (trial) => (trial.excluded ? null : trial.values[at]),
       show: (trial) => h(SCORE_TAGS[trial.state] ?? "span.faint", digits[at](trial.values[at])),
-      firstWay: goal === "maximize" ? -1 : 1,
+      firstWay: lossSign(goal),
     })),
     shownMetrics(study).map((name) => ({
       id: `metric ${name}`,
@@ -77,13 +77,13 @@ function columnsOf(study, box) {
 }
 
 export function trialsView(study, signal, onColumns) {
-  study.choices.trials ??= { picked: new Set() };
-  const { picked } = study.choices.trials;
-  const table = sortedTable(study.choices.trials, PAGE, update);
-  const picks = picking(
-    picked,
+  study.choices.trials ??= {};
+  const place = { study: study.name };
+  const { table, picked, picks } = pickingTable(
+    study.choices.trials,
+    PAGE,
     "trials",
-    (trials) => address({ study: study.name, trials }),
+    place,
     update,
   );
   const exclude = excludeButton(study, () => [...picked].map((one) => study.trial(one)));
@@ -97,7 +97,7 @@ export function trialsView(study, signal, onColumns) {
     // The newest trials come first while it runs, and the best afterwards.
     const first =
       standing !== "running" && objectives.length
-        ? { id: "objective 0", way: objectives[0].goal === "maximize" ? -1 : 1 }
+        ? { id: "objective 0", way: lossSign(objectives[0].goal) }
         : { id: "Trial", way: standing === "running" ? -1 : 1 };
     table.show(columnsOf(study, picks.box), study.selection.trials, {
       first,
